@@ -1,0 +1,79 @@
+// Package testenv finds what tests need outside the module: the shared sample files and the Python peers.
+// A test that lacks one of them skips, except in CI, where it fails.
+package testenv
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Root returns the directory of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Shared returns the path of a file under ../shared, such as "data/csv/ETTh1.csv".
+func Shared(t testing.TB, path string) string {
+	t.Helper()
+	dir := filepath.Join(Root(), "..", "shared")
+	require(t, dir, "the real sample files are not part of the repository")
+	return filepath.Join(dir, filepath.FromSlash(path))
+}
+
+// Python runs the interpreter that has timenet 0.11.0 and the other peers, and returns its standard output.
+func Python(t testing.TB, args ...string) []byte {
+	t.Helper()
+	return run(t, "venv", args)
+}
+
+// PythonTimenet01 is [Python] for the interpreter that has timenet 0.1.0.
+func PythonTimenet01(t testing.TB, args ...string) []byte {
+	t.Helper()
+	return run(t, "timenet-0.1", args)
+}
+
+// Soak reports whether randomised tests should run at length, as under `make soak`.
+func Soak() bool { return os.Getenv("TIMELOOM_SOAK") != "" }
+
+// Main runs a package's tests with a cache directory of their own.
+func Main(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "timeloom-cache-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	if err := os.Setenv("TIMELOOM_CACHE", dir); err != nil {
+		panic(err)
+	}
+	return m.Run()
+}
+
+func run(t testing.TB, environment string, args []string) []byte {
+	t.Helper()
+	python := filepath.Join(Root(), ".tools", environment, "bin", "python")
+	require(t, python, "`make tools` installs the Python peers")
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), python, args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("python: %v\n%s", err, stderr.Bytes())
+	}
+	return out
+}
+
+func require(t testing.TB, path, why string) {
+	t.Helper()
+	if _, err := os.Stat(path); err == nil {
+		return
+	}
+	if os.Getenv("CI") != "" {
+		t.Fatalf("%s is absent: %s", path, why)
+	}
+	t.Skipf("%s is absent: %s", path, why)
+}
