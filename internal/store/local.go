@@ -1,0 +1,177 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/timeloom/timeloom/internal/store/disk"
+)
+
+type localDir struct {
+	shown string // as the user wrote it
+	path  string // absolute, without links
+}
+
+func openLocal(location string) (Dir, error) {
+	if location == "" {
+		return nil, fmt.Errorf("the location is empty: %w", fs.ErrNotExist)
+	}
+	path, err := realPath(location)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, renamed(location, err)
+	}
+	if !info.IsDir() {
+		return nil, fmt.Errorf("%s: %w", location, syscall.ENOTDIR)
+	}
+	return &localDir{shown: filepath.Clean(location), path: path}, nil
+}
+
+// realPath makes a path absolute and resolves the links in the part of it that exists.
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return resolved, err
+	}
+	parent, err := realPath(filepath.Dir(path))
+	return filepath.Join(parent, filepath.Base(path)), err
+}
+
+// renamed reports a system error under the name that the user knows.
+func renamed(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		err = linkErr.Err
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+func (d *localDir) Location() string      { return d.shown }
+func (d *localDir) Local() (string, bool) { return d.path, true }
+
+func (d *localDir) Sibling(relative string) (Dir, error) {
+	path, err := realPath(filepath.Join(d.path, relative))
+	if err != nil {
+		return nil, err
+	}
+	return &localDir{shown: path, path: path}, nil
+}
+
+func (d *localDir) ReadFile(ctx context.Context, path string, limit int64) ([]byte, error) {
+	file, err := d.open(Entry{Path: path})
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if file.size > limit {
+		return nil, errTooLarge(file.name, limit)
+	}
+	data := make([]byte, file.size)
+	if err := file.ReadAt(ctx, data, 0); err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+func (d *localDir) Open(_ context.Context, e Entry) (File, error) {
+	file, err := d.open(e)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+func (d *localDir) Fetch(_ context.Context, e Entry) (string, error) {
+	file, err := d.open(e)
+	if err != nil {
+		return "", err
+	}
+	return file.file.Name(), file.Close()
+}
+
+func (d *localDir) open(e Entry) (*localFile, error) {
+	if err := CheckPath(e.Path); err != nil {
+		return nil, fmt.Errorf("%s: %w", d.shown, err)
+	}
+	name := filepath.Join(d.shown, e.Path)
+	path, err := filepath.EvalSymlinks(filepath.Join(d.path, e.Path))
+	if err != nil {
+		return nil, renamed(name, err)
+	}
+	if !disk.Contains(d.path, path) {
+		return nil, fmt.Errorf("%s: %w through a link; copy the dataset with its links resolved (cp -rL)", name, ErrUnsafePath)
+	}
+	// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, renamed(name, err)
+	}
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		err = renamed(name, err)
+	case !info.Mode().IsRegular():
+		err = fmt.Errorf("%s: %w: it is not a regular file", name, ErrMismatch)
+	default:
+		err = checkSize(name, e, info.Size())
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &localFile{file: file, name: name, size: info.Size()}, nil
+}
+
+type localFile struct {
+	file *os.File
+	name string
+	size int64
+}
+
+func (f *localFile) Size() int64  { return f.size }
+func (f *localFile) Close() error { return f.file.Close() }
+
+func (f *localFile) ReadAt(_ context.Context, p []byte, off int64) error {
+	_, err := f.file.ReadAt(p, off)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, io.EOF) || off < 0:
+		return errPastEnd(f.name, off, len(p))
+	default:
+		return renamed(f.name, err)
+	}
+}
+
+func errPastEnd(name string, off int64, n int) error {
+	return fmt.Errorf("%s: reading %d bytes at offset %d: %w", name, n, off, io.ErrUnexpectedEOF)
+}
+
+// CacheDir returns Timeloom's cache directory, and creates it: TIMELOOM_CACHE, or else one in the user's cache directory.
+func CacheDir() (string, error) {
+	dir := os.Getenv("TIMELOOM_CACHE")
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			return "", fmt.Errorf("no cache directory (%w); set TIMELOOM_CACHE", err)
+		}
+		dir = filepath.Join(base, "timeloom")
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", fmt.Errorf("cannot make the cache directory (%w); set TIMELOOM_CACHE to a writable one", err)
+	}
+	return filepath.Abs(dir)
+}
