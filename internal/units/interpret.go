@@ -1,0 +1,70 @@
+package units
+
+import (
+	"regexp"
+	"strings"
+)
+
+// habits are spellings found in recordings, in lower case and without spaces. They go before Pint's reading,
+// which would take "pm" for picometres and "au" for the distance to the sun.
+var habits = func() map[string]string {
+	spellings := map[string]string{
+		"dimensionless": "nu au a.u. a.u arb arb.u. adu boolean bool unitless ratio ph",
+		"V":             "v volts",
+		"mV":            "mv millivolts mvolt mvolts",
+		"uV":            "uv µv μv microvolts uvolt uvolts microv",
+		"nV":            "nv",
+		"degC":          "degc deg.c °c ºc ℃ cel celsius degreec degreesc degreescelsius centigrade",
+		"degF":          "degf deg.f °f ºf ℉ fahrenheit degreef degreesf degreesfahrenheit",
+		"deg":           "º",
+		"deg/s":         "dps º/s",
+		"mmHg":          "mmhg mm[hg]",
+		"cmH2O":         "cmh2o cmh20 cm[h2o]",
+		"bpm":           "bpm b/min",
+		"1/min":         "pm /min brpm breaths/min breath/min",
+		"L/min":         "lpm l/min",
+		"percent":       "pct percent %rh",
+		"Hz":            "hz",
+		"kHz":           "khz",
+		"ohm":           "ohm ohms",
+		"kohm":          "kohm kohms",
+		"uS":            "umho",
+		"kPa":           "kpa",
+		"hPa":           "hpa",
+		"kW":            "kw",
+		"kWh":           "kwh",
+		"km/h":          "kph kmh kmph",
+	}
+	habits := map[string]string{}
+	for unit, list := range spellings {
+		for spelling := range strings.FieldsSeq(list) {
+			habits[spelling] = unit
+		}
+	}
+	return habits
+}()
+
+// doubtful spellings parse, but in a data file as often mean something else: C is Celsius as well as coulomb,
+// g is gravity as well as gram, and NA is no unit at all.
+var doubtful = map[string]bool{
+	"C": true, "F": true, "g": true, "G": true, "mG": true, "u": true, "U": true, "NA": true, "N/A": true, "na": true,
+}
+
+// barePower finds exponents written without a sign, as in "m/s2" and "W m-2".
+var barePower = regexp.MustCompile(`(\pL)(-?[1-4])\b`)
+
+// Interpret returns the long form of a unit as people write it in files, such as "mv", "deg C" or "m/s2".
+// It reports false for text that is empty, unknown or ambiguous.
+func Interpret(text string) (string, bool) {
+	text = strings.TrimSpace(text)
+	if text == "" || doubtful[text] {
+		return "", false
+	}
+	if unit, ok := habits[strings.ToLower(strings.ReplaceAll(text, " ", ""))]; ok {
+		return LongForm(unit)
+	}
+	if long, ok := LongForm(text); ok {
+		return long, true
+	}
+	return LongForm(barePower.ReplaceAllString(text, "$1**$2"))
+}

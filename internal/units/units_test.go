@@ -1,0 +1,77 @@
+package units
+
+import (
+	"encoding/json"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/timeloom/timeloom/internal/testenv"
+)
+
+var expressions = []string{
+	"", " ", "1", "1.0", "2", "2*m", "2m", "m2", "m/s**2", "m s^-2", "1/min", "s*kg", "degC/s", "degC**2", "mdegC", "°C", "°/s",
+	"%", "%/min", "‰", "µV", "m²", "m⁻¹", "m/s/s", "m**0.5", "m**(1/3)", "m**-1.5", "m**1e7", "m**2**2", "m**0", "m**s", "(m)", "(m",
+	"m)", "m(s)", "m per s", " mV ", "m/m", "m/meter", "m,s", "m//s", "-m", "+m", "m+m", "m-s", "m*", "/s", "nan", "inf", "dB",
+	"dB/m", "square meter", "m squared", "cubic feet", "m·s", "m×s", "m.s", "[m]", "dimensionless*m", "l/(min*m^2)", "kg/m s",
+	"V/Hz**0.5", "beat/min", "bpm", "breath", "brpm", "mv", "NU", "years", "kkm", "1/0",
+}
+
+func TestLongFormAgreesWithPint(t *testing.T) {
+	spellings := slices.Sorted(maps.Keys(names().units))
+	texts := slices.Concat(expressions, spellings)
+	random := rand.New(rand.NewPCG(1, 2))
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	for _, spelling := range spellings {
+		prefix := names().prefixes[random.IntN(len(names().prefixes))].spelling
+		texts = append(texts, spelling+"s", prefix+spelling, pick("m", "k", "u", "c", "d", "p")+spelling+pick("", "s"),
+			spelling+pick("*", "/", " / ", "**2/", "^-1*")+pick(spellings...))
+	}
+	path := filepath.Join(t.TempDir(), "texts.json")
+	encoded, _ := json.Marshal(texts)
+	if err := os.WriteFile(path, encoded, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	var want []string
+	if err := json.Unmarshal(testenv.Python(t, "testdata/pint_oracle.py", path), &want); err != nil {
+		t.Fatal(err)
+	}
+	for i, text := range texts {
+		if got, _ := LongForm(text); got != want[i] {
+			t.Errorf("LongForm(%q) = %q, Pint gives %q", text, got, want[i])
+		}
+	}
+}
+
+func TestInterpret(t *testing.T) {
+	for text, want := range map[string]string{
+		"mv": "millivolt", "uV": "microvolt", "UV": "microvolt", "Deg C": "degree_Celsius", "mm Hg": "millimeter_Hg",
+		"NU": "dimensionless", "pm": "1 / minute", "m/s2": "meter / second ** 2", "W m-2": "watt / meter ** 2", "BPM": "bpm",
+		"cmH2O": "centimeter_H2O", "%": "percent", "": "", "-": "", "C": "", "g": "", "N/A": "", "widgets": "",
+	} {
+		if got, ok := Interpret(text); got != want || ok != (want != "") {
+			t.Errorf("Interpret(%q) = %q, %v, want %q", text, got, ok, want)
+		}
+	}
+	for spelling := range habits {
+		if _, ok := Interpret(spelling); !ok {
+			t.Errorf("%q is listed but not understood", spelling)
+		}
+	}
+}
+
+func FuzzLongFormReadsBack(f *testing.F) {
+	for _, text := range expressions {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if long, ok := Interpret(text); ok && len(long) <= maxLength {
+			if _, ok := LongForm(long); !ok {
+				t.Errorf("%q gives %q, which does not parse", text, long)
+			}
+		}
+	})
+}
