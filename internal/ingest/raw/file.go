@@ -1,0 +1,221 @@
+package raw
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// File is one input on local disk. It owns the handles and scratch files that its records' values read from,
+// until the pipeline closes it. It is safe for concurrent use.
+type File struct {
+	// Name is what messages call the file: its path as typed, continued inside an archive.
+	Name string
+	// Path is where its bytes lie, compressed if it ends in ".gz".
+	Path string
+	// Progress, if set, is told of [File.Advance].
+	Progress func(bytes int64)
+
+	*resources
+}
+
+// resources are shared by a file and its siblings.
+type resources struct {
+	scratchDir string
+
+	mu      sync.Mutex
+	handles []*os.File
+	scratch []string
+	notes   []Note
+}
+
+// Note is a remark for the summary. Notes of one kind from many files are shortened to the first few.
+type Note struct{ Kind, Text string }
+
+// NewFile returns the file at path, whose scratch files go to scratchDir.
+func NewFile(name, path, scratchDir string) *File {
+	return &File{Name: name, Path: path, resources: &resources{scratchDir: scratchDir}}
+}
+
+// Base returns the file's name without folders and without ".gz".
+func (f *File) Base() string {
+	base := filepath.Base(f.Path)
+	if f.isGzip() {
+		return base[:len(base)-len(".gz")]
+	}
+	return base
+}
+
+// Ext returns the extension of [File.Base] in lower case, such as ".csv".
+func (f *File) Ext() string { return strings.ToLower(filepath.Ext(f.Base())) }
+
+// Stem returns [File.Base] without its extension.
+func (f *File) Stem() string { return strings.TrimSuffix(f.Base(), filepath.Ext(f.Base())) }
+
+func (f *File) isGzip() bool { return strings.EqualFold(filepath.Ext(f.Path), ".gz") }
+
+// Sibling returns the file at a path relative to f's folder, or its gzipped copy, or nil if there is neither.
+// It shares f's notes and is closed with f.
+func (f *File) Sibling(relative string) *File {
+	for _, name := range []string{relative, relative + ".gz"} {
+		path := filepath.Join(filepath.Dir(f.Path), name)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			return &File{Name: filepath.Join(filepath.Dir(f.Name), name), Path: path, resources: f.resources}
+		}
+	}
+	return nil
+}
+
+// Stream returns the file's content for reading in order, gunzipped if need be. The caller closes it.
+func (f *File) Stream() (io.ReadCloser, error) {
+	file, err := os.Open(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	if !f.isGzip() {
+		return file, nil
+	}
+	buffered := bufio.NewReaderSize(file, 64<<10)
+	var content io.Reader = buffered
+	// Browsers unpack some downloads and keep the name.
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		if content, err = gzip.NewReader(buffered); err != nil {
+			file.Close()
+			return nil, fmt.Errorf("damaged gzip header: %w", err)
+		}
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{content, file}, nil
+}
+
+// Size returns the length of the file's content. For a gzipped file that takes a pass over it.
+func (f *File) Size() (int64, error) {
+	if !f.isGzip() {
+		info, err := os.Stat(f.Path)
+		if err != nil {
+			return 0, err
+		}
+		return info.Size(), nil
+	}
+	stream, err := f.Stream()
+	if err != nil {
+		return 0, err
+	}
+	defer stream.Close()
+	return io.Copy(io.Discard, stream)
+}
+
+// ReadAll returns the content of a file that may have up to limit bytes.
+func (f *File) ReadAll(limit int64) ([]byte, error) {
+	stream, err := f.Stream()
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	content, err := io.ReadAll(io.LimitReader(stream, limit+1))
+	if int64(len(content)) > limit {
+		return nil, fmt.Errorf("such a file may have at most %d MiB", limit>>20)
+	}
+	return content, err
+}
+
+// Open returns the file's content for reading at any place, until f is closed. A gzipped file is unpacked to
+// scratch space first.
+func (f *File) Open() (*io.SectionReader, error) {
+	if f.isGzip() {
+		return f.unpack()
+	}
+	file, err := os.Open(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	f.mu.Lock()
+	f.handles = append(f.handles, file)
+	f.mu.Unlock()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return io.NewSectionReader(file, 0, info.Size()), nil
+}
+
+func (f *File) unpack() (*io.SectionReader, error) {
+	stream, err := f.Stream()
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	scratch, err := f.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	size, err := io.Copy(scratch, stream)
+	if err != nil {
+		return nil, fmt.Errorf("unpacking %s after %d bytes: %w", filepath.Base(f.Path), size, err)
+	}
+	return io.NewSectionReader(scratch, 0, size), nil
+}
+
+// Scratch returns a new empty file for values that do not fit in memory. It is removed when f is closed.
+func (f *File) Scratch() (*os.File, error) {
+	file, err := os.CreateTemp(f.scratchDir, "spill-")
+	if err != nil {
+		return nil, err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.handles = append(f.handles, file)
+	f.scratch = append(f.scratch, file.Name())
+	return file, nil
+}
+
+// Advance reports that more bytes of the file have been read. It is optional, and worthwhile in long files.
+func (f *File) Advance(bytes int64) {
+	if f.Progress != nil {
+		f.Progress(bytes)
+	}
+}
+
+// Notef records something that was inferred, moved or dropped, with the flag that changes it. The text leaves
+// out the file's name, and repeats are dropped. The format string is the note's kind.
+func (f *File) Notef(format string, args ...any) {
+	note := Note{Kind: format, Text: fmt.Sprintf(format, args...)}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	const most = 1000
+	if len(f.notes) < most && !slices.Contains(f.notes, note) {
+		f.notes = append(f.notes, note)
+	}
+}
+
+// Notes returns the notes so far.
+func (f *File) Notes() []Note {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.notes)
+}
+
+// Close releases what Open and Scratch gave out. The file can be opened again.
+func (f *File) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var errs []error
+	for _, handle := range f.handles {
+		errs = append(errs, handle.Close())
+	}
+	for _, path := range f.scratch {
+		errs = append(errs, os.Remove(path))
+	}
+	f.handles, f.scratch = nil, nil
+	return errors.Join(errs...)
+}

@@ -1,0 +1,44 @@
+package raw
+
+// Options are the user's choices that bear on how a file is read. A zero value means "not given".
+type Options struct {
+	// Time names the column of time stamps.
+	Time string
+	// Freq is a period such as "1min" or a rate such as "64Hz".
+	Freq string
+	// Series names the column that tells the series of a long table apart.
+	Series string
+	// DateFormat is the layout of dates.
+	DateFormat string
+	// Label names the field that holds each record's class or target.
+	Label string
+	// Lists names the columns whose cells are list or dictionary literals.
+	Lists []string
+	// Axes names the axes of an array, such as "record,time,channel".
+	Axes string
+	// KeepPartial keeps the whole frames of a file that is shorter than its header says.
+	KeepPartial bool
+	// RoundIntegers stores integers that no TimeF dtype holds exactly as the nearest float64.
+	RoundIntegers bool
+	// Timezone is the zone of stamps that have none, such as "Europe/Berlin".
+	Timezone string
+	// Threads is how many goroutines the reading of one file may use.
+	Threads int
+
+	// Separator, Decimal and Encoding describe delimited text.
+	Separator, Decimal, Encoding string
+	// Header is the number of the line that names the columns, or "none".
+	Header string
+	// Layout is "wide" for a column per channel, or "rows" for a series per row.
+	Layout string
+	// Sheet names the sheet of a workbook.
+	Sheet string
+	// Missing lists more spellings of a missing value.
+	Missing []string
+	// Text names columns that hold text, whatever they look like.
+	Text []string
+	// Drop names columns to leave out.
+	Drop []string
+	// SkipBadRows leaves out rows that cannot be read.
+	SkipBadRows bool
+}
