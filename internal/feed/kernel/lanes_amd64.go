@@ -1,0 +1,59 @@
+//go:build !purego
+
+package kernel
+
+import "golang.org/x/sys/cpu"
+
+// The functions here take lengths that are multiples of lanes.
+
+func dotLanes(a, b []float64) float64 {
+	if cpu.X86.HasAVX {
+		return dotAVX(a, b)
+	}
+	return dotGo(a, b)
+}
+
+func sumsLanes[T Float](x []T, shift float64) (sum, squares float64) {
+	if !cpu.X86.HasAVX {
+		return sumsGo(x, shift)
+	}
+	if narrow, ok := any(x).([]float32); ok {
+		return sums32AVX(narrow, shift)
+	}
+	return sums64AVX(any(x).([]float64), shift)
+}
+
+func scaleLanes[T Float](dst []float32, src []T, shift, factor float64) {
+	if !cpu.X86.HasAVX {
+		scaleGo(dst, src, shift, factor)
+	} else if narrow, ok := any(src).([]float32); ok {
+		scale32AVX(dst, narrow, shift, factor)
+	} else {
+		scale64AVX(dst, any(src).([]float64), shift, factor)
+	}
+}
+
+func hasNaNLanes(x []float32) bool {
+	if cpu.X86.HasAVX {
+		return hasNaNAVX(x)
+	}
+	return hasNaNGo(x)
+}
+
+//go:noescape
+func dotAVX(a, b []float64) float64
+
+//go:noescape
+func sums32AVX(x []float32, shift float64) (sum, squares float64)
+
+//go:noescape
+func sums64AVX(x []float64, shift float64) (sum, squares float64)
+
+//go:noescape
+func scale32AVX(dst, src []float32, shift, factor float64)
+
+//go:noescape
+func scale64AVX(dst []float32, src []float64, shift, factor float64)
+
+//go:noescape
+func hasNaNAVX(x []float32) bool

@@ -1,0 +1,13 @@
+//go:build !amd64 || purego
+
+package kernel
+
+func dotLanes(a, b []float64) float64 { return dotGo(a, b) }
+
+func sumsLanes[T Float](x []T, shift float64) (sum, squares float64) { return sumsGo(x, shift) }
+
+func scaleLanes[T Float](dst []float32, src []T, shift, factor float64) {
+	scaleGo(dst, src, shift, factor)
+}
+
+func hasNaNLanes(x []float32) bool { return hasNaNGo(x) }
