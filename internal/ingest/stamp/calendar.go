@@ -1,0 +1,115 @@
+package stamp
+
+import "time"
+
+// Lengths of time in microseconds.
+const (
+	Millisecond int64 = 1000
+	Second            = 1000 * Millisecond
+	Minute            = 60 * Second
+	Hour              = 60 * Minute
+	Day               = 24 * Hour
+)
+
+// order is a set of orders in which a date gives its parts.
+type order uint8
+
+const (
+	dayFirst order = 1 << iota
+	monthFirst
+	yearFirst
+	anyOrder = dayFirst | monthFirst | yearFirst
+)
+
+// date returns the midnight that p names when its parts are in one order. A month's name, a quarter and a
+// month without a day are clear in every order.
+func (p *spelling) date(o order) (micros int64, ok bool) {
+	a, b, c := p.items[0], p.items[1], p.items[2]
+	first := item{value: 1, digits: 1}
+	switch {
+	case p.period == 'Q':
+		return civil(a, item{value: 3*b.value - 2}, first, p.count == 2 && a.digits == 4)
+	case p.period == 'W':
+		return isoWeek(a, b.value, max(c.value, 3-p.count))
+	case p.count == 2 && (a.isMonth || b.digits == 4):
+		return civil(b, a, first, !p.hasClock && (a.isMonth || !p.dotted))
+	case p.count == 2:
+		return civil(a, b, first, !p.hasClock && a.digits == 4 && (b.isMonth || !p.dotted))
+	case a.isMonth:
+		return civil(c, a, b, true)
+	case b.isMonth && a.digits == 4:
+		return civil(a, b, c, true)
+	case b.isMonth:
+		return civil(c, b, a, true)
+	case o == dayFirst:
+		return civil(c, b, a, true)
+	case o == monthFirst:
+		return civil(c, a, b, true)
+	}
+	return civil(a, b, c, a.digits == 4 || !p.dotted && b.digits == 2 && c.digits == 2)
+}
+
+// hasShortYear reports whether no part of the date has four digits.
+func (p *spelling) hasShortYear() bool {
+	return p.count > 0 && max(p.items[0].digits, p.items[1].digits, p.items[2].digits) < 4
+}
+
+func civil(year, month, day item, plausible bool) (micros int64, ok bool) {
+	if !plausible || year.digits != 2 && year.digits != 4 || month.digits > 2 || day.digits > 2 || day.isMonth {
+		return 0, false
+	}
+	if year.digits == 2 {
+		year.value = fullYear(year.value)
+	}
+	return midnight(year.value, month.value, day.value)
+}
+
+// fullYear follows POSIX, as Python does.
+func fullYear(short int) int {
+	if short < 69 {
+		return 2000 + short
+	}
+	return 1900 + short
+}
+
+// midnight returns the start of a day in Unix microseconds, if the calendar has that day.
+func midnight(year, month, day int) (micros int64, ok bool) {
+	if year < 1 || month < 1 || month > 12 || day < 1 || day > 28 && day > daysIn(year, month) {
+		return 0, false
+	}
+	// Years that begin in March have their leap day last.
+	if month < 3 {
+		year, month = year-1, month+12
+	}
+	const marchOfYearZero = -719468
+	return int64(marchOfYearZero+365*year+year/4-year/100+year/400+(153*(month-3)+2)/5+day-1) * Day, true
+}
+
+func daysIn(year, month int) int {
+	return time.Date(year, time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day()
+}
+
+func isoWeek(year item, week, weekday int) (micros int64, ok bool) {
+	fourth, ok := midnight(year.value, 1, 4) // always in week 1
+	monday := fourth - weekdayOf(fourth)*Day + int64(week-1)*7*Day
+	_, actual := time.UnixMicro(monday).UTC().ISOWeek()
+	return monday + int64(weekday-1)*Day, ok && year.digits == 4 && actual == week && weekday >= 1 && weekday <= 7
+}
+
+// weekdayOf counts from Monday as 0.
+func weekdayOf(micros int64) int64 {
+	days := floorDiv(micros, Day) + 3
+	return days - 7*floorDiv(days, 7)
+}
+
+func floorDiv(a, b int64) int64 {
+	if a%b < 0 {
+		return a/b - 1
+	}
+	return a / b
+}
+
+// Format writes a stamp for a message, without a zone.
+func Format(micros int64) string {
+	return time.UnixMicro(micros).UTC().Format("2006-01-02 15:04:05.999999")
+}

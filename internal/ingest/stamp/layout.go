@@ -1,0 +1,248 @@
+// Package stamp reads time stamps and frequencies. It settles one layout for a whole column, and where the
+// column fits two it returns an error instead of choosing.
+package stamp
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Frame says what the microseconds of a stamp count from.
+type Frame uint8
+
+// The frames.
+const (
+	// Zoneless is a wall-clock reading, counted from 1970 as if it were UTC.
+	Zoneless Frame = iota + 1
+	// UTC is Unix time.
+	UTC
+	// TimeOfDay counts from a midnight of unknown date.
+	TimeOfDay
+	// Elapsed counts from an unknown moment.
+	Elapsed
+	// Steps are positions that give an order and no time. Each step counts as one microsecond.
+	Steps
+)
+
+// Stamp is a time that has been read.
+type Stamp struct {
+	Micros int64
+	Frame  Frame
+	// Fold is not 0 if a zone's clocks showed this time twice. The second time is that much later.
+	Fold int64
+}
+
+// Layout reads the stamps of one column. It is safe for concurrent use.
+type Layout struct {
+	// At most one of pattern and count is set. Without either, dates are read in any spelling and this order.
+	pattern string
+	count   *counter
+	order   order
+	zone    *time.Location
+}
+
+// FormatHelp lists what [NewLayout] accepts, for messages.
+const FormatHelp = `a pattern such as "%d/%m/%Y %H:%M"; dmy, mdy or ymd; unix, unix-ms, unix-us, unix-ns or excel; ` +
+	"seconds, milliseconds, microseconds, nanoseconds, minutes, hours or days for elapsed time; or steps"
+
+var orderNames = map[string]order{
+	"dmy": dayFirst, "dayfirst": dayFirst, "day-first": dayFirst,
+	"mdy": monthFirst, "monthfirst": monthFirst, "month-first": monthFirst,
+	"ymd": yearFirst, "yearfirst": yearFirst, "year-first": yearFirst, "iso": yearFirst, "iso8601": yearFirst,
+}
+
+// NewLayout returns the layout that a --date-format names. Stamps without a zone are in zone, if it is not nil.
+func NewLayout(format string, zone *time.Location) (*Layout, error) {
+	name := strings.ToLower(format)
+	if o, ok := orderNames[name]; ok {
+		return &Layout{order: o, zone: zone}, nil
+	}
+	if count, ok := counters[name]; ok {
+		return &Layout{count: &count, zone: zone}, nil
+	}
+	pattern, ok := compilePattern(format)
+	if !ok {
+		return nil, fmt.Errorf("--date-format %q is not understood; give %s", format, FormatHelp)
+	}
+	return &Layout{pattern: pattern, zone: zone}, nil
+}
+
+// Parse reads a trimmed cell. If it fails, [Layout.Explain] says why.
+func (l *Layout) Parse(text []byte) (Stamp, bool) {
+	stamp, zoneName, ok := l.parse(text)
+	if ok && stamp.Frame == Zoneless && (l.zone != nil || zoneName != nil) {
+		return l.place(stamp.Micros, zoneName)
+	}
+	return stamp, ok
+}
+
+// Explain continues the sentence "the text ..." for a cell that [Layout.Parse] refuses.
+func (l *Layout) Explain(text []byte) string {
+	_, zoneName, ok := l.parse(text)
+	switch {
+	case ok && zoneName != nil:
+		return fmt.Sprintf("is in the zone %s, which is not clear by itself; name it with --timezone, such as America/Chicago", zoneName)
+	case ok:
+		return fmt.Sprintf("does not exist in %s, where clocks skip it; check --timezone", l.zone)
+	case l.pattern != "":
+		return fmt.Sprintf("does not fit the layout %q; check --date-format", l.pattern)
+	case l.count != nil:
+		return fmt.Sprintf("is not a time in %s; check --date-format", l.count.name)
+	}
+	return fmt.Sprintf("is not a date in the column's layout (%s); correct it, or give --date-format", l.order)
+}
+
+func (o order) String() string {
+	switch o {
+	case dayFirst:
+		return "day first"
+	case monthFirst:
+		return "month first"
+	}
+	return "year first"
+}
+
+func (l *Layout) parse(text []byte) (stamp Stamp, zoneName []byte, ok bool) {
+	var p spelling
+	switch {
+	case l.count != nil:
+		stamp, ok = l.count.parse(text)
+		return stamp, nil, ok
+	case l.pattern != "":
+		stamp.Micros, p, ok = matchPattern(l.pattern, text)
+	default:
+		if l.order == yearFirst {
+			if stamp, ok = parseISO(text); ok {
+				return stamp, nil, true
+			}
+		}
+		if p, ok = scan(text); !ok {
+			stamp.Micros, ok = parseDuration(text)
+			return Stamp{Micros: stamp.Micros, Frame: Elapsed}, nil, ok
+		}
+		if p.count > 0 {
+			stamp.Micros, ok = p.date(l.order)
+		}
+	}
+	stamp.Micros += p.clock - p.offset
+	switch {
+	case p.count == 0:
+		stamp.Frame = TimeOfDay
+	case p.hasOffset:
+		stamp.Frame = UTC
+	default:
+		stamp.Frame = Zoneless
+	}
+	return stamp, p.zoneName, ok
+}
+
+// parseISO is the fast path for 2006-01-02, then 15:04:05, a fraction, and Z or an offset.
+func parseISO(text []byte) (stamp Stamp, ok bool) {
+	if len(text) != 10 && len(text) < 19 || text[4] != '-' || text[7] != '-' {
+		return Stamp{}, false
+	}
+	valid := true
+	pair := func(at int) int {
+		tens, ones := text[at]-'0', text[at+1]-'0'
+		valid = valid && tens <= 9 && ones <= 9
+		return int(tens)*10 + int(ones)
+	}
+	stamp.Frame = Zoneless
+	if stamp.Micros, ok = midnight(pair(0)*100+pair(2), pair(5), pair(8)); len(text) == 10 || !ok {
+		return stamp, ok && valid
+	}
+	if text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' {
+		return Stamp{}, false
+	}
+	var fraction int64
+	s := scanner{text: text, at: 19}
+	if s.peek(0) == '.' && isDigit(s.peek(1)) {
+		s.at++
+		fraction = s.fraction()
+	}
+	clock, ok := clockOf(pair(11), pair(14), pair(17), fraction)
+	stamp.Micros += clock
+	switch s.peek(0) {
+	case 'Z':
+		stamp.Frame = UTC
+		s.at++
+	case '+', '-':
+		var p spelling
+		valid = valid && p.scanOffset(&s)
+		stamp.Micros, stamp.Frame = stamp.Micros-p.offset, UTC
+	}
+	return stamp, ok && valid && s.done()
+}
+
+// parseDuration reads "2 days 03:04:05.5", as pandas and Python print one, and "125:04:05".
+func parseDuration(text []byte) (micros int64, ok bool) {
+	s := scanner{text: text}
+	hours, digits := s.number(6)
+	if s.skipBlank(); digits > 0 && s.peek(0) == 'd' {
+		if word := string(s.word()); word != "day" && word != "days" {
+			return 0, false
+		}
+		micros = int64(hours) * Day
+		if s.skip(", "); s.done() {
+			return micros, true
+		}
+		hours, digits = s.number(2)
+	}
+	var parts [2]int
+	for i := range parts {
+		if digits == 0 || s.peek(0) != ':' {
+			return 0, false
+		}
+		s.at++
+		parts[i], digits = s.number(2)
+	}
+	var fraction int64
+	if s.peek(0) == '.' {
+		s.at++
+		fraction = s.fraction()
+	}
+	clock, ok := clockOf(0, parts[0], parts[1], fraction)
+	return micros + int64(hours)*Hour + clock, ok && digits == 2 && s.done()
+}
+
+// Shape is what a text looks like before any layout is known.
+type Shape uint8
+
+// The shapes.
+const (
+	NoStamp Shape = iota
+	DateOnly
+	ClockOnly
+	DateAndClock
+	Duration
+)
+
+// ShapeOf says whether a trimmed cell could be a stamp. Bare numbers are the caller's to rule out first.
+func ShapeOf(text []byte) Shape {
+	p, ok := scan(text)
+	switch {
+	case !ok:
+		if _, ok := parseDuration(text); ok {
+			return Duration
+		}
+		return NoStamp
+	case p.count == 0:
+		return ClockOnly
+	case p.orders() == 0:
+		return NoStamp
+	case p.hasClock:
+		return DateAndClock
+	}
+	return DateOnly
+}
+
+// orders returns the orders under which p is a date.
+func (p *spelling) orders() (fits order) {
+	for o := dayFirst; o <= yearFirst; o <<= 1 {
+		if _, ok := p.date(o); ok || p.count == 0 {
+			fits |= o
+		}
+	}
+	return fits
+}

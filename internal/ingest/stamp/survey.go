@@ -1,0 +1,236 @@
+package stamp
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/timeloom/timeloom/internal/ingest/cell"
+)
+
+// Survey gathers what the cells of a column say about its layout. The zero value is ready to use.
+type Survey struct {
+	dates, numbers int
+	// ruledOut holds the orders that some date contradicts, up to the first date that contradicts all the rest.
+	ruledOut  order
+	example   string
+	shortYear bool
+	courses   [3]course
+
+	low, high, last float64
+	fractional      bool
+	// skips says that some number is more than one above the one before.
+	skips bool
+	// width is the length of all numbers if each is a valid compact date, and otherwise -1.
+	width int
+}
+
+// course counts how often a reading of the dates rises and falls.
+type course struct {
+	last         int64
+	rises, falls int
+}
+
+func (c *course) turns() int { return min(c.rises, c.falls) }
+
+// compactPatterns are the dates that are written as one number, by their length.
+var compactPatterns = map[int]string{4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+
+// Add takes a trimmed cell that is not missing. One that is no time is ignored, and fails when it is parsed.
+func (v *Survey) Add(text []byte) {
+	value, kind := cell.Plain(text, '.')
+	if kind == cell.NotNumber {
+		value, kind = cell.Plain(text, ',')
+	}
+	if kind != cell.NotNumber {
+		v.addNumber(text, value)
+		return
+	}
+	p, ok := scan(text)
+	if !ok {
+		if _, ok := parseDuration(text); ok {
+			v.dates++
+		}
+		return
+	}
+	fits := p.orders()
+	if fits&^v.ruledOut == 0 {
+		return
+	}
+	if fits != anyOrder && v.example == "" {
+		v.example = string(text)
+	}
+	v.ruledOut |= anyOrder &^ fits
+	v.shortYear = v.shortYear || p.hasShortYear()
+	for i := range v.courses {
+		c := &v.courses[i]
+		day, _ := p.date(1 << i)
+		if v.dates > 0 && day > c.last {
+			c.rises++
+		} else if v.dates > 0 && day < c.last {
+			c.falls++
+		}
+		c.last = day
+	}
+	v.dates++
+}
+
+func (v *Survey) addNumber(text []byte, value float64) {
+	if v.numbers == 0 {
+		v.low, v.high, v.last, v.width = value, value, value, len(text)
+		if v.dates == 0 {
+			v.example = string(text)
+		}
+	}
+	v.numbers++
+	v.low, v.high = min(v.low, value), max(v.high, value)
+	v.fractional = v.fractional || value != math.Trunc(value)
+	v.skips, v.last = v.skips || value > v.last+1, value
+	if v.width > 0 {
+		pattern, known := compactPatterns[len(text)]
+		if _, _, ok := matchPattern(pattern, text); !known || !ok || len(text) != v.width || string(text[:2]) < "15" || string(text[:2]) > "21" {
+			v.width = -1
+		}
+	}
+}
+
+// Layout returns the one layout that fits the cells so far, and a remark if that took more than reading them.
+// The name of the column may state a unit. The error names the flag that settles the matter.
+func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remark string, err error) {
+	if v.numbers > v.dates {
+		format, remark, err := v.numberFormat(name)
+		if err != nil {
+			return nil, "", err
+		}
+		layout, err := NewLayout(format, zone)
+		return layout, remark, err
+	}
+	if v.dates == 0 {
+		return nil, "", fmt.Errorf("it holds no times in a known spelling; --date-format takes %s", FormatHelp)
+	}
+	fits := anyOrder &^ v.ruledOut
+	// Nearly every date with a short year also fits with the year first, but only the true reading keeps its direction.
+	if other := fits &^ yearFirst; v.example != "" && fits&yearFirst != 0 && bits.OnesCount8(uint8(other)) == 1 {
+		if turns, otherTurns := v.courses[2].turns(), v.courses[bits.TrailingZeros8(uint8(other))].turns(); turns > 0 && otherTurns == 0 {
+			fits = other
+		} else if turns == 0 && otherTurns > 0 {
+			fits = yearFirst
+		}
+	}
+	switch {
+	case v.example == "":
+		fits = yearFirst
+	case bits.OnesCount8(uint8(fits)) > 1:
+		return nil, "", v.ambiguity(fits)
+	case fits != yearFirst:
+		remark = "dates are read " + fits.String()
+	}
+	if v.shortYear && remark == "" {
+		remark = "two-digit years are read as 1969 to 2068"
+	} else if v.shortYear {
+		remark += ", with two-digit years as 1969 to 2068"
+	}
+	return &Layout{order: fits, zone: zone}, remark, nil
+}
+
+func (v *Survey) ambiguity(fits order) error {
+	var readings, flags string
+	for i, flag := range [...]string{"dmy", "mdy", "ymd"} {
+		if o := order(1 << i); fits&o != 0 {
+			if flags != "" {
+				readings, flags = readings+" and ", flags+" or "
+			}
+			readings, flags = readings+o.String(), flags+"--date-format "+flag
+		}
+	}
+	return fmt.Errorf("dates such as %q can be read %s throughout; give %s, or a pattern such as '%%d/%%m/%%Y'", v.example, readings, flags)
+}
+
+// IsCalendar reports whether the cells are numbers that look like dates or Unix times.
+func (v *Survey) IsCalendar() bool { return v.numbers > v.dates && (v.width > 4 || v.unixFormat() != "") }
+
+// IsYears reports whether the cells are numbers that could all be years.
+func (v *Survey) IsYears() bool { return v.numbers > v.dates && v.width == 4 }
+
+// unixFormat returns the one unit in which the numbers fall between 1973 and 2128.
+func (v *Survey) unixFormat() string {
+	for i, format := range [...]string{"unix", "unix-ms", "unix-us", "unix-ns"} {
+		if scale := math.Pow10(3 * i); v.low >= 1e8*scale && v.high < 5e9*scale {
+			return format
+		}
+	}
+	return ""
+}
+
+var unixOf = map[string]string{"seconds": "unix", "milliseconds": "unix-ms", "microseconds": "unix-us", "nanoseconds": "unix-ns"}
+
+func (v *Survey) numberFormat(name string) (format, remark string, err error) {
+	words, unit, unix := Words(name), UnitIn(name), v.unixFormat()
+	has := func(wanted ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
+	}
+	switch {
+	case unit != "" && (unix == "" || unixOf[unit] != unix) && !has("unix", "epoch"):
+		return unit, "numbers are read as elapsed " + unit, nil
+	case unixOf[unit] != "":
+		format = unixOf[unit]
+	case v.width == 10 && !has("unix", "epoch"):
+		return "", "", fmt.Errorf("numbers such as %s can be dates with an hour, or Unix times; give --date-format %%Y%%m%%d%%H or --date-format unix", v.example)
+	case v.width >= 8 && v.width != 10, v.width > 0 && v.width < 8 && has("year", "yr", "jahr", "date", "month", "period", "ds", "yyyymm"):
+		return compactPatterns[v.width], "numbers are read as dates in the layout " + compactPatterns[v.width], nil
+	case unix != "":
+		format = unix
+	case v.low > 10000 && v.high < 80000 && has("date", "datetime", "timestamp", "datum", "ds"):
+		return "", "", fmt.Errorf("numbers such as %s may be a spreadsheet's serial dates; if so give --date-format excel, and otherwise %s", v.example, FormatHelp)
+	case !v.fractional && !v.skips:
+		return "steps", "numbers are read as steps, which give an order but no times", nil
+	default:
+		return "", "", fmt.Errorf("numbers such as %s have no unit; --date-format takes %s", v.example, FormatHelp)
+	}
+	return format, "numbers are read as " + counters[format].name, nil
+}
+
+// ParseAll reads a whole column of trimmed cells, none of them missing, in the given --date-format or else the
+// one layout that fits. If one cell is at fault, its index is returned, and otherwise -1.
+func ParseAll(name string, cells [][]byte, format string, zone *time.Location) (micros []int64, frame Frame, faulty int, err error) {
+	var layout *Layout
+	if format != "" {
+		layout, err = NewLayout(format, zone)
+	} else {
+		var survey Survey
+		for _, text := range cells {
+			survey.Add(text)
+		}
+		layout, _, err = survey.Layout(name, zone)
+	}
+	if err != nil {
+		return nil, 0, -1, err
+	}
+	var sequence Sequence
+	micros = make([]int64, len(cells))
+	for i, text := range cells {
+		s, ok := layout.Parse(text)
+		if !ok {
+			return nil, 0, i, fmt.Errorf("%s %s", cell.Quote(text), layout.Explain(text))
+		}
+		if i > 0 && s.Frame != frame {
+			return nil, 0, i, fmt.Errorf("%s %s", cell.Quote(text), Mismatch(s.Frame, frame))
+		}
+		micros[i], _ = sequence.Next(s)
+		frame = s.Frame
+	}
+	return micros, frame, -1, nil
+}
+
+// Mismatch continues the sentence "the text ..." for a stamp whose frame differs from that of the others.
+func Mismatch(found, others Frame) string {
+	switch {
+	case found == Zoneless && others == UTC:
+		return "has no zone, although the stamps before it have; --timezone gives it one"
+	case found == UTC && others == Zoneless:
+		return "has a zone, although the stamps before it have none; --timezone gives them one"
+	}
+	return "is not the same kind of time as the stamps before it"
+}

@@ -1,0 +1,77 @@
+package stamp
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // so that --timezone works on machines without a zone database
+)
+
+// LoadZone returns the zone that a --timezone names, or nil for the empty name.
+func LoadZone(name string) (*time.Location, error) {
+	if name == "" {
+		return nil, nil
+	}
+	s := scanner{text: []byte(strings.TrimPrefix(strings.TrimPrefix(name, "UTC"), "GMT"))}
+	var p spelling
+	if s.done() || strings.EqualFold(name, "utc") || (s.peek(0) == '+' || s.peek(0) == '-') && p.scanOffset(&s) && s.done() {
+		return time.FixedZone(name, int(p.offset/Second)), nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "Local" {
+		return nil, fmt.Errorf("--timezone %q is not a zone; give a name such as Europe/Berlin, or an offset such as +01:00", name)
+	}
+	return zone, nil
+}
+
+// place turns a wall-clock reading into Unix time, by its abbreviation or by the layout's zone.
+func (l *Layout) place(wall int64, zoneName []byte) (Stamp, bool) {
+	var found []int64
+	if l.zone != nil {
+		// No zone changes twice in two days, so the offsets a day before and after are all that can apply.
+		for _, near := range [...]int64{wall - Day, wall + Day} {
+			_, offset := time.UnixMicro(near).In(l.zone).Zone()
+			instant := wall - int64(offset)*Second
+			name, actual := time.UnixMicro(instant).In(l.zone).Zone()
+			if actual == offset && (zoneName == nil || name == string(zoneName)) {
+				found = append(found, instant)
+			}
+		}
+	}
+	if len(found) > 0 {
+		return Stamp{Micros: found[0], Frame: UTC, Fold: found[len(found)-1] - found[0]}, true
+	}
+	minutes, ok := zoneMinutes[string(zoneName)]
+	return Stamp{Micros: wall - minutes*Minute, Frame: UTC}, ok
+}
+
+// Sequence follows the stamps of one series in file order, to settle what a stamp alone leaves open.
+type Sequence struct {
+	last, step int64
+	days       int64
+	started    bool
+}
+
+// Next returns the time of a stamp, and whether the rows before it decided that. An hour that the clocks repeat
+// is read as the first one until the stamps turn back. A time of day that falls by over 12 hours has passed midnight.
+func (q *Sequence) Next(s Stamp) (micros int64, inferred bool) {
+	micros = s.Micros
+	switch {
+	case s.Fold > 0 && q.started:
+		tied := q.step >= s.Fold || -q.step >= s.Fold
+		if later := micros + s.Fold; q.step >= 0 && (micros < q.last || tied && micros == q.last) ||
+			q.step < 0 && (later < q.last || !tied && later == q.last) {
+			micros = later
+		}
+	case s.Frame == TimeOfDay:
+		if inferred = q.started && q.last-(micros+q.days) > 12*Hour; inferred {
+			q.days += Day
+		}
+		micros += q.days
+	}
+	if q.started && micros != q.last {
+		q.step = micros - q.last
+	}
+	q.last, q.started = micros, true
+	return micros, inferred || s.Fold > 0
+}
