@@ -44,8 +44,7 @@ func New(source Source, opts *Options) (*Loader, error) {
 	}
 	p := newPipeline(source, settled)
 	if p.oneToOne && p.WorldSize > 1 && p.DropRemainder && p.positions > 0 && p.positions < int64(p.WorldSize) {
-		return nil, errorf(ErrValue, "there are %d rows for %d ranks; pad the remainder instead of dropping it, "+
-			"or use more epochs", p.positions, p.WorldSize)
+		return nil, errAllDropped(p.positions, p.WorldSize)
 	}
 	return &Loader{pipeline: p, at: p.beginning()}, nil
 }

@@ -118,6 +118,9 @@ func (p *pipeline) laneSteps(c *crew, at place) func() (step, error) {
 			if err == io.EOF && s.rows > 0 && !p.DropRemainder {
 				break
 			}
+			if err == io.EOF && s.rows > 0 && at.rows < int64(p.WorldSize) {
+				return step{items: []item{pattern.failed(errAllDropped(at.rows, p.WorldSize))}}, nil
+			}
 			if err != nil || it.Err != nil {
 				return step{items: []item{it}}, err
 			}
@@ -260,4 +263,8 @@ func (b *batchBuilder) pad(batch any, s step) (_ any, err error) {
 func errTooFewRows(rows int64, world int) error {
 	return errorf(ErrValue, "the last step has %d rows for %d ranks, and only batches that are mappings can mark "+
 		"padding; drop or pad the remainder", rows, world)
+}
+
+func errAllDropped(rows int64, world int) error {
+	return errorf(ErrValue, "there are %d rows for %d ranks; pad the remainder instead of dropping it, or use more epochs", rows, world)
 }
