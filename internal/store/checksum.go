@@ -6,12 +6,19 @@ import (
 	"encoding/hex"
 	"hash"
 	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/timeloom/timeloom/internal/store/remote"
 )
 
 const (
 	checksumPrefix = "sha256:"
-	copyBufferSize = 1 << 20
+	copyBufferSize = 256 << 10
 )
+
+var copyBuffers = sync.Pool{New: func() any { return new([copyBufferSize]byte) }}
 
 // digest is an io.Writer that counts and hashes.
 type digest struct {
@@ -33,24 +40,35 @@ func (d *digest) entry(path string) Entry {
 // Copy writes a whole file to w, and then checks its size and checksum. A remote file bypasses the cache.
 func Copy(ctx context.Context, w io.Writer, from Dir, e Entry) error {
 	sum := newDigest()
-	if err := stream(ctx, io.MultiWriter(w, sum), from, e); err != nil {
+	if err := copyRange(ctx, io.MultiWriter(w, sum), from, e, 0, e.Size); err != nil {
 		return err
 	}
 	return checkEntry(from.Location()+"/"+e.Path, e, sum.entry(e.Path))
 }
 
-func stream(ctx context.Context, w io.Writer, from Dir, e Entry) error {
+// copyRange writes a part of a file to w, past the cache. Of a local file of unknown size it writes all.
+func copyRange(ctx context.Context, w io.Writer, from Dir, e Entry, off, length int64) error {
+	if d, ok := from.(*remoteDir); ok {
+		if err := checkListed(d, e); err != nil {
+			return err
+		}
+		return asMismatch(remote.Read(ctx, d.source, remote.Range{Path: e.Path, FileSize: e.Size, Offset: off, Length: length}, w))
+	}
 	file, err := from.Open(ctx, e)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	buffer := make([]byte, min(copyBufferSize, file.Size()))
-	for off := int64(0); off < file.Size(); off += int64(len(buffer)) {
+	if !e.sizeKnown() {
+		length = file.Size()
+	}
+	buffer := copyBuffers.Get().(*[copyBufferSize]byte)
+	defer copyBuffers.Put(buffer)
+	for end := off + length; off < end; off += copyBufferSize {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		piece := buffer[:min(int64(len(buffer)), file.Size()-off)]
+		piece := buffer[:min(copyBufferSize, end-off)]
 		if err := file.ReadAt(ctx, piece, off); err != nil {
 			return err
 		}
@@ -59,4 +77,24 @@ func stream(ctx context.Context, w io.Writer, from Dir, e Entry) error {
 		}
 	}
 	return nil
+}
+
+// hashFile returns the size and checksum of a local file.
+func hashFile(ctx context.Context, path string) (Entry, error) {
+	dir, err := openLocal(filepath.Dir(path))
+	if err != nil {
+		return Entry{}, err
+	}
+	sum := newDigest()
+	err = copyRange(ctx, sum, dir, Entry{Path: filepath.Base(path)}, 0, 0)
+	return sum.entry(""), err
+}
+
+// holds reports whether the local file at path is the listed one.
+func holds(ctx context.Context, path string, e Entry) bool {
+	if info, err := os.Stat(path); err != nil || info.Size() != e.Size {
+		return false
+	}
+	found, err := hashFile(ctx, path)
+	return err == nil && checkEntry(path, e, found) == nil
 }

@@ -110,6 +110,8 @@ func (s *Stage) Commit() error {
 	}
 	if err == nil {
 		sweep(s.space.target)
+		_ = s.downloadsLock.Close()
+		sweepDir(downloadsPath(s.space.target), s.space.target)
 	}
 	return errWriting(s.shown, err)
 }

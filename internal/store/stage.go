@@ -34,6 +34,8 @@ type Stage struct {
 	synced  map[string]bool // by absolute path
 	failure error           // a failed sync may have dropped data and would succeed if repeated, so it is final
 	ended   bool
+
+	downloadsLock *os.File // held once Download has been called
 }
 
 // NewStage starts a directory that Commit moves to target. If target cannot be replaced, the error wraps fs.ErrExist.
@@ -93,22 +95,15 @@ func (s *Stage) Adopt(path string) (Entry, error) {
 	if err := s.sync(path); err != nil {
 		return Entry{}, err
 	}
-	file, err := os.Open(s.Path(path))
-	if err != nil {
-		return Entry{}, errWriting(s.name(path), err)
-	}
-	defer file.Close()
-	sum := newDigest()
-	if _, err := io.Copy(sum, file); err != nil {
-		return Entry{}, errWriting(s.name(path), err)
-	}
-	return sum.entry(path), nil
+	e, err := hashFile(context.Background(), s.Path(path))
+	e.Path = path
+	return e, err
 }
 
 // Link adds the file e of another directory under path: as a hard link, which keeps the listed checksum without
 // reading the file, or else as a checked copy.
 func (s *Stage) Link(ctx context.Context, from Dir, e Entry, path string) (Entry, error) {
-	if _, local := from.Local(); local && e.Checksum != "" {
+	if _, local := from.Local(); local && e.Checksum != "" && e.sizeKnown() {
 		source, err := from.Fetch(ctx, e)
 		if err != nil {
 			return Entry{}, err
@@ -125,7 +120,7 @@ func (s *Stage) Link(ctx context.Context, from Dir, e Entry, path string) (Entry
 	if err != nil {
 		return Entry{}, err
 	}
-	if err := stream(ctx, file, from, e); err != nil {
+	if err := copyRange(ctx, file, from, e, 0, e.Size); err != nil {
 		return Entry{}, err
 	}
 	copied, err := file.Finish()
@@ -152,6 +147,7 @@ func (s *Stage) end() {
 	}
 	s.space.remove()
 	_ = s.replaced.Close()
+	_ = s.downloadsLock.Close()
 }
 
 func (s *Stage) name(path string) string { return filepath.Join(s.shown, path) }

@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"strings"
+
+	"github.com/timeloom/timeloom/internal/store/remote"
 )
 
 var (
@@ -21,13 +24,13 @@ var (
 type Entry struct {
 	// Path is relative to the directory, with forward slashes.
 	Path string
-	// Size is in bytes. If it is 0 and Checksum is empty, it is unknown and not checked.
+	// Size is in bytes. It is unknown, and not checked, if it is negative, or 0 without a Checksum.
 	Size int64
 	// Checksum is "sha256:" and 64 hexadecimal digits.
 	Checksum string
 }
 
-func (e Entry) sizeKnown() bool { return e.Size != 0 || e.Checksum != "" }
+func (e Entry) sizeKnown() bool { return e.Size > 0 || e.Size == 0 && e.Checksum != "" }
 
 // Dir is a directory of files that do not change. It is safe for concurrent use and holds nothing open.
 // Errors name the file, and those about an absent file wrap fs.ErrNotExist.
@@ -54,9 +57,28 @@ type File interface {
 	Close() error
 }
 
-// OpenDir returns the directory at a location.
+// OpenDir returns the directory at a path, or at a file://, s3://, http:// or https:// URL.
 func OpenDir(_ context.Context, location string) (Dir, error) {
-	return openLocal(location)
+	if path, ok := LocalPath(location); ok {
+		return openLocal(path)
+	}
+	source, err := remote.Open(location)
+	if err != nil {
+		return nil, err
+	}
+	return RemoteDir(source)
+}
+
+// LocalPath returns the path that a location names, unless it is the URL of another machine.
+func LocalPath(location string) (string, bool) {
+	if !remote.IsURL(location) {
+		return location, true
+	}
+	u, err := url.Parse(location)
+	if err != nil || u.Scheme != "file" || (u.Host != "" && u.Host != "localhost") {
+		return "", false
+	}
+	return u.Path, true
 }
 
 // CheckPath refuses a listed path that is absolute, is not in its shortest form or climbs out of its directory.

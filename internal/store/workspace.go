@@ -32,10 +32,13 @@ type workspace struct {
 	keep    bool     // leave the directory for the next writer's sweep
 }
 
-func workspacePrefix(target string) string {
+func workspacePrefix(target string) string { return hiddenPrefix(target) + "tmp-" }
+
+// hiddenPrefix starts the names of what writers keep beside a target.
+func hiddenPrefix(target string) string {
 	const longestKept = 180 // leaves room for the suffix in a name of 255 bytes
 	base := filepath.Base(target)
-	return "." + strings.ToValidUTF8(base[:min(len(base), longestKept)], "") + ".timeloom-tmp-"
+	return "." + strings.ToValidUTF8(base[:min(len(base), longestKept)], "") + ".timeloom-"
 }
 
 func newWorkspace(target string) (*workspace, error) {
@@ -124,19 +127,30 @@ func sweep(target string) {
 	parent, prefix := filepath.Dir(target), workspacePrefix(target)
 	entries, _ := os.ReadDir(parent) // an unreadable parent has nothing that we could sweep
 	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
-			continue
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) {
+			sweepDir(filepath.Join(parent, entry.Name()), target)
 		}
-		dir := filepath.Join(parent, entry.Name())
-		lock, err := openLock(dir)
-		if err != nil {
-			continue
-		}
-		if free, _ := disk.TryLock(lock); free {
-			discard(disk.For(target), dir, target)
-		}
+	}
+}
+
+func sweepDir(dir, target string) {
+	if lock := lockIfFree(dir); lock != nil {
+		discard(disk.For(target), dir, target)
 		_ = lock.Close()
 	}
+}
+
+// lockIfFree takes the lock in dir, or returns nil.
+func lockIfFree(dir string) *os.File {
+	lock, err := openLock(dir)
+	if err != nil {
+		return nil
+	}
+	if free, _ := disk.TryLock(lock); !free || !disk.StillAt(lock, lock.Name()) {
+		_ = lock.Close()
+		return nil
+	}
+	return lock
 }
 
 func exists(path string) bool {

@@ -16,6 +16,8 @@ type FS interface {
 	Mkdir(path string) error
 	// Create makes a file that must not exist yet.
 	Create(path string) (File, error)
+	// Update opens a file for writing at offsets, and makes it if it is absent.
+	Update(path string) (File, error)
 	// Link makes a hard link.
 	Link(from, to string) error
 	// Rename moves from onto to, which may be absent, a file or an empty directory.
@@ -31,6 +33,7 @@ type FS interface {
 // File is a file that is being written.
 type File interface {
 	io.WriteCloser
+	io.WriterAt
 	Sync() error
 }
 
@@ -68,8 +71,13 @@ type OS struct{}
 func (OS) Mkdir(path string) error { return os.Mkdir(path, 0o777) }
 
 // Create implements FS.
-func (OS) Create(path string) (File, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+func (OS) Create(path string) (File, error) { return open(path, os.O_EXCL) }
+
+// Update implements FS.
+func (OS) Update(path string) (File, error) { return open(path, syscall.O_NOFOLLOW) }
+
+func open(path string, flags int) (File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, 0o666)
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,11 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"os"
 	"syscall"
+	"time"
 )
 
 // TryLock takes an exclusive lock on an open file or directory and reports false if another holder has it.
@@ -18,6 +20,27 @@ func TryLock(file *os.File) (bool, error) {
 
 // Lock is like TryLock, but waits.
 func Lock(file *os.File) error { return flock(file, syscall.LOCK_EX) }
+
+// Acquire makes the file at path and waits for its lock. The holder may remove the file before closing it.
+func Acquire(ctx context.Context, path string) (*os.File, error) {
+	const poll = 10 * time.Millisecond
+	for {
+		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+		if err != nil {
+			return nil, err
+		}
+		// A file system without locks leaves the callers to their checksums.
+		if locked, err := TryLock(file); err != nil || locked && StillAt(file, path) {
+			return file, nil //nolint:nilerr // see above
+		}
+		_ = file.Close()
+		select {
+		case <-time.After(poll):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
 
 // StillAt reports whether path still names the open file.
 func StillAt(file *os.File, path string) bool {
