@@ -10,7 +10,9 @@ package timef
 
 import (
 	"fmt"
+	"iter"
 	"math"
+	"slices"
 )
 
 // Kind names a kind of object.
@@ -92,6 +94,22 @@ func appendSignals(signals []*Signal, sources []*Source) []*Signal {
 		signals = appendSignals(append(signals, source.Signals...), source.Sources)
 	}
 	return signals
+}
+
+// AllAnnotations yields the annotations of the record, and then those of its sources and signals.
+func (r *Record) AllAnnotations() iter.Seq[*Annotation] {
+	return slices.Values(appendAnnotations(slices.Clone(r.Annotations), r.Sources))
+}
+
+func appendAnnotations(annotations []*Annotation, sources []*Source) []*Annotation {
+	for _, source := range sources {
+		annotations = append(annotations, source.Annotations...)
+		for _, signal := range source.Signals {
+			annotations = append(annotations, signal.Annotations...)
+		}
+		annotations = appendAnnotations(annotations, source.Sources)
+	}
+	return annotations
 }
 
 // Signal returns the first signal with this name, or nil.

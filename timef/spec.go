@@ -50,6 +50,14 @@ const (
 
 var signalModalities = []Modality{ModalityAudio, ModalityImage, ModalityText, ModalityTimeSeries}
 
+// Validate returns an error unless m is one of the modalities.
+func (m Modality) Validate() error {
+	if m != ModalityNoInput && !slices.Contains(signalModalities, m) {
+		return invalid("unknown modality %q; use %s or one of %v", m, ModalityNoInput, signalModalities)
+	}
+	return nil
+}
+
 // MissingReason says why timesteps are missing.
 type MissingReason string
 

@@ -92,7 +92,7 @@ func (t Target) validate() error {
 }
 
 // Task is a question about records, with its answer. A writer looks only at the IDs of the objects that a task
-// refers to, so &Record{ID: id} stands for a record that is no longer in memory.
+// refers to, and at the values of annotations, so &Record{ID: id} stands for a record that has left memory.
 type Task struct {
 	ID   int64
 	Key  string
@@ -184,8 +184,8 @@ func (t *Task) validateModalities() error {
 		return nil
 	}
 	for _, modality := range t.Modalities {
-		if modality != ModalityNoInput && !slices.Contains(signalModalities, modality) {
-			return invalid("unknown modality %q", modality)
+		if err := modality.Validate(); err != nil {
+			return err
 		}
 	}
 	hasText, noInput := slices.Contains(t.Modalities, ModalityText), slices.Contains(t.Modalities, ModalityNoInput)
@@ -199,6 +199,20 @@ func (t *Task) validateModalities() error {
 		return invalid("a task without inputs needs the modality no_input beside text")
 	}
 	return nil
+}
+
+// InferModalities returns what the task takes in, sorted, given the modalities of its input signals.
+func (t *Task) InferModalities(ofSignals ...Modality) []Modality {
+	modalities := slices.Clone(ofSignals)
+	isText := func(a *Annotation) bool { return a.Value.Kind() == ValueText || a.Value.Kind() == ValueTextList }
+	if t.hasPrompt() || slices.ContainsFunc(t.InputAnnotations, isText) {
+		modalities = append(modalities, ModalityText)
+	}
+	if len(t.Inputs) == 0 {
+		modalities = append(modalities, ModalityNoInput)
+	}
+	slices.Sort(modalities)
+	return slices.Compact(modalities)
 }
 
 func (t *Task) hasPrompt() bool {

@@ -21,9 +21,11 @@ const (
 // Long text may be left in storage until it is read. The zero Value is absent, which differs from empty text.
 type Value struct{ held any }
 
-type lazyValue struct {
-	kind ValueKind
-	load func(context.Context) (any, error)
+// Lazy is a value that lies in storage.
+type Lazy interface {
+	Kind() ValueKind
+	// Load returns the Go type of that kind.
+	Load(ctx context.Context) (any, error)
 }
 
 // Text returns a text value.
@@ -59,9 +61,13 @@ func ValueOf(plain any) (Value, error) {
 	return Value{}, invalid("a value is text, an integer, a float, a boolean or a list of texts, not %T", plain)
 }
 
-// LazyValue returns a value that calls load each time it is read. load returns the Go type of that kind.
-func LazyValue(kind ValueKind, load func(context.Context) (any, error)) Value {
-	return Value{&lazyValue{kind, load}}
+// LazyValue returns a value that is loaded each time it is read.
+func LazyValue(lazy Lazy) Value { return Value{lazy} }
+
+// Lazy returns what [LazyValue] was given, or nil for a value held in memory.
+func (v Value) Lazy() Lazy {
+	lazy, _ := v.held.(Lazy)
+	return lazy
 }
 
 // IsZero reports whether the value is absent.
@@ -80,15 +86,15 @@ func (v Value) Kind() ValueKind {
 		return ValueBoolean
 	case []string:
 		return ValueTextList
-	case *lazyValue:
-		return held.kind
+	case Lazy:
+		return held.Kind()
 	}
 	return ""
 }
 
 // Loaded returns the plain value if that needs no storage. An absent value is nil.
 func (v Value) Loaded() (plain any, ok bool) {
-	if _, lazy := v.held.(*lazyValue); lazy {
+	if v.Lazy() != nil {
 		return nil, false
 	}
 	return v.held, true
@@ -96,8 +102,8 @@ func (v Value) Loaded() (plain any, ok bool) {
 
 // Read returns the plain value, loading it if need be. An absent value is nil.
 func (v Value) Read(ctx context.Context) (any, error) {
-	if lazy, ok := v.held.(*lazyValue); ok {
-		return lazy.load(ctx)
+	if lazy := v.Lazy(); lazy != nil {
+		return lazy.Load(ctx)
 	}
 	return v.held, nil
 }

@@ -1,0 +1,110 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/catalog/duck"
+)
+
+// Audit checks the rules that span rows, and returns the first breach in words, or nothing. The rules of a
+// single object are checked whenever it is built.
+func (c *Catalog) Audit(ctx context.Context) (breach string, err error) {
+	script, err := render("audit.sql", c, c.scriptFunctions())
+	if err != nil {
+		return "", err
+	}
+	for _, query := range slices.Concat(keyChecks(), strings.Split(strings.TrimRight(script, ";\n "), ";\n")) {
+		found, err := c.db.Texts(ctx, "FROM (\n"+query+"\n) LIMIT 1")
+		if err != nil || len(found) > 0 {
+			return strings.Join(found, ""), c.blame(err)
+		}
+	}
+	return c.auditDependencies(ctx)
+}
+
+// keyChecks returns a query for each rule of the form "unique" or "refers to".
+func keyChecks() (queries []string) {
+	for _, entity := range [][3]string{
+		{"record", "records", "record_id"}, {"source", "sources", "source_id"}, {"signal", "signals", "signal_id"},
+		{"axis", "axes", "axis_id"}, {"annotation content", "annotation_contents", "content_id"},
+		{"annotation", "annotation_occurrences", "occurrence_id"}, {"task", "task_rows", "task_id"},
+	} {
+		queries = append(queries, fmt.Sprintf(`
+			SELECT concat('the %[1]s ID ', %[3]s, if(count(*) > 1, ' is used twice', ' is not positive')) FROM %[2]s
+			GROUP BY %[3]s HAVING count(*) > 1 OR coalesce(%[3]s, 0) < 1
+			UNION ALL
+			SELECT concat('the %[1]s key "', key, '" is used twice') FROM %[2]s WHERE key IS NOT NULL GROUP BY key HAVING count(*) > 1`,
+			entity[0], entity[1], entity[2]))
+	}
+	for _, unique := range [][2]string{
+		{"signal_chunks", "signal_id, chunk_index"}, {"task_targets", "task_id, position"},
+		{"task_record_refs", "task_id, field, position"}, {"task_annotation_refs", "task_id, field, position"},
+		{"task_dependencies", "task_id, position"}, {"external_values", "object_kind, object_id, field, position"},
+		{"imported_objects", "alias, object_kind, parent_id"}, {"declared_label_sets", "label_set_id"},
+	} {
+		queries = append(queries, fmt.Sprintf(
+			"SELECT concat('%[1]s has two rows for (%[2]s) = ', row(%[2]s)) FROM %[1]s GROUP BY %[2]s HAVING count(*) > 1", unique[0], unique[1]))
+	}
+	targets := map[string][2]string{
+		"record": {"records", "record_id"}, "source": {"sources", "source_id"}, "signal": {"signals", "signal_id"},
+		"axis": {"axes", "axis_id"}, "content": {"annotation_contents", "content_id"}, "task": {"task_rows", "task_id"},
+		"annotation": {"annotation_occurrences", "occurrence_id"}, "label set": {"declared_label_sets", "label_set_id"},
+	}
+	for _, r := range references {
+		queries = append(queries, fmt.Sprintf(`
+			SELECT concat('%s ', holder, ' refers to %s ', wanted, ', which is not in the dataset')
+			FROM (SELECT %s FROM %s) named(holder, wanted) ANTI JOIN %s ON wanted = %s WHERE wanted IS NOT NULL`,
+			r.holder, r.target, r.columns, r.from, targets[r.target][0], targets[r.target][1]))
+	}
+	return queries
+}
+
+// references lists, for each kind of reference, the holder's ID and the ID that it refers to.
+var references = []struct{ holder, target, columns, from string }{
+	{"source", "record", "source_id, coalesce(record_id, 0)", "sources"},
+	{"signal", "source", "signal_id, coalesce(source_id, 0)", "signals"},
+	{"signal", "axis", "signal_id, coalesce(axis_id, 0)", "signals"},
+	{"chunk", "signal", "chunk_index, signal_id", "signal_chunks"},
+	{"annotation", "content", "occurrence_id, coalesce(content_id, 0)", "annotation_occurrences"},
+	{"annotation", "signal", "occurrence_id, unnest(span_signal_ids)", "annotation_occurrences"},
+	{"task", "record", "*", "(SELECT task_id, record_id FROM task_record_refs UNION ALL SELECT task_id, record_id FROM task_targets)"},
+	{"task", "signal", "*", `(SELECT task_id, signal_id FROM task_targets UNION ALL SELECT task_id, unnest(span_signal_ids) FROM task_targets
+		UNION ALL SELECT task_id, unnest(scope_signal_ids) FROM task_rows)`},
+	{"task", "annotation", "task_id, occurrence_id", "task_annotation_refs"},
+	{"task", "task", "task_id, parent_task_id", "task_dependencies"},
+	{"task", "label set", "task_id, declared_label_set_id", "task_rows"},
+	{"the target or reference at position", "task", "*", `(SELECT position, task_id FROM task_targets
+		UNION ALL SELECT position, task_id FROM task_record_refs UNION ALL SELECT position, task_id FROM task_annotation_refs
+		UNION ALL SELECT position, task_id FROM task_dependencies)`},
+}
+
+func (c *Catalog) auditDependencies(ctx context.Context) (string, error) {
+	parents := map[int64][]int64{}
+	// Every cycle has a task that derives from one with an ID at least as high, and most releases have none.
+	err := c.each(ctx, `SELECT task_id, parent_task_id FROM task_dependencies
+		WHERE EXISTS (FROM task_dependencies WHERE parent_task_id >= task_id)`, func(row *duck.Rows) error {
+		parents[row.Int(0)] = append(parents[row.Int(0)], row.Int(1))
+		return nil
+	})
+	if id, found := findCycle(parents); found {
+		return fmt.Sprintf("task %d derives from itself, or from a task that does", id), err
+	}
+	return "", err
+}
+
+// SpansOutside counts the time spans of annotations and tasks that leave the time that their record covers.
+// TimeF keeps such spans, with a warning.
+func (c *Catalog) SpansOutside(ctx context.Context) (int64, error) {
+	script, err := render("spans_outside.sql", nil, nil)
+	if err != nil {
+		return 0, err
+	}
+	counts, err := c.ints(ctx, script)
+	if err != nil {
+		return 0, err
+	}
+	return counts[0], nil
+}

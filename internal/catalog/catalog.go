@@ -1,0 +1,256 @@
+// Package catalog reads and writes a release's control tables. It is the only code that knows them.
+//
+// Each generation is an SQL script that defines the same views in an in-memory DuckDB database, so all queries
+// here are written once. Nothing from a dataset ever becomes SQL text.
+package catalog
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"text/template"
+
+	"github.com/timeloom/timeloom/internal/catalog/duck"
+	"github.com/timeloom/timeloom/timef"
+)
+
+//go:embed sql/*.sql
+var scripts embed.FS
+
+const (
+	memoryVariable    = "TIMELOOM_SQL_MEMORY_MB"
+	readerMemoryBytes = 256 << 20
+	propertyPrefix    = "timeloom."
+)
+
+// Source says where a release's control tables lie.
+type Source struct {
+	Manifest *timef.Manifest
+	// Name is how messages refer to the tables.
+	Name string
+	// Paths holds the local path of each control file, by its path in the manifest.
+	Paths map[string]string
+	// MemoryBytes bounds DuckDB. Zero is the default, which suits every query of this package.
+	MemoryBytes int64
+}
+
+// Catalog is an open set of control tables. It is safe for concurrent use.
+type Catalog struct {
+	// Format is the exact generation.
+	Format timef.Format
+	// Properties holds the texts that Timeloom stored with the release, by name.
+	Properties map[string]string
+
+	source  Source
+	db      *duck.DB
+	columns map[string]map[string]bool // of the stored tables
+	control map[string]string          // the table control_metadata
+	// packed says whether any text or offsets lie in payload files.
+	packed bool
+
+	labelSetsMutex sync.Mutex
+	labelSets      *labelSets
+}
+
+// Open opens the tables read-only. After that the database can reach no other file.
+func Open(ctx context.Context, source Source) (*Catalog, error) {
+	db, err := openDatabase(max(source.MemoryBytes, readerMemoryBytes), filepath.Join(os.TempDir(), "timeloom-spill-"+rand.Text()))
+	if err != nil {
+		return nil, err
+	}
+	c := &Catalog{source: source, db: db, Properties: map[string]string{}, control: map[string]string{}}
+	if err := c.load(ctx); err != nil {
+		db.Close()
+		return nil, c.blame(err)
+	}
+	return c, nil
+}
+
+func openDatabase(memoryBytes int64, spillDir string) (*duck.DB, error) {
+	if text := os.Getenv(memoryVariable); text != "" {
+		megabytes, err := strconv.ParseUint(text, 10, 32)
+		if err != nil || megabytes == 0 {
+			return nil, timef.Errorf(timef.ErrInvalid, "%s is %q; give a number of megabytes", memoryVariable, text)
+		}
+		memoryBytes = int64(megabytes) << 20
+	}
+	// Each thread needs room of its own to sort and join.
+	threads := min(runtime.GOMAXPROCS(0), int(memoryBytes/(96<<20)))
+	return duck.Open(duck.Config{MemoryBytes: memoryBytes, Threads: threads, SpillDir: spillDir})
+}
+
+// Close releases the database. No call may be under way.
+func (c *Catalog) Close() { c.db.Close() }
+
+func (c *Catalog) load(ctx context.Context) error {
+	if err := c.run(ctx, "macros.sql"); err != nil {
+		return err
+	}
+	load := c.loadDatabase
+	if c.source.Manifest.Files.Tables != nil {
+		load = c.loadParquetTables
+	}
+	if err := load(ctx); err != nil {
+		return err
+	}
+	if err := c.run(ctx, "read_common.sql"); err != nil {
+		return err
+	}
+	if c.columns["external_values"] != nil {
+		found, err := c.db.Ints(ctx, "SELECT 1::BIGINT FROM external_values LIMIT 1")
+		if err != nil {
+			return err
+		}
+		c.packed = len(found) > 0
+	}
+	return c.checkParents(ctx)
+}
+
+func (c *Catalog) loadDatabase(ctx context.Context) error {
+	path := c.source.Paths[c.source.Manifest.Files.Control[0].Path]
+	if _, err := os.Lstat(path + ".wal"); err == nil {
+		return errors.New("a write-ahead log lies beside it, so another program has changed it; close that program, or restore the file")
+	}
+	if err := c.db.Exec(ctx, "ATTACH "+duck.Quote(path)+" AS stored (TYPE duckdb, READ_ONLY);"+sealDatabase); err != nil {
+		return err
+	}
+	if err := c.readColumns(ctx); err != nil {
+		return err
+	}
+	err := c.db.Each(ctx, "SELECT key::VARCHAR, value::VARCHAR FROM stored.main.control_metadata", func(row *duck.Rows) error {
+		if name, ok := strings.CutPrefix(row.Text(0), propertyPrefix); ok {
+			c.Properties[name] = row.Text(1)
+		} else {
+			c.control[row.Text(0)] = row.Text(1)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	switch version := c.control["schema_version"]; {
+	case version == "1" && c.columns["records"]["record_key"]:
+		c.Format = timef.Format011
+		return c.run(ctx, "read_0.11.sql")
+	case len(version) == 1 && strings.Contains("1234", version) && !c.columns["records"]["record_key"]:
+		c.Format = timef.Format("schema" + version)
+		return c.run(ctx, "read_schema3.sql")
+	default:
+		return timef.Errorf(timef.ErrVersion, "%s: unknown generation of TimeF: schema_version is %q with %d tables, "+
+			"and this Timeloom reads 1 to 4; a newer one may read it", c.source.Name, version, len(c.columns))
+	}
+}
+
+const sealDatabase = "SET enable_external_access = false; SET lock_configuration = true;"
+
+// readColumns lists the stored tables. It refuses views and computed columns in their place, which are code.
+func (c *Catalog) readColumns(ctx context.Context) error {
+	c.columns = map[string]map[string]bool{}
+	err := c.db.Each(ctx, `
+		SELECT lower(table_name), lower(column_name), contains(sql, 'GENERATED ALWAYS AS')
+		FROM duckdb_tables() JOIN (SELECT table_oid, column_name FROM duckdb_columns() WHERE database_name = 'stored') USING (table_oid)
+		WHERE database_name = 'stored' AND schema_name = 'main'`, func(row *duck.Rows) error {
+		table := row.Text(0)
+		if row.Bool(2) && isControlTable(table) {
+			return fmt.Errorf("the table %s has a computed column, and must only hold data", table)
+		}
+		if c.columns[table] == nil {
+			c.columns[table] = map[string]bool{}
+		}
+		c.columns[table][row.Text(1)] = true
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.db.Each(ctx, "SELECT lower(view_name) FROM duckdb_views() WHERE database_name = 'stored' AND NOT internal",
+		func(row *duck.Rows) error {
+			if isControlTable(row.Text(0)) {
+				return fmt.Errorf("%s is a view, and must be a table", row.Text(0))
+			}
+			return nil
+		})
+}
+
+func isControlTable(name string) bool {
+	return strings.HasPrefix(name, "timeloom_") || strings.Contains(` control_metadata imports external_values imported_objects`+
+		` datasets records clocks sources axes axis_offsets signals signal_chunks annotation_contents annotation_occurrences`+
+		` label_sets tasks task_targets task_record_refs task_annotation_refs task_dependencies classification_templates`+
+		` task_classification_templates task_prompt_options `, " "+name+" ")
+}
+
+func (c *Catalog) run(ctx context.Context, name string) error {
+	script, err := render(name, c, c.scriptFunctions())
+	if err != nil {
+		return err
+	}
+	return c.db.Exec(ctx, script)
+}
+
+// scriptFunctions lets a script ask what the stored tables have.
+func (c *Catalog) scriptFunctions() template.FuncMap {
+	return template.FuncMap{
+		"has": func(table, column string) bool { return c.columns[table][column] },
+		"column": func(table, column, otherwise string) string {
+			if c.columns[table][column] {
+				return `"` + column + `"`
+			}
+			return "(" + otherwise + ")"
+		},
+		"datasetID": func() string { return duck.Quote(c.source.Manifest.Card.DatasetID) },
+	}
+}
+
+func render(name string, data any, functions template.FuncMap) (string, error) {
+	parsed, err := template.New(name).Funcs(functions).ParseFS(scripts, "sql/"+name)
+	if err != nil {
+		return "", err
+	}
+	var script strings.Builder
+	err = parsed.Execute(&script, data)
+	return script.String(), err
+}
+
+// blame turns a failure of a query into an error about the file. Errors that have a kind already pass.
+func (c *Catalog) blame(err error) error {
+	for _, kind := range []error{nil, context.Canceled, context.DeadlineExceeded, timef.ErrFormat, timef.ErrInvalid, timef.ErrNotFound} {
+		if errors.Is(err, kind) {
+			return err
+		}
+	}
+	if errors.Is(err, duck.ErrOutOfMemory) {
+		return fmt.Errorf("%s: %w; set %s to allow more", c.source.Name, err, memoryVariable)
+	}
+	message, _, _ := strings.Cut(err.Error(), "\n")
+	return c.corrupt("%s", message)
+}
+
+func (c *Catalog) corrupt(format string, args ...any) error {
+	return timef.Errorf(timef.ErrFormat, "%s: %s", c.source.Name, fmt.Sprintf(format, args...))
+}
+
+// each is [duck.DB.Each] with errors blamed on the file. Those of visit pass as they are.
+func (c *Catalog) each(ctx context.Context, query string, visit func(*duck.Rows) error, args ...any) error {
+	var visitErr error
+	err := c.db.Each(ctx, query, func(row *duck.Rows) error {
+		visitErr = visit(row)
+		return visitErr
+	}, args...)
+	if visitErr != nil {
+		return visitErr
+	}
+	return c.blame(err)
+}
+
+func (c *Catalog) ints(ctx context.Context, query string, args ...any) ([]int64, error) {
+	numbers, err := c.db.Ints(ctx, query, args...)
+	return numbers, c.blame(err)
+}

@@ -1,0 +1,221 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/catalog/duck"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// GeneratedKey returns the key of an object that was given none. timenet orders by key, so it sorts as the ID does.
+func GeneratedKey(id int64) string {
+	const zeros = "0000000000000000000"
+	digits := strconv.FormatInt(id, 10)
+	return zeros[min(len(digits), len(zeros)):] + digits
+}
+
+// among returns the condition that a column holds one of some IDs. The tables have no indexes, so it gives the
+// range too, by which DuckDB skips blocks.
+func among(column string, ids []int64) string {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	if len(ids) == 0 {
+		return "false"
+	}
+	first, last := ids[0], ids[len(ids)-1]
+	condition := fmt.Appendf(nil, "%s BETWEEN %d AND %d", column, first, last)
+	if last-first == int64(len(ids)-1) {
+		return string(condition)
+	}
+	condition = fmt.Appendf(condition, " AND %s IN (SELECT unnest('[%d", column, first)
+	for _, id := range ids[1:] {
+		condition = strconv.AppendInt(append(condition, ','), id, 10)
+	}
+	return string(condition) + "]'::BIGINT[]))"
+}
+
+var entityTables = map[timef.Kind]struct{ view, id string }{
+	timef.KindRecord: {"records", "record_id"},
+	timef.KindSignal: {"signals", "signal_id"},
+	timef.KindTask:   {"task_rows", "task_id"},
+}
+
+func checkEntityKind(kind timef.Kind) error {
+	if _, ok := entityTables[kind]; !ok {
+		return timef.Errorf(timef.ErrInvalid, "only a Record, a Signal or a Task is found by ID, not a %s", kind)
+	}
+	return nil
+}
+
+func notFound(kind timef.Kind, what string, args ...any) error {
+	return timef.Errorf(timef.ErrNotFound, "the dataset has no %s %s", strings.ToLower(string(kind)), fmt.Sprintf(what, args...))
+}
+
+// RecordIDs returns all IDs in the release's record order.
+func (c *Catalog) RecordIDs(ctx context.Context) ([]int64, error) {
+	return c.ints(ctx, "SELECT record_id FROM record_order ORDER BY read_order")
+}
+
+// OrderFollowsKeys reports whether the records come in the order of their keys, as 0.11 has them.
+func (c *Catalog) OrderFollowsKeys(ctx context.Context) (bool, error) {
+	found, err := c.ints(ctx, `SELECT record_id FROM records JOIN record_order USING (record_id)
+		QUALIFY read_order <> row_number() OVER (ORDER BY key) - 1 LIMIT 1`)
+	return len(found) == 0, err
+}
+
+// CheckIDs returns an error unless each ID names an object of that kind.
+func (c *Catalog) CheckIDs(ctx context.Context, kind timef.Kind, ids []int64) error {
+	if err := checkEntityKind(kind); err != nil {
+		return err
+	}
+	table := entityTables[kind]
+	found, err := c.ints(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY 1", table.id, table.view, among(table.id, ids)))
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if id < 1 {
+			return timef.Errorf(timef.ErrInvalid, "an ID is positive, and %d is not", id)
+		}
+		if _, ok := slices.BinarySearch(found, id); !ok {
+			return notFound(kind, "with ID %d", id)
+		}
+	}
+	return nil
+}
+
+// textList returns an SQL expression, and its one argument, for a list of texts.
+func textList(texts []string) (expression, arg string) {
+	return `from_json(?, '["VARCHAR"]')`, mustEncode(texts)
+}
+
+// IDsOfKeys returns the ID of each key.
+func (c *Catalog) IDsOfKeys(ctx context.Context, kind timef.Kind, keys []string) ([]int64, error) {
+	if err := checkEntityKind(kind); err != nil {
+		return nil, err
+	}
+	table, byKey := entityTables[kind], map[string]int64{}
+	list, arg := textList(keys)
+	err := c.each(ctx, fmt.Sprintf("SELECT key, %s FROM %s WHERE key IN (SELECT unnest(%s))", table.id, table.view, list),
+		func(row *duck.Rows) error {
+			if _, repeated := byKey[row.Text(0)]; repeated {
+				return c.corrupt("the key %q is used twice", row.Text(0))
+			}
+			byKey[row.Text(0)] = row.Int(1)
+			return nil
+		}, arg)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]int64, len(keys))
+	for i, key := range keys {
+		if ids[i] = byKey[key]; ids[i] == 0 {
+			return nil, notFound(kind, "with key %q", key)
+		}
+	}
+	return ids, nil
+}
+
+// LastIDs holds the highest ID of each kind that was ever handed out.
+type LastIDs struct{ Record, Source, Signal, Task, Annotation, Clock int64 }
+
+// LastIDs returns where the counters of a new version continue.
+func (c *Catalog) LastIDs(ctx context.Context) (LastIDs, error) {
+	var last LastIDs
+	err := c.each(ctx, `SELECT (SELECT max(record_id) FROM records), (SELECT max(source_id) FROM sources),
+		(SELECT max(signal_id) FROM signals), (SELECT max(task_id) FROM task_rows),
+		(SELECT max(occurrence_id) FROM annotation_occurrences), (SELECT max(clock_id) FROM records)`, func(row *duck.Rows) error {
+		last = LastIDs{row.Int(0), row.Int(1), row.Int(2), row.Int(3), row.Int(4), row.Int(5)}
+		return nil
+	})
+	counters := map[string]*int64{"Record": &last.Record, "Signal": &last.Signal, "Task": &last.Task}
+	for key, text := range c.control {
+		if kind, ok := strings.CutPrefix(key, "last_id."); ok {
+			id, err := strconv.ParseInt(text, 10, 64)
+			if err != nil || counters[kind] == nil {
+				return last, c.corrupt("control_metadata has %s = %q, which is no counter", key, text)
+			}
+			*counters[kind] = max(*counters[kind], id)
+		}
+	}
+	return last, err
+}
+
+// TaskFilter selects tasks. All conditions must hold, and the zero filter selects all.
+type TaskFilter struct {
+	// Inputs, unless nil, keeps tasks that have one of these records among their inputs.
+	Inputs []int64
+	Split  timef.Split
+	// Required keeps tasks that take in all of these modalities.
+	Required []timef.Modality
+	// Supported, unless nil, keeps tasks that take in no other modality.
+	Supported []timef.Modality
+}
+
+// ids returns a query for the IDs of the tasks that pass.
+func (f TaskFilter) ids() (query string, args []any, err error) {
+	view, conditions := "task_rows", []string{"true"}
+	if f.Inputs != nil {
+		conditions = append(conditions,
+			"task_id IN (SELECT task_id FROM task_record_refs WHERE field = 'inputs' AND "+among("record_id", f.Inputs)+")")
+	}
+	if f.Split != "" {
+		conditions, args = append(conditions, "split = ?"), append(args, string(f.Split))
+	}
+	if len(f.Required) > 0 {
+		list, arg := textList(convertTexts[string](f.Required))
+		view, conditions, args = "tasks", append(conditions, "list_has_all(input_modalities, "+list+")"), append(args, arg)
+	}
+	if f.Supported != nil {
+		list, arg := textList(convertTexts[string](f.Supported))
+		view, conditions, args = "tasks", append(conditions, "list_has_all("+list+", input_modalities)"), append(args, arg)
+	}
+	for _, modality := range slices.Concat(f.Required, f.Supported) {
+		if err := modality.Validate(); err != nil {
+			return "", nil, err
+		}
+	}
+	return "SELECT task_id FROM " + view + " WHERE " + strings.Join(conditions, " AND "), args, f.Split.Validate()
+}
+
+func convertTexts[To, From ~string](texts []From) (converted []To) {
+	for _, text := range texts {
+		converted = append(converted, To(text))
+	}
+	return converted
+}
+
+// TaskIDs streams the IDs of the tasks that pass, ascending, in batches that the caller owns.
+func (c *Catalog) TaskIDs(ctx context.Context, filter TaskFilter, batchSize int) iter.Seq2[[]int64, error] {
+	return func(yield func([]int64, error) bool) {
+		query, args, err := filter.ids()
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		rows, err := c.db.Query(ctx, query+" ORDER BY task_id", args...)
+		if err != nil {
+			yield(nil, c.blame(err))
+			return
+		}
+		defer rows.Close()
+		var batch []int64
+		for rows.Next() {
+			if batch = append(batch, rows.Int(0)); len(batch) == batchSize {
+				if !yield(batch, nil) {
+					return
+				}
+				batch = nil
+			}
+		}
+		if rows.Err() != nil {
+			yield(nil, c.blame(rows.Err()))
+		} else if len(batch) > 0 {
+			yield(batch, nil)
+		}
+	}
+}

@@ -1,0 +1,186 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/catalog/duck"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// AnnotationFilter selects annotations. A nil list allows everything.
+type AnnotationFilter struct {
+	Names  []string
+	Owners []timef.Kind
+	// Fields keeps only those without a span, and Events only those with one.
+	Fields, Events bool
+}
+
+// AnnotationRow is an annotation without its metadata.
+type AnnotationRow struct {
+	ID      int64
+	Owner   timef.Kind
+	OwnerID int64
+	// RecordID is the record that the owner is or lies in, or 0.
+	RecordID int64
+	Name     string
+	Value    timef.Value
+	Span     *timef.Span
+}
+
+// EachAnnotation visits annotations in the order of their IDs, in one scan that builds no objects.
+func (c *Catalog) EachAnnotation(ctx context.Context, storage Storage, filter AnnotationFilter, visit func(AnnotationRow) error) error {
+	conditions, args := []string{"true"}, []any{}
+	oneOf := func(column string, texts []string) {
+		list, arg := textList(texts)
+		conditions, args = append(conditions, "list_contains("+list+", "+column+")"), append(args, arg)
+	}
+	if filter.Names != nil {
+		oneOf("name", filter.Names)
+	}
+	if filter.Owners != nil {
+		oneOf("object_type", convertTexts[string](filter.Owners))
+	}
+	if filter.Fields {
+		conditions = append(conditions, "span_type = 'static'")
+	}
+	if filter.Events {
+		conditions = append(conditions, "span_type <> 'static'")
+	}
+	packed, err := c.packedValues(ctx, "Content", nil)
+	if err != nil {
+		return err
+	}
+	names := interner{}
+	return c.each(ctx, "SELECT occurrence_id, object_type, object_id, record_id, name, content_id, "+annotationSpanColumns+", "+valueColumns+
+		" FROM annotations WHERE "+strings.Join(conditions, " AND ")+" ORDER BY occurrence_id", func(row *duck.Rows) error {
+		found := AnnotationRow{
+			ID: row.Int(0), Owner: timef.Kind(names.text(row, 1)), OwnerID: row.Int(2), RecordID: row.Int(3), Name: names.text(row, 4),
+		}
+		var spanErr, valueErr error
+		found.Span, spanErr = readAnnotationSpan(row, 6)
+		found.Value, valueErr = readValue(row, 10)
+		if locator, ok := packed[slot{row.Int(5), "value", 0}]; ok {
+			found.Value, valueErr = storage.Text(locator)
+		}
+		if err := cmp.Or(spanErr, valueErr); err != nil {
+			return c.wrong("annotation", found.ID, err)
+		}
+		return visit(found)
+	}, args...)
+}
+
+// SignalRow is a signal without its annotations and metadata. An irregular Axis has no Offsets.
+type SignalRow struct {
+	ID, AxisID, Len int64
+	Name            string
+	Spec            *timef.Spec
+	Axis            timef.Axis
+	StoredValues
+}
+
+// RecordRow is a record as training sees it.
+type RecordRow struct {
+	ID      int64
+	Key     string
+	Clock   timef.Clock
+	Signals []SignalRow
+}
+
+// EachRecord visits all records in record order, in one scan that builds no objects. The row is reused.
+func (c *Catalog) EachRecord(ctx context.Context, visit func(*RecordRow) error) error {
+	specs, names := newSpecReader(), interner{}
+	// Only a hash of each spec passes through the sort.
+	byHash := map[int64]*timef.Spec{}
+	const specHash = "(hash(" + specColumns + ") >> 1)::BIGINT"
+	err := c.each(ctx, "SELECT "+specHash+", min(signal_id), "+specColumns+" FROM signals GROUP BY ALL", func(row *duck.Rows) (err error) {
+		if byHash[row.Int(0)] != nil {
+			return c.corrupt("signal %d has a spec that cannot be told from another", row.Int(1))
+		}
+		byHash[row.Int(0)], err = specs.read(row, 2)
+		return c.wrong("signal", row.Int(1), err)
+	})
+	if err != nil {
+		return err
+	}
+	var record RecordRow
+	position := int64(-1)
+	flush := func() error {
+		for _, signal := range record.Signals {
+			if err := checkSignalRow(signal); err != nil {
+				return c.wrong("signal", signal.ID, err)
+			}
+		}
+		if position < 0 {
+			return nil
+		}
+		return visit(&record)
+	}
+	err = c.each(ctx, `SELECT read_order, record_id, r.key, `+clockColumns+`, signal_id, s.name, s.spec, s.length, s.nulls, axis_id,
+			s.calendar_step, `+axisColumns+`, `+chunkColumns+`
+		FROM record_order JOIN records r USING (record_id) LEFT JOIN (
+			SELECT record_id, signal_id, signals.name, `+specHash+` AS spec, n_values AS length, coalesce(null_count, -1) AS nulls,
+				axis_id, calendar_step
+			FROM signals JOIN sources USING (source_id)) s USING (record_id)
+		LEFT JOIN axes USING (axis_id) LEFT JOIN signal_chunks USING (signal_id)
+		ORDER BY read_order, signal_id, chunk_index`, func(row *duck.Rows) error {
+		if row.Int(0) != position {
+			if err := flush(); err != nil {
+				return err
+			}
+			position, record = row.Int(0), RecordRow{row.Int(1), row.Text(2), readClock(row, 3), record.Signals[:0]}
+		}
+		if row.IsNull(6) {
+			return nil
+		}
+		if n := len(record.Signals); n == 0 || record.Signals[n-1].ID != row.Int(6) {
+			signal := SignalRow{
+				ID: row.Int(6), Name: names.text(row, 7), Spec: byHash[row.Int(8)], Len: row.Int(9), AxisID: row.Int(11),
+				Axis: readAxis(row, 13, names), StoredValues: StoredValues{NullCount: row.Int(10)},
+			}
+			signal.Axis.CalendarStep = names.text(row, 12)
+			record.Signals = append(record.Signals, signal)
+		}
+		signal := &record.Signals[len(record.Signals)-1]
+		chunk, err := readChunk(row, 20, names)
+		signal.Chunks = append(signal.Chunks, chunk)
+		return c.wrong("signal", signal.ID, err)
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
+}
+
+func checkSignalRow(signal SignalRow) error {
+	if signal.Axis.Kind != timef.AxisIrregular {
+		if err := signal.Axis.Validate(signal.Len); err != nil {
+			return err
+		}
+	}
+	return checkChunks(signal.Chunks, signal.Len)
+}
+
+// EachOffsetRow visits the offsets that are stored as rows, by axis and in order.
+func (c *Catalog) EachOffsetRow(ctx context.Context, visit func(axisID, offset int64) error) error {
+	var axisID, next int64
+	return c.each(ctx, "SELECT axis_id, position, offset_us FROM axis_offsets ORDER BY axis_id, position", func(row *duck.Rows) error {
+		if row.Int(0) != axisID {
+			axisID, next = row.Int(0), 0
+		}
+		if row.Int(1) != next || row.IsNull(2) {
+			return c.corrupt("axis %d lacks exactly one offset at step %d", axisID, next)
+		}
+		next++
+		return visit(axisID, row.Int(2))
+	})
+}
+
+// OffsetLocator returns a function that says where the offsets of a signal on an irregular axis lie.
+func (c *Catalog) OffsetLocator(ctx context.Context) (func(SignalRow) StoredOffsets, error) {
+	packed, err := c.packedValues(ctx, "Axis", nil)
+	return func(signal SignalRow) StoredOffsets {
+		return c.locateOffsets(signal.AxisID, &signal.Axis, signal.Len, signal.Chunks, packed)
+	}, err
+}
