@@ -1,0 +1,193 @@
+package parquet
+
+import (
+	"fmt"
+	"hash/crc32"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/timeloom/timeloom/internal/values/block"
+	"github.com/timeloom/timeloom/internal/values/compress"
+	"github.com/timeloom/timeloom/tensor"
+)
+
+// Layout says how a chunk is divided into pages and compressed. A page always holds whole rows.
+type Layout struct {
+	Method compress.Method
+	// PageValues is the most values in a page of more than one row.
+	PageValues int
+	// Breaks are the ascending rows at which a page should start, unless the one before is still very small.
+	Breaks []int32
+}
+
+const (
+	minPageBytes     = 2 << 10 // stored; a page's header, index entry and Huffman table take about 100
+	maxPageTextBytes = 1 << 20
+)
+
+// Encoded is a column of a row group, ready to be written.
+type Encoded struct {
+	// Encoding is that of the values.
+	Encoding format.Encoding
+
+	data       []byte
+	codec      compress.Codec
+	dictionary part
+	pages      []part
+	rows       int
+	slots      int64
+	nulls      int64
+	decoded    int64
+}
+
+// Encoder holds the memory with which one goroutine encodes chunks. Its output depends on the input alone.
+// The zero value is ready.
+type Encoder struct {
+	codecs       compress.Encoder
+	census       census
+	dense        block.Vector // the values that are not null, in the physical type
+	present      block.Vector
+	wide         block.Vector
+	body, stored []byte
+	cuts         []int
+	levels       []uint16
+	codes        []uint16
+}
+
+// Encode encodes the rows of data, a block without codes. Each row of a flat field has one element or is null.
+// The result replaces that in out, whose memory is used again.
+func (e *Encoder) Encode(out *Encoded, field Field, data *block.Block, layout Layout) error {
+	e.dense = e.widen(e.dropNulls(data))
+	defer func() { e.dense = block.Vector{} }()
+	p, err := e.choosePlan(layout.Method)
+	if err != nil {
+		return err
+	}
+	*out = Encoded{Encoding: p.encoding, data: out.data[:0], codec: layout.Method.Codec, rows: len(data.Starts)}
+	if p.book != nil {
+		e.body, e.cuts = appendPlain(e.body[:0], p.book.dictionary), e.cuts[:0]
+		header := format.PageHeader{Type: format.DictionaryPage}
+		header.DictionaryPageHeader.Set(format.DictionaryPageHeader{NumValues: int32(p.book.dictionary.Len()), Encoding: format.Plain})
+		if out.dictionary, err = e.appendPage(out, &header, layout.Method, 0); err != nil {
+			return err
+		}
+	}
+	first, value := 0, 0
+	for _, last := range pageEnds(data, layout, p.bytesPerValue) {
+		start, _ := data.Row(first)
+		_, end := data.Row(last - 1)
+		n := end - start
+		if len(data.Valid) > 0 {
+			n -= block.CountNulls(data.Valid[start:end])
+		}
+		var slots int
+		e.body, slots = e.appendLevels(e.body[:0], field, data, first, last)
+		if e.cuts = e.cuts[:0]; p.method.Effort == compress.EntropyOnly || len(e.body) > minPageBytes/4 {
+			e.cuts = append(e.cuts, len(e.body))
+		}
+		e.body, e.cuts = e.appendValues(e.body, e.cuts, &p, value, value+n)
+		header := format.PageHeader{Type: format.DataPage}
+		header.DataPageHeader.Set(format.DataPageHeader{
+			NumValues: int32(slots), Encoding: p.encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
+			Statistics: format.Statistics{NullCount: int64(slots - n)},
+		})
+		page, err := e.appendPage(out, &header, p.method, int64(slots)*field.slotBytes())
+		if err != nil {
+			return err
+		}
+		page.firstRow = int64(first)
+		out.pages = append(out.pages, page)
+		out.slots, out.nulls = out.slots+int64(slots), out.nulls+int64(slots-n)
+		first, value = last, value+n
+	}
+	return nil
+}
+
+// pageEnds returns the row after each page.
+func pageEnds(data *block.Block, layout Layout, bytesPerValue float64) []int {
+	var ends []int
+	breaks := layout.Breaks
+	values, text := 0, 0
+	for row := range data.Starts {
+		start, end := data.Row(row)
+		rowText := 0
+		if data.Values.DType == tensor.String {
+			strings := data.Values.Slice(start, end)
+			rowText = strings.Size()
+		}
+		isBreak := len(breaks) > 0 && int(breaks[0]) == row
+		if isBreak {
+			breaks = breaks[1:]
+		}
+		isFull := values+end-start > layout.PageValues || text+rowText > maxPageTextBytes
+		if values > 0 && (isFull || isBreak && float64(values)*bytesPerValue >= minPageBytes) {
+			ends, values, text = append(ends, row), 0, 0
+		}
+		values, text = values+end-start, text+rowText
+	}
+	return append(ends, len(data.Starts))
+}
+
+// appendPage compresses e.body, completes its header and adds both to out. Its values take inMemory bytes once decoded.
+func (e *Encoder) appendPage(out *Encoded, header *format.PageHeader, method compress.Method, inMemory int64) (page part, err error) {
+	decoded := max(inMemory, int64(len(e.body)))
+	if decoded > compress.MaxDecoded {
+		return page, fmt.Errorf("one value takes %d bytes, and the limit is %d", decoded, compress.MaxDecoded)
+	}
+	if e.stored, err = e.codecs.Append(e.stored[:0], method, e.body, e.cuts...); err != nil {
+		return page, err
+	}
+	if method.Codec == compress.Zstd {
+		e.stored = compress.PadZstd(e.stored, decoded)
+	}
+	header.UncompressedPageSize, header.CompressedPageSize = int32(len(e.body)), int32(len(e.stored))
+	header.CRC = int32(crc32.ChecksumIEEE(e.stored))
+	encoded, err := marshal(header)
+	if err != nil {
+		return page, err
+	}
+	page = part{extent: extent{int64(len(out.data)), int64(len(encoded) + len(e.stored))}, headerSum: crc32.ChecksumIEEE(encoded)}
+	out.data = append(append(out.data, encoded...), e.stored...)
+	out.decoded += int64(len(encoded) + len(e.body))
+	return page, nil
+}
+
+func marshal(value any) ([]byte, error) { return thrift.Marshal(new(thrift.CompactProtocol), value) }
+
+func (e *Encoder) dropNulls(data *block.Block) block.Vector {
+	if len(data.Valid) == 0 {
+		return data.Values
+	}
+	e.present.Reset(data.Values.DType, 0)
+	for start := 0; start < data.Len; start++ {
+		end := start
+		for end < data.Len && data.Valid[end] {
+			end++
+		}
+		if end > start {
+			e.present.Append(data.Values.Slice(start, end))
+		}
+		start = end
+	}
+	return e.present
+}
+
+func (e *Encoder) widen(values block.Vector) block.Vector {
+	if physical(values.DType) == values.DType {
+		return values
+	}
+	e.wide.Reset(tensor.Int32, values.Len())
+	dst := block.View[int32](e.wide.Bytes)
+	switch values.DType {
+	case tensor.Int8:
+		block.Convert(dst, block.View[int8](values.Bytes))
+	case tensor.Int16:
+		block.Convert(dst, block.View[int16](values.Bytes))
+	case tensor.Uint8:
+		block.Convert(dst, values.Bytes)
+	default:
+		block.Convert(dst, block.View[uint16](values.Bytes))
+	}
+	return e.wide
+}

@@ -1,0 +1,146 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/timeloom/timeloom/internal/values/block"
+	"github.com/timeloom/timeloom/internal/values/compress"
+	"github.com/timeloom/timeloom/tensor"
+)
+
+// plan is a way to store the values of a chunk.
+type plan struct {
+	encoding format.Encoding
+	method   compress.Method
+	// penalty is how many times smaller than a plan without one this must be, to be worth its slower decoding.
+	penalty float64
+
+	book     *codebook
+	width    uint
+	findRuns bool
+
+	bytesPerValue float64 // as measured on a sample
+}
+
+// candidates returns the plans that suit the values in e.dense.
+func (e *Encoder) candidates(method compress.Method) []plan {
+	values := &e.dense
+	entropy := compress.Method{Codec: compress.Zstd, Effort: compress.EntropyOnly}
+	isZstd := method.Codec == compress.Zstd
+	var plans []plan
+	if e.census.take(*values) {
+		distinct, ranks := len(e.census.ranked), e.census.byRank()
+		tight := plan{encoding: format.RLEDictionary, method: method, penalty: 1.12, book: ranks, findRuns: true}
+		tight.width = uint(max(1, bits.Len(uint(distinct-1))))
+		whole := plan{encoding: format.RLEDictionary, method: method, penalty: 1.4, book: ranks, width: (tight.width + 7) &^ 7}
+		if isZstd && whole.width == 16 && values.DType != tensor.String {
+			whole.book = e.census.byPairs()
+		}
+		fast := whole
+		if fast.penalty = 1; isZstd {
+			fast.method = entropy
+			plans = append(plans, fast, whole, tight)
+		} else {
+			tight.penalty = 1.5
+			plans = append(plans, fast, tight)
+		}
+		if distinct <= values.Len()/16 {
+			return plans
+		}
+	}
+	plans = append(plans, plan{encoding: format.Plain, method: method, penalty: 1.1})
+	switch {
+	case values.DType == tensor.Int64:
+		plans = append(plans, plan{encoding: format.DeltaBinaryPacked, method: method, penalty: 1.1})
+	case values.DType.IsFloat() && method.Codec != compress.None:
+		plans = append(plans, plan{encoding: format.ByteStreamSplit, method: method, penalty: 1.1})
+		if isZstd {
+			plans = append(plans, plan{encoding: format.ByteStreamSplit, method: entropy, penalty: 1})
+		}
+	}
+	return plans
+}
+
+// choosePlan compresses a few stretches of the values in each way, and returns the best.
+func (e *Encoder) choosePlan(method compress.Method) (best plan, err error) {
+	const stretches, stretchValues = 6, 8192
+	n := e.dense.Len()
+	plans := e.candidates(method)
+	if len(plans) == 1 && e.dense.DType == tensor.String {
+		plans[0].bytesPerValue = float64(e.dense.Size()) / float64(4*max(1, n)) // a guess is cheaper than compressing twice
+		return plans[0], nil
+	}
+	count, length := stretches, stretchValues
+	if n <= count*length {
+		count, length = 1, n
+	}
+	lowest := math.Inf(1)
+	for _, p := range plans {
+		size := 0
+		for i := range count {
+			start := i*(n/count) + (n/count-length)/2
+			e.body, e.cuts = e.appendValues(e.body[:0], e.cuts[:0], &p, start, start+length)
+			if e.stored, err = e.codecs.Append(e.stored[:0], p.method, e.body, e.cuts...); err != nil {
+				return best, err
+			}
+			size += len(e.stored)
+		}
+		p.bytesPerValue = float64(size) / float64(max(1, count*length))
+		cost := p.bytesPerValue * float64(n)
+		if p.book != nil {
+			cost += dictionaryShrink * float64(len(appendPlain(e.body[:0], e.census.entries)))
+		}
+		if method.Effort != compress.Thorough {
+			cost *= p.penalty
+		}
+		if cost < lowest {
+			best, lowest = p, cost
+		}
+	}
+	return best, nil
+}
+
+// dictionaryShrink is about what compression leaves of a dictionary's distinct values.
+const dictionaryShrink = 0.8
+
+// appendValues encodes values [start, end) of e.dense. It adds to cuts the places at which their statistics change.
+func (e *Encoder) appendValues(dst []byte, cuts []int, p *plan, start, end int) ([]byte, []int) {
+	switch p.encoding {
+	case format.RLEDictionary:
+		e.codes = block.Resize(e.codes, end-start)
+		for i, id := range e.census.ids[start:end] {
+			e.codes[i] = p.book.codes[id]
+		}
+		if dst = append(dst, byte(p.width)); p.findRuns {
+			return appendHybrid(dst, e.codes, p.width), cuts
+		}
+		return appendPackedRun(dst, e.codes, p.width), cuts
+	case format.ByteStreamSplit:
+		const minPlane = 256
+		values, at, size := e.dense.Slice(start, end).Bytes, len(dst), e.dense.DType.Size()
+		dst = slices.Grow(dst, len(values))[:at+len(values)]
+		block.SplitBytes(dst[at:], values, size)
+		for plane := 1; plane < size && end-start >= minPlane; plane++ {
+			cuts = append(cuts, at+plane*(end-start))
+		}
+		return dst, cuts
+	case format.DeltaBinaryPacked:
+		return appendDeltas(dst, block.View[int64](e.dense.Slice(start, end).Bytes)), cuts
+	}
+	return appendPlain(dst, e.dense.Slice(start, end)), cuts
+}
+
+func appendPlain(dst []byte, values block.Vector) []byte {
+	if values.DType == tensor.Bool {
+		return appendPacked(dst, values.Bytes, 1)
+	}
+	for _, s := range values.Strings {
+		dst = append(binary.LittleEndian.AppendUint32(dst, uint32(len(s))), s...)
+	}
+	return append(dst, values.Bytes...)
+}
