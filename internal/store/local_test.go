@@ -1,0 +1,121 @@
+package store
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/timeloom/timeloom/internal/testenv"
+)
+
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err, kind error, text string) {
+	t.Helper()
+	if err == nil || kind != nil && !errors.Is(err, kind) || !strings.Contains(err.Error(), text) {
+		t.Errorf("got the error %v, want one of the kind %v with %q", err, kind, text)
+	}
+}
+
+func entryOf(path string, data []byte) Entry {
+	sum := newDigest()
+	_, _ = sum.Write(data)
+	return sum.entry(path)
+}
+
+func dirWith(t *testing.T, files map[string][]byte) string {
+	dir := t.TempDir()
+	for path, data := range files {
+		path = filepath.Join(dir, path)
+		check(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, data, 0o666)))
+	}
+	return dir
+}
+
+func TestLocalPathsAndLinksStayInside(t *testing.T) {
+	root := dirWith(t, map[string][]byte{"secret": []byte("no"), "ds/real": []byte("yes"), "ds-twin/file": nil})
+	for name, to := range map[string]string{"inside": "real", "out": "../secret", "up": "..", "twin": "../ds-twin/file"} {
+		check(t, os.Symlink(to, filepath.Join(root, "ds", name)))
+	}
+	check(t, syscall.Mkfifo(filepath.Join(root, "ds/pipe"), 0o600))
+	dir := must(OpenDir(t.Context(), "file://"+root+"/ds"))
+
+	if got := must(dir.ReadFile(t.Context(), "inside", 10)); string(got) != "yes" {
+		t.Errorf("a link inside gave %q", got)
+	}
+	for _, path := range []string{"../secret", root + "/secret", `..\secret`, "a/../../secret", "", "out", "up/secret", "twin"} {
+		_, err := dir.Fetch(t.Context(), Entry{Path: path})
+		wantError(t, err, ErrUnsafePath, "")
+	}
+	_, err := dir.ReadFile(t.Context(), "pipe", 10)
+	wantError(t, err, ErrMismatch, "regular file")
+}
+
+// checkDir is what every kind of directory must do. location is the release org/name/1.0.0 of conformanceFiles.
+func checkDir(t *testing.T, location string) {
+	ctx, dir := t.Context(), must(OpenDir(t.Context(), location))
+	for path, data := range conformanceFiles() {
+		path, inside := strings.CutPrefix(path, "org/name/1.0.0/")
+		if !inside {
+			continue
+		}
+		e := entryOf(path, data)
+		file := must(dir.Open(ctx, e))
+		for _, r := range [][2]int{{len(data) / 3, len(data) / 2}, {0, len(data)}, {len(data), len(data)}} {
+			got := make([]byte, r[1]-r[0])
+			check(t, file.ReadAt(ctx, got, int64(r[0])))
+			if string(got) != string(data[r[0]:r[1]]) {
+				t.Errorf("%s: wrong bytes in %v", path, r)
+			}
+		}
+		wantError(t, file.ReadAt(ctx, make([]byte, 2), e.Size-1), io.ErrUnexpectedEOF, path)
+		check(t, errors.Join(file.Close(), Copy(ctx, io.Discard, dir, e)))
+		if entryOf(path, must(os.ReadFile(must(dir.Fetch(ctx, e))))) != e || entryOf(path, must(dir.ReadFile(ctx, path, e.Size))) != e {
+			t.Errorf("%s: wrong whole file", path)
+		}
+	}
+
+	_, err := dir.ReadFile(ctx, "absent", 10)
+	wantError(t, err, fs.ErrNotExist, "1.0.0/absent")
+	_, err = dir.ReadFile(ctx, "small", 2)
+	wantError(t, err, ErrMismatch, "limit")
+	_, err = dir.Open(ctx, entryOf("../x", nil))
+	wantError(t, err, ErrUnsafePath, "../x")
+	_, err = dir.Fetch(ctx, entryOf("small", []byte("longer than it is")))
+	wantError(t, err, ErrMismatch, "17 are listed")
+	wantError(t, Copy(ctx, io.Discard, dir, entryOf("small", []byte("other"))), ErrMismatch, "checksum")
+	if got := must(must(dir.Sibling("../../../org/base/2.0.0")).ReadFile(ctx, "file", 10)); string(got) != "base" {
+		t.Errorf("the sibling has %q", got)
+	}
+}
+
+func conformanceFiles() map[string][]byte {
+	return map[string][]byte{
+		"org/name/1.0.0/small":                []byte("small"),
+		"org/name/1.0.0/empty":                {},
+		"org/name/1.0.0/task=a b/50%é+#?.bin": noise(700_000),
+		"org/name/1.0.0/long":                 noise(downloadPart + 12345),
+		"org/base/2.0.0/file":                 []byte("base"),
+	}
+}
+
+func TestLocalDir(t *testing.T) { checkDir(t, dirWith(t, conformanceFiles())+"/org/name/1.0.0") }

@@ -1,0 +1,200 @@
+package remote
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/timeloom/timeloom/internal/store/remotetest"
+)
+
+const content = "0123456789"
+
+var serveContent = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	http.ServeContent(w, r, "", time.Time{}, strings.NewReader(content))
+})
+
+func open(t *testing.T, url string) *HTTP {
+	t.Helper()
+	h, err := OpenHTTP(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return h
+}
+
+func readMiddle(t *testing.T, from Source) error {
+	t.Helper()
+	var got bytes.Buffer
+	err := Read(t.Context(), from, Range{Path: "f", FileSize: 10, Offset: 2, Length: 6}, &got)
+	if err == nil && got.String() != content[2:8] {
+		t.Errorf("read %q", got.String())
+	}
+	return err
+}
+
+func TestEachMishapIsRetriedAndThenNamed(t *testing.T) {
+	t.Setenv("TIMELOOM_ATTEMPTS", "2")
+	t.Setenv("TIMELOOM_TIMEOUT", "800ms")
+	for mishap, want := range map[remotetest.Mishap]string{
+		remotetest.Throttled: "429 Too Many", remotetest.ServerError: "500 Internal", remotetest.Dropped: "cut",
+		remotetest.Silent: "silent for 800ms", remotetest.Cut: "cut", remotetest.StallsInBody: "silent",
+	} {
+		server := remotetest.Serve(t, serveContent)
+		source := open(t, server.URL)
+		t.Run(want, func(t *testing.T) {
+			server.Decide(func(*http.Request) remotetest.Mishap { return mishap })
+			_, err := ReadAll(t.Context(), source, "f", 10)
+			if err == nil || !strings.HasPrefix(err.Error(), server.URL+"/f: gave up after 2 attempts") || !strings.Contains(err.Error(), want) {
+				t.Errorf("always failing: %v", err)
+			}
+			next := mishap
+			server.Decide(func(*http.Request) (now remotetest.Mishap) { now, next = next, remotetest.None; return now })
+			if err := readMiddle(t, source); err != nil {
+				t.Errorf("failing once: %v", err)
+			}
+		})
+	}
+}
+
+func TestRetryAfter(t *testing.T) {
+	var header atomic.Value
+	server := remotetest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if wait := header.Swap("").(string); wait != "" {
+			w.Header().Set("Retry-After", wait)
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		serveContent(w, r)
+	}))
+	header.Store("1")
+	start := time.Now()
+	if err := readMiddle(t, open(t, server.URL)); err != nil || time.Since(start) < time.Second {
+		t.Errorf("came back after %s with %v", time.Since(start), err)
+	}
+	for _, long := range []string{"3600", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)} {
+		header.Store(long)
+		if err := readMiddle(t, open(t, server.URL)); err == nil || !strings.Contains(err.Error(), "try again in") {
+			t.Errorf("Retry-After %s: %v", long, err)
+		}
+	}
+}
+
+func TestCredentialsStayWithTheirHost(t *testing.T) {
+	var signature, leaked atomic.Value
+	signature.Store("first")
+	files := remotetest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if sent := r.Header.Get("Authorization") + r.Header.Get("Referer") + r.URL.Query().Get("key"); sent != "" {
+			leaked.Store(sent)
+		}
+		if r.URL.Query().Get("signature") != "secret-"+signature.Load().(string) {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		serveContent(w, r)
+	}))
+	front := remotetest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "secret" && r.Header.Get("Authorization") != "Bearer secret" || r.URL.RawQuery != "key=secret" {
+			http.Error(w, "refused: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+			return
+		}
+		http.Redirect(w, r, files.URL+"/f?signature=secret-"+signature.Load().(string), http.StatusFound)
+	}))
+	t.Setenv("TIMELOOM_ATTEMPTS", "1")
+	withPassword := open(t, strings.Replace(front.URL, "//", "//me:secret@", 1)+"/ds?key=secret")
+	for _, source := range []*HTTP{withPassword, open(t, front.URL+"/ds?key=secret").WithToken("secret")} {
+		front.Requests.Store(0)
+		err := errors.Join(readMiddle(t, source), readMiddle(t, source))
+		signature.Store(signature.Load().(string) + "-next")
+		if err := errors.Join(err, readMiddle(t, source)); err != nil || front.Requests.Load() != 2 || leaked.Load() != nil {
+			t.Errorf("error %v, %d signatures asked for, leaked %v", err, front.Requests.Load(), leaked.Load())
+		}
+	}
+
+	refusal := readMiddle(t, open(t, front.URL+"/ds?key=secret").WithToken("wrong-secret"))
+	files.Decide(func(*http.Request) remotetest.Mishap { return remotetest.Dropped })
+	_, malformed := OpenHTTP("http://me:secret%zz@" + strings.TrimPrefix(front.URL, "http://"))
+	_, inBucket := OpenBucket("s3://me:secret@bucket/ds")
+	for _, err := range []error{refusal, readMiddle(t, withPassword), malformed, inBucket} {
+		if err == nil || strings.Contains(err.Error(), "secret") {
+			t.Errorf("got the error %v", err)
+		}
+	}
+	if !errors.Is(refusal, fs.ErrPermission) || withPassword.Location() != front.URL+"/ds" {
+		t.Errorf("got %v at %s", refusal, withPassword.Location())
+	}
+}
+
+func TestAWSSettings(t *testing.T) {
+	config := filepath.Join(t.TempDir(), "config")
+	if err := os.WriteFile(config, []byte("[default]\nregion = cn-north-1\n[profile lab]\nendpoint_url = http://localhost:9000/\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		environment, endpoint, region string
+		role                          roleKind
+	}{
+		{"AWS_REGION=eu-west-1", "https://s3.amazonaws.com", "", instanceRole},
+		{"AWS_EC2_METADATA_DISABLED=true", "https://s3.cn-north-1.amazonaws.com.cn", "cn-north-1", noRole},
+		{"AWS_PROFILE=lab", "http://localhost:9000", "us-east-1", noRole},
+		{"AWS_ENDPOINT_URL=https://a.test AWS_ENDPOINT_URL_S3=https://b.test AWS_REGION=auto", "https://b.test", "auto", noRole},
+		{"AWS_PROFILE=lab AWS_WEB_IDENTITY_TOKEN_FILE=token", "http://localhost:9000", "us-east-1", workloadRole},
+	} {
+		environment := map[string]string{"AWS_CONFIG_FILE": config}
+		for setting := range strings.FieldsSeq(c.environment) {
+			name, value, _ := strings.Cut(setting, "=")
+			environment[name] = value
+		}
+		// This only reads the settings. No client is made, so nothing is contacted.
+		s, err := loadAWSSettings(func(name string) string { return environment[name] })
+		if err != nil || s.endpoint.String() != c.endpoint || s.region != c.region || s.role() != c.role {
+			t.Errorf("%s: got %+v, %v", c.environment, s, err)
+		}
+	}
+}
+
+func TestKeysFromAProfile(t *testing.T) {
+	var authorization atomic.Value
+	server := remotetest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		authorization.Store(r.Header.Get("Authorization"))
+		http.ServeContent(w, r, "", time.Now(), strings.NewReader(content))
+	}))
+	keys := filepath.Join(t.TempDir(), "credentials")
+	if err := os.WriteFile(keys, []byte("[lab]\naws_access_key_id = dummy\naws_secret_access_key = dummy\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "AWS_SHARED_CREDENTIALS_FILE": keys, "AWS_CONFIG_FILE": os.DevNull,
+		"AWS_PROFILE": "lab", "AWS_ENDPOINT_URL_S3": server.URL, "AWS_EC2_METADATA_DISABLED": "true",
+	} {
+		t.Setenv(name, value)
+	}
+	bucket, err := OpenBucket("s3://bucket/ds")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := readMiddle(t, bucket); err != nil || !strings.Contains(authorization.Load().(string), "Credential=dummy/") {
+		t.Errorf("got %v, signed with %v", err, authorization.Load())
+	}
+}
+
+// FuzzContentRange checks that no header makes a reply pass for a range at which it does not start.
+func FuzzContentRange(f *testing.F) {
+	for _, seed := range []string{"bytes 2-7/10", "bytes 2-7/*", "bytes 0-9/10", "bytes 2-7/11", "bytes */10", ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, header string) {
+		got := &reply{body: io.NopCloser(strings.NewReader(content)), length: 10, contentRange: header}
+		if got.seek(Range{FileSize: 10, Offset: 2, Length: 6}, false) == nil && !strings.Contains(header, "2-") {
+			t.Errorf("accepted %q", header)
+		}
+	})
+}
