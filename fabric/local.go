@@ -1,0 +1,125 @@
+package fabric
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/progress"
+	"github.com/timeloom/timeloom/internal/target"
+)
+
+// Role says whether a dataset was made from others.
+type Role string
+
+// The roles of a dataset.
+const (
+	WorkRole       Role = "work"
+	VolumeRole     Role = "volume"
+	CollectionRole Role = "collection"
+)
+
+// roleOf reads the header of otype.
+func roleOf(h Header) Role {
+	collection, isCollection := h.Meta[keyCollection]
+	_, isVolume := h.Meta[keyVolume]
+	// Text-Fabric leaves both keys on a collection of one volume, and on a volume of a collection.
+	switch {
+	case isCollection && (!isVolume || !strings.Contains(collection, ",") || h.Meta[keyWrittenBy] == writerName):
+		return CollectionRole
+	case isVolume:
+		return VolumeRole
+	}
+	return WorkRole
+}
+
+func (d *Dataset) role() Role { return roleOf(d.files[otype].Header) }
+
+// LocalDir returns the directory in which Text-Fabric looks for the volumes and collections of a work.
+func LocalDir(work string) string { return filepath.Join(work, "_local") }
+
+// Volumes returns the sorted names of the volumes in dir. If dir is a work, they are those in its [LocalDir].
+func Volumes(dir string) ([]string, error) {
+	isWork := IsDataset(dir)
+	if isWork {
+		dir = LocalDir(dir)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil && (!isWork || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if strings.HasPrefix(entry.Name(), ".") || !IsDataset(path) {
+			continue
+		}
+		header, err := readHeader(filepath.Join(path, otype+".tf"))
+		if err != nil {
+			return nil, err
+		}
+		if roleOf(header) == VolumeRole {
+			names = append(names, entry.Name())
+		}
+	}
+	slices.SortFunc(names, target.CompareNames)
+	return names, nil
+}
+
+func openLocal(ctx context.Context, work string, opts *OpenOptions) (*Dataset, error) {
+	name, role := opts.Volume, VolumeRole
+	if opts.Collection != "" {
+		name, role = opts.Collection, CollectionRole
+		if opts.Volume != "" {
+			progress.Note(ctx, "both a collection and a volume are named; the volume %q is ignored", opts.Volume)
+		}
+	}
+	if err := target.CheckName(name); err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(LocalDir(work), name)
+	if !IsDataset(dir) {
+		return nil, fmt.Errorf("%s has no %s %q: %w", LocalDir(work), role, name, fs.ErrNotExist)
+	}
+	d, err := Open(ctx, dir, nil)
+	if err == nil && d.role() != role {
+		return nil, fmt.Errorf("%s is a %s, not a %s", dir, d.role(), role)
+	}
+	return d, err
+}
+
+// Provenance says what a dataset was made from.
+type Provenance struct {
+	Role Role `json:"role"`
+	// Name and Content are empty for a work. Content is a volume's headings or a collection's volumes.
+	Name    string `json:"name,omitempty"`
+	Content string `json:"content,omitempty"`
+	// Works are those that the nodes came from. Text-Fabric does not record them.
+	Works []Work `json:"works,omitempty"`
+}
+
+// Provenance says what the dataset was made from.
+func (d *Dataset) Provenance() Provenance {
+	p := Provenance{Role: d.role()}
+	if p.Role == WorkRole {
+		return p
+	}
+	label := d.files[otype].Meta[string(p.Role)]
+	// A name may hold a colon, so the directory's name is tried first.
+	p.Name = target.BaseName(d.Dir())
+	if content, ok := strings.CutPrefix(label+":", p.Name+":"); ok {
+		p.Content = strings.TrimSuffix(content, ":")
+	} else {
+		p.Name, p.Content, _ = strings.Cut(label, ":")
+	}
+	if p.Content == "" {
+		p.Content = p.Name
+	}
+	p.Works = d.namedWorks()
+	return p
+}

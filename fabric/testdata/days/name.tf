@@ -1,0 +1,6 @@
+@node
+@valueType=str
+
+7	mon
+tue
+wed

@@ -1,0 +1,4 @@
+@config
+@sectionFeatures=name
+@sectionTypes=day
+

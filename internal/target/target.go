@@ -1,0 +1,174 @@
+// Package target checks the names and places of volumes and collections before anything is written or deleted.
+package target
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Overwrite says what happens to an output directory that is not empty.
+type Overwrite string
+
+// The choices of Overwrite.
+const (
+	Refuse  Overwrite = ""        // the whole call fails
+	Keep    Overwrite = "keep"    // the directory stays as it is
+	Replace Overwrite = "replace" // the directory is swapped for the new one, once that is complete
+)
+
+const longestName = 240
+
+// CheckName refuses a name that is not that of one visible file or directory.
+func CheckName(name string) error {
+	var fault string
+	switch {
+	case strings.TrimSpace(name) == "":
+		fault = "is blank"
+	case strings.ContainsAny(name, `/\`):
+		fault = "contains a slash"
+	case name[0] == '.':
+		fault = "starts with a dot"
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		fault = "contains a character that cannot be printed"
+	case len(name) > longestName:
+		fault = fmt.Sprintf("is longer than %d bytes", longestName)
+	default:
+		return nil
+	}
+	return fmt.Errorf("the name %q %s", name, fault)
+}
+
+// CheckNames is CheckName for the volumes of one directory, which must also differ from each other.
+func CheckNames(names []string) error {
+	seen := make(map[string]string, len(names))
+	for _, name := range names {
+		if err := CheckName(name); err != nil {
+			return err
+		}
+		key := name
+		if runtime.GOOS == "darwin" { // its usual file system ignores case
+			key = strings.ToLower(name)
+		}
+		if other, taken := seen[key]; taken {
+			return fmt.Errorf("two volumes have the name %q", other)
+		}
+		seen[key] = name
+	}
+	return nil
+}
+
+// CompareNames sorts whole numbers by value, and before other names.
+func CompareNames(a, b string) int {
+	x, errA := strconv.ParseInt(a, 10, 64)
+	y, errB := strconv.ParseInt(b, 10, 64)
+	switch {
+	case errA == nil && errB == nil:
+		return cmp.Or(cmp.Compare(x, y), cmp.Compare(a, b))
+	case errA == nil:
+		return -1
+	case errB == nil:
+		return 1
+	}
+	return cmp.Compare(a, b)
+}
+
+// A Policy decides which output directories may be written.
+type Policy struct {
+	Overwrite Overwrite
+	// IsReplaceable reports whether a directory holds a dataset, and so may be deleted.
+	IsReplaceable func(dir string) bool
+	// Inputs are the directories being read, which are never deleted.
+	Inputs []string
+}
+
+// Check reports whether dir is to be written. Refusals wrap fs.ErrExist.
+func (p Policy) Check(dir string) (write bool, err error) {
+	if p.Overwrite != Refuse && p.Overwrite != Keep && p.Overwrite != Replace {
+		return false, fmt.Errorf("overwrite is %q, and must be %q, %q or empty", p.Overwrite, Keep, Replace)
+	}
+	if occupied, err := isOccupied(dir); err != nil || !occupied {
+		return err == nil, err
+	}
+	switch {
+	case p.Overwrite == Keep:
+		return false, nil
+	case p.Overwrite == Refuse:
+		return false, existsError(dir + " already exists; choose another output, replace it with --force, or keep it with --keep")
+	case !p.IsReplaceable(dir):
+		return false, existsError(dir + " holds other files than a dataset, which even --force does not delete; choose another output")
+	}
+	for _, input := range p.Inputs {
+		if contains(dir, input) {
+			return false, existsError(fmt.Sprintf("replacing %s would delete the input %s; choose another output", dir, input))
+		}
+	}
+	return true, nil
+}
+
+func isOccupied(dir string) (bool, error) {
+	info, err := os.Stat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case err != nil:
+		return false, err
+	case !info.IsDir():
+		return false, existsError(dir + " exists and is not a directory; choose another output")
+	}
+	file, err := os.Open(dir)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	if _, err = file.Readdirnames(1); errors.Is(err, io.EOF) {
+		return false, nil
+	}
+	return true, err
+}
+
+// contains reports whether path is dir or lies in it, whatever links lead to either.
+func contains(dir, path string) bool {
+	outer, err := os.Stat(dir)
+	if err != nil {
+		return false
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return false
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return false
+	}
+	for ; ; path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(outer, info) {
+			return true
+		}
+		if path == filepath.Dir(path) {
+			return false
+		}
+	}
+}
+
+// BaseName returns the last part of a location, also of one such as ".".
+func BaseName(location string) string {
+	if !strings.Contains(location, "://") {
+		if path, err := filepath.Abs(location); err == nil {
+			location = path
+		}
+	}
+	return filepath.Base(location)
+}
+
+type existsError string
+
+func (e existsError) Error() string { return string(e) }
+func (existsError) Unwrap() error   { return fs.ErrExist }
