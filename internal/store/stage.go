@@ -50,6 +50,8 @@ func NewStage(target string, opts *StageOptions) (*Stage, error) {
 	sweep(path)
 	s := &Stage{shown: filepath.Clean(target), writing: map[*StagedFile]struct{}{}, synced: map[string]bool{}}
 	if s.replaced, err = inspectTarget(s.shown, path, opts); err != nil {
+		// The target is taken, so these are the leftovers of the writer that took it.
+		sweepDir(downloadsPath(path), path)
 		return nil, err
 	}
 	if s.space, err = newWorkspace(path); err != nil {

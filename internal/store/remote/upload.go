@@ -128,7 +128,8 @@ func (b *Bucket) startUpload(ctx context.Context, u Upload) (id string, present 
 		// Listing uploads needs a permission of its own. Without it, the file is sent again.
 		uploads, _ := b.unfinishedUploads(ctx, b.key(u.Path))
 		for _, upload := range uploads {
-			if upload.Key != b.key(u.Path) {
+			// SeaweedFS does not escape the keys in this listing, so a plus arrives as a space.
+			if upload.Key != b.key(u.Path) && upload.Key != strings.ReplaceAll(b.key(u.Path), "+", " ") {
 				continue
 			}
 			if parts, err := b.uploadedParts(ctx, u.Path, upload.UploadID); err == nil && len(parts) >= len(present) {
@@ -207,9 +208,13 @@ func (b *Bucket) AbortUploads(ctx context.Context) error {
 }
 
 func (b *Bucket) abortUpload(ctx context.Context, path, id string) error {
-	return b.do(ctx, writing, path, func(ctx context.Context) error {
+	err := b.do(ctx, writing, path, func(ctx context.Context) error {
 		return b.client.AbortMultipartUpload(ctx, b.name, b.key(path), id)
 	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 func md5Of(data *io.SectionReader) ([]byte, error) {
