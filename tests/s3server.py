@@ -82,7 +82,8 @@ def wait_until_writable(url, process):
         with contextlib.suppress(BotoCoreError, ClientError):
             client.create_bucket(Bucket=BUCKET)
         with contextlib.suppress(BotoCoreError, ClientError):
-            client.put_object(Bucket=BUCKET, Key="ready", Body=b"ready")
+            # SeaweedFS holds its first conditional write back for some seconds.
+            client.put_object(Bucket=BUCKET, Key=f"ready-{time.monotonic()}", Body=b"ready", IfNoneMatch="*")
             return True
         time.sleep(0.1)
     return False

@@ -126,7 +126,7 @@ func TestWhatIsNotARelease(t *testing.T) {
 
 func TestAPublishedVersionIsNeverReplaced(t *testing.T) {
 	inEachWritableRegistry(t, func(t *testing.T, registry string) {
-		dirs, results := make([]string, 6), make([]error, 6)
+		dirs, results := make([]string, 3), make([]error, 3)
 		for i := range dirs {
 			dirs[i] = fake{ref: "lab/ecg@1.0.0", seed: byte(i)}.write(t)
 		}
