@@ -1,0 +1,253 @@
+package codec
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+	"time"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// compactDepth is the deepest that orjson writes.
+const compactDepth = 254
+
+// jsonEncoder is our own because encoding/json cannot keep key order, tell 1.0 from 1, or write Python's bytes.
+type jsonEncoder struct {
+	output
+	style JSON
+}
+
+func (e *jsonEncoder) value(value any, depth int) error {
+	switch v := value.(type) {
+	case nil:
+		e.out = append(e.out, "null"...)
+	case bool:
+		e.out = strconv.AppendBool(e.out, v)
+	case int64:
+		e.out = strconv.AppendInt(e.out, v, 10)
+	case float64:
+		e.float(v)
+	case string:
+		return e.text(v)
+	case []any:
+		return e.array(v, depth)
+	case Object:
+		return e.object(v, depth)
+	default:
+		return e.uncommon(value, depth)
+	}
+	return nil
+}
+
+func (e *jsonEncoder) uncommon(value any, depth int) error {
+	value, err := portable(value)
+	if err != nil {
+		return err
+	}
+	switch v := value.(type) {
+	case nil, bool, int64, float64, string, []any, Object:
+		return e.value(value, depth)
+	case uint64:
+		e.out = strconv.AppendUint(e.out, v, 10)
+		return nil
+	case *big.Int:
+		if !e.style.Compact {
+			e.out = v.Append(e.out, 10)
+			return nil
+		}
+	case Decimal:
+		e.out = append(e.out, v.String()...)
+		return nil
+	case Map:
+		object, err := e.withTextKeys(v)
+		if err != nil {
+			return err
+		}
+		return e.object(object, depth)
+	case time.Time, LocalTime, Date, TimeOfDay:
+		if e.style.Compact {
+			e.out = append(appendISO(append(e.out, '"'), value, 'T'), '"')
+			return nil
+		}
+	}
+	return unsupported("this style of JSON cannot hold %s", describe(value))
+}
+
+func (e *jsonEncoder) withTextKeys(pairs Map) (Object, error) {
+	object := make(Object, len(pairs))
+	for i, pair := range pairs {
+		key, err := canonical(pair.Key)
+		if err != nil {
+			return nil, err
+		}
+		switch key.(type) {
+		case nil, bool, int64, uint64, *big.Int, float64:
+			if !e.style.Compact {
+				var scalar jsonEncoder
+				if err := scalar.value(key, 0); err != nil {
+					return nil, err
+				}
+				key = string(scalar.out)
+			}
+		}
+		text, ok := key.(string)
+		if !ok {
+			return nil, unsupported("%s cannot be a key in this style of JSON", describe(key))
+		}
+		object[i] = Member{text, pair.Value}
+	}
+	return object, nil
+}
+
+func (e *jsonEncoder) float(f float64) {
+	finite := !math.IsNaN(f) && !math.IsInf(f, 0)
+	switch {
+	case finite && e.style.Compact:
+		e.out = appendFinite(e.out, f, 1e-5)
+		if n := len(e.out); f != 0 && math.Abs(f) < 1e-5 && string(e.out[n-3:n-1]) == "-0" { // 1e-06 is 1e-6 here
+			e.out = append(e.out[:n-2], e.out[n-1])
+		}
+	case finite:
+		e.out = appendFinite(e.out, f, 1e-4)
+	case e.style.Compact:
+		e.out = append(e.out, "null"...)
+	case f > 0:
+		e.out = append(e.out, "Infinity"...)
+	case f < 0:
+		e.out = append(e.out, "-Infinity"...)
+	default:
+		e.out = append(e.out, "NaN"...)
+	}
+}
+
+func (e *jsonEncoder) checkDepth(depth int) error {
+	if e.style.Compact && depth >= compactDepth {
+		return fmt.Errorf("%w: compact JSON is written at most %d deep", ErrLimit, compactDepth)
+	}
+	if depth >= MaxDepth {
+		return errTooDeep
+	}
+	return nil
+}
+
+func (e *jsonEncoder) array(items []any, depth int) error {
+	if err := e.checkDepth(depth); err != nil {
+		return err
+	}
+	e.out = append(e.out, '[')
+	for i, item := range items {
+		e.separate(i, depth+1)
+		if err := e.value(item, depth+1); err != nil {
+			return err
+		}
+		if err := e.flushIfFull(); err != nil {
+			return err
+		}
+	}
+	e.close(']', len(items), depth)
+	return nil
+}
+
+func (e *jsonEncoder) object(members Object, depth int) error {
+	if err := e.checkDepth(depth); err != nil {
+		return err
+	}
+	if e.style.SortKeys {
+		members = slices.Clone(members)
+		slices.SortStableFunc(members, func(a, b Member) int { return cmp.Compare(a.Key, b.Key) })
+	}
+	e.out = append(e.out, '{')
+	for i := range members {
+		e.separate(i, depth+1)
+		if err := e.text(members[i].Key); err != nil {
+			return err
+		}
+		e.out = append(e.out, ':')
+		if !e.style.Compact || e.style.Indent > 0 {
+			e.out = append(e.out, ' ')
+		}
+		if err := e.value(members[i].Value, depth+1); err != nil {
+			return underKey(members[i].Key, err)
+		}
+	}
+	e.close('}', len(members), depth)
+	return nil
+}
+
+// separate writes what comes before item i of a container.
+func (e *jsonEncoder) separate(i, depth int) {
+	if i > 0 {
+		e.out = append(e.out, ',')
+	}
+	if e.style.Indent > 0 {
+		e.newline(depth)
+	} else if i > 0 && !e.style.Compact {
+		e.out = append(e.out, ' ')
+	}
+}
+
+func (e *jsonEncoder) close(bracket byte, items, depth int) {
+	if e.style.Indent > 0 && items > 0 {
+		e.newline(depth)
+	}
+	e.out = append(e.out, bracket)
+}
+
+func (e *jsonEncoder) newline(depth int) {
+	e.out = append(e.out, '\n')
+	for range depth * e.style.Indent {
+		e.out = append(e.out, ' ')
+	}
+}
+
+// plainInJSON marks the bytes that stand for themselves inside a string, in both styles.
+var plainInJSON = func() (plain [256]bool) {
+	for b := ' '; b <= '~'; b++ {
+		plain[b] = b != '"' && b != '\\'
+	}
+	return plain
+}()
+
+var jsonEscapes = [...]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't', 0x7f: 0}
+
+func (e *jsonEncoder) text(s string) error {
+	out := append(e.out, '"')
+	start := 0
+	for i := 0; i < len(s); {
+		if plainInJSON[s[i]] {
+			i++
+			continue
+		}
+		r, size := decodeRune(s[i:])
+		if size == 0 || e.style.Compact && utf16.IsSurrogate(r) {
+			return notUTF8(s)
+		}
+		if e.style.Compact && r >= 0x7f {
+			i += size
+			continue
+		}
+		out = append(out, s[start:i]...)
+		switch {
+		case r < utf8.RuneSelf && jsonEscapes[r] != 0:
+			out = append(out, '\\', jsonEscapes[r])
+		case r > 0xffff:
+			high, low := utf16.EncodeRune(r)
+			out = appendUnicodeEscape(appendUnicodeEscape(out, high), low)
+		default:
+			out = appendUnicodeEscape(out, r)
+		}
+		i += size
+		start = i
+	}
+	e.out = append(append(out, s[start:]...), '"')
+	return nil
+}
+
+func appendUnicodeEscape(out []byte, r rune) []byte {
+	const hex = "0123456789abcdef"
+	return append(out, '\\', 'u', hex[r>>12&15], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+}
