@@ -1,0 +1,1 @@
+"""Benchmarks of Timeloom beside its peers. See `python -m bench --help`."""
