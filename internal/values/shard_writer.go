@@ -216,7 +216,7 @@ func (w *shardWriter) currentGroup(s *openShard) *rowGroup {
 // endRecord ends the row groups that are nearly full, so that the next record is not torn between two.
 func (w *shardWriter) endRecord() {
 	for _, s := range w.touched {
-		if s.isTouched = false; s.buffered() >= w.GroupBytes*7/8 {
+		if s.isTouched = false; s.buffered() > w.GroupBytes*7/8 {
 			w.flush(s)
 		}
 	}
