@@ -54,7 +54,8 @@ func (c *cursor) text(width int) string {
 }
 
 func (c *cursor) integer(width int, what string, lowest int64) (int64, error) {
-	at, text := c.at, c.text(width)
+	at := c.at
+	text := c.text(width)
 	value, ok := number(text)
 	if !ok || value != math.Trunc(value) || value < float64(lowest) || value > 99_999_999 {
 		return 0, fmt.Errorf("byte %d: the %s must be a whole number of at least %d, but is %q", at, what, lowest, text)
@@ -88,10 +89,10 @@ func readHeader(source io.Reader, f *raw.File) (h *header, err error) {
 	if h.records, err = c.integer(8, "number of data records", -1); err != nil {
 		return nil, err
 	}
-	at, text := c.at, c.text(8)
+	text := c.text(8)
 	seconds, ok := number(text)
 	if !ok || seconds < 0 || seconds > 1e8 {
-		return nil, fmt.Errorf("byte %d: the duration of a data record must be a number of seconds, but is %q", at, text)
+		return nil, fmt.Errorf("byte 244: the duration of a data record must be a number of seconds, but is %q", text)
 	}
 	h.duration = time.Duration(math.Round(seconds*1e7)) * 100 // Eight characters give at most seven decimals.
 	count, err := c.integer(4, "number of signals", 1)

@@ -49,7 +49,7 @@ func NewFile(name, path, scratchDir string) *File {
 func (f *File) Base() string {
 	base := filepath.Base(f.Path)
 	if f.isGzip() {
-		return base[:len(base)-len(".gz")]
+		return strings.TrimSuffix(base, filepath.Ext(base))
 	}
 	return base
 }
@@ -60,7 +60,9 @@ func (f *File) Ext() string { return strings.ToLower(filepath.Ext(f.Base())) }
 // Stem returns [File.Base] without its extension.
 func (f *File) Stem() string { return strings.TrimSuffix(f.Base(), filepath.Ext(f.Base())) }
 
-func (f *File) isGzip() bool { return strings.EqualFold(filepath.Ext(f.Path), ".gz") }
+func (f *File) isGzip() bool {
+	return strings.EqualFold(filepath.Ext(f.Path), ".gz") || strings.EqualFold(filepath.Ext(f.Path), ".tgz")
+}
 
 // Sibling returns the file at a path relative to f's folder, or its gzipped copy, or nil if there is neither.
 // It shares f's notes and is closed with f.
@@ -189,7 +191,11 @@ func (f *File) Advance(bytes int64) {
 // Notef records something that was inferred, moved or dropped, with the flag that changes it. The text leaves
 // out the file's name, and repeats are dropped. The format string is the note's kind.
 func (f *File) Notef(format string, args ...any) {
-	note := Note{Kind: format, Text: fmt.Sprintf(format, args...)}
+	f.AddNote(Note{Kind: format, Text: fmt.Sprintf(format, args...)})
+}
+
+// AddNote is [File.Notef] for a note that is already made.
+func (f *File) AddNote(note Note) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	const most = 1000

@@ -90,7 +90,7 @@ func bodiesOf(f *raw.File, h *header) ([]*body, error) {
 			if b.file == nil {
 				return nil, fmt.Errorf("signal %d is in %s, which is not beside the header", place+1, s.file)
 			}
-			if b.file.Path != filepath.Join(filepath.Dir(f.Path), s.file) && strings.ContainsAny(s.file, `/\`) {
+			if strings.ContainsAny(s.file, `/\`) && filepath.Dir(b.file.Path) == filepath.Dir(f.Path) {
 				f.Notef("the header names its signal files with a folder; those beside the header were used")
 			}
 			byName[s.file], bodies = b, append(bodies, b)

@@ -77,7 +77,7 @@ func setStart(record *raw.Record, when []string, note notef) {
 		record.Fields = append(record.Fields, raw.Field{Name: "time_of_day", Value: clock.Format("15:04:05.999999")})
 		return
 	}
-	date, dateLayout := parseAny(dateLayouts, when[len(when)-1])
+	date, dateLayout := parseAny(dateLayouts, when[min(1, len(when)-1)])
 	if clockLayout < 0 || dateLayout < 0 {
 		note("the start %.60q is not a time and a day/month/year, so the record has no start time", strings.Join(when, " "))
 		return

@@ -1,0 +1,106 @@
+package frames
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/raw/rawtest"
+	"github.com/timeloom/timeloom/tensor"
+	"github.com/timeloom/timeloom/timef"
+)
+
+func TestSplitGivesEachLaneItsBytes(t *testing.T) {
+	for name, c := range map[string]struct {
+		count  int
+		widths []int64
+	}{
+		"in memory":           {5001, []int64{2, 0, 3, 4, 8, 1, 200}},
+		"spilled":             {41_000, []int64{2, 0, 3, 4, 8, 1, 200}},
+		"frames over a block": {3, []int64{blockBytes - 1, 7}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			want := make([][]byte, len(c.widths))
+			var source []byte
+			random := rand.NewChaCha8([32]byte{})
+			for range c.count {
+				for i, width := range c.widths {
+					part := make([]byte, width)
+					_, _ = random.Read(part)
+					source, want[i] = append(source, part...), append(want[i], part...)
+				}
+			}
+			f := raw.NewFile("", "", t.TempDir())
+			defer f.Close()
+			lanes, err := NewStore(f).Split(t.Context(), bytes.NewReader(source), int64(c.count), c.widths)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for i, lane := range lanes {
+				var got []byte
+				if err := lane.Scan(1, func(piece []byte) { got = append(got, piece...) }); err != nil || !bytes.Equal(got, want[i]) {
+					t.Errorf("lane %d differs (%v)", i, err)
+				}
+			}
+			if _, err := NewStore(f).Split(t.Context(), bytes.NewReader(source[1:]), int64(c.count), c.widths); !errors.Is(err, io.ErrUnexpectedEOF) {
+				t.Errorf("a short source gave %v", err)
+			}
+		})
+	}
+}
+
+func TestFloat32OnlyWhereLevelsStayDistinct(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	chosen := map[timef.DType]int{}
+	for range 300 {
+		scale := Scale{Offset: float64(random.Int64N(1 << random.IntN(27))), Factor: 1, Divisor: 0.01 + 3000*random.Float64()}
+		dtype := scale.DType(16)
+		chosen[dtype]++
+		for level := int32(-1 << 15); dtype == timef.Float32 && level < 1<<15-1; level++ {
+			if float32(scale.of(level)) == float32(scale.of(level+1)) {
+				t.Fatalf("%+v merges the levels %d and %d in float32", scale, level, level+1)
+			}
+		}
+	}
+	if chosen[timef.Float32] < 200 || chosen[timef.Float64] == 0 {
+		t.Errorf("chose %v", chosen)
+	}
+	rawtest.Equal(t, []timef.DType{Scale{0, 1, 200}.DType(24), Scale{0, 1, 200}.DType(32), Scale{0, 1e40, 1}.DType(16)}, "[float32 float64 float64]")
+}
+
+func TestGapsReadTheSameInAnyPieces(t *testing.T) {
+	run := func(values ...float32) timef.Values { return timef.ValuesOf(tensor.New(values)) }
+	values := WithGaps([]Run{{1, run(1, 2)}, {3, run(3)}, {6, run(4, 5)}}, 9, timef.Float32)
+	rawtest.Equal(t, rawtest.Text(t, values), "_ 1 2 3 _ _ 4 5 _")
+	whole, _ := values.Read(t.Context(), 0, 9)
+	for start := range 10 {
+		for end := start; end < 10; end++ {
+			if part, err := values.Read(t.Context(), int64(start), int64(end)); err != nil || !part.Equal(whole.Slice(start, end)) {
+				t.Errorf("[%d, %d) differs (%v)", start, end, err)
+			}
+		}
+	}
+}
+
+func TestInvalidLevelsAreNullInEveryPieceOfALongLane(t *testing.T) {
+	const length = 300_000
+	levels := make([]byte, 2*length)
+	nulls := []int{200_000, length - 1}
+	for _, step := range nulls {
+		levels[2*step+1] = 0x80
+	}
+	d := Digital{Lane: LaneOf(bytes.NewReader(levels), 0, 2*length), Width: 2, Scale: Scale{0, 1, 1}, DType: timef.Float32, Invalid: -1 << 15}
+	values, err := d.Read(t.Context(), 0, length)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for step := range length {
+		if values.IsNull(step) != slices.Contains(nulls, step) {
+			t.Fatalf("step %d: null is %v", step, values.IsNull(step))
+		}
+	}
+}
