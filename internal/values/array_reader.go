@@ -182,6 +182,9 @@ func (d *Decoder) arraySpan(ctx context.Context, src *source, spec *timef.Spec, 
 	var valid []bool
 	var err error
 	if column == chunkOffsetsColumn {
+		if !strings.Contains(src.Path, "/"+irregularGroup+"/") {
+			return 0, errors.New("the array holds regular signals, which have no time offsets")
+		}
 		at, group = &src.arrays.offsets, offsetsGroup
 	} else if valid, n, err = d.arrayValidity(ctx, src, spec, chunk, offset, n); err != nil {
 		return 0, err
