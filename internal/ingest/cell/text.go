@@ -73,3 +73,15 @@ func Quote(text []byte) string {
 	}
 	return strconv.Quote(string(text[:end]) + "…")
 }
+
+// Count writes a number for a message, with its noun in the plural if need be: "1,200 rows".
+func Count[N int | int64](n N, noun string) string {
+	digits := strconv.FormatInt(int64(n), 10)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	if n == 1 || noun[len(noun)-1] == 's' {
+		return digits + " " + noun
+	}
+	return digits + " " + noun + "s"
+}

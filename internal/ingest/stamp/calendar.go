@@ -1,6 +1,9 @@
 package stamp
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // Lengths of time in microseconds.
 const (
@@ -109,7 +112,21 @@ func floorDiv(a, b int64) int64 {
 	return a / b
 }
 
-// Format writes a stamp for a message, without a zone.
-func Format(micros int64) string {
-	return time.UnixMicro(micros).UTC().Format("2006-01-02 15:04:05.999999")
+// Format writes a stamp of this frame for a message or a cell.
+func (f Frame) Format(micros int64) string {
+	moment := time.UnixMicro(micros).UTC()
+	switch f {
+	case UTC:
+		return moment.Format("2006-01-02 15:04:05.999999Z")
+	case TimeOfDay:
+		return moment.Format("15:04:05.999999")
+	case Elapsed:
+		return strconv.FormatFloat(float64(micros)/float64(Second), 'f', -1, 64) + " s"
+	case Steps:
+		return "step " + strconv.FormatInt(micros, 10)
+	}
+	if micros%Day == 0 {
+		return moment.Format(time.DateOnly)
+	}
+	return moment.Format("2006-01-02 15:04:05.999999")
 }

@@ -18,6 +18,8 @@ type counter struct {
 	origin int64
 	// precision is what the result is rounded to, if more than a microsecond.
 	precision int64
+	// inferred says that the unit was told from the size of some numbers, so others must be of that size too.
+	inferred bool
 }
 
 var counters = func() map[string]counter {
@@ -46,6 +48,9 @@ var counters = func() map[string]counter {
 // farthest bounds all times, so that differences cannot overflow. It is over 30,000 years.
 const farthest = 1 << 60
 
+// Numbers are taken for Unix times if they fall between these seconds, in 1973 and 2128.
+const firstUnix, lastUnix = 100_000_000, 5_000_000_000
+
 func (c *counter) parse(text []byte) (Stamp, bool) {
 	micros, ok := c.exact(text)
 	if !ok {
@@ -64,7 +69,7 @@ func (c *counter) parse(text []byte) (Stamp, bool) {
 	if c.precision > 0 {
 		micros = floorDiv(micros+c.precision/2, c.precision) * c.precision
 	}
-	return Stamp{Micros: c.origin + micros, Frame: c.frame}, true
+	return Stamp{Micros: c.origin + micros, Frame: c.frame}, !c.inferred || micros >= firstUnix*Second && micros < lastUnix*Second
 }
 
 // exact reads digits with a fraction without passing through a float64, which is too short for nanoseconds.

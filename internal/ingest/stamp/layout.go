@@ -68,6 +68,9 @@ func NewLayout(format string, zone *time.Location) (*Layout, error) {
 	return &Layout{pattern: pattern, zone: zone}, nil
 }
 
+// IsSteps reports whether the layout reads positions and not times.
+func (l *Layout) IsSteps() bool { return l.count != nil && l.count.frame == Steps }
+
 // Parse reads a trimmed cell. If it fails, [Layout.Explain] says why.
 func (l *Layout) Parse(text []byte) (Stamp, bool) {
 	stamp, zoneName, ok := l.parse(text)

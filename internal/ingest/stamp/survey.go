@@ -20,6 +20,7 @@ type Survey struct {
 	courses   [3]course
 
 	low, high, last float64
+	firstNumber     string
 	fractional      bool
 	// skips says that some number is more than one above the one before.
 	skips bool
@@ -80,9 +81,7 @@ func (v *Survey) Add(text []byte) {
 func (v *Survey) addNumber(text []byte, value float64) {
 	if v.numbers == 0 {
 		v.low, v.high, v.last, v.width = value, value, value, len(text)
-		if v.dates == 0 {
-			v.example = string(text)
-		}
+		v.firstNumber = string(text)
 	}
 	v.numbers++
 	v.low, v.high = min(v.low, value), max(v.high, value)
@@ -105,6 +104,9 @@ func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remar
 			return nil, "", err
 		}
 		layout, err := NewLayout(format, zone)
+		if err == nil && format == v.unixFormat() {
+			layout.count.inferred = true
+		}
 		return layout, remark, err
 	}
 	if v.dates == 0 {
@@ -149,15 +151,28 @@ func (v *Survey) ambiguity(fits order) error {
 }
 
 // IsCalendar reports whether the cells are numbers that look like dates or Unix times.
-func (v *Survey) IsCalendar() bool { return v.numbers > v.dates && (v.width > 4 || v.unixFormat() != "") }
+func (v *Survey) IsCalendar() bool {
+	return v.numbers > v.dates && (v.width > 4 || v.unixFormat() != "")
+}
 
-// IsYears reports whether the cells are numbers that could all be years.
-func (v *Survey) IsYears() bool { return v.numbers > v.dates && v.width == 4 }
+// HasDates reports whether most cells are dates or clock times, as opposed to numbers.
+func (v *Survey) HasDates() bool { return v.dates > v.numbers }
 
-// unixFormat returns the one unit in which the numbers fall between 1973 and 2128.
+// IsOpen reports whether more cells could settle what the cells so far do not.
+func (v *Survey) IsOpen() bool {
+	_, _, err := v.Layout("", nil)
+	return err != nil && v.numbers <= v.dates
+}
+
+// IsPlain reports whether the cells are dates that can be read in one way only.
+func (v *Survey) IsPlain() bool {
+	return v.dates > v.numbers && (v.example == "" || bits.OnesCount8(uint8(v.ruledOut)) == 2)
+}
+
+// unixFormat returns the one unit in which the numbers are likely Unix times.
 func (v *Survey) unixFormat() string {
 	for i, format := range [...]string{"unix", "unix-ms", "unix-us", "unix-ns"} {
-		if scale := math.Pow10(3 * i); v.low >= 1e8*scale && v.high < 5e9*scale {
+		if scale := math.Pow10(3 * i); v.low >= firstUnix*scale && v.high < lastUnix*scale {
 			return format
 		}
 	}
@@ -177,17 +192,17 @@ func (v *Survey) numberFormat(name string) (format, remark string, err error) {
 	case unixOf[unit] != "":
 		format = unixOf[unit]
 	case v.width == 10 && !has("unix", "epoch"):
-		return "", "", fmt.Errorf("numbers such as %s can be dates with an hour, or Unix times; give --date-format %%Y%%m%%d%%H or --date-format unix", v.example)
+		return "", "", fmt.Errorf("numbers such as %s can be dates with an hour, or Unix times; give --date-format %%Y%%m%%d%%H or --date-format unix", v.firstNumber)
 	case v.width >= 8 && v.width != 10, v.width > 0 && v.width < 8 && has("year", "yr", "jahr", "date", "month", "period", "ds", "yyyymm"):
 		return compactPatterns[v.width], "numbers are read as dates in the layout " + compactPatterns[v.width], nil
 	case unix != "":
 		format = unix
 	case v.low > 10000 && v.high < 80000 && has("date", "datetime", "timestamp", "datum", "ds"):
-		return "", "", fmt.Errorf("numbers such as %s may be a spreadsheet's serial dates; if so give --date-format excel, and otherwise %s", v.example, FormatHelp)
+		return "", "", fmt.Errorf("numbers such as %s may be a spreadsheet's serial dates; if so give --date-format excel, and otherwise %s", v.firstNumber, FormatHelp)
 	case !v.fractional && !v.skips:
 		return "steps", "numbers are read as steps, which give an order but no times", nil
 	default:
-		return "", "", fmt.Errorf("numbers such as %s have no unit; --date-format takes %s", v.example, FormatHelp)
+		return "", "", fmt.Errorf("numbers such as %s have no unit; --date-format takes %s", v.firstNumber, FormatHelp)
 	}
 	return format, "numbers are read as " + counters[format].name, nil
 }

@@ -24,6 +24,13 @@ func LoadZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
+// InZone turns a wall-clock reading into Unix time. It takes the first of a time that the zone's clocks show
+// twice, and fails for one that they skip.
+func InZone(wall int64, zone *time.Location) (micros int64, ok bool) {
+	stamp, ok := (&Layout{zone: zone}).place(wall, nil)
+	return stamp.Micros, ok
+}
+
 // place turns a wall-clock reading into Unix time, by its abbreviation or by the layout's zone.
 func (l *Layout) place(wall int64, zoneName []byte) (Stamp, bool) {
 	var found []int64

@@ -1,0 +1,170 @@
+package columnar
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/ingest/table"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// leaf is a column of the table: values that are reached through any structs and at most two lists.
+type leaf struct {
+	table.Column
+	// path begins with the file's column, and goes on with a field for each struct and intoList for each list.
+	path []int
+	// period is the step that the integers of a pandas PeriodIndex count from 1970.
+	period stamp.Step
+}
+
+const intoList = -1
+
+var dtypes = map[arrow.Type]timef.DType{
+	arrow.BOOL: timef.Bool, arrow.INT8: timef.Int8, arrow.INT16: timef.Int16, arrow.INT32: timef.Int32,
+	arrow.UINT8: timef.Uint8, arrow.UINT16: timef.Uint16, arrow.UINT32: timef.Uint32,
+	arrow.FLOAT16: timef.Float32, arrow.FLOAT32: timef.Float32, arrow.FLOAT64: timef.Float64,
+	arrow.INT64: timef.Float64, arrow.UINT64: timef.Float64, arrow.NULL: timef.Float64,
+	arrow.DECIMAL32: timef.Float64, arrow.DECIMAL64: timef.Float64, arrow.DECIMAL128: timef.Float64, arrow.DECIMAL256: timef.Float64,
+	arrow.STRING: timef.String, arrow.LARGE_STRING: timef.String, arrow.STRING_VIEW: timef.String,
+}
+
+var frames = map[arrow.Type]stamp.Frame{
+	arrow.TIMESTAMP: stamp.Zoneless, arrow.DATE32: stamp.Zoneless, arrow.DATE64: stamp.Zoneless,
+	arrow.TIME32: stamp.TimeOfDay, arrow.TIME64: stamp.TimeOfDay, arrow.DURATION: stamp.Elapsed,
+}
+
+func leavesOf(f *raw.File, opts *raw.Options, schema *arrow.Schema) (leaves []leaf) {
+	var visit func(name string, field arrow.Field, path []int, lists int)
+	visit = func(name string, field arrow.Field, path []int, lists int) {
+		dataType := field.Type
+		if extension, ok := dataType.(arrow.ExtensionType); ok {
+			dataType = extension.StorageType()
+		}
+		if dictionary, ok := dataType.(*arrow.DictionaryType); ok && !arrow.IsNested(dictionary.ValueType.ID()) {
+			dataType = dictionary.ValueType
+		}
+		id := dataType.ID()
+		l := leaf{path: path, Column: table.Column{
+			Name: name, DType: dtypes[id], Whole: id == arrow.INT64 || id == arrow.UINT64, Frame: frames[id], IsList: lists > 0,
+		}}
+		if timestamp, ok := dataType.(*arrow.TimestampType); ok && timestamp.TimeZone != "" {
+			l.Frame = stamp.UTC
+		}
+		if l.period = periodOf(field); l.period != (stamp.Step{}) && id == arrow.INT64 {
+			l.Column = table.Column{Name: name, Frame: stamp.Zoneless, IsList: l.IsList}
+		}
+		list, isList := dataType.(arrow.ListLikeType)
+		fields, isStruct := dataType.(*arrow.StructType)
+		switch {
+		case isStruct:
+			for i, child := range fields.Fields() {
+				visit(name+"."+child.Name, child, append(slices.Clip(path), i), lists)
+			}
+		case isList && id != arrow.MAP && lists < 2:
+			visit(name, list.ElemField(), append(slices.Clip(path), intoList), lists+1)
+		case l.DType != "" || l.Frame != 0 && lists < 2:
+			leaves = append(leaves, l)
+		case !slices.Contains(opts.Drop, name):
+			f.Notef("column %s is of the type %s, which is not stored", name, field.Type)
+		}
+	}
+	for i, field := range schema.Fields() {
+		visit(field.Name, field, []int{i}, 0)
+	}
+	return leaves
+}
+
+// periodOf returns the step of a column of pandas periods, if they are counted from the start of 1970.
+func periodOf(field arrow.Field) stamp.Step {
+	var period struct{ Freq string }
+	name, _ := field.Metadata.GetValue("ARROW:extension:name")
+	details, _ := field.Metadata.GetValue("ARROW:extension:metadata")
+	if name != "pandas.period" || json.Unmarshal([]byte(details), &period) != nil {
+		return stamp.Step{}
+	}
+	// An ordinal counts single units, also where the frequency is a multiple.
+	unit := strings.TrimSuffix(strings.TrimLeft(period.Freq, "0123456789"), "-DEC")
+	step, _ := stamp.ParseStep(unit)
+	if strings.ContainsAny(unit, "-WB") {
+		return stamp.Step{}
+	}
+	return step
+}
+
+// resolved is a leaf in one batch.
+type resolved struct {
+	*leaf
+	// structs are null where the row is, lists lead from rows to values, and dictionary, if set, indexes values.
+	structs    []arrow.Array
+	lists      []array.ListLike
+	dictionary *array.Dictionary
+	values     arrow.Array
+}
+
+// resolve finds the leaves in a batch, and checks all offsets and indices, so that reading cells cannot fail.
+func resolve(batch arrow.RecordBatch, leaves []leaf) ([]resolved, error) {
+	// The reader lets go of a batch when it reads the next. The garbage collector frees it in the end.
+	batch.Retain()
+	columns := make([]resolved, len(leaves))
+	for c := range leaves {
+		r := &columns[c]
+		r.leaf, r.values = &leaves[c], storageOf(batch.Column(leaves[c].path[0]))
+		needed := int(batch.NumRows())
+		for _, step := range r.path[1:] {
+			if step != intoList {
+				if r.lists == nil {
+					r.structs = append(r.structs, r.values)
+				}
+				r.values = storageOf(r.values.(*array.Struct).Field(step))
+				continue
+			}
+			list, end := r.values.(array.ListLike), 0
+			for i := range needed {
+				from, to := list.ValueOffsets(i)
+				if _ = list.IsNull(i); from < 0 || to < from {
+					return nil, fmt.Errorf("column %s has a list from %d to %d", r.Name, from, to)
+				}
+				end = max(end, int(to))
+			}
+			r.lists, r.values, needed = append(r.lists, list), storageOf(list.ListValues()), end
+		}
+		if err := r.check(needed); err != nil {
+			return nil, fmt.Errorf("column %s: %w", r.Name, err)
+		}
+	}
+	return columns, nil
+}
+
+// check makes sure that there are so many values, and steps into a dictionary.
+func (r *resolved) check(needed int) error {
+	if r.values.Len() < needed {
+		return fmt.Errorf("%d values are too few for %d", r.values.Len(), needed)
+	}
+	if err := array.ValidateFull(r.values); err != nil {
+		return err
+	}
+	if dictionary, ok := r.values.(*array.Dictionary); ok {
+		r.dictionary, r.values = dictionary, dictionary.Dictionary()
+		for i := range dictionary.Len() {
+			if index := dictionary.GetValueIndex(i); dictionary.IsValid(i) && (index < 0 || index >= r.values.Len()) {
+				return fmt.Errorf("the index %d is outside its dictionary", index)
+			}
+		}
+		return array.ValidateFull(r.values)
+	}
+	return nil
+}
+
+func storageOf(values arrow.Array) arrow.Array {
+	if extension, ok := values.(array.ExtensionArray); ok {
+		return extension.Storage()
+	}
+	return values
+}

@@ -1,0 +1,193 @@
+// Package delimited reads CSV and its relatives: it finds the encoding, the separator and the quotes, and cuts
+// the text into blocks that can be split into cells in parallel.
+//
+// encoding/csv is not used because it reads one row at a time into new strings, several times slower.
+package delimited
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/table"
+)
+
+// Detect says whether a file is delimited text.
+func Detect(f *raw.File, head []byte) raw.Match {
+	text := DecodeHead(head)
+	binary := bytes.Count(text, []byte{0}) > len(text)/20
+	switch ext := f.Ext(); {
+	case ext == ".csv" || ext == ".tsv" || ext == ".tab" || ext == ".psv":
+		return raw.Likely
+	case binary || len(text) == 0:
+		return raw.NoMatch
+	case slices.Contains([]string{".txt", ".dat", ".data", ".log", ".asc", ""}, ext) && !strings.HasPrefix(strings.ToLower(f.Stem()), "readme"):
+		if end := bytes.LastIndexByte(text, '\n'); end > 0 {
+			text = text[:end]
+		}
+		if _, values := sniff(text, usualSeparators+" "); values >= 0.5 && ext != "" {
+			return raw.Likely
+		}
+	}
+	return raw.Possible
+}
+
+// Source returns the rows of a file of delimited text.
+func Source(f *raw.File, opts *raw.Options) (*table.Source, error) {
+	r := &reader{file: f, open: func() (io.ReadCloser, error) { return Open(f, opts) }, reports: true}
+	head, err := r.head()
+	if err != nil {
+		return nil, err
+	}
+	if bytes.Count(head, []byte{0}) > len(head)/4 || bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")) {
+		return nil, errors.New("the file is not text; if it is a workbook, save it as .xlsx or CSV")
+	}
+	if r.returns = endsLinesWithReturn(head); r.returns {
+		replaceReturns(head)
+	}
+	separators := usualSeparators + rareSeparators
+	if hint := hintLine.FindSubmatch(head); hint != nil {
+		separators, r.skip, head = string(hint[1]), len(hint[0])-1, head[len(hint[0]):]
+	}
+	if opts.Separator != "" {
+		separator, err := parseSeparator(opts.Separator)
+		if err != nil {
+			return nil, err
+		}
+		separators = string([]byte{separator})
+	}
+	r.dialect, _ = sniff(head, separators)
+	if strings.IndexByte(rareSeparators[1:], r.separator) >= 0 && opts.Separator == "" {
+		f.Notef("cells are taken to be separated by %q (--separator)", r.separator)
+	}
+	return &table.Source{Blocks: r.blocks, Split: r.splitMended, Noun: "line", Semicolons: r.separator == ';'}, nil
+}
+
+// Sheet returns the rows of a spreadsheet that has been written as comma-separated UTF-8, one line for each row.
+func Sheet(f *raw.File, open func() (io.ReadCloser, error)) *table.Source {
+	r := &reader{file: f, open: open, dialect: dialect{',', '"'}}
+	return &table.Source{Blocks: r.blocks, Split: r.split, Noun: "row", Sheet: true}
+}
+
+type reader struct {
+	file *raw.File
+	open func() (io.ReadCloser, error)
+	dialect
+	// returns says that lines end in a carriage return alone, and skip how many bytes at the start are no cells.
+	returns bool
+	skip    int
+	// reports says that progress is told, and reported how far.
+	reports  bool
+	reported int64
+}
+
+const (
+	// blockBytes is small enough for a block to stay in a core's cache between splitting and parsing.
+	blockBytes = 512 << 10
+	// tailBytes of text are always left for the next block, so that the last has the whole footer.
+	tailBytes = 8 << 10
+	// longestRow bounds the memory that a quote without its partner can take.
+	longestRow = 256 << 20
+)
+
+// head returns the start of the text, with some whole lines if the file has them.
+func (r *reader) head() ([]byte, error) {
+	stream, err := r.open()
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	var head []byte
+	for size, ended := 128<<10, false; !ended && size <= longestRow && bytes.Count(head, []byte("\n"))+bytes.Count(head, []byte("\r")) < 8; size *= 2 {
+		if head, ended, err = fill(stream, head, size); err != nil {
+			return nil, err
+		}
+	}
+	return head, nil
+}
+
+// fill reads until text has size bytes, taking no more memory than a short file needs.
+func fill(stream io.Reader, text []byte, size int) (filled []byte, ended bool, err error) {
+	for len(text) < size {
+		if len(text) == cap(text) {
+			text = slices.Grow(text, min(size-len(text), max(16<<10, 3*len(text))))
+		}
+		n, err := stream.Read(text[len(text):min(cap(text), size)])
+		if text = text[:len(text)+n]; errors.Is(err, io.EOF) {
+			return text, true, nil
+		} else if err != nil {
+			return nil, false, fmt.Errorf("the file is damaged or cut short: %w", err)
+		}
+	}
+	return text, false, nil
+}
+
+func (r *reader) blocks(ctx context.Context) iter.Seq2[*table.Block, error] {
+	return func(yield func(*table.Block, error) bool) {
+		stream, err := r.open()
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer stream.Close()
+		var rest []byte
+		var read int64
+		for line := int64(1); ; {
+			b := table.NewBlock()
+			b.FirstLine = line
+			end, err := r.readRows(ctx, stream, b, rest)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			b.Text, rest = b.Text[:end], append(rest[:0], b.Text[end:]...)
+			if read == 0 {
+				copy(b.Text, bytes.Repeat([]byte(" "), r.skip))
+			}
+			line, read = line+int64(bytes.Count(b.Text, []byte("\n"))), read+int64(end)
+			if r.reports && read > r.reported {
+				r.file.Advance(read - r.reported)
+				r.reported = read
+			}
+			if last := b.Last; !yield(b, nil) || last {
+				return
+			}
+		}
+	}
+}
+
+// readRows fills a block's text, beginning with rest, and returns where its whole rows end. The first block
+// has enough rows to find the header by.
+func (r *reader) readRows(ctx context.Context, stream io.Reader, b *table.Block, rest []byte) (end int, err error) {
+	const firstRows, firstBytes = 64, 16 << 20
+	b.Text = append(b.Text, rest...)
+	for size := len(rest) + blockBytes; size <= 2*longestRow; size *= 2 {
+		if b.Text, b.Last, err = fill(stream, b.Text, size); err != nil || ctx.Err() != nil {
+			return 0, errors.Join(err, ctx.Err())
+		}
+		if r.returns && b.Last {
+			replaceReturns(b.Text)
+		} else if r.returns {
+			replaceReturns(bytes.TrimSuffix(b.Text, []byte("\r")))
+		}
+		if b.Last {
+			return len(b.Text), nil
+		}
+		end = r.lastRowEnd(b.Text, len(b.Text)-tailBytes)
+		if end > 0 && (b.FirstLine > 1 || size > firstBytes || bytes.Count(b.Text[:end], []byte("\n")) >= firstRows) {
+			return end, nil
+		}
+	}
+	return 0, fmt.Errorf("line %d: the row is longer than %d MB; look for a quote that is never closed", b.FirstLine, longestRow>>20)
+}
+
+func (r *reader) splitMended(b *table.Block) error {
+	b.Text = Mend(r.file, b.Text)
+	return r.split(b)
+}

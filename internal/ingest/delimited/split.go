@@ -1,0 +1,208 @@
+package delimited
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+
+	"github.com/timeloom/timeloom/internal/ingest/table"
+)
+
+// dialect is how a file parts its cells.
+type dialect struct {
+	// separator is a space for any run of spaces and tabs.
+	separator byte
+	// quote is 0 if quotes are ordinary characters.
+	quote byte
+}
+
+// split finds the rows and cells in a block's text, and removes quotes in place. Empty lines are left out.
+func (d dialect) split(b *table.Block) error {
+	if len(b.Text) > 0 && b.Text[len(b.Text)-1] != '\n' {
+		b.Text = append(b.Text, '\n')
+	}
+	if d.separator != ' ' && (d.quote == 0 || bytes.IndexByte(b.Text, d.quote) < 0) {
+		d.splitPlain(b)
+		return nil
+	}
+	return d.splitQuoted(b)
+}
+
+// endRow makes a row of the spans from first on.
+func endRow(b *table.Block, first int, line int64) {
+	if count := len(b.Spans) - first; count > 0 {
+		b.Rows = append(b.Rows, table.Row{First: int32(first), Count: int32(count), Line: line})
+	}
+}
+
+// splitPlain marks the separators and line ends of 64 bytes in one word, and then visits only those.
+func (d dialect) splitPlain(b *table.Block) {
+	const ones, low7, gather = 0x0101010101010101, 0x7F7F7F7F7F7F7F7F, 0x0002040810204081
+	text, separators := b.Text, ones*uint64(d.separator)
+	start, first, line := 0, len(b.Spans), b.FirstLine
+	for base := 0; base < len(text); base += 64 {
+		var window *[64]byte
+		if base+64 <= len(text) {
+			window = (*[64]byte)(text[base:])
+		} else {
+			window = new([64]byte)
+			copy(window[:], text[base:])
+		}
+		var marks uint64
+		for i := 0; i < 64; i += 8 {
+			word := binary.LittleEndian.Uint64(window[i:])
+			x, y := word^separators, word^(ones*'\n')
+			found := ^((x&low7+low7|x)&(y&low7+low7|y) | low7)
+			marks |= found * gather >> 56 << i
+		}
+		for ; marks != 0; marks &= marks - 1 {
+			end := base + bits.TrailingZeros64(marks)
+			span := table.Span{Start: uint32(start), End: uint32(end)}
+			if start = end + 1; text[end] != '\n' {
+				b.Spans = append(b.Spans, span)
+				continue
+			}
+			if span.End > span.Start && text[end-1] == '\r' {
+				span.End--
+			}
+			if span.End > span.Start || len(b.Spans) > first {
+				b.Spans = append(b.Spans, span)
+			}
+			endRow(b, first, line)
+			first, line = len(b.Spans), line+1
+		}
+	}
+}
+
+func (d dialect) isSeparator(c byte) bool { return c == d.separator || d.separator == ' ' && c == '\t' }
+
+// isPadding reports whether c may stand before a cell without being part of it.
+func (d dialect) isPadding(c byte) bool {
+	return c == ' ' || c == '\r' || c == '\t' && d.separator != '\t'
+}
+
+func (d dialect) splitQuoted(b *table.Block) error {
+	text := b.Text
+	first, rowLine, line := len(b.Spans), b.FirstLine, b.FirstLine
+	for at := 0; at < len(text); at++ {
+		for d.isPadding(text[at]) {
+			at++
+		}
+		start, quoted := at, text[at] == d.quote && d.quote != 0
+		closing := at
+		if quoted {
+			if closing = d.closingQuote(text, at); closing < 0 {
+				return fmt.Errorf("line %d: a quote opens a cell and is never closed; correct it, or double the quotes inside quoted text", line)
+			}
+			line += int64(bytes.Count(text[at:closing], []byte("\n")))
+			at = closing + 1
+		}
+		for text[at] != '\n' && !d.isSeparator(text[at]) {
+			at++
+		}
+		end := at
+		if end > start && text[end-1] == '\r' {
+			end--
+		}
+		if quoted {
+			start, end = d.unquote(text, start, closing, end)
+		}
+		if end > start || quoted || text[at] != '\n' || len(b.Spans) > first && d.separator != ' ' {
+			b.Spans = append(b.Spans, table.Span{Start: uint32(start), End: uint32(end)})
+		}
+		if text[at] == '\n' {
+			endRow(b, first, rowLine)
+			line++
+			first, rowLine = len(b.Spans), line
+		}
+	}
+	return nil
+}
+
+// closingQuote returns the place of the quote that ends the cell opened at text[open], or -1. A quote inside
+// is doubled, or, as R and Spark write it, follows a backslash.
+func (d dialect) closingQuote(text []byte, open int) int {
+	for at := open + 1; ; at++ {
+		next := bytes.IndexByte(text[at:], d.quote)
+		if next < 0 {
+			return -1
+		}
+		at += next
+		switch {
+		case d.endsCell(text, at+1):
+			return at
+		case text[at-1] == '\\' && (text[at+1] != d.quote || d.isEscapedLast(text, open, at)):
+		case text[at+1] == d.quote:
+			at++
+		default:
+			return at
+		}
+	}
+}
+
+func (d dialect) endsCell(text []byte, at int) bool {
+	return at == len(text) || text[at] == '\n' || text[at] == '\r' || text[at] == d.separator && d.separator != ' '
+}
+
+// isEscapedLast reports whether the \" at text[at] is the last of a pair of them, just before the closing quote.
+func (d dialect) isEscapedLast(text []byte, open, at int) bool {
+	return d.endsCell(text, at+2) && bytes.Count(text[open+1:at], []byte{d.quote})%2 == 1
+}
+
+// unquote returns where the content of a quoted cell lies, after moving it together if it has escapes or
+// goes on after the closing quote.
+func (d dialect) unquote(text []byte, open, closing, end int) (from, to int) {
+	inside := text[open+1 : closing]
+	if end == closing+1 && bytes.IndexByte(inside, d.quote) < 0 && bytes.IndexByte(inside, '\r') < 0 {
+		return open + 1, closing
+	}
+	to = open
+	for at := open + 1; at < end; at++ {
+		c := text[at]
+		switch next := text[at+1]; {
+		case at == closing:
+			continue
+		case at > closing:
+		case c == '\\' && next == d.quote && at+1 < closing && (text[at+2] != d.quote || at+2 == closing):
+			continue
+		case c == d.quote && next == d.quote && at+1 < closing:
+			at++
+		case c == '\r' && next == '\n':
+			continue
+		case c == '\r':
+			c = '\n'
+		}
+		text[to] = c
+		to++
+	}
+	return open, to
+}
+
+// lastRowEnd returns the length of the whole rows in text[:limit]. Text begins at the start of a row.
+func (d dialect) lastRowEnd(text []byte, limit int) int {
+	end := 0
+	for at := 0; at < limit; {
+		open := limit
+		if next := bytes.IndexByte(text[at:limit], d.quote); next >= 0 && d.quote != 0 {
+			open = at + next
+		}
+		if last := bytes.LastIndexByte(text[at:open], '\n'); last >= 0 {
+			end = at + last + 1
+		}
+		if at = open + 1; open < limit && d.opensCell(text, open) {
+			if at = d.closingQuote(text, open) + 1; at == 0 {
+				break
+			}
+		}
+	}
+	return end
+}
+
+// opensCell reports whether only padding stands between the start of a cell and text[at].
+func (d dialect) opensCell(text []byte, at int) bool {
+	for at > 0 && d.isPadding(text[at-1]) && !d.isSeparator(text[at-1]) {
+		at--
+	}
+	return at == 0 || text[at-1] == '\n' || d.isSeparator(text[at-1])
+}

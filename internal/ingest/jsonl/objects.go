@@ -1,0 +1,140 @@
+package jsonl
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"iter"
+
+	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/ingest/delimited"
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+)
+
+// object is the text of a JSON object, and the line on which it begins.
+type object struct {
+	text []byte
+	line int64
+}
+
+const longestObject = 256 << 20
+
+// objects finds the outermost objects of a file. An object's text is valid until the next is read.
+func objects(ctx context.Context, f *raw.File, opts *raw.Options, reportsProgress bool) iter.Seq2[object, error] {
+	return func(yield func(object, error) bool) {
+		var open object
+		depth := 0
+		for line, err := range delimited.Lines(ctx, f, opts, reportsProgress) {
+			if err != nil {
+				yield(object{}, err)
+				return
+			}
+			for text := line.Text; len(text) > 0; {
+				if depth == 0 {
+					if text = bytes.TrimLeft(text, "[], \t"); len(text) == 0 || bytes.HasPrefix(text, []byte("//")) || bytes.HasPrefix(text, []byte("```")) {
+						break
+					}
+					if text[0] != '{' {
+						yield(object{}, fmt.Errorf("line %d: %s is not a JSON object, as each row must be", line.Number, cell.Quote(text)))
+						return
+					}
+					open = object{open.text[:0], line.Number}
+				}
+				var end int
+				end, depth = skipNested(text, depth)
+				open.text, text = append(append(open.text, text[:end]...), ' '), text[end:]
+				if depth == 0 && !yield(open, nil) {
+					return
+				}
+			}
+			if len(open.text) > longestObject {
+				break
+			}
+		}
+		if depth > 0 || len(open.text) > longestObject {
+			yield(object{}, fmt.Errorf("line %d: the object does not end within the file or within %d MB; it may be cut short", open.line, longestObject>>20))
+		}
+	}
+}
+
+var isStructure = [256]bool{'"': true, '{': true, '}': true, '[': true, ']': true}
+
+// skipNested reads until the depth of brackets falls to 0, or text ends.
+func skipNested(text []byte, depth int) (end, remaining int) {
+	for ; end < len(text); end++ {
+		switch c := text[end]; {
+		case !isStructure[c]:
+		case c == '"':
+			end += stringLength(text[end:]) - 1
+		case c == '{' || c == '[':
+			depth++
+		default:
+			if depth--; depth == 0 {
+				return end + 1, 0
+			}
+		}
+	}
+	return len(text), depth
+}
+
+// stringLength returns the length of the string at the start of text, or of text if the string does not end.
+func stringLength(text []byte) int {
+	for at := 1; at < len(text); at++ {
+		if text[at] == '"' {
+			return at + 1
+		} else if text[at] == '\\' {
+			at++
+		}
+	}
+	return len(text)
+}
+
+func unquote(quoted []byte) ([]byte, error) {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1], nil
+	}
+	var text string
+	if err := json.Unmarshal(quoted, &text); err != nil {
+		return nil, fmt.Errorf("%s is not a JSON string", cell.Quote(quoted))
+	}
+	return []byte(text), nil
+}
+
+// members passes on each key, and its value as written.
+func (o object) members(visit func(key, value []byte) error) error {
+	const space = " \t"
+	text := bytes.TrimLeft(o.text[1:], space)
+	for string(text) != "} " {
+		key, rest := cutValue(text)
+		rest, hasColon := bytes.CutPrefix(bytes.TrimLeft(rest, space), []byte(":"))
+		value, rest := cutValue(bytes.TrimLeft(rest, space))
+		rest, hasComma := bytes.CutPrefix(bytes.TrimLeft(rest, space), []byte(","))
+		if rest = bytes.TrimLeft(rest, space); len(key) < 2 || key[0] != '"' || !hasColon || len(value) == 0 || !hasComma && string(rest) != "} " {
+			return fmt.Errorf("line %d: the JSON is malformed at %s", o.line, cell.Quote(text))
+		}
+		key, err := unquote(key)
+		if err == nil {
+			err = visit(key, value)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", o.line, err)
+		}
+		text = rest
+	}
+	return nil
+}
+
+func cutValue(text []byte) (value, rest []byte) {
+	end := 0
+	switch {
+	case len(text) == 0:
+	case text[0] == '"':
+		end = stringLength(text)
+	case text[0] == '[' || text[0] == '{':
+		end, _ = skipNested(text, 0)
+	default:
+		end = max(0, bytes.IndexAny(text, ",}] \t"))
+	}
+	return text[:end], text[end:]
+}

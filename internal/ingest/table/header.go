@@ -1,0 +1,372 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/ingest/cell"
+)
+
+// heading is what the top of a table says about its rows.
+type heading struct {
+	columns []Column
+	// given says that the source named the columns, and headless that nothing did.
+	given, headless bool
+	// unnamed holds the columns that have no name of their own.
+	unnamed map[int]bool
+	// rowNames says that the header lacks a cell for the first column, as R writes it.
+	rowNames bool
+	// headerCells is the header as written, by which its repeats are known.
+	headerCells []string
+	// firstLine is that of the first row of data.
+	firstLine int64
+	// types is the commonest class of each column, and timeColumn the first of stamps, or -1.
+	types      []class
+	timeColumn int
+	// omitsEmpty says that the file has the habit of leaving out empty cells at the end of a row.
+	omitsEmpty bool
+}
+
+const (
+	// topRows is how far down the header is looked for, and bodyRows how many rows show what data looks like.
+	topRows  = 1000
+	bodyRows = 24
+)
+
+// rating says how a row fits the types of the columns.
+type rating struct {
+	// fits and misfits count the cells of typed columns that are not missing.
+	fits, misfits int
+	filled        int
+	// timed says that the column of stamps has one, and untimed that there is such a column and it has not.
+	timed, untimed bool
+}
+
+func (t *table) rate(b *Block, row int) (r rating) {
+	for c := range int(b.Rows[row].Count) {
+		text := b.Cell(row, c)
+		if len(text) == 0 {
+			continue
+		}
+		r.filled++
+		if c >= len(t.types) || t.types[c] == classText || t.types[c] == classMissing || t.missing[string(text)] {
+			continue
+		}
+		if found := lookAt(text).class; found == t.types[c] {
+			r.fits++
+			r.timed = r.timed || c == t.timeColumn
+		} else if found != classMissing {
+			r.misfits++
+		}
+	}
+	r.untimed = t.timeColumn >= 0 && !r.timed
+	return r
+}
+
+func isComment(first []byte) bool {
+	return (bytes.HasPrefix(first, []byte("#")) || bytes.HasPrefix(first, []byte("%")) || bytes.HasPrefix(first, []byte("//")) ||
+		bytes.HasPrefix(first, []byte("```"))) && !cell.IsMissing(first)
+}
+
+// findHeading tells titles, the header and rows of units from the data, by how each row fits the rows further down.
+func (t *table) findHeading(wanted []string) error {
+	b := t.sample
+	var top []int
+	for row := 0; row < len(b.Rows) && len(top) < topRows; row++ {
+		if b.filledWidth(row) > 0 {
+			top = append(top, row)
+		}
+	}
+	if len(top) == 0 {
+		return errors.New("the file is empty")
+	}
+	width := t.studyBody(top)
+	data := t.firstDataRow(top, width)
+	header := -1
+	switch line, err := strconv.ParseInt(t.opts.Header, 10, 64); {
+	case t.opts.Header == "":
+		header = t.chooseHeader(top, data, width, wanted)
+	case strings.EqualFold(t.opts.Header, "none"):
+	case err != nil:
+		return fmt.Errorf("--header takes the number of a %s, from 1, or none, but not %q", t.source.Noun, t.opts.Header)
+	default:
+		if header = slices.IndexFunc(top, func(row int) bool { return b.Rows[row].Line == line }); header < 0 {
+			return fmt.Errorf("--header: %s is empty, or not among the first %d; they count from 1", t.place(line), topRows)
+		}
+	}
+	if header < 0 {
+		t.takeNoHeader(top, max(0, data), width)
+	} else {
+		t.takeHeader(top, header, width)
+	}
+	return nil
+}
+
+// studyBody sets the types of the columns from the lower rows of top, and returns their usual number of cells.
+func (t *table) studyBody(top []int) (width int) {
+	b := t.sample
+	body := slices.DeleteFunc(slices.Clone(top), func(row int) bool { return isComment(b.Cell(row, 0)) })
+	if len(body) == 0 {
+		body = top
+	}
+	body = body[len(body)-min(bodyRows, (len(body)+1)/2):]
+	var counts [][classes]int
+	rowsOfWidth := map[int]int{}
+	for _, row := range body {
+		n := int(b.Rows[row].Count)
+		if rowsOfWidth[n]++; rowsOfWidth[n] > rowsOfWidth[width] || rowsOfWidth[n] == rowsOfWidth[width] && n > width {
+			width = n
+		}
+		counts = append(counts, make([][classes]int, max(0, n-len(counts)))...)
+		for c := range n {
+			if text := b.Cell(row, c); !t.missing[string(text)] {
+				counts[c][lookAt(text).class]++
+			}
+		}
+	}
+	t.types = make([]class, len(counts))
+	for c := range counts {
+		t.types[c] = commonest(&counts[c])
+	}
+	t.timeColumn = slices.Index(t.types, classStamp)
+	if t.timeColumn >= 0 && 4*counts[t.timeColumn][classMissing] > len(body) {
+		t.timeColumn = -1
+	}
+	t.omitsEmpty = t.source.Sheet || len(body) >= 4 && 4*rowsOfWidth[width] < 3*len(body)
+	return width
+}
+
+// firstDataRow returns the place in top of the first row that is clearly data, or -1 if all columns are text.
+func (t *table) firstDataRow(top []int, width int) int {
+	return slices.IndexFunc(top, func(row int) bool {
+		r := t.rate(t.sample, row)
+		n := int(t.sample.Rows[row].Count)
+		return !isComment(t.sample.Cell(row, 0)) && r.filled >= min(2, len(t.types)-countOf(t.types, classMissing)) &&
+			(n >= width || t.omitsEmpty || r.timed) && (r.timed || r.fits > 0 && r.misfits == 0 && !r.untimed)
+	})
+}
+
+func countOf[T comparable](items []T, wanted T) (n int) {
+	for _, item := range items {
+		if item == wanted {
+			n++
+		}
+	}
+	return n
+}
+
+// headerTexts returns the cells of a row as names, without the sign of a comment.
+func (t *table) headerTexts(row, width int) []string {
+	texts := make([]string, t.sample.Rows[row].Count)
+	for c := range texts {
+		texts[c] = strings.Join(strings.Fields(cell.Text(t.sample.Cell(row, c))), " ")
+	}
+	if stripped := strings.TrimLeft(texts[0], "#% "); stripped != "" && (texts[0][0] == '#' || strings.HasPrefix(texts[0], "% ")) {
+		texts[0] = stripped
+	} else if stripped == "" && texts[0] != "" && len(texts) > width {
+		texts = texts[1:]
+	}
+	return texts
+}
+
+// chooseHeader returns the place in top of the row that names the most columns, or -1.
+func (t *table) chooseHeader(top []int, data, width int, wanted []string) int {
+	const aboveText = 20
+	end := data
+	if data < 0 {
+		end = min(len(top), aboveText)
+	}
+	best, bestScore := -1, 0.0
+	for i, row := range top[:end] {
+		score := t.scoreHeader(row, width, wanted)
+		// Names come after a list of keys and values, but before their units or descriptions.
+		follows := best >= 0 && t.sample.Rows[row].Line-t.sample.Rows[top[best]].Line == int64(i-best)
+		replaces := data >= 0 && (!follows || width <= 2 && !slices.Contains(t.types, classText) && !t.isUnitRow(row))
+		if score > bestScore || score == bestScore && score > 0 && replaces {
+			best, bestScore = i, score
+		}
+	}
+	switch {
+	case data < 0:
+		return max(best, 0)
+	case best < 0 && data+1 < len(top) && t.isNumbering(top[data]) && !t.isNumbering(top[data+1]):
+		return data
+	}
+	return best
+}
+
+func (t *table) scoreHeader(row, width int, wanted []string) float64 {
+	r, texts := t.rate(t.sample, row), t.headerTexts(row, width)
+	comment := isComment(t.sample.Cell(row, 0))
+	distinct := map[string]bool{}
+	for _, text := range texts {
+		distinct[text] = true
+	}
+	delete(distinct, "")
+	score := float64(min(len(distinct), width))
+	switch used := len(t.types) - countOf(t.types, classMissing); {
+	case slices.ContainsFunc(wanted, func(name string) bool { return findName(texts, name) >= 0 && name != "" }) && 2*r.filled >= used:
+		score += float64(width)
+	case comment && len(texts) != width,
+		2*r.filled < min(used, width),
+		r.filled == 1 && used > 1 && (len(texts) == width && texts[0] != "" || !t.hasRowNames(row)),
+		r.fits > 0 && r.fits >= r.misfits && !r.untimed && !t.isNumbering(row) && (texts[0] != "" || r.misfits > 0):
+		return 0
+	}
+	if comment {
+		score -= 0.25
+	}
+	if t.sample.filledWidth(row) > width && !comment {
+		score -= 0.5
+	}
+	return score
+}
+
+// isNumbering reports whether a row numbers the columns, as 0, 1, 2 or as years do.
+func (t *table) isNumbering(row int) bool {
+	var numbers []int
+	fractions := false
+	for c := range int(t.sample.Rows[row].Count) {
+		text := t.sample.Cell(row, c)
+		if n, err := strconv.Atoi(string(text)); err == nil {
+			numbers = append(numbers, n)
+			fractions = fractions || row+1 < len(t.sample.Rows) && bytes.ContainsAny(t.sample.Cell(row+1, c), ".,")
+		} else if lookAt(text).class != classText && len(text) > 0 {
+			return false
+		}
+	}
+	if len(numbers) < 2 {
+		return false
+	}
+	years, step := numbers[0] >= 1500 && numbers[len(numbers)-1] <= 2200, numbers[1]-numbers[0]
+	for i := 1; i < len(numbers); i++ {
+		if numbers[i]-numbers[i-1] != step {
+			return false
+		}
+	}
+	return step == 1 && numbers[0] >= 0 && numbers[0] <= 1 && (fractions || len(numbers) >= 5) || years && step > 0 && (fractions || len(numbers) >= 3)
+}
+
+// hasRowNames reports whether the first cells of the rows below a header differ from one another and are no measurements.
+func (t *table) hasRowNames(header int) bool {
+	seen := map[string]bool{}
+	for row := header + 1; row < min(len(t.sample.Rows), header+topRows); row++ {
+		text := t.sample.Cell(row, 0)
+		if _, kind := cell.Plain(text, '.'); kind == cell.Real || seen[string(text)] && t.timeColumn != 0 {
+			return false
+		}
+		seen[string(text)] = len(text) > 0
+	}
+	return true
+}
+
+// isUnitRow reports whether most cells of a row are units.
+func (t *table) isUnitRow(row int) bool {
+	filled, unitLike := 0, 0
+	for c := range int(t.sample.Rows[row].Count) {
+		if text := t.sample.Cell(row, c); len(text) > 0 && c != t.timeColumn {
+			filled++
+			if text[0] == '[' || text[0] == '(' || string(text) == "-" || isUnit(text) {
+				unitLike++
+			}
+		}
+	}
+	return unitLike > 0 && 2*unitLike >= filled
+}
+
+func (t *table) takeNoHeader(top []int, data, width int) {
+	// Rows above the first clear one are data too if they have any value, and then their faults are reported.
+	for data > 0 && t.rate(t.sample, top[data-1]).fits > 0 && int(t.sample.Rows[top[data-1]].Count) >= min(width, 3) &&
+		!isComment(t.sample.Cell(top[data-1], 0)) {
+		data--
+	}
+	t.headless, t.columns, t.firstLine = true, make([]Column, width), t.sample.Rows[top[data]].Line
+	if t.omitsEmpty {
+		for _, row := range top[data:] {
+			t.columns = append(t.columns, make([]Column, max(0, int(t.sample.Rows[row].Count)-len(t.columns)))...)
+		}
+	}
+	if data > 0 {
+		t.file.Notef("%s above the data not read (--header)", cell.Count(data, t.source.Noun))
+	}
+}
+
+func (t *table) takeHeader(top []int, header, width int) {
+	b, row := t.sample, top[header]
+	names := t.headerTexts(row, width)
+	for c := range int(b.Rows[row].Count) {
+		t.headerCells = append(t.headerCells, string(b.Cell(row, c)))
+	}
+	if header > 0 {
+		t.file.Notef("%s above the header not read (--header)", cell.Count(header, t.source.Noun))
+	}
+	t.firstLine = b.Rows[row].Line + 1
+	if header+1 == len(top) {
+		width = len(names)
+	}
+	if t.rowNames = !t.source.Sheet && len(names) == width-1 && t.types[width-1] != classMissing && t.hasRowNames(row); t.rowNames {
+		names = slices.Insert(names, 0, "")
+	}
+	for len(names) > width && names[len(names)-1] == "" {
+		names = names[:len(names)-1]
+	}
+	t.columns = make([]Column, len(names))
+	for c, name := range names {
+		t.columns[c].Name = name
+	}
+	const mostExtra = 4
+	for _, row := range top[header+1 : min(len(top), header+1+mostExtra)] {
+		r, isUnits := t.rate(b, row), t.isUnitRow(row)
+		if r.timed || r.fits > 0 && r.fits >= r.misfits || !r.untimed && r.misfits < 2 && (!isUnits || r.fits > 0 || r.misfits == 0) {
+			break
+		}
+		if t.firstLine = b.Rows[row].Line + 1; !isUnits {
+			t.file.Notef("%s is taken for part of the header and not read (--header)", t.place(b.Rows[row].Line))
+			continue
+		}
+		t.file.Notef("%s gives the units of the columns", t.place(b.Rows[row].Line))
+		for c := range t.columns {
+			if unit := strings.Trim(cell.Text(b.Cell(row, c)), "[]() "); unit != "-" && t.columns[c].Unit == "" {
+				t.columns[c].Unit = unit
+			}
+		}
+	}
+}
+
+// nameColumns names the columns that have no name, and takes units from names such as "Speed (km/h)".
+func (t *table) nameColumns() {
+	t.unnamed = map[int]bool{}
+	for c := range t.columns {
+		column := &t.columns[c]
+		if column.Name == "" || strings.HasPrefix(column.Name, "Unnamed: ") || strings.HasPrefix(column.Name, "__index_level_") {
+			column.Name, t.unnamed[c] = fmt.Sprint("column_", c+1), true
+		}
+		if column.Unit == "" {
+			column.Unit = unitInName(column.Name)
+		}
+	}
+}
+
+func unitInName(name string) string {
+	name = strings.NewReplacer("（", "(", "）", ")").Replace(name)
+	start := strings.LastIndexAny(name, "([")
+	if start < 1 || !strings.HasSuffix(name, ")") && !strings.HasSuffix(name, "]") {
+		return ""
+	}
+	unit := strings.TrimSpace(name[start+1 : len(name)-1])
+	switch {
+	case unit == "C" || unit == "F":
+		if !strings.Contains(strings.ToLower(name), "temp") {
+			return ""
+		}
+		return "°" + unit
+	// "(min)" is as often a minimum, and one letter in round brackets as often a label, as a unit.
+	case unit == "min" || len(unit) == 1 && name[start] == '(' && !strings.Contains("%msgVWKN", unit), unit == "", !isUnit([]byte(unit)):
+		return ""
+	}
+	return unit
+}

@@ -1,0 +1,256 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// profile is what the cells of a column have shown so far.
+type profile struct {
+	cells [classes]int
+	// points and commas count the numbers that are only numbers with that decimal mark.
+	points, commas int
+	// ambiguous is the first number such as 1,234, and ambiguousLine its line.
+	ambiguous     string
+	ambiguousLine int64
+	// unit is the first unit that stands beside a number.
+	unit string
+
+	fractional bool
+	// falls says that a number was below the one before, and jumps that it was not one above it.
+	falls, jumps bool
+	last         float64
+	shapes       [stamp.Duration + 1]int
+	// distinct holds the first few different cells, and words counts those of them that are text.
+	distinct map[string]struct{}
+	words    int
+}
+
+const (
+	sampleRows  = 500
+	sampleCells = 20_000
+	fewValues   = 64
+)
+
+func (p *profile) filled() int {
+	return p.cells[classNumber] + p.cells[classStamp] + p.cells[classBool] + p.cells[classSeries] + p.cells[classText]
+}
+
+func (p *profile) add(text []byte, line int64) {
+	l := lookAt(text)
+	p.cells[l.class]++
+	p.shapes[l.shape]++
+	if _, seen := p.distinct[string(text)]; !seen && len(p.distinct) < fewValues && l.class != classMissing && l.class != classSeries {
+		if p.distinct == nil {
+			p.distinct = map[string]struct{}{}
+		}
+		if p.distinct[string(text)] = struct{}{}; l.class != classNumber {
+			p.words++
+		}
+	}
+	if l.class != classNumber {
+		return
+	}
+	switch {
+	case l.marks == cell.Point:
+		p.points++
+	case l.marks == cell.Comma:
+		p.commas++
+	case l.marks == cell.Ambiguous && p.ambiguous == "":
+		p.ambiguous, p.ambiguousLine = string(text), line
+	}
+	if p.unit == "" {
+		p.unit = string(l.unit)
+	}
+	value, kind := cell.Plain(text, '.')
+	p.fractional = p.fractional || kind == cell.NotNumber || value != math.Trunc(value)
+	if p.cells[classNumber] > 1 {
+		p.falls, p.jumps = p.falls || value < p.last, p.jumps || value != p.last+1
+	}
+	p.last = value
+}
+
+// class returns the type of the column. Many different numbers outweigh a word or two that are repeated more
+// often, such as "offline", so that those are reported instead of making the numbers text.
+func (p *profile) class() class {
+	found := commonest(&p.cells)
+	if numbers := len(p.distinct) - p.words; found == classText && p.words <= 2 && numbers > 4*p.words {
+		return classNumber
+	}
+	if found == classBool && p.cells[classBool] < p.filled() {
+		return classText
+	}
+	return found
+}
+
+// classOf returns the type of a column: as the flags say, else as declared, else as its cells look.
+func (t *table) classOf(c int) class {
+	column, seen := &t.columns[c], t.profiles[c].class()
+	switch {
+	case column.IsList:
+		return classSeries
+	case t.asText[c], column.DType == timef.String && seen != classStamp && seen != classSeries:
+		return classText
+	case column.Frame != 0:
+		return classStamp
+	case column.DType == timef.Bool:
+		return classBool
+	case column.DType != "" && column.DType != timef.String:
+		return classNumber
+	}
+	return seen
+}
+
+func (t *table) surveyRows(b *Block, rows int) {
+	for c := range t.profiles {
+		column := &t.columns[c]
+		if column.IsList {
+			continue
+		}
+		for row := range rows {
+			text := b.Cell(row, c)
+			if len(t.missing) > 0 && t.missing[string(text)] {
+				text = nil
+			}
+			t.profiles[c].add(text, b.Rows[row].Line)
+		}
+	}
+}
+
+func (t *table) surveySample() {
+	rows := min(len(t.sample.Rows), sampleRows, max(bodyRows, sampleCells/max(1, len(t.columns))))
+	t.profiles = make([]profile, len(t.columns))
+	t.surveyRows(t.sample, rows)
+	t.surveyed = t.sample.Last && rows == len(t.sample.Rows)
+}
+
+// survey makes the profiles again from the start of the file, until enough says so or the file ends.
+func (t *table) survey(ctx context.Context, enough func() bool) error {
+	// Blocks are screened meanwhile, which does not look at profiles.
+	t.profiles, t.surveyed = make([]profile, len(t.columns)), true
+	_, err := t.visit(ctx, func(b *Block) error {
+		if t.surveyRows(b, len(b.Rows)); !b.Last && enough() {
+			t.surveyed = false
+			return errEnough
+		}
+		return nil
+	})
+	return err
+}
+
+// notation is how the numbers of a column are written.
+type notation struct {
+	// mark is the decimal mark, or 0 while only whole numbers have been seen in a file that may use either.
+	mark byte
+	// settled says that the mark rests on evidence, so that the other one may group thousands.
+	settled bool
+	unit    string
+}
+
+// notations returns how each column writes numbers: by its own cells, else by --decimal, else by the other
+// columns. It fails for a column whose values depend on a choice that nothing settles.
+func (t *table) notations() ([]notation, error) {
+	var points, commas int
+	for c := range t.profiles {
+		if p := &t.profiles[c]; t.classOf(c) == classNumber {
+			points, commas = points+p.points, commas+p.commas
+		}
+	}
+	var usual byte
+	switch {
+	case t.opts.Decimal != "":
+		usual = t.opts.Decimal[0]
+	case points > 0 && commas == 0:
+		usual = '.'
+	case commas > 0 && points == 0:
+		usual = ','
+	}
+	all := make([]notation, len(t.columns))
+	for c := range all {
+		p, n := &t.profiles[c], &all[c]
+		*n = notation{mark: usual, settled: true, unit: p.unit}
+		switch {
+		case t.columns[c].isDeclared():
+			n.mark = '.'
+		case p.points > 0 && p.commas > 0 && t.opts.Decimal != "":
+		case p.points > 0 && p.points >= p.commas:
+			n.mark = '.'
+		case p.commas > 0:
+			n.mark = ','
+		case t.source.Sheet && p.ambiguous != "" && isPlain(p.ambiguous):
+			n.mark = '.'
+		case usual != 0:
+		case p.ambiguous != "" && t.classOf(c) == classNumber && !t.dropped[c] && !t.named[c] && (t.source.Semicolons || !isPlain(p.ambiguous)):
+			return nil, fmt.Errorf("%s, column %d (%s): in %q the mark may stand before decimals or between thousands, and no other number tells; "+
+				"name the decimal mark with --decimal . or --decimal ,", t.place(p.ambiguousLine), c+1, t.columns[c].Name, p.ambiguous)
+		case t.source.Semicolons:
+			n.settled = false
+		default:
+			n.mark, n.settled = '.', false
+		}
+	}
+	return all, nil
+}
+
+// isPlain reports whether a number, apart from any unit, is written as programs write it.
+func isPlain(text string) bool {
+	number, _ := cell.CutUnit([]byte(text))
+	value, _ := cell.Number(number, '.')
+	other, _ := cell.Number(number, ',')
+	return math.Abs(value) < math.Abs(other)
+}
+
+// settleMarks reads on until every column's decimal mark is known.
+func (t *table) settleMarks(ctx context.Context) error {
+	isSettled := func() bool {
+		_, err := t.notations()
+		return err == nil
+	}
+	if !t.surveyed && !isSettled() {
+		if err := t.survey(ctx, isSettled); err != nil {
+			return err
+		}
+	}
+	_, err := t.notations()
+	return err
+}
+
+// read returns the number in a trimmed cell.
+func (n *notation) read(text []byte) (float64, cell.Kind) {
+	value, kind := cell.Plain(text, n.mark)
+	if kind != cell.NotNumber {
+		return value, kind
+	}
+	if number, unit := cell.CutUnit(text); n.unit != "" && string(unit) == n.unit {
+		text = number
+	}
+	if !n.settled && cell.MarksOf(text) == cell.Ambiguous && (n.mark == 0 || !isPlain(string(text))) {
+		return 0, cell.NotNumber
+	}
+	return cell.Number(text, n.mark)
+}
+
+// isMissing reports whether a trimmed cell stands for a missing number or time.
+func (t *table) isMissing(text []byte) bool { return cell.IsMissing(text) || t.missing[string(text)] }
+
+// isNull reports whether a trimmed cell stands for missing text.
+func (t *table) isNull(text []byte, column int) bool {
+	return len(text) == 0 || t.missing[string(text)] || !t.columns[column].isDeclared() && !t.asText[column] && cell.IsNull(text)
+}
+
+// notNumber continues a message about a cell that stands among numbers.
+func notNumber(text []byte, n *notation) string {
+	if marks := cell.MarksOf(text); marks == cell.Point || marks == cell.Comma || marks == cell.Ambiguous {
+		return fmt.Sprintf("%s does not have the decimal mark of the numbers before it; correct it, or give --decimal", cell.Quote(text))
+	}
+	among := "numbers"
+	if n.unit != "" {
+		among += " in " + n.unit
+	}
+	return fmt.Sprintf("%s is text among %s; correct it, declare it missing with --missing, or name the column in --text or --drop", cell.Quote(text), among)
+}

@@ -1,0 +1,135 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/ingest/cell"
+)
+
+// tally counts rows of one kind and remembers the first.
+type tally struct {
+	n     int
+	first int64
+}
+
+func (c *tally) add(other tally) {
+	if c.n == 0 {
+		c.first = other.first
+	}
+	c.n += other.n
+}
+
+func (c *tally) addLine(line int64) { c.add(tally{1, line}) }
+
+// skips counts the lines among the data that are not data.
+type skips struct {
+	comments, headers, footer tally
+}
+
+func (s *skips) add(other skips) {
+	s.comments.add(other.comments)
+	s.headers.add(other.headers)
+	s.footer.add(other.footer)
+}
+
+func (t *table) noteSkips(s skips) {
+	t.noteTally(s.comments, "%s of comments among the data not read, first %s")
+	t.noteTally(s.headers, "the header is repeated in %s, first %s")
+	t.noteTally(s.footer, "%s of totals or remarks below the data not read, from %s")
+}
+
+// noteTally fills format with the number of rows and the place of the first, if there are any.
+func (t *table) noteTally(c tally, format string) {
+	if c.n > 0 {
+		t.file.Notef(format, cell.Count(c.n, t.source.Noun), t.place(c.first))
+	}
+}
+
+// screen removes from a block the rows that are not data: those above it, comments, repeats of the header,
+// and a footer.
+func (t *table) screen(b *Block) (s skips) {
+	if t.given {
+		return s
+	}
+	if b.Last {
+		s.footer = t.cutFooter(b)
+	}
+	kept := b.Rows[:0]
+	for row, r := range b.Rows {
+		switch first := cell.Trim(b.untrimmed(r, 0)); {
+		case r.Line < t.firstLine:
+		case len(first) == 0 && int(r.Count) < len(t.columns) && b.filledWidth(row) == 0:
+		case len(first) > 0 && first[0]-'0' > 9 && isComment(first) && (int(r.Count) < len(t.columns) || t.rate(b, row).fits == 0 && t.isTyped() || t.types[0] != classText):
+			s.comments.addLine(r.Line)
+		case t.headerCells != nil && string(first) == t.headerCells[0] && t.repeatsHeader(b, row):
+			s.headers.addLine(r.Line)
+		default:
+			kept = append(kept, r)
+		}
+	}
+	b.Rows = kept
+	return s
+}
+
+// isTyped reports whether any column holds something other than text.
+func (t *table) isTyped() bool {
+	return slices.ContainsFunc(t.types, func(c class) bool { return c != classText && c != classMissing })
+}
+
+func (t *table) repeatsHeader(b *Block, row int) bool {
+	for c, name := range t.headerCells {
+		if string(b.Cell(row, c)) != name {
+			return false
+		}
+	}
+	return t.rate(b, row).misfits > 0 || len(t.columns) > 1 && !t.isTyped()
+}
+
+var summaryWords = strings.Fields("total totals grandtotal sum summe gesamt average avg mean median min minimum max maximum count std stdev")
+
+// cutFooter removes the rows at the end that sum up the others, or hold a remark and no value.
+func (t *table) cutFooter(b *Block) (footer tally) {
+	const longest = 30
+	end := len(b.Rows)
+	for ; end > 0 && footer.n < longest && b.Rows[end-1].Line > t.firstLine; end-- {
+		row := end - 1
+		r := t.rate(b, row)
+		if r.filled == 0 {
+			continue
+		}
+		outOfPlace := r.untimed || t.types[0] != classText
+		isSummary := outOfPlace && r.misfits <= 1 && slices.Contains(summaryWords, squash(string(b.Cell(row, 0))))
+		isRemark := r.fits == 0 && len(t.columns) > 1 && t.isTyped() && lookAt(b.Cell(row, 0)).class == classText &&
+			(int(b.Rows[row].Count) < len(t.columns) && !t.omitsEmpty || r.filled == 1 && outOfPlace) || isComment(b.Cell(row, 0)) && r.filled == 1
+		if !isSummary && !isRemark {
+			break
+		}
+		footer.n, footer.first = footer.n+1, b.Rows[row].Line
+	}
+	b.Rows = b.Rows[:end]
+	return footer
+}
+
+// checkWidth returns an error if a row has more cells than the table has columns, or fewer without that being
+// the file's habit. Either may mean that values stand in the wrong column.
+func (t *table) checkWidth(b *Block, row int) error {
+	n := int(b.Rows[row].Count)
+	if n == len(t.columns) || t.given || n > len(t.columns) && b.filledWidth(row) <= len(t.columns) || n < len(t.columns) && t.mayLack(n) {
+		return nil
+	}
+	return fmt.Errorf("%s has %s, but the table has %s; correct it, check --separator, or leave such rows out with --skip-bad-rows",
+		t.place(b.Rows[row].Line), cell.Count(n, "cell"), cell.Count(len(t.columns), "column"))
+}
+
+// mayLack reports whether a row may end after n cells.
+func (t *table) mayLack(n int) bool {
+	for c := n; c < len(t.columns); c++ {
+		// A column that hardly any row reaches holds remarks, or nothing.
+		if c < len(t.types) && t.types[c] != classMissing && t.types[c] != classText {
+			return t.omitsEmpty
+		}
+	}
+	return t.omitsEmpty || n >= len(t.types) || !slices.Contains(t.types[n:], classText) || t.profiles[n].cells[classMissing] > t.profiles[n].filled()
+}

@@ -1,0 +1,139 @@
+// Package table turns rows and columns into records, whatever file they came from. It finds the header, the
+// type of each column and the shape of the table: wide, long, a series per row, or lists in cells.
+//
+// Types are settled on a sample of rows, so that a clean file is read once. A cell that contradicts the sample
+// has the whole file surveyed and read again, so the result never depends on where in the file a cell stands.
+package table
+
+import (
+	"context"
+	"iter"
+	"sync"
+
+	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/tensor"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// Source gives the rows of a file.
+type Source struct {
+	// Columns is nil if the header is to be found among the rows.
+	Columns []Column
+	// Blocks reads the file from its start, each time it is called.
+	Blocks func(ctx context.Context) iter.Seq2[*Block, error]
+	// Split, if set, fills in the rows and spans of a block. It runs on several blocks at once.
+	Split func(*Block) error
+	// Noun is what messages call a row: "line" or "row".
+	Noun string
+	// Semicolons says that the cells are parted as in the countries that write 1.234 for a thousand and more.
+	Semicolons bool
+	// Sheet says that the rows are a spreadsheet's: empty cells at their ends are left out, and numbers that
+	// were stored as such have a decimal point.
+	Sheet bool
+	// Freq is the frequency that the file's metadata states, for series that have only a start.
+	Freq string
+}
+
+// Column describes a column. The types are set only where the file declares them.
+type Column struct {
+	Name, Unit string
+	// DType is set for numbers, booleans and text. Numbers are at most as wide as this, or whole if Whole is set.
+	DType timef.DType
+	Whole bool
+	// Frame is set for times.
+	Frame stamp.Frame
+	// IsList says that each cell is a list of those.
+	IsList bool
+}
+
+func (c *Column) isDeclared() bool { return c.DType != "" || c.Frame != 0 }
+
+// Block is some consecutive rows.
+type Block struct {
+	Rows []Row
+	// Text holds the cells of a text file, and Spans says where.
+	Text  []byte
+	Spans []Span
+	// Typed holds the cells instead, if the file declares types.
+	Typed Typed
+	// FirstLine is the number of the line at which Text begins.
+	FirstLine int64
+	// Last marks the block that ends a text file. It must hold enough rows to tell a footer by.
+	Last bool
+}
+
+// Row is the place of a row's cells in [Block.Spans].
+type Row struct {
+	First, Count int32
+	// Line is the row's number in messages.
+	Line int64
+}
+
+// Span is the place of a cell in [Block.Text].
+type Span struct{ Start, End uint32 }
+
+// Typed gives the cells of a block whose columns have declared types. One goroutine uses it at a time.
+type Typed interface {
+	// Text returns any cell as text, or nil if it is null. It is valid until the next call.
+	Text(row, column int) []byte
+	// Fill writes a column of numbers or booleans as the bits of float64 values, or one of times as microseconds,
+	// with [Null] for a null. It returns the first row with an integer that was rounded, or -1.
+	Fill(column int, dst []uint64) (rounded int)
+	// List returns a cell of a list column.
+	List(row, column int) (List, error)
+}
+
+// List is the content of a cell that holds a series.
+type List struct {
+	// Channels has one vector for a plain list, and one for each inner list of a nested one.
+	Channels []*tensor.Tensor
+	Nested   bool
+	// Rounded says that an integer did not fit a float64.
+	Rounded bool
+	// Times replaces the channels in a list of times.
+	Times []int64
+}
+
+// Null is the 64-bit cell of a missing value: a NaN that no arithmetic produces.
+const Null uint64 = 0x7FF8_0000_0BAD_CE11
+
+var blockPool = sync.Pool{New: func() any { return new(Block) }}
+
+// NewBlock returns an empty block, whose slices may have room from earlier use.
+func NewBlock() *Block {
+	b := blockPool.Get().(*Block)
+	*b = Block{Rows: b.Rows[:0], Text: b.Text[:0], Spans: b.Spans[:0]}
+	return b
+}
+
+// Release lets [NewBlock] use the block's memory again.
+func (b *Block) Release() {
+	b.Typed = nil
+	blockPool.Put(b)
+}
+
+// Cell returns the trimmed text of a cell, which is empty past the end of a row.
+func (b *Block) Cell(row, column int) []byte {
+	if b.Typed != nil {
+		return b.Typed.Text(row, column)
+	}
+	return cell.Trim(b.untrimmed(b.Rows[row], column))
+}
+
+func (b *Block) untrimmed(row Row, column int) []byte {
+	if column >= int(row.Count) {
+		return nil
+	}
+	span := b.Spans[int(row.First)+column]
+	return b.Text[span.Start:span.End:span.End]
+}
+
+// filledWidth returns the number of cells in a row up to the last that is not empty.
+func (b *Block) filledWidth(row int) int {
+	width := int(b.Rows[row].Count)
+	for width > 0 && len(b.Cell(row, width-1)) == 0 {
+		width--
+	}
+	return width
+}

@@ -1,0 +1,85 @@
+// Package tablefile lists the file formats that hold tables, both to import them and to read a small one whole.
+package tablefile
+
+import (
+	"context"
+	"io"
+
+	"github.com/timeloom/timeloom/internal/ingest/columnar"
+	"github.com/timeloom/timeloom/internal/ingest/delimited"
+	"github.com/timeloom/timeloom/internal/ingest/jsonl"
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/table"
+	"github.com/timeloom/timeloom/internal/ingest/xlsx"
+)
+
+// format is a kind of file whose content is a table.
+type format struct {
+	name   string
+	detect func(f *raw.File, head []byte) raw.Match
+	source func(ctx context.Context, f *raw.File, opts *raw.Options) (*table.Source, error)
+}
+
+var text = &format{"delimited text", delimited.Detect, func(_ context.Context, f *raw.File, opts *raw.Options) (*table.Source, error) {
+	return delimited.Source(f, opts)
+}}
+
+var (
+	parquet  = &format{"Parquet", columnar.DetectParquet, columnar.Parquet}
+	arrow    = &format{"Arrow", columnar.DetectArrow, columnar.Arrow}
+	workbook = &format{"Excel", xlsx.Detect, xlsx.Source}
+	objects  = &format{"JSON Lines", jsonl.Detect, jsonl.Source}
+)
+
+// Formats returns the formats of tables, with delimited text last, since any text may be that.
+func Formats() []raw.Format {
+	return []raw.Format{parquet, arrow, workbook, gluonTS{objects}, text}
+}
+
+// gluonTS is JSON Lines as a [raw.Bundle] with the metadata beside them.
+type gluonTS struct{ *format }
+
+func (gluonTS) Companions(f *raw.File) []*raw.File {
+	if metadata := jsonl.Metadata(f); metadata != nil {
+		return []*raw.File{metadata}
+	}
+	return nil
+}
+
+func (t *format) Name() string { return t.name }
+
+func (t *format) Detect(f *raw.File, head []byte) raw.Match { return t.detect(f, head) }
+
+func (t *format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit func(*raw.Record) error) error {
+	source, err := t.source(ctx, f, opts)
+	if err != nil {
+		return err
+	}
+	return table.Import(ctx, f, source, opts, emit)
+}
+
+// Read returns a whole table in any of the formats. Of the options it takes those about values, since the
+// others describe the files being imported. Of the rows that could be the header, one with a wanted name is taken.
+func Read(ctx context.Context, f *raw.File, opts *raw.Options, wanted ...string) (*table.Whole, error) {
+	stream, err := f.Stream()
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	head, err := io.ReadAll(io.LimitReader(stream, raw.HeadBytes))
+	if err != nil {
+		return nil, err
+	}
+	best, bestMatch := text, raw.NoMatch
+	for _, t := range []*format{parquet, arrow, workbook, objects, text} {
+		if match := t.detect(f, head); match > bestMatch {
+			best, bestMatch = t, match
+		}
+	}
+	opts = &raw.Options{Decimal: opts.Decimal, Encoding: opts.Encoding, Missing: opts.Missing, Text: opts.Text, Threads: opts.Threads}
+	source, err := best.source(ctx, f, opts)
+	if err != nil {
+		return nil, err
+	}
+	return table.Read(ctx, f, source, opts, wanted)
+}
