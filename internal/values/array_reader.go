@@ -77,7 +77,7 @@ func (r *Reader) openArray(ctx context.Context, src *source, at *slot[array], gr
 			opened.Array, err = zarr.ParseArray(data)
 		}
 		if err != nil {
-			return nil, 0, blame(src.Dir, name, err)
+			return nil, 0, src.blameFile(name, err)
 		}
 		return opened, 16 * tableEntryBytes, nil
 	})
@@ -150,7 +150,7 @@ func (d *Decoder) rows(ctx context.Context, src *source, a *array, decoder *slab
 		})
 	}
 	if fault, ok := errors.AsType[*zarr.FileError](err); ok {
-		err = blame(src.Dir, a.path+"/"+fault.Key, fault.Err)
+		err = src.blameFile(a.path+"/"+fault.Key, fault.Err)
 	}
 	if err != nil {
 		return block.Span{}, 0, err
@@ -165,7 +165,7 @@ func checkArray(src *source, a *array, chunk *Chunk, shape []int) error {
 	var err error
 	switch {
 	case a.Array == nil:
-		return blame(src.Dir, path.Join(a.path, zarr.MetadataFile), errUnlisted)
+		return src.blameFile(path.Join(a.path, zarr.MetadataFile), errUnlisted)
 	case !slices.EqualFunc(a.Shape[1:], shape, func(a int64, b int) bool { return a == int64(b) }):
 		err = fmt.Errorf("its rows have shape %v, and their spec says %v", a.Shape[1:], shape)
 	case chunk.Major < 0 || chunk.Len > a.Shape[0]-chunk.Major:
@@ -173,7 +173,7 @@ func checkArray(src *source, a *array, chunk *Chunk, shape []int) error {
 	default:
 		return nil
 	}
-	return blame(src.Dir, a.path, err)
+	return src.blameFile(a.path, err)
 }
 
 // arraySpan puts up to n steps of a chunk, from offset on, in d.span, and returns their number.
@@ -212,7 +212,7 @@ func (d *Decoder) arrayValidity(ctx context.Context, src *source, spec *timef.Sp
 		return nil, 0, err
 	}
 	if a.DType != tensor.Bool {
-		return nil, 0, blame(src.Dir, a.path, fmt.Errorf("it holds %s, not booleans", a.DType))
+		return nil, 0, src.blameFile(a.path, fmt.Errorf("it holds %s, not booleans", a.DType))
 	}
 	span, n, err := d.rows(ctx, src, a, &d.zarr.validity, chunk.Major+offset, n)
 	if err != nil {

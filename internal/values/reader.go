@@ -130,8 +130,8 @@ type fileError struct{ error }
 
 func (e fileError) Unwrap() error { return e.error }
 
-// blame makes an error name the file that it arose in, and gives it a kind if the file is at fault.
-func blame(dir store.Dir, path string, err error) error {
+// blameFile makes an error name the file that it arose in, and gives it a kind if the file is at fault.
+func (s *source) blameFile(path string, err error) error {
 	if _, ok := errors.AsType[fileError](err); ok || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
@@ -145,10 +145,13 @@ func blame(dir store.Dir, path string, err error) error {
 		}
 		return fileError{cause.error}
 	}
-	return fileError{timef.Errorf(kind, "%s/%s: %w", dir.Location(), path, err)}
+	if entry, ok := s.Files[path]; ok {
+		store.Forget(s.Dir, entry) // what was downloaded may be at fault
+	}
+	return fileError{timef.Errorf(kind, "%s/%s: %w", s.Dir.Location(), path, err)}
 }
 
-func (s *source) blame(err error) error { return blame(s.Dir, s.Path, err) }
+func (s *source) blame(err error) error { return s.blameFile(s.Path, err) }
 
 // blameChunk is blame for a fault of one chunk.
 func (s *source) blameChunk(chunk *Chunk, err error) error {

@@ -3,6 +3,7 @@ package compress
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"math/rand/v2"
 	"testing"
 )
@@ -40,6 +41,47 @@ func TestEveryMethodRoundTrips(t *testing.T) {
 				t.Fatalf("%v, sample %d: a wrong size passed", method, i)
 			}
 		}
+	}
+}
+
+func TestThePairKernelMatchesTheLibrary(t *testing.T) {
+	if !hasPairKernel {
+		t.Skip("this processor has no kernel")
+	}
+	rng := rand.New(rand.NewPCG(2, 0))
+	var e Encoder
+	var d Decoder
+	for n := range 600 {
+		// The spread changes along the data, so that the four streams end at different times.
+		data, spread := make([]byte, n*n/8), 0.2+60*rng.Float64()*rng.Float64()
+		for i := range data {
+			data[i] = byte(rng.ExpFloat64() * spread * float64(i) / float64(len(data)))
+		}
+		stored := e.appendEntropyFrame(nil, data, []int{len(data) / 5})
+		want, err := DecodeUnsized(Zstd, stored)
+		got := make([]byte, len(data)+1)
+		if !d.decodeEntropyFrame(got[:len(data)], stored) || err != nil || !bytes.Equal(want, data) || !bytes.Equal(got, append(want, 0)) {
+			t.Fatalf("%d bytes of spread %v differ (%v)", len(data), spread, err)
+		}
+	}
+}
+
+func BenchmarkEntropyFrame(b *testing.B) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	data := make([]byte, 120_000)
+	for i := range data {
+		data[i] = byte(math.Abs(10 * rng.NormFloat64()))
+	}
+	stored := new(Encoder).appendEntropyFrame(nil, data, nil)
+	var d Decoder
+	for name, decode := range map[string]func(dst, src []byte) (int, error){"ours": d.decodeZstd, "library": d.decodeWithLibrary} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := decode(data, stored); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }
 

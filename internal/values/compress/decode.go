@@ -53,7 +53,8 @@ var errSize = errors.New("it does not decompress to the stated size")
 
 // Decoder keeps one goroutine's decompression state. The zero value is ready.
 type Decoder struct {
-	zstd *zstd.Decoder
+	zstd  *zstd.Decoder
+	table *huffmanTable
 }
 
 // Decode decompresses src, which must fill dst exactly.
@@ -131,6 +132,13 @@ func openStream(codec Codec, src []byte) (io.ReadCloser, error) {
 }
 
 func (d *Decoder) decodeZstd(dst, src []byte) (int, error) {
+	if hasPairKernel && d.decodeEntropyFrame(dst, src) {
+		return len(dst), nil
+	}
+	return d.decodeWithLibrary(dst, src)
+}
+
+func (d *Decoder) decodeWithLibrary(dst, src []byte) (int, error) {
 	if d.zstd == nil {
 		var err error
 		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),

@@ -18,7 +18,8 @@ type census struct {
 	ids     []uint16     // each value's entry
 	counts  []uint32
 	ranked  []uint16 // entries, the commonest first
-	table   []uint16 // open addressing; an entry plus 1
+	table32 []slot[uint32]
+	table64 []slot[uint64]
 }
 
 // take reports whether there are few enough distinct values for a dictionary.
@@ -30,13 +31,14 @@ func (c *census) take(values block.Vector) bool {
 	case 0:
 		ok = c.numberStrings(values.Strings)
 	case 4:
-		ok = numberWords(c, block.View[uint32](values.Bytes))
+		ok = numberWords(c, block.View[uint32](values.Bytes), &c.table32)
 	case 8:
-		ok = numberWords(c, block.View[uint64](values.Bytes))
+		ok = numberWords(c, block.View[uint64](values.Bytes), &c.table64)
 	}
 	if !ok || len(c.ids) == 0 {
 		return false
 	}
+	c.count()
 	c.ranked = block.Resize(c.ranked, c.entries.Len())
 	for id := range c.ranked {
 		c.ranked[id] = uint16(id)
@@ -45,40 +47,78 @@ func (c *census) take(values block.Vector) bool {
 	return true
 }
 
-func numberWords[T uint32 | uint64](c *census, values []T) bool {
-	const goldenRatio, maxProbes = 0x9E3779B97F4A7C15, 256
-	limit := min(len(values), maxEntries)
-	tableBits := uint(bits.Len(uint(limit)) + 1)
-	c.table, c.counts = block.Resize(c.table, 1<<tableBits), block.Resize(c.counts, limit)
-	clear(c.table)
+// count estimates how common each entry is. A sample ranks them about as well as all values would.
+func (c *census) count() {
+	const sample = 1 << 17
+	c.counts = block.Resize(c.counts, c.entries.Len())
 	clear(c.counts)
+	counts, ids := c.counts, c.ids
+	for i, stride := 0, len(ids)/sample|1; i < len(ids); i += stride {
+		counts[ids[i]]++
+	}
+}
+
+// slot is a place in a hash table with open addressing.
+type slot[T uint32 | uint64] struct {
+	value T
+	id    uint16
+	taken bool
+}
+
+func slotOf[T uint32 | uint64](value T, shift uint) int {
+	const goldenRatio = 0x9E3779B97F4A7C15
+	return int(uint64(value) * goldenRatio >> (shift & 63))
+}
+
+func numberWords[T uint32 | uint64](c *census, values []T, memory *[]slot[T]) bool {
+	const maxProbes = 256 // values that collide this often get no dictionary
+	limit := min(len(values), maxEntries)
+	shift := uint(63 - bits.Len(uint(limit)))
+	*memory = block.Resize(*memory, 1<<(64-shift))
+	table := *memory
+	clear(table)
 	c.entries.Reset(c.entries.DType, limit)
-	table, counts, ids, entries := c.table, c.counts, c.ids[:len(values)], block.View[T](c.entries.Bytes)[:0]
-	for i, value := range values {
-		slot := int(uint64(value) * goldenRatio >> ((64 - tableBits) & 63))
-		found := table[slot]
-		for probes := 0; found == 0 || entries[found-1] != value; found = table[slot] {
-			if probes++; probes > maxProbes || found == 0 && len(entries) == limit {
+	entries := block.View[T](c.entries.Bytes)[:0]
+	for i := 0; ; i++ {
+		if i += numberKnown(c.ids[i:], values[i:], table, shift); i == len(values) {
+			c.entries = c.entries.Slice(0, len(entries))
+			return true
+		}
+		at := slotOf(values[i], shift)
+		for probes := 0; table[at].taken && table[at].value != values[i]; probes++ {
+			if at = (at + 1) & (len(table) - 1); probes == maxProbes {
 				return false
 			}
-			if found == 0 {
-				entries = append(entries, value)
-				table[slot] = uint16(len(entries))
-			} else {
-				slot = (slot + 1) & (len(table) - 1)
-			}
 		}
-		ids[i] = found - 1
-		counts[found-1]++
+		if !table[at].taken {
+			if len(entries) == limit {
+				return false
+			}
+			table[at], entries = slot[T]{values[i], uint16(len(entries)), true}, append(entries, values[i])
+		}
+		c.ids[i] = table[at].id
 	}
-	c.entries = c.entries.Slice(0, len(entries))
-	return true
+}
+
+// numberKnown numbers values until one is not in its first slot, and returns how many it did.
+// It is a function of its own so that the compiler keeps this loop in registers.
+//
+//go:noinline
+func numberKnown[T uint32 | uint64](ids []uint16, values []T, table []slot[T], shift uint) int {
+	ids = ids[:len(values)]
+	for i, value := range values {
+		found := &table[slotOf(value, shift)]
+		if found.value != value || !found.taken {
+			return i
+		}
+		ids[i] = found.id
+	}
+	return len(values)
 }
 
 func (c *census) numberStrings(values []string) bool {
 	const maxDictionaryBytes = 4 << 20
 	known := make(map[string]uint16)
-	c.counts = c.counts[:0]
 	size := 0
 	for i, value := range values {
 		id, ok := known[value]
@@ -88,10 +128,9 @@ func (c *census) numberStrings(values []string) bool {
 			}
 			id = uint16(len(known))
 			known[value] = id
-			c.entries.Strings, c.counts = append(c.entries.Strings, value), append(c.counts, 0)
+			c.entries.Strings = append(c.entries.Strings, value)
 		}
 		c.ids[i] = id
-		c.counts[id]++
 	}
 	return true
 }
@@ -100,6 +139,16 @@ func (c *census) numberStrings(values []string) bool {
 type codebook struct {
 	codes      []uint16
 	dictionary block.Vector
+}
+
+func (b *codebook) translate(dst, ids []uint16) {
+	codes := b.codes
+	for dst = dst[:len(ids)]; len(ids) >= 4 && len(dst) >= 4; dst, ids = dst[4:], ids[4:] {
+		dst[0], dst[1], dst[2], dst[3] = codes[ids[0]], codes[ids[1]], codes[ids[2]], codes[ids[3]]
+	}
+	for i, id := range ids {
+		dst[i] = codes[id]
+	}
 }
 
 // byRank gives the commonest entry the code 0, the next 1, and so on.

@@ -113,9 +113,7 @@ func (e *Encoder) appendValues(dst []byte, cuts []int, p *plan, start, end int) 
 	switch p.encoding {
 	case format.RLEDictionary:
 		e.codes = block.Resize(e.codes, end-start)
-		for i, id := range e.census.ids[start:end] {
-			e.codes[i] = p.book.codes[id]
-		}
+		p.book.translate(e.codes, e.census.ids[start:end])
 		if dst = append(dst, byte(p.width)); p.findRuns {
 			return appendHybrid(dst, e.codes, p.width), cuts
 		}
