@@ -17,6 +17,7 @@ def _isolated_environment(tmp_path_factory):
     os.environ.update(
         TIMELOOM_BINARY=str(BINARY),
         TIMELOOM_CACHE=str(tmp_path_factory.mktemp("cache")),
+        TIMELOOM_REGISTRY="",
         TIMENET_HOME=str(tmp_path_factory.mktemp("timenet")),
         TIMENET_REGISTRY=str(tmp_path_factory.mktemp("registry")),
         AWS_ACCESS_KEY_ID="testing",

@@ -60,6 +60,14 @@ func (f *Files) All() []File {
 	return all
 }
 
+// Bytes returns the size of all files, as far as it is recorded.
+func (f *Files) Bytes() (total int64) {
+	for _, file := range f.All() {
+		total += max(0, file.Size)
+	}
+	return total
+}
+
 var controlTables = []string{"samples", "records", "annotations", "time_series_index", "tasks"}
 
 // AnnotationDescriptor is what all annotations with one name have in common.
@@ -91,6 +99,14 @@ type Counts struct {
 	Tasks                 map[TaskType]int64 `json:"tasks"`
 	SignalChunks          int64              `json:"signal_chunks"`
 	SignalsBySpec         map[string]int64   `json:"signals_by_spec"`
+}
+
+// AllTasks returns the number of tasks of all types.
+func (c *Counts) AllTasks() (total int64) {
+	for _, n := range c.Tasks {
+		total += n
+	}
+	return total
 }
 
 // PayloadSource is another release whose files this one reads, with copies of their records.

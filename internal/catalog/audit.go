@@ -2,11 +2,19 @@ package catalog
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/catalog/duck"
+)
+
+var (
+	//go:embed sql/audit_owners.sql
+	ownersQuery string
+	//go:embed sql/spans_outside.sql
+	spansOutsideQuery string
 )
 
 // Audit checks the rules that span rows, and returns the first breach in words, or nothing. The rules of a
@@ -16,13 +24,18 @@ func (c *Catalog) Audit(ctx context.Context) (breach string, err error) {
 	if err != nil {
 		return "", err
 	}
-	for _, query := range slices.Concat(keyChecks(), strings.Split(strings.TrimRight(script, ";\n "), ";\n")) {
+	for _, query := range slices.Concat(keyChecks(), []string{ownersQuery}, strings.Split(strings.TrimRight(script, ";\n "), ";\n")) {
 		found, err := c.db.Texts(ctx, "FROM (\n"+query+"\n) LIMIT 1")
 		if err != nil || len(found) > 0 {
 			return strings.Join(found, ""), c.blame(err)
 		}
 	}
 	return c.auditDependencies(ctx)
+}
+
+// CheckOwners is the part of the audit that finds annotations which no read would reach.
+func (c *Catalog) CheckOwners(ctx context.Context) error {
+	return c.each(ctx, ownersQuery, func(row *duck.Rows) error { return c.corrupt("%s", row.Text(0)) })
 }
 
 // keyChecks returns a query for each rule of the form "unique" or "refers to".
@@ -98,11 +111,7 @@ func (c *Catalog) auditDependencies(ctx context.Context) (string, error) {
 // SpansOutside counts the time spans of annotations and tasks that leave the time that their record covers.
 // TimeF keeps such spans, with a warning.
 func (c *Catalog) SpansOutside(ctx context.Context) (int64, error) {
-	script, err := render("spans_outside.sql", nil, nil)
-	if err != nil {
-		return 0, err
-	}
-	counts, err := c.ints(ctx, script)
+	counts, err := c.ints(ctx, spansOutsideQuery)
 	if err != nil {
 		return 0, err
 	}

@@ -5,6 +5,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"embed"
@@ -40,6 +41,8 @@ type Source struct {
 	Paths map[string]string
 	// MemoryBytes bounds DuckDB. Zero is the default, which suits every query of this package.
 	MemoryBytes int64
+	// SpillDir takes what does not fit in memory. Empty is a new temporary directory.
+	SpillDir string
 }
 
 // Catalog is an open set of control tables. It is safe for concurrent use.
@@ -62,7 +65,8 @@ type Catalog struct {
 
 // Open opens the tables read-only. After that the database can reach no other file.
 func Open(ctx context.Context, source Source) (*Catalog, error) {
-	db, err := openDatabase(max(source.MemoryBytes, readerMemoryBytes), filepath.Join(os.TempDir(), "timeloom-spill-"+rand.Text()))
+	spillDir := cmp.Or(source.SpillDir, filepath.Join(os.TempDir(), "timeloom-spill-"+rand.Text()))
+	db, err := openDatabase(max(source.MemoryBytes, readerMemoryBytes), spillDir)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +90,9 @@ func openDatabase(memoryBytes int64, spillDir string) (*duck.DB, error) {
 	threads := min(runtime.GOMAXPROCS(0), int(memoryBytes/(96<<20)))
 	return duck.Open(duck.Config{MemoryBytes: memoryBytes, Threads: threads, SpillDir: spillDir})
 }
+
+// Name is how messages refer to the tables.
+func (c *Catalog) Name() string { return c.source.Name }
 
 // Close releases the database. No call may be under way.
 func (c *Catalog) Close() { c.db.Close() }

@@ -123,6 +123,14 @@ func (c *Catalog) IDsOfKeys(ctx context.Context, kind timef.Kind, keys []string)
 // LastIDs holds the highest ID of each kind that was ever handed out.
 type LastIDs struct{ Record, Source, Signal, Task, Annotation, Clock int64 }
 
+// Max returns the higher counter of each kind.
+func (l LastIDs) Max(other LastIDs) LastIDs {
+	return LastIDs{
+		max(l.Record, other.Record), max(l.Source, other.Source), max(l.Signal, other.Signal), max(l.Task, other.Task),
+		max(l.Annotation, other.Annotation), max(l.Clock, other.Clock),
+	}
+}
+
 // LastIDs returns where the counters of a new version continue.
 func (c *Catalog) LastIDs(ctx context.Context) (LastIDs, error) {
 	var last LastIDs

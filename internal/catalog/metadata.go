@@ -1,11 +1,11 @@
 package catalog
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/timeloom/timeloom/internal/metajson"
 	"github.com/timeloom/timeloom/timef"
@@ -154,12 +154,17 @@ func (d *metadataDecoder) decode(text []byte) (timef.Metadata, kept, error) {
 	return metadata, extra, err
 }
 
+var reservedKeyText, emptyObject = []byte(`"` + timef.ReservedKey + `"`), []byte("{}")
+
 // userText returns the text of a metadata column as its producer gave it.
 func (d *metadataDecoder) userText(text []byte) ([]byte, error) {
-	if len(text) <= len("{}") || len(d.dropKeys) == 0 && !strings.Contains(string(text), `"`+timef.ReservedKey+`"`) {
+	if len(text) <= len("{}") || len(d.dropKeys) == 0 && !bytes.Contains(text, reservedKeyText) {
 		return text, nil
 	}
 	metadata, _, err := d.decode(text)
+	if metadata == nil {
+		return emptyObject, err
+	}
 	return []byte(mustEncode(map[string]any(metadata))), err
 }
 

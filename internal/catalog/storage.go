@@ -88,7 +88,7 @@ func (c *Catalog) packedValues(ctx context.Context, kind string, ids []int64) (m
 	if ids != nil {
 		condition = among("object_id", ids)
 	}
-	return found, c.each(ctx, `SELECT object_id, field, position, source_key, value_path, row_index, value_kind, n_values, value_digest
+	err := c.each(ctx, `SELECT object_id, field, position, source_key, value_path, row_index, value_kind, n_values, value_digest
 		FROM external_values WHERE object_kind = ? AND `+condition, func(row *duck.Rows) error {
 		at := slot{row.Int(0), names.text(row, 1), row.Int(2)}
 		if _, repeated := found[at]; repeated {
@@ -97,6 +97,7 @@ func (c *Catalog) packedValues(ctx context.Context, kind string, ids []int64) (m
 		found[at] = Packed{Place{names.text(row, 3), names.text(row, 4)}, row.Int(5), names.text(row, 6), row.Int(7), row.Text(8)}
 		return nil
 	}, kind)
+	return found, err
 }
 
 // interner shares the strings of columns that repeat a few values.

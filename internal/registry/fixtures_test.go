@@ -134,7 +134,7 @@ func serveAPI(t *testing.T, root string) *remotetest.Server {
 		_ = json.NewEncoder(w).Encode(map[string]any{"datasets": list(), "unknown": 1})
 	})
 	api.HandleFunc("GET /api/v1/datasets/{org}/{name}", func(w http.ResponseWriter, r *http.Request) {
-		if found := list(r.PathValue("org")+"/"+r.PathValue("name")); len(found) > 0 {
+		if found := list(r.PathValue("org") + "/" + r.PathValue("name")); len(found) > 0 {
 			_ = json.NewEncoder(w).Encode(found[0])
 			return
 		}

@@ -40,17 +40,27 @@ func PythonTimenet01(t testing.TB, args ...string) []byte {
 // Soak reports whether randomised tests should run at length, as under `make soak`.
 func Soak() bool { return os.Getenv("TIMELOOM_SOAK") != "" }
 
-// Main runs a package's tests with a cache directory of their own.
+// Main runs a package's tests with [Variables] and a cache directory of their own.
 func Main(m *testing.M) int {
 	dir, err := os.MkdirTemp("", "timeloom-cache-")
 	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
-	if err := os.Setenv("TIMELOOM_CACHE", dir); err != nil {
-		panic(err)
+	for name, value := range Variables(dir) {
+		if err := os.Setenv(name, value); err != nil {
+			panic(err)
+		}
 	}
 	return m.Run()
+}
+
+// Variables returns the environment of a test. It has dummy keys, since an S3 client without any looks elsewhere.
+func Variables(cacheDir string) map[string]string {
+	return map[string]string{
+		"TIMELOOM_CACHE": cacheDir, "TIMELOOM_REGISTRY": "",
+		"AWS_ACCESS_KEY_ID": "testing", "AWS_SECRET_ACCESS_KEY": "testing", "AWS_EC2_METADATA_DISABLED": "true",
+	}
 }
 
 func run(t testing.TB, environment string, args []string) []byte {

@@ -99,6 +99,9 @@ func (r *Rows) releaseChunk() {
 // Columns returns the columns. Their names and types are known from the start, their data after each NextChunk.
 func (r *Rows) Columns() []Vector { return r.columns }
 
+// Row returns the current row's place in the columns.
+func (r *Rows) Row() int { return r.row }
+
 // IsNull reports whether a column of the current row is null.
 func (r *Rows) IsNull(column int) bool { return r.columns[column].IsNull(r.row) }
 

@@ -1,6 +1,6 @@
 -- Each query returns a breach of the format's rules in words, or no row. IDs and references are checked before.
 {{if has "datasets" "dataset_id"}}
-SELECT concat('the table datasets must have one row, for ', {{datasetID}}, ', and has ', list(dataset_id))
+SELECT concat('the table datasets must have one row, for ', {{datasetID}}, ', and has ', list(dataset_id)::VARCHAR)
 FROM stored.main.datasets HAVING count(*) <> 1 OR any_value(dataset_id) IS DISTINCT FROM {{datasetID}};
 {{end}}
 {{if has "clocks" "clock_id"}}
@@ -41,21 +41,6 @@ SELECT concat('the ', axis_type, ' axis ', axis_id, ' has ', coalesce(n, 0), ' o
 FROM signals JOIN axes USING (axis_id) LEFT JOIN stored_offsets USING (axis_id)
 WHERE if(axis_type = 'irregular', n IS DISTINCT FROM n_values OR NOT whole, n IS NOT NULL);
 {{end}}
-
-WITH objects(object_type, object_id) AS (
-    SELECT 'Record', record_id FROM records UNION ALL SELECT 'Source', source_id FROM sources
-    UNION ALL SELECT 'Signal', signal_id FROM signals UNION ALL SELECT 'Task', task_id FROM task_rows
-    UNION ALL SELECT 'LabelSet', label_set_id FROM declared_label_sets UNION ALL SELECT 'Axis', axis_id FROM axes
-    UNION ALL SELECT 'Content', content_id FROM annotation_contents),
-holders(what, object_type, object_id) AS (
-    SELECT concat('annotation ', occurrence_id), if(object_type IN ('Axis', 'Content'), '', object_type), object_id
-    FROM annotation_occurrences WHERE object_type IS DISTINCT FROM 'Dataset' OR object_id IS NOT NULL
-    UNION ALL SELECT concat('a packed ', field), if(object_kind IN ('Task', 'Content', 'Axis'), object_kind, ''), object_id FROM external_values
-    UNION ALL SELECT concat('the import of ', parent_id, ' from "', alias, '"'),
-        if(object_kind IN ('Record', 'Signal', 'Task') AND alias IN (SELECT alias FROM imports), object_kind, ''), object_id
-    FROM imported_objects)
-SELECT concat(what, ' belongs to ', object_type, ' ', object_id, ', which is not in the dataset')
-FROM holders ANTI JOIN objects USING (object_type, object_id);
 
 SELECT concat('annotation ', occurrence_id, ' of the dataset has a span') FROM annotation_occurrences
 WHERE object_type = 'Dataset' AND span_type <> 'static';

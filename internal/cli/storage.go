@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/values"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// choice is a flag that takes one of a few words, so that any other is wrong usage.
+type choice[T ~string] struct {
+	value   *T
+	allowed []string
+}
+
+func (c choice[T]) String() string { return string(*c.value) }
+func (c choice[T]) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c choice[T]) Set(text string) error {
+	if !slices.Contains(c.allowed, text) {
+		return fmt.Errorf("use one of %s", strings.Join(c.allowed, ", "))
+	}
+	*c.value = T(text)
+	return nil
+}
+
+func choiceFlag[T ~string](command *cobra.Command, value *T, name, usage string, allowed ...string) {
+	command.Flags().Var(choice[T]{value, allowed}, name, usage)
+	// The flag was added just above, so neither this nor outputFlag's call can fail.
+	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// outputFlag adds a required -o DIR.
+func outputFlag(command *cobra.Command, dir *string, usage string) {
+	command.Flags().StringVarP(dir, "output", "o", "", usage)
+	_ = command.MarkFlagRequired("output")
+}
+
+// storageFlags adds the flags of every command that writes a release. The caller sets Threads.
+func storageFlags(command *cobra.Command, options *timeloom.StorageOptions, defaultFormat string) {
+	choiceFlag(command, &options.Format, "format", "the generation of TimeF to write (default: "+defaultFormat+")",
+		string(timef.Format011), string(timef.FormatSchema3))
+	choiceFlag(command, &options.Values, "values", "where values go (default: zarr for tensors, else parquet)",
+		string(timef.BackendParquet), string(timef.BackendZarr))
+	choiceFlag(command, &options.Compression, "compression", "size against speed (default: the first)", values.Compressions()...)
+	command.Flags().BoolVar(&options.Force, "force", false, "replace a dataset in the output directory, once the new one is whole")
+}
+
+// written is the result of a command that wrote a release.
+type written struct {
+	Dataset string        `json:"dataset"`
+	Release string        `json:"release"`
+	Format  timef.Format  `json:"format"`
+	Values  timef.Backend `json:"values"`
+	Counts  timef.Counts  `json:"counts"`
+	Bytes   int64         `json:"bytes"`
+}
+
+func (a *app) printWritten(dir string, manifest *timef.Manifest) error {
+	result := written{dir, manifest.Card.Ref().String(), manifest.Format, manifest.Backend, manifest.Counts, manifest.Files.Bytes()}
+	a.noteFormat(manifest.Format)
+	return a.print(result, func(w io.Writer) {
+		fmt.Fprintf(w, "wrote %s to %s: %s, %s, %s, %s (format %s, %s)\n", result.Release, dir, counted(result.Counts.Records, "record"),
+			counted(result.Counts.Signals, "signal"), counted(result.Counts.AllTasks(), "task"), byteSize(result.Bytes), result.Format, result.Values)
+	})
+}
+
+// noteFormat tells whoever wrote schema 3 what it has been checked against.
+func (a *app) noteFormat(format timef.Format) {
+	if format == timef.FormatSchema3 {
+		a.note("no released timenet reads schema3 yet, so it is checked against its description only (--format)")
+	}
+}

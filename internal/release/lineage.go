@@ -1,0 +1,103 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/timeloom/timeloom/timef"
+)
+
+// composition is what a new release has from its parents.
+type composition struct {
+	parents map[string]timef.Card
+	lineage []timef.Card
+	// copies maps an object of a parent to the ID of its copy.
+	copies map[origin]int64
+	// held has the imported records, which wait for the commit because a later import may complete them.
+	held map[int64]*timef.Record
+}
+
+type origin struct {
+	alias string
+	kind  timef.Kind
+	id    int64
+}
+
+// inherit takes over the parents, lineage and import map of an earlier version.
+func (c *composition) inherit(parents map[string]timef.Card, lineage []timef.Card, imports []timef.Import) error {
+	for alias, card := range parents {
+		if err := c.addParent(alias, card, lineage); err != nil {
+			return err
+		}
+	}
+	for _, i := range imports {
+		if _, known := c.parents[i.Alias]; !known {
+			return timef.Errorf(timef.ErrInvalid, "%s %d was imported under the alias %q, which has no parent card", i.Kind, i.ID, i.Alias)
+		}
+		c.copies[origin{i.Alias, i.Kind, i.ParentID}] = i.ID
+	}
+	return nil
+}
+
+func (c *composition) addParent(alias string, card timef.Card, ancestors []timef.Card) error {
+	if c.parents == nil {
+		c.parents, c.copies, c.held = map[string]timef.Card{}, map[origin]int64{}, map[int64]*timef.Record{}
+	}
+	for other, parent := range c.parents {
+		if (other == alias) != (parent.Ref() == card.Ref()) {
+			return timef.Errorf(timef.ErrInvalid, "aliases and parents go one to one, but %q is %s and %q would be %s",
+				other, parent.Ref(), alias, card.Ref())
+		}
+	}
+	c.parents[alias] = card
+	for _, ancestor := range append(slices.Clone(ancestors), card) {
+		if !slices.ContainsFunc(c.lineage, func(known timef.Card) bool { return known.Ref() == ancestor.Ref() }) {
+			c.lineage = append(c.lineage, ancestor)
+		}
+	}
+	return nil
+}
+
+func (c *composition) describe(manifest *timef.Manifest) {
+	manifest.ParentCards, manifest.Lineage, manifest.Card.Parents = c.parents, c.lineage, nil
+	for alias, card := range c.parents {
+		if manifest.Card.Parents == nil {
+			manifest.Card.Parents = map[string]timef.Ref{}
+		}
+		manifest.Card.Parents[alias] = card.Ref()
+	}
+}
+
+func (c *composition) imports() (imports []timef.Import) {
+	for from, id := range c.copies {
+		imports = append(imports, timef.Import{Alias: from.alias, Kind: from.kind, ParentID: from.id, ID: id})
+	}
+	slices.SortFunc(imports, func(a, b timef.Import) int {
+		return cmp.Or(cmp.Compare(a.Alias, b.Alias), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ParentID, b.ParentID))
+	})
+	return imports
+}
+
+// annotateHeld keeps annotations with an imported record, so that they follow its own.
+func (w *Writer) annotateHeld(record *timef.Record, annotations []*timef.Annotation) error {
+	for _, annotation := range annotations {
+		claim(&annotation.ID, &annotation.Key, &w.last.Annotation)
+		record.Annotations = append(record.Annotations, new(*annotation))
+	}
+	return w.err
+}
+
+func (w *Writer) addHeldRecords(ctx context.Context) error {
+	for _, id := range slices.Sorted(maps.Keys(w.lineage.held)) {
+		record := w.lineage.held[id]
+		if err := w.checkRecord(record); err != nil {
+			return err
+		}
+		if err := w.addRecord(ctx, record); err != nil {
+			return err
+		}
+	}
+	return nil
+}

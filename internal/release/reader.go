@@ -1,0 +1,252 @@
+// Package release reads, writes, edits and verifies one release of a dataset, in any generation of TimeF.
+package release
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/timeloom/timeloom/internal/catalog"
+	"github.com/timeloom/timeloom/internal/store"
+	"github.com/timeloom/timeloom/internal/values"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// OpenOptions tune a Reader.
+type OpenOptions struct {
+	// SourcesRoot returns the registry that holds the release's payload sources. It is called only if there are
+	// any. Nil means three levels above the release.
+	SourcesRoot func() (store.Dir, error)
+	// CacheBytes is a budget for decoded pages, as in [values.ReaderOptions].
+	CacheBytes int64
+}
+
+// Reader is an open release. It is safe for concurrent use, and stays usable after Close.
+type Reader struct {
+	dir      store.Dir
+	manifest *timef.Manifest
+	files    *fileTable
+	values   *values.Reader
+	offsets  offsetCache
+
+	mutex   sync.Mutex
+	session *session
+
+	indexMutex sync.Mutex
+	index      *Index
+}
+
+// session is an open catalog, which closes when the Reader and every call under way have let go of it.
+type session struct {
+	*catalog.Catalog
+	users int
+}
+
+// Open reads the manifest and checks that the listed files are there. The control tables open on first use.
+func Open(ctx context.Context, dir store.Dir, opts *OpenOptions) (*Reader, error) {
+	if opts == nil {
+		opts = &OpenOptions{}
+	}
+	manifest, err := ReadManifest(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{dir: dir, manifest: manifest, files: newFileTable()}
+	if err := checkPresent(dir, manifest.Files.All()); err != nil {
+		return nil, err
+	}
+	r.files.add("", dir, bulkFiles(manifest))
+	if err := r.openSources(ctx, opts.SourcesRoot); err != nil {
+		return nil, err
+	}
+	r.values = values.NewReader(r.files.locations, &values.ReaderOptions{CacheBytes: opts.CacheBytes})
+	return r, nil
+}
+
+// OpenPath is [Open] for a path or URL, with default options.
+func OpenPath(ctx context.Context, location string) (*Reader, error) {
+	dir, err := store.OpenDir(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return Open(ctx, dir, nil)
+}
+
+// ReadManifest reads and parses a release's manifest.
+func ReadManifest(ctx context.Context, dir store.Dir) (*timef.Manifest, error) {
+	data, err := dir.ReadFile(ctx, timef.ManifestName, timef.MaxManifestBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, timef.Errorf(timef.ErrNotFound, "%s is not a dataset: it has no %s", dir.Location(), timef.ManifestName)
+	}
+	if err != nil {
+		return nil, fileError(err)
+	}
+	manifest, err := timef.ParseManifest(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", nameIn(dir, timef.ManifestName), err)
+	}
+	return manifest, nil
+}
+
+func nameIn(dir store.Dir, path string) string {
+	return strings.TrimSuffix(dir.Location(), "/") + "/" + path
+}
+
+// checkPresent compares local files with their listed sizes. Remote ones are checked when they are read.
+func checkPresent(dir store.Dir, files []timef.File) error {
+	local, ok := dir.Local()
+	if !ok {
+		return nil
+	}
+	for _, file := range files {
+		info, err := os.Stat(filepath.Join(local, filepath.FromSlash(file.Path)))
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return timef.Errorf(timef.ErrFile, "%s: missing; copy or pull the dataset again", nameIn(dir, file.Path))
+		case err != nil:
+			return timef.Errorf(timef.ErrFile, "%w", err)
+		case file.Size >= 0 && info.Size() != file.Size:
+			return timef.Errorf(timef.ErrFile, "%s: has %d bytes, and the manifest says %d; copy or pull the dataset again",
+				nameIn(dir, file.Path), info.Size(), file.Size)
+		}
+	}
+	return nil
+}
+
+// fileError gives an error of the store its kind.
+func fileError(err error) error {
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return timef.Errorf(timef.ErrExists, "%w", err)
+	case errors.Is(err, store.ErrMismatch) || errors.Is(err, store.ErrUnsafePath) || errors.Is(err, fs.ErrNotExist):
+		return timef.Errorf(timef.ErrFile, "%w", err)
+	}
+	return err
+}
+
+func entryOf(file timef.File) store.Entry {
+	return store.Entry{Path: file.Path, Size: file.Size, Checksum: file.Checksum}
+}
+
+// Dir returns where the release lies.
+func (r *Reader) Dir() store.Dir { return r.dir }
+
+// Manifest returns the release's manifest. The caller must not change it.
+func (r *Reader) Manifest() *timef.Manifest { return r.manifest }
+
+// Values returns the reader of the chunks that an [Index] locates.
+func (r *Reader) Values() *values.Reader { return r.values }
+
+// Fingerprint identifies the release's data by the checksums of its files, wherever it lies.
+func (r *Reader) Fingerprint() string {
+	hash := sha256.New()
+	for _, file := range r.manifest.Files.All() {
+		fmt.Fprintf(hash, "%q %s\n", file.Path, file.Checksum)
+		if local, ok := r.dir.Local(); ok && file.Checksum == "" {
+			// The first generation may list no checksums, so its files go by their size and time.
+			if info, err := os.Stat(filepath.Join(local, file.Path)); err == nil {
+				fmt.Fprintln(hash, info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	for _, source := range r.manifest.PayloadSources {
+		fmt.Fprintf(hash, "%s %v\n", source.Release, source.Files)
+	}
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
+}
+
+// Close drops open files and caches. Calls under way finish first, and later ones open what they need again.
+func (r *Reader) Close() error {
+	r.mutex.Lock()
+	open := r.session
+	r.session = nil
+	r.mutex.Unlock()
+	if open != nil {
+		r.leave(open)
+	}
+	r.indexMutex.Lock()
+	r.index = nil
+	r.indexMutex.Unlock()
+	r.offsets.clear()
+	return r.values.Close()
+}
+
+// enter returns the open catalog. The caller must leave it.
+func (r *Reader) enter(ctx context.Context) (*session, error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.session == nil {
+		source, err := r.catalogSource(ctx)
+		if err != nil {
+			return nil, err
+		}
+		opened, err := catalog.Open(ctx, source)
+		if err != nil {
+			return nil, err
+		}
+		r.session = &session{Catalog: opened, users: 1}
+	}
+	r.session.users++
+	return r.session, nil
+}
+
+func (r *Reader) leave(s *session) {
+	r.mutex.Lock()
+	s.users--
+	last := s.users == 0
+	r.mutex.Unlock()
+	if last {
+		s.Close()
+	}
+}
+
+// ask runs a function on the open catalog.
+func ask[T any](ctx context.Context, r *Reader, question func(*catalog.Catalog) (T, error)) (answer T, err error) {
+	s, err := r.enter(ctx)
+	if err != nil {
+		return answer, err
+	}
+	defer r.leave(s)
+	return question(s.Catalog)
+}
+
+func (r *Reader) withCatalog(ctx context.Context, use func(*catalog.Catalog) error) error {
+	_, err := ask(ctx, r, func(c *catalog.Catalog) (any, error) { return nil, use(c) })
+	return err
+}
+
+// catalogSource brings the control files to local disk, with their checksums checked.
+func (r *Reader) catalogSource(ctx context.Context) (catalog.Source, error) {
+	source := catalog.Source{Manifest: r.manifest, Name: r.dir.Location(), Paths: map[string]string{}}
+	control := timef.Files{Control: r.manifest.Files.Control, Tables: r.manifest.Files.Tables}
+	for _, file := range control.All() {
+		path, err := r.dir.Fetch(ctx, entryOf(file))
+		if err == nil {
+			err = checkOnce(ctx, r.dir, entryOf(file))
+		}
+		if err != nil {
+			return source, fileError(err)
+		}
+		source.Paths[file.Path] = path
+	}
+	if len(control.Control) > 0 {
+		source.Name = nameIn(r.dir, control.Control[0].Path)
+	}
+	return source, nil
+}
+
+// Format returns the exact generation, which only the control tables know.
+func (r *Reader) Format(ctx context.Context) (timef.Format, error) {
+	return ask(ctx, r, func(c *catalog.Catalog) (timef.Format, error) { return c.Format, nil })
+}
+
+// Properties returns the texts that [Writer.SetProperty] stored. The caller must not change them.
+func (r *Reader) Properties(ctx context.Context) (map[string]string, error) {
+	return ask(ctx, r, func(c *catalog.Catalog) (map[string]string, error) { return c.Properties, nil })
+}

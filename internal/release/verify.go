@@ -1,0 +1,202 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/timeloom/timeloom/internal/catalog"
+	"github.com/timeloom/timeloom/internal/progress"
+	"github.com/timeloom/timeloom/internal/store"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// Verified says what a verification covered.
+type Verified struct {
+	Files, Bytes int64
+	// Values counts the timesteps that were decoded.
+	Values int64
+	// Notes tell of what is allowed but may not be meant.
+	Notes []string
+}
+
+// checkOnce compares a local control file with its checksum. A remote one was checked when it was fetched.
+func checkOnce(ctx context.Context, dir store.Dir, entry store.Entry) error {
+	if _, local := dir.Local(); !local {
+		return nil
+	}
+	return store.Copy(ctx, io.Discard, dir, entry)
+}
+
+// Verify checks the sizes of all own and pinned files and audits the control tables. Unless quick, it also checks
+// every checksum, builds every object and decodes every value, on up to threads goroutines.
+func (r *Reader) Verify(ctx context.Context, quick bool, threads int) (*Verified, error) {
+	v := &verifier{r: r, threads: cmp.Or(max(0, threads), runtime.GOMAXPROCS(0))}
+	if err := v.files(ctx, quick); err != nil {
+		return nil, err
+	}
+	// What this reader has cached says nothing of the files as they are now.
+	if err := r.Close(); err != nil {
+		return nil, err
+	}
+	if err := r.withCatalog(ctx, func(c *catalog.Catalog) error { return v.audit(ctx, c) }); err != nil {
+		return nil, err
+	}
+	if !quick {
+		if err := v.objects(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &v.Verified, nil
+}
+
+type verifier struct {
+	Verified
+	r       *Reader
+	threads int
+}
+
+type counter struct{ task *progress.Task }
+
+func (c counter) Write(p []byte) (int, error) {
+	c.task.Add(int64(len(p)))
+	return len(p), nil
+}
+
+func (v *verifier) files(ctx context.Context, quick bool) error {
+	type listedFile struct {
+		dir  store.Dir
+		file timef.File
+	}
+	var listed []listedFile
+	for _, file := range v.r.manifest.Files.All() {
+		listed = append(listed, listedFile{v.r.dir, file})
+	}
+	for _, source := range v.r.manifest.PayloadSources {
+		for _, file := range source.Files {
+			listed = append(listed, listedFile{v.r.files.sources[source.Release.String()], file})
+		}
+	}
+	for _, l := range listed {
+		v.Files, v.Bytes = v.Files+1, v.Bytes+max(0, l.file.Size)
+	}
+	task := progress.Start(ctx, "checking files", v.Bytes, progress.Bytes)
+	defer task.Done()
+	var group errgroup.Group
+	group.SetLimit(v.threads)
+	errs := make([]error, len(listed))
+	for i, l := range listed {
+		group.Go(func() error {
+			if errs[i] = checkPresent(l.dir, []timef.File{l.file}); errs[i] == nil && quick {
+				errs[i] = fileError(checkRemoteSize(ctx, l.dir, l.file))
+			} else if errs[i] == nil {
+				errs[i] = fileError(store.Copy(ctx, counter{task}, l.dir, entryOf(l.file)))
+			}
+			return nil
+		})
+	}
+	return cmp.Or(group.Wait(), ctx.Err(), errors.Join(errs...))
+}
+
+// checkRemoteSize asks for a remote file's last byte, since opening it makes no request.
+func checkRemoteSize(ctx context.Context, dir store.Dir, listed timef.File) error {
+	if _, local := dir.Local(); local || listed.Size < 1 {
+		return nil
+	}
+	file, err := dir.Open(ctx, entryOf(listed))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.ReadAt(ctx, make([]byte, 1), listed.Size-1)
+}
+
+func (v *verifier) audit(ctx context.Context, c *catalog.Catalog) error {
+	task := progress.Start(ctx, "auditing", 0, progress.Items)
+	defer task.Done()
+	if _, err := c.LastIDs(ctx); err != nil {
+		return err
+	}
+	breach, err := c.Audit(ctx)
+	if breach != "" {
+		return timef.Errorf(timef.ErrFormat, "%s: %s", c.Name(), breach)
+	}
+	if err != nil {
+		return err
+	}
+	outside, err := c.SpansOutside(ctx)
+	if outside > 0 {
+		v.Notes = append(v.Notes, fmt.Sprintf("time spans that reach outside their record: %d", outside))
+	}
+	return err
+}
+
+func (v *verifier) objects(ctx context.Context) error {
+	r, counts := v.r, v.r.manifest.Counts
+	task := progress.Start(ctx, "decoding", counts.Records+counts.AllTasks(), progress.Items)
+	defer task.Done()
+	text := ReadOptions{Load: timef.LoadPlan{Text: true}}
+	for records, err := range r.RecordBatches(ctx, nil, text) {
+		if err == nil {
+			err = v.records(ctx, records, task)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	text.Shallow = true
+	for tasks, err := range r.TaskBatches(ctx, TaskFilter{}, text) {
+		if err != nil {
+			return err
+		}
+		task.Add(int64(len(tasks)))
+	}
+	annotations, err := r.DatasetAnnotations(ctx)
+	if err != nil {
+		return err
+	}
+	return (&loader{plan: text.Load, done: map[any]bool{}}).annotations(ctx, annotations)
+}
+
+func (v *verifier) records(ctx context.Context, records []*timef.Record, task *progress.Task) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(v.threads)
+	for _, record := range records {
+		for _, signal := range record.Signals() {
+			v.Values += signal.Values.Len()
+		}
+		group.Go(func() error {
+			defer task.Add(1)
+			checked := map[*timef.Axis]bool{}
+			for _, signal := range record.Signals() {
+				if err := v.signal(ctx, signal, checked); err != nil {
+					return fmt.Errorf("%w (signal %q of record %d)", err, signal.Name, record.ID)
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (v *verifier) signal(ctx context.Context, signal *timef.Signal, checked map[*timef.Axis]bool) error {
+	stored := signal.Values.(*storedValues)
+	nulls, err := countNulls(ctx, stored)
+	if err != nil {
+		return err
+	}
+	if stored.nullCount >= 0 && nulls != stored.nullCount {
+		return timef.Errorf(timef.ErrFormat, "%s: holds %d nulls, and the control tables say %d",
+			v.r.fileName(stored.chunks[0].File), nulls, stored.nullCount)
+	}
+	if signal.Axis.Kind != timef.AxisIrregular || checked[signal.Axis] {
+		return nil
+	}
+	checked[signal.Axis] = true
+	return catalog.EachOffsets(ctx, signal.Axis.Offsets, func([]int64) error { return nil })
+}

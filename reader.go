@@ -1,0 +1,160 @@
+package timeloom
+
+import (
+	"context"
+	"iter"
+
+	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// RecordIDs returns the IDs of all records, in the release's record order.
+func (d *Dataset) RecordIDs(ctx context.Context) ([]int64, error) { return d.reader.RecordIDs(ctx) }
+
+// IDsOfKeys returns the ID of the record, signal or task with each key.
+func (d *Dataset) IDsOfKeys(ctx context.Context, kind timef.Kind, keys ...string) ([]int64, error) {
+	return d.reader.IDsOfKeys(ctx, kind, keys)
+}
+
+// GetOptions tune the reads that take IDs.
+type GetOptions struct {
+	// Parent, an alias or an exact release, says that the IDs are that parent's. The result is this dataset's copy.
+	Parent string         `json:"parent,omitempty"`
+	Load   timef.LoadPlan `json:"load"`
+}
+
+func (d *Dataset) resolve(ctx context.Context, kind timef.Kind, ids []int64, opts *GetOptions) ([]int64, release.ReadOptions, error) {
+	options, err := orDefault(opts), error(nil)
+	if options.Parent != "" {
+		ids, err = d.reader.CopiesOf(ctx, options.Parent, kind, ids)
+	}
+	return ids, release.ReadOptions{Load: options.Load}, err
+}
+
+// GetRecords returns a record for each ID, or none. They are one graph: what they share is one object.
+func (d *Dataset) GetRecords(ctx context.Context, ids []int64, opts *GetOptions) ([]*timef.Record, error) {
+	ids, read, err := d.resolve(ctx, timef.KindRecord, ids, opts)
+	if err != nil {
+		return nil, err
+	}
+	return d.reader.GetRecords(ctx, ids, read)
+}
+
+// GetSignals returns a signal for each ID and the record that holds it, or none, as one graph.
+func (d *Dataset) GetSignals(ctx context.Context, ids []int64, opts *GetOptions) ([]*timef.Signal, []*timef.Record, error) {
+	ids, read, err := d.resolve(ctx, timef.KindSignal, ids, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	return d.reader.GetSignals(ctx, ids, read)
+}
+
+// GetTasks returns a task for each ID, or none, as one graph with the records and tasks that they refer to.
+func (d *Dataset) GetTasks(ctx context.Context, ids []int64, opts *GetOptions) ([]*timef.Task, error) {
+	ids, read, err := d.resolve(ctx, timef.KindTask, ids, opts)
+	if err != nil {
+		return nil, err
+	}
+	return d.reader.GetTasks(ctx, ids, read)
+}
+
+// GetRecord returns one record.
+func (d *Dataset) GetRecord(ctx context.Context, id int64, opts *GetOptions) (*timef.Record, error) {
+	return only(d.GetRecords(ctx, []int64{id}, opts))
+}
+
+// GetSignal returns one signal and the record that holds it.
+func (d *Dataset) GetSignal(ctx context.Context, id int64, opts *GetOptions) (*timef.Signal, *timef.Record, error) {
+	signals, records, err := d.GetSignals(ctx, []int64{id}, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	return signals[0], records[0], nil
+}
+
+// GetTask returns one task.
+func (d *Dataset) GetTask(ctx context.Context, id int64, opts *GetOptions) (*timef.Task, error) {
+	return only(d.GetTasks(ctx, []int64{id}, opts))
+}
+
+func only[T any](objects []*T, err error) (*T, error) {
+	if err != nil {
+		return nil, err
+	}
+	return objects[0], nil
+}
+
+// RecordOptions tune [Dataset.Records].
+type RecordOptions struct {
+	// IDs, unless nil, gives the records and their order. All are checked before the first is built.
+	IDs                []int64        `json:"record_ids"`
+	WithoutAnnotations bool           `json:"without_annotations,omitempty"`
+	Load               timef.LoadPlan `json:"load"`
+	// BatchSize is how many records are built at once, as one graph. The default is 1,000.
+	BatchSize int `json:"batch_size,omitempty"`
+}
+
+// Records streams records, holding one batch at a time. An error is the last item.
+func (d *Dataset) Records(ctx context.Context, opts *RecordOptions) iter.Seq2[*timef.Record, error] {
+	options := orDefault(opts)
+	return d.reader.Records(ctx, options.IDs,
+		release.ReadOptions{Load: options.Load, WithoutAnnotations: options.WithoutAnnotations, BatchSize: options.BatchSize})
+}
+
+// TaskFilter selects tasks. All conditions must hold, and the zero filter selects all.
+type TaskFilter struct {
+	// RecordIDs, unless nil, keeps the tasks that have one of these records among their inputs.
+	RecordIDs []int64     `json:"record_ids"`
+	Split     timef.Split `json:"split,omitempty"`
+	// RequiredModalities keeps the tasks that take in all of these.
+	RequiredModalities []timef.Modality `json:"required_modalities"`
+	// SupportedModalities, unless nil, keeps the tasks that take in nothing else.
+	SupportedModalities []timef.Modality `json:"supported_modalities"`
+}
+
+func (f TaskFilter) internal() release.TaskFilter {
+	return release.TaskFilter{Inputs: f.RecordIDs, Split: f.Split, Required: f.RequiredModalities, Supported: f.SupportedModalities}
+}
+
+// TaskOptions tune [Dataset.Tasks] and [Dataset.ReadTasks].
+type TaskOptions struct {
+	TaskFilter
+	// Inputs, unless nil, adds to RecordIDs records that were read before. Tasks refer to these very objects.
+	Inputs []*timef.Record `json:"-"`
+	Load   timef.LoadPlan  `json:"load"`
+	// BatchSize is how many tasks a stream builds at once, as one graph. The default is 5,000.
+	BatchSize int `json:"batch_size,omitempty"`
+}
+
+func (o TaskOptions) internal() (release.TaskFilter, release.ReadOptions) {
+	filter := o.TaskFilter.internal()
+	if o.Inputs != nil {
+		filter.Inputs = append([]int64{}, filter.Inputs...)
+	}
+	for _, record := range o.Inputs {
+		filter.Inputs = append(filter.Inputs, record.ID)
+	}
+	return filter, release.ReadOptions{Load: o.Load, Reuse: o.Inputs, BatchSize: o.BatchSize}
+}
+
+// Tasks streams tasks by ID, holding one batch at a time. An error is the last item.
+func (d *Dataset) Tasks(ctx context.Context, opts *TaskOptions) iter.Seq2[*timef.Task, error] {
+	filter, read := orDefault(opts).internal()
+	return d.reader.Tasks(ctx, filter, read)
+}
+
+// ReadTasks returns tasks by ID, as one graph.
+func (d *Dataset) ReadTasks(ctx context.Context, opts *TaskOptions) ([]*timef.Task, error) {
+	filter, read := orDefault(opts).internal()
+	return d.reader.ReadTasks(ctx, filter, read)
+}
+
+// Annotations returns the annotations of the dataset itself.
+func (d *Dataset) Annotations(ctx context.Context) ([]*timef.Annotation, error) {
+	return d.reader.DatasetAnnotations(ctx)
+}
+
+// Read returns the whole dataset as one graph of new objects.
+func (d *Dataset) Read(ctx context.Context, load timef.LoadPlan) (*timef.Contents, error) {
+	return d.reader.ReadAll(ctx, load)
+}
