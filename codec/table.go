@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"regexp"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -16,7 +17,8 @@ import (
 type Batches = iter.Seq2[arrow.RecordBatch, error]
 
 // WriteTable writes a table that is already in columns. Parquet and Arrow take its batches as they are, and the other
-// formats take an [Object] for each row. The table's schema replaces the codec's Schema or Header.
+// formats take an [Object] for each row. The table's schema replaces the codec's Schema or Header. JSON and pickle
+// get dates, times and durations as text.
 func WriteTable(w io.Writer, c Codec, schema *arrow.Schema, batches Batches) error {
 	switch format := c.(type) {
 	case Compressed:
@@ -40,8 +42,58 @@ func WriteTable(w io.Writer, c Codec, schema *arrow.Schema, batches Batches) err
 		}
 		format.Header = columns.names
 		c = format
+	case JSON, JSONLines, Pickle:
+		return c.WriteRows(w, withTimesAsText(schema, TableRows(batches)))
 	}
 	return c.WriteRows(w, TableRows(batches))
+}
+
+// withTimesAsText changes rows of a table in place.
+func withTimesAsText(schema *arrow.Schema, rows Rows) Rows {
+	var timed []int
+	for i, field := range schema.Fields() {
+		fieldWithLeaves(field, func(t arrow.DataType) arrow.DataType {
+			_, hasUnit := withoutDictionary(t).(arrow.TemporalWithUnit)
+			if id := withoutDictionary(t).ID(); hasUnit || id == arrow.DATE32 || id == arrow.DATE64 {
+				timed = append(timed, i)
+			}
+			return t
+		})
+	}
+	return func(yield func(any, error) bool) {
+		for row, err := range rows {
+			if object, ok := row.(Object); ok {
+				for _, i := range timed {
+					object[i].Value = timesAsText(object[i].Value)
+				}
+			}
+			if !yield(row, err) {
+				return
+			}
+		}
+	}
+}
+
+func timesAsText(value any) any {
+	switch v := value.(type) {
+	case time.Time, LocalTime, Date, TimeOfDay:
+		return string(appendISO(make([]byte, 0, 40), value, 'T'))
+	case time.Duration:
+		return string(appendTimedelta(nil, v))
+	case []any:
+		for i := range v {
+			v[i] = timesAsText(v[i])
+		}
+	case Object:
+		for i := range v {
+			v[i].Value = timesAsText(v[i].Value)
+		}
+	case Map:
+		for i := range v {
+			v[i] = Pair{timesAsText(v[i].Key), timesAsText(v[i].Value)}
+		}
+	}
+	return value
 }
 
 // TableRows gives an [Object] for each row of a table.

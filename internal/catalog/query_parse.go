@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -149,9 +150,12 @@ func (w *treeWalk) note(node map[string]any) {
 			w.foreign = append(w.foreign, "the database's own tables")
 		}
 	case "FUNCTION", "WINDOW_AGGREGATE":
-		// The attached file may define macros, which are the dataset's content.
-		if schema := text(node, "schema"); strings.EqualFold(schema, "stored") || text(node, "catalog") != "" {
-			w.foreign = append(w.foreign, schema+"."+text(node, "function_name")+"()")
+		// In note.lower(), what looks like a schema is a column. Macros of the attached file are the dataset's content.
+		schema := text(node, "schema")
+		if strings.EqualFold(cmp.Or(text(node, "catalog"), schema), "stored") {
+			w.foreign = append(w.foreign, "stored."+text(node, "function_name")+"()")
+		} else if schema != "" {
+			w.columns = append(w.columns, columnMention{schema, -1})
 		}
 	case "STAR":
 		w.hasStar = true
