@@ -96,8 +96,8 @@ func (p *parser) readAll(ctx context.Context, last int32) (*Feature, error) {
 		progress.Note(ctx, "%s has no @valueType of str or int; its values are read as str", p.path)
 		f.ValueType = String
 	}
-	if f.Kind == NodeFeature {
-		f.values = make([]span, 0, min(lineNumber(p.data, len(p.data)), int(last))+1)
+	if f.Kind == NodeFeature && last < MaxNode {
+		f.values = make([]span, 0, last+1)
 	}
 	clipped := false
 	clip := func(runs []run) []run {
