@@ -13,17 +13,22 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-// ListOptions are those of the facade's List.
+// ListOptions say what List shows. A release must pass every filter that is not empty.
 type ListOptions struct {
-	Registry    string   `json:"registry,omitempty"`
-	AllVersions bool     `json:"all_versions,omitempty"`
-	Query       []string `json:"query,omitempty"`
-	IDs         []string `json:"ids,omitempty"`
-	Licenses    []string `json:"licenses,omitempty"`
-	Domains     []string `json:"domains,omitempty"`
-	Tasks       []string `json:"tasks,omitempty"`
-	Tags        []string `json:"tags,omitempty"`
-	Specs       []string `json:"specs,omitempty"`
+	// Registry is a directory or a URL. The default is TIMELOOM_REGISTRY.
+	Registry string `json:"registry,omitempty"`
+	// AllVersions shows more than the latest, except over HTTP, where the API names no others.
+	AllVersions bool `json:"all_versions,omitempty"`
+	// Query holds words of which one must be in the ID, name, description or tags, in any case.
+	Query []string `json:"query,omitempty"`
+	// Of each of these, a release must have one.
+	IDs      []string `json:"ids,omitempty"`
+	Licenses []string `json:"licenses,omitempty"`
+	Domains  []string `json:"domains,omitempty"`
+	Tasks    []string `json:"tasks,omitempty"`
+	// Of these tags and spec types, it must have all.
+	Tags  []string `json:"tags,omitempty"`
+	Specs []string `json:"specs,omitempty"`
 }
 
 // Listing sums up a release, with the keys of a summary in TimeNet's API.
@@ -36,8 +41,9 @@ type Listing struct {
 	Domains     []string      `json:"domains,omitempty"`
 	Tags        []string      `json:"tags,omitempty"`
 	Access      timef.Access  `json:"access"`
-	Records     int64         `json:"records,omitempty"`
-	Bytes       int64         `json:"bytes,omitempty"`
+	// Records and Bytes are 0 where an HTTP registry does not state them.
+	Records int64 `json:"records,omitempty"`
+	Bytes   int64 `json:"bytes,omitempty"`
 }
 
 // List returns the releases that pass the filters, by ID and then newest first. One that cannot be read is left out

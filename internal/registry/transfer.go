@@ -13,27 +13,34 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-// PushOptions are those of the facade's Push.
+// PushOptions tune Push.
 type PushOptions struct {
-	Registry          string `json:"registry,omitempty"`
-	SourcesRoot       string `json:"sources_root,omitempty"`
-	DiscardUnfinished bool   `json:"discard_unfinished,omitempty"`
+	// Registry is where the dataset is looked up if it is given by name. The default is TIMELOOM_REGISTRY.
+	Registry string `json:"registry,omitempty"`
+	// SourcesRoot holds the dataset's payload sources, if the registry around it does not.
+	SourcesRoot string `json:"sources_root,omitempty"`
+	// DiscardUnfinished first deletes what an abandoned push of the version left on S3. No other may be running.
+	DiscardUnfinished bool `json:"discard_unfinished,omitempty"`
 }
 
-// PullOptions are those of the facade's Pull.
+// PullOptions tune Pull.
 type PullOptions struct {
-	Registry    string `json:"registry,omitempty"`
+	// Registry is where the dataset is looked up if it is given by name. The default is TIMELOOM_REGISTRY.
+	Registry string `json:"registry,omitempty"`
+	// SourcesRoot is the directory that receives the dataset's payload sources.
 	SourcesRoot string `json:"sources_root,omitempty"`
-	Force       bool   `json:"force,omitempty"`
+	// Force replaces a dataset at the target, once the new one is whole.
+	Force bool `json:"force,omitempty"`
 }
 
 // Copied is one release of a push or a pull.
 type Copied struct {
-	Release      timef.Ref `json:"release"`
-	Location     string    `json:"location"`
-	Files        int       `json:"files"`
-	Bytes        int64     `json:"bytes"`
-	AlreadyThere bool      `json:"already_there"`
+	Release  timef.Ref `json:"release"`
+	Location string    `json:"location"`
+	Files    int       `json:"files"`
+	Bytes    int64     `json:"bytes"`
+	// AlreadyThere is set if the same release had been published before.
+	AlreadyThere bool `json:"already_there"`
 }
 
 func (r *release) copiedTo(location string) Copied {
@@ -142,7 +149,7 @@ func publishOnce(ctx context.Context, l layout, r *release, opts PushOptions) (C
 		return Copied{}, err
 	}
 	if !published.sameAs(r) {
-		return Copied{}, timef.Errorf(timef.ErrExists, "%s already has %s, with other content, and a published version is never replaced; give yours a new version with timeloom convert --version", l.location(), r.ref())
+		return Copied{}, timef.Errorf(timef.ErrExists, "%s already has %s, with other content, and a published version is never replaced; give yours a new version", l.location(), r.ref())
 	}
 	copied := r.copiedTo(published.dir.Location())
 	copied.AlreadyThere = alreadyThere

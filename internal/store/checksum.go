@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"hash"
 	"io"
 	"os"
@@ -44,6 +45,15 @@ func Copy(ctx context.Context, w io.Writer, from Dir, e Entry) error {
 		return err
 	}
 	return checkEntry(from.Location()+"/"+e.Path, e, sum.entry(e.Path))
+}
+
+// CheckSize checks that a file is there and has its listed size. For a remote file it asks the server, not the cache.
+func CheckSize(ctx context.Context, dir Dir, e Entry) error {
+	err := copyRange(ctx, io.Discard, dir, e, 0, min(1, e.Size))
+	if errors.Is(err, remote.ErrNoRanges) { // the size was compared before that
+		return nil
+	}
+	return err
 }
 
 // copyRange writes a part of a file to w, past the cache. Of a local file of unknown size it writes all.

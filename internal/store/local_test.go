@@ -88,7 +88,7 @@ func checkDir(t *testing.T, location string) {
 			}
 		}
 		wantError(t, file.ReadAt(ctx, make([]byte, 2), e.Size-1), io.ErrUnexpectedEOF, path)
-		check(t, errors.Join(file.Close(), Copy(ctx, io.Discard, dir, e)))
+		check(t, errors.Join(file.Close(), CheckSize(ctx, dir, e), Copy(ctx, io.Discard, dir, e)))
 		if entryOf(path, must(os.ReadFile(must(dir.Fetch(ctx, e))))) != e || entryOf(path, must(dir.ReadFile(ctx, path, e.Size))) != e {
 			t.Errorf("%s: wrong whole file", path)
 		}
@@ -102,6 +102,7 @@ func checkDir(t *testing.T, location string) {
 	wantError(t, err, ErrUnsafePath, "../x")
 	_, err = dir.Fetch(ctx, entryOf("small", []byte("longer than it is")))
 	wantError(t, err, ErrMismatch, "17 are listed")
+	wantError(t, CheckSize(ctx, dir, entryOf("long", noise(9))), ErrMismatch, "9 are listed")
 	wantError(t, Copy(ctx, io.Discard, dir, entryOf("small", []byte("other"))), ErrMismatch, "checksum")
 	if got := must(must(dir.Sibling("../../../org/base/2.0.0")).ReadFile(ctx, "file", 10)); string(got) != "base" {
 		t.Errorf("the sibling has %q", got)

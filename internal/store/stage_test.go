@@ -59,7 +59,7 @@ func checkPublished(target, edition string) error {
 	}
 	for path, content := range want {
 		if got, err := os.ReadFile(filepath.Join(target, path)); err != nil || string(got) != content {
-			return fmt.Errorf("%s has %d bytes, want %d (%w)", path, len(got), len(content), err)
+			return errors.Join(err, fmt.Errorf("%s has %d bytes, want %d", path, len(got), len(content)))
 		}
 	}
 	if entries, _ := os.ReadDir(target); len(entries) != 4 {
@@ -102,7 +102,7 @@ func TestWriteFileSurvivesFaults(t *testing.T) {
 		Run:     func(target string) error { return writeText(target, text) },
 		Check: func(target string) error {
 			if got, err := os.ReadFile(target); string(got) != text {
-				return fmt.Errorf("it has %d bytes (%w)", len(got), err)
+				return errors.Join(err, fmt.Errorf("it has %d bytes", len(got)))
 			}
 			return nil
 		},
