@@ -1,0 +1,128 @@
+package timeloom
+
+import (
+	"context"
+
+	"github.com/timeloom/timeloom/internal/ingest"
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// ImportOptions tune [Import]. Each is a flag of `timeloom import`, and docs/import.md explains them.
+type ImportOptions struct {
+	StorageOptions
+	// Card gets defaults for what it lacks: an ID and a name after the directory, version 1.0.0, and no licence.
+	Card timef.Card `json:"card"`
+	// DryRun reads every value and writes nothing.
+	DryRun bool `json:"dry_run,omitempty"`
+
+	// Time names the column of time stamps, and Series the column that tells the series of a long table apart.
+	Time   string `json:"time,omitempty"`
+	Series string `json:"series,omitempty"`
+	// Freq is a period such as "1min" or a rate such as "64Hz". Stamps move to the nearest slot of its grid.
+	Freq string `json:"freq,omitempty"`
+	// DateFormat is the layout of stamps, such as "%d/%m/%Y", "dmy" or "unix-ms".
+	DateFormat string `json:"date_format,omitempty"`
+	// Timezone is the zone of times that have none, such as "Europe/Berlin".
+	Timezone string `json:"timezone,omitempty"`
+
+	// Fields is a regular expression whose named groups, found in a file's name, become fields.
+	Fields string `json:"fields,omitempty"`
+	// Join lists tables whose columns become fields, and Tasks tables of prompts and answers.
+	Join  []string `json:"join,omitempty"`
+	Tasks []string `json:"tasks,omitempty"`
+	// Events lists NAME=FILES.
+	Events []string `json:"events,omitempty"`
+	// On pairs records with all three: FIELD, FIELD=COLUMN, or several of these with commas between.
+	On string `json:"on,omitempty"`
+	// List names the fields whose text is a list or a dictionary.
+	List []string `json:"list,omitempty"`
+	// Label names the field that also gives each record a task.
+	Label string `json:"label,omitempty"`
+
+	// Separator, Decimal and Encoding describe delimited text, where they are not to be detected.
+	Separator string `json:"separator,omitempty"`
+	Decimal   string `json:"decimal,omitempty"`
+	Encoding  string `json:"encoding,omitempty"`
+	// Header is the number of the line that names the columns, or "none".
+	Header string `json:"header,omitempty"`
+	// Layout is "wide" for a column per channel, or "rows" for a series per row.
+	Layout string `json:"layout,omitempty"`
+	// Sheet names the sheet of a workbook.
+	Sheet string `json:"sheet,omitempty"`
+	// Missing lists more spellings of a missing value.
+	Missing []string `json:"missing,omitempty"`
+	// Text names columns and fields that hold text whatever they look like, and Drop columns to leave out.
+	Text []string `json:"text,omitempty"`
+	Drop []string `json:"drop,omitempty"`
+	// Axes names the axes of a NumPy array in order, such as "record,time,channel".
+	Axes string `json:"axes,omitempty"`
+
+	// SkipBad goes on past files that cannot be read, and SkipBadRows past rows.
+	SkipBad     bool `json:"skip_bad,omitempty"`
+	SkipBadRows bool `json:"skip_bad_rows,omitempty"`
+	// KeepPartial keeps the whole frames of a file that is shorter than its header says.
+	KeepPartial bool `json:"keep_partial,omitempty"`
+	// RoundIntegers stores integers that no TimeF dtype holds exactly as the nearest float64.
+	RoundIntegers bool `json:"round_integers,omitempty"`
+}
+
+func (o *ImportOptions) internal() *ingest.Options {
+	return &ingest.Options{
+		Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, On: o.On, SkipBad: o.SkipBad,
+		Options: raw.Options{
+			Time: o.Time, Series: o.Series, Freq: o.Freq, DateFormat: o.DateFormat, Timezone: o.Timezone,
+			Lists: o.List, Label: o.Label, Separator: o.Separator, Decimal: o.Decimal, Encoding: o.Encoding,
+			Header: o.Header, Layout: o.Layout, Sheet: o.Sheet, Missing: o.Missing, Text: o.Text, Drop: o.Drop, Axes: o.Axes,
+			SkipBadRows: o.SkipBadRows, KeepPartial: o.KeepPartial, RoundIntegers: o.RoundIntegers, Threads: o.Threads,
+		},
+	}
+}
+
+// Validate returns an error for options that are wrong whatever the files hold. [Import] calls it too.
+func (o *ImportOptions) Validate() error {
+	if err := o.internal().Check(); err != nil {
+		return timef.Errorf(timef.ErrInvalid, "%w", err)
+	}
+	return nil
+}
+
+// ImportSummary is what an import understood. Its String method describes that for people, without the notes.
+type ImportSummary = ingest.Summary
+
+// ImportResult is the outcome of [Import].
+type ImportResult struct {
+	ImportSummary
+	// Manifest is nil after a dry run.
+	Manifest *timef.Manifest `json:"-"`
+}
+
+// Import makes a dataset in dir from files, folders, archives and patterns, in that order. The dataset appears whole
+// or not at all. An error in the files is a timef.ErrInvalid that names the file and the place.
+func Import(ctx context.Context, files []string, dir string, opts *ImportOptions) (*ImportResult, error) {
+	options := orDefault(opts)
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	if options.DryRun {
+		summary, err := ingest.DryRun(ctx, files, options.internal())
+		if err != nil {
+			return nil, err
+		}
+		return &ImportResult{ImportSummary: *summary}, nil
+	}
+	writer, err := Create(ctx, dir, &CreateOptions{StorageOptions: options.StorageOptions, Card: options.Card, InferSpecs: true})
+	if err != nil {
+		return nil, err
+	}
+	defer writer.Abort()
+	summary, err := ingest.Run(ctx, files, options.internal(), writer.writer)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := writer.Commit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &ImportResult{ImportSummary: *summary, Manifest: manifest}, nil
+}

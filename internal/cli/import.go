@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/timef"
+)
+
+func init() { register(importCommand) }
+
+func importCommand(a *app) *cobra.Command {
+	var dir, version string
+	var options timeloom.ImportOptions
+	command := &cobra.Command{
+		Use:   "import FILES... -o DIR",
+		Short: "Make a dataset from raw files",
+		Long: `Import makes a TimeF dataset from files, folders, patterns, .gz, .zip and .tar.gz, and prints what it understood.
+
+The format is detected:
+  recordings  WFDB, EDF, EDF+, BDF, WAV
+  tables      CSV and other delimited text, .xlsx, Parquet, Arrow, JSON Lines as GluonTS writes them
+  archives    .ts, .tsf, UCR .tsv
+  arrays      .npy, .npz`,
+		Example: `  timeloom import sensors.csv --time date --freq 1min -o sensors
+  timeloom import ecgs --fields '(?P<id>\d+)' --join labels.csv --on id --label diagnosis -o ecg
+  timeloom import night.edf --events stage=hypnogram.edf -o sleep`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, files []string) (err error) {
+			if dir == "" && !options.DryRun {
+				return usagef("give the dataset's directory with -o DIR, or --dry-run")
+			}
+			if options.Card.Version, err = checkCardFlags(options.Card, version); err != nil {
+				return usageError{err}
+			}
+			options.Threads = a.threads
+			if err := options.Validate(); err != nil {
+				return usageError{err}
+			}
+			result, err := timeloom.Import(command.Context(), files, dir, &options)
+			if err != nil {
+				return err
+			}
+			return a.printImport(dir, result)
+		},
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&dir, "output", "o", "", "the new dataset's `DIR`")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "read everything and print the summary, but write nothing")
+	readingFlags(command, &options)
+	flags.StringVar(&options.Card.DatasetID, "id", "", "the dataset's `ORG/NAME` (default: local/DIR)")
+	flags.StringVar(&version, "version", "", "its version, as `X.Y.Z` (default: 1.0.0)")
+	flags.StringVar(&options.Card.License, "license", "", "its licence, as an `SPDX` name such as CC-BY-4.0 (default: other, recorded as not given)")
+	flags.StringVar(&options.Card.LicenseURL, "license-url", "", "the `URL` of a licence that has no such name")
+	flags.StringVar(&options.Card.Description, "description", "", "its description, as `TEXT`")
+	storageFlags(command, &options.StorageOptions, string(timef.Format011))
+	return command
+}
+
+func readingFlags(command *cobra.Command, options *timeloom.ImportOptions) {
+	flags := command.Flags()
+	flags.StringVar(&options.Time, "time", "", "the `COLUMN` of time stamps")
+	flags.StringVar(&options.Freq, "freq", "", "the `STEP`, such as 1min or 64Hz; stamps move to the nearest slot, and empty slots are missing")
+	flags.StringVar(&options.Series, "series", "", "the `COLUMN` that names the series in a long table")
+	flags.StringVar(&options.DateFormat, "date-format", "", "the `LAYOUT` of stamps: "+stamp.FormatHelp)
+	flags.StringVar(&options.Timezone, "timezone", "", "the `ZONE` of times that have none, such as Europe/Berlin")
+
+	flags.StringVar(&options.Fields, "fields", "", "a `REGEX` whose named groups, found in the file's name, become fields")
+	flags.StringArrayVar(&options.Join, "join", nil, "a `TABLE` whose columns become fields")
+	flags.StringArrayVar(&options.Events, "events", nil, "events from EDF+, WFDB annotations or tables, as `NAME=FILES`")
+	flags.StringArrayVar(&options.Tasks, "tasks", nil, "a `TABLE` of prompts and answers")
+	flags.StringVar(&options.On, "on", "", "the `FIELD` that pairs records with --join, --events and --tasks; or FIELD=COLUMN")
+	flags.StringArrayVar(&options.List, "list", nil, "a `FIELD` whose list or dictionary becomes its items or keys")
+	flags.StringVar(&options.Label, "label", "", "a `FIELD` that also gives each record a task")
+
+	flags.StringVar(&options.Separator, "separator", "", "the `CHARACTER` between cells (default: detected)")
+	choiceFlag(command, &options.Decimal, "decimal", "the decimal mark (default: detected)", ".", ",")
+	flags.StringVar(&options.Encoding, "encoding", "", "the `NAME` of the text's encoding (default: detected)")
+	flags.StringVar(&options.Header, "header", "", "the `LINE` that names the columns, or none (default: detected)")
+	choiceFlag(command, &options.Layout, "layout", "a column per channel, or a series per row (default: detected)", "wide", "rows")
+	flags.StringVar(&options.Sheet, "sheet", "", "the `NAME` of the workbook's sheet")
+	flags.StringArrayVar(&options.Missing, "missing", nil, "another `SPELLING` of a missing value, such as -999")
+	flags.StringArrayVar(&options.Text, "text", nil, "a `COLUMN` or field that holds text, whatever it looks like")
+	flags.StringArrayVar(&options.Drop, "drop", nil, "a `COLUMN` to leave out")
+	flags.StringVar(&options.Axes, "axes", "", "the `AXES` of an array in order, such as record,time,channel")
+
+	flags.BoolVar(&options.SkipBad, "skip-bad", false, "go on past files that cannot be read, and list them")
+	flags.BoolVar(&options.SkipBadRows, "skip-bad-rows", false, "go on past rows that cannot be read")
+	flags.BoolVar(&options.KeepPartial, "keep-partial", false, "keep the whole frames of a file that is shorter than its header says")
+	flags.BoolVar(&options.RoundIntegers, "round-integers", false, "store integers that no TimeF dtype holds as the nearest float64")
+}
+
+// checkCardFlags finds mistakes in the flags that describe a dataset, and returns the version, or zero for none.
+func checkCardFlags(card timef.Card, version string) (timef.Version, error) {
+	given := timef.Card{
+		DatasetID: cmp.Or(card.DatasetID, "org/name"), License: cmp.Or(card.License, "other"),
+		Name: "name", Description: "description", LicenseURL: timef.LicenseNotGiven, Access: timef.AccessOpen,
+	}
+	if err := given.Validate(); err != nil || version == "" {
+		return timef.Version{}, err
+	}
+	return timef.ParseVersion(version)
+}
+
+func (a *app) printImport(dir string, result *timeloom.ImportResult) error {
+	output := struct {
+		*timeloom.ImportSummary
+		Written *written `json:"written,omitempty"`
+	}{ImportSummary: &result.ImportSummary}
+	if m := result.Manifest; m != nil {
+		output.Written = &written{dir, m.Card.Ref().String(), m.Format, m.Backend, m.Counts, m.Files.Bytes()}
+	}
+	if err := a.print(output, func(w io.Writer) { fmt.Fprintln(w, result) }); err != nil || a.json {
+		return err
+	}
+	for _, note := range result.Notes {
+		a.note("%s", note)
+	}
+	for _, skipped := range result.Skipped {
+		a.note("skipped %s: %s", skipped.File, skipped.Reason)
+	}
+	if result.Manifest == nil {
+		return nil
+	}
+	return a.printWritten(dir, result.Manifest)
+}

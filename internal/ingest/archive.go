@@ -1,0 +1,153 @@
+package ingest
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/ingest/frames"
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/progress"
+)
+
+// maxArchiveDepth bounds archives within archives.
+const maxArchiveDepth = 3
+
+func isArchive(path string) bool {
+	return slices.ContainsFunc([]string{".zip", ".tar", ".tar.gz", ".tgz"}, func(ending string) bool {
+		return strings.HasSuffix(strings.ToLower(path), ending)
+	})
+}
+
+// addArchive unpacks an archive to scratch space and takes it as a folder, so that records of several files work
+// and the order does not depend on how it was packed.
+func (w *walker) addArchive(ctx context.Context, f *raw.File) error {
+	if w.depth == maxArchiveDepth {
+		return fmt.Errorf("archives are nested more than %d deep; unpack them first", maxArchiveDepth)
+	}
+	folder, err := os.MkdirTemp(w.scratch, "archive-")
+	if err != nil {
+		return err
+	}
+	task := progress.Start(ctx, "unpacking "+filepath.Base(f.Name), 0, progress.Bytes)
+	u := unpacker{folder: folder, task: task}
+	if f.Ext() == ".zip" {
+		err = u.unzip(ctx, f)
+	} else {
+		err = u.untar(ctx, f)
+	}
+	task.Done()
+	if err != nil {
+		return fmt.Errorf("the archive cannot be unpacked: %w", err)
+	}
+	if u.links > 0 {
+		w.notes.addFor(f.Name, "links and devices in an archive are left out")
+	}
+	w.depth++
+	defer func() { w.depth-- }()
+	return w.add(ctx, f.Name, folder, false)
+}
+
+type unpacker struct {
+	folder string
+	task   *progress.Task
+	links  int
+}
+
+func (u *unpacker) unzip(ctx context.Context, f *raw.File) error {
+	archive, err := zip.OpenReader(f.Path)
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	for _, member := range archive.File {
+		const encrypted = 1
+		if member.Flags&encrypted != 0 {
+			return fmt.Errorf("%s has a password, so unpack the archive yourself", member.Name)
+		}
+		content, err := member.Open()
+		if err != nil {
+			return fmt.Errorf("%s: %w", member.Name, err)
+		}
+		if err := errors.Join(u.write(ctx, member.Name, member.Mode(), content), content.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *unpacker) untar(ctx context.Context, f *raw.File) error {
+	stream, err := f.Stream()
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	archive := tar.NewReader(stream)
+	for {
+		member, err := archive.Next()
+		if err == io.EOF {
+			// Gzip's checksum comes after the end of the archive.
+			_, err = frames.Copy(ctx, io.Discard, stream)
+			return err
+		}
+		if err != nil {
+			return err
+		}
+		mode := member.FileInfo().Mode()
+		switch member.Typeflag {
+		case tar.TypeXGlobalHeader:
+			continue
+		case tar.TypeLink:
+			mode |= os.ModeSymlink
+		}
+		if err := u.write(ctx, member.Name, mode, archive); err != nil {
+			return err
+		}
+	}
+}
+
+func (u *unpacker) write(ctx context.Context, name string, mode os.FileMode, content io.Reader) error {
+	name, _ = frames.Text([]byte(strings.TrimLeft(strings.ReplaceAll(name, `\`, "/"), "/")))
+	switch {
+	case mode.IsDir() || name == "" || strings.HasSuffix(name, "/"):
+		return nil
+	case !mode.IsRegular():
+		u.links++
+		return nil
+	case !filepath.IsLocal(name):
+		return fmt.Errorf("the name %q leads out of the archive", name)
+	}
+	path := filepath.Join(u.folder, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return fmt.Errorf("%s: %w", name, withoutPath(err))
+	}
+	size, err := writeNew(ctx, path, content)
+	if u.task.Add(size); err != nil {
+		return fmt.Errorf("%s: %w", name, withoutPath(err))
+	}
+	return nil
+}
+
+func writeNew(ctx context.Context, path string, content io.Reader) (int64, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	size, err := frames.Copy(ctx, file, content)
+	return size, errors.Join(err, file.Close())
+}
+
+// withoutPath drops the path from an error of the file system, where the message already names the file.
+func withoutPath(err error) error {
+	if pathErr, ok := err.(*os.PathError); ok { //nolint:errorlint // A wrapped one comes with words worth keeping.
+		return pathErr.Err
+	}
+	return err
+}

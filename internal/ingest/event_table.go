@@ -1,0 +1,202 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// eventTable is a table with an event per row. An absent column is -1.
+type eventTable struct {
+	*sideTable
+	event                      string
+	start, end, duration, text int
+	starts, ends, durations    *eventTimes
+}
+
+// eventTimes is a column of times. A nil one has none.
+type eventTimes struct {
+	frame stamp.Frame
+	// byRow holds microseconds, or steps.
+	byRow map[int]int64
+}
+
+func (im *importer) loadEventTable(ctx context.Context, f *raw.File, event string) (*eventTable, error) {
+	side, err := im.loadTable(ctx, f, false)
+	if err != nil {
+		return nil, err
+	}
+	t := &eventTable{sideTable: side, event: event, start: -1, end: -1, duration: -1}
+	t.end = t.columnWithWord("end", "stop", "until", "to")
+	t.duration = t.columnWithWord("duration", "length")
+	t.start = t.columnWithWord("start", "onset", "begin", "from", "time", "timestamp", "datetime", "date", "sample", "step")
+	if t.start < 0 {
+		return nil, fmt.Errorf("a table of events has a column start, onset or time, and perhaps end or duration; this one has %s",
+			strings.Join(t.Columns, ", "))
+	}
+	if t.text = t.column(event, "text", "label", "trial_type", "event", "description", "annotation", "type", "name", "value"); t.text < 0 {
+		t.text = slices.IndexFunc(t.Columns, func(name string) bool { return !t.hasRole(slices.Index(t.Columns, name)) })
+	}
+	if t.text >= 0 && t.Columns[t.text] != event {
+		f.Notef("the column %q gives their text", t.Columns[t.text])
+	}
+	if t.starts, err = im.readTimes(t, t.start, f); err != nil {
+		return nil, err
+	}
+	if t.ends, err = im.readTimes(t, t.end, f); err != nil {
+		return nil, err
+	}
+	if t.durations, err = im.readTimes(t, t.duration, f); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *eventTable) hasRole(column int) bool {
+	return column == t.start || column == t.end || column == t.duration || slices.Contains(t.keyColumns, column)
+}
+
+// columnWithWord returns the first column without a role whose name has one of the words, in their order, or -1.
+func (t *eventTable) columnWithWord(words ...string) int {
+	for _, word := range words {
+		for column, name := range t.Columns {
+			if slices.Contains(stamp.Words(name), word) && !t.hasRole(column) {
+				return column
+			}
+		}
+	}
+	return -1
+}
+
+func (im *importer) readTimes(t *eventTable, column int, f *raw.File) (*eventTimes, error) {
+	if column < 0 {
+		return nil, nil
+	}
+	name := t.Columns[column]
+	var rows []int
+	var cells [][]byte
+	var survey stamp.Survey
+	numbers := true
+	for row := range t.Rows {
+		cell := t.Rows[row].Cells[column]
+		switch cell.Value.(type) {
+		case nil:
+			continue
+		case int64, float64:
+			cell.Text = valueText(cell.Value)
+		default:
+			numbers = false
+		}
+		rows, cells = append(rows, row), append(cells, []byte(cell.Text))
+		survey.Add([]byte(cell.Text))
+	}
+	if rows == nil {
+		return nil, nil
+	}
+	format := ""
+	isSteps := slices.ContainsFunc(stamp.Words(name), func(word string) bool {
+		return slices.Contains([]string{"sample", "samples", "step", "steps", "index"}, word)
+	})
+	switch {
+	case !numbers && strings.ContainsAny(im.DateFormat, "%y"): // a pattern, or an order such as dmy
+		format = im.DateFormat
+	case !numbers || survey.IsCalendar() && column != t.duration:
+	case isSteps:
+		format = "steps"
+	default:
+		if format = stamp.UnitIn(name); format == "" {
+			format = "seconds"
+			f.Notef("the column %q was read as seconds; name it %q or %q for other units", name, name+"_ms", name+"_step")
+		}
+	}
+	times, frame, faulty, err := stamp.ParseAll(name, cells, format, im.zone)
+	if err != nil && faulty >= 0 {
+		return nil, fmt.Errorf("%s, column %q: %w", t.Rows[rows[faulty]].Place, name, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("column %q: %w", name, err)
+	}
+	parsed := &eventTimes{frame: frame, byRow: make(map[int]int64, len(rows))}
+	for i, row := range rows {
+		parsed.byRow[row] = times[i]
+	}
+	return parsed, nil
+}
+
+func (t *eventTable) addTo(record *raw.Record, rows []int) error {
+	for _, row := range rows {
+		event, err := t.eventOf(record, row)
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.Rows[row].Place, err)
+		}
+		record.Events = append(record.Events, event)
+	}
+	return nil
+}
+
+func (t *eventTable) eventOf(record *raw.Record, row int) (raw.Event, error) {
+	event := raw.Event{Name: t.event, Text: t.event, Metadata: t.otherCells(row, t.start, t.end, t.duration, t.text)}
+	if t.text >= 0 {
+		event.Text = t.Rows[row].Cells[t.text].Text
+	}
+	start, ok := t.starts.at(row)
+	if !ok {
+		return event, errors.New("the event has no start")
+	}
+	var err error
+	if event.Onset, err = offsetIn(record, start, t.starts.frame); err != nil {
+		return event, err
+	}
+	end := event.Onset
+	if time, ok := t.ends.at(row); ok {
+		end, err = offsetIn(record, time, t.ends.frame)
+	} else if length, ok := t.durations.at(row); ok {
+		switch frame := t.durations.frame; {
+		case frame == stamp.Elapsed || frame == stamp.TimeOfDay:
+			end += length
+		case frame == stamp.Steps && t.starts.frame == stamp.Steps:
+			end, err = offsetIn(record, start+length, frame)
+		default:
+			err = errors.New("a duration is a length of time, or steps if the start counts steps too")
+		}
+	}
+	if event.Duration = end - event.Onset; err == nil && event.Duration < 0 {
+		err = errors.New("the event ends before it starts")
+	}
+	return event, err
+}
+
+func (t *eventTimes) at(row int) (int64, bool) {
+	if t == nil {
+		return 0, false
+	}
+	time, ok := t.byRow[row]
+	return time, ok
+}
+
+// offsetIn returns a time as an offset from the record's zero.
+func offsetIn(record *raw.Record, time int64, frame stamp.Frame) (int64, error) {
+	switch frame {
+	case stamp.Elapsed:
+		return time, nil
+	case stamp.Steps:
+		axis := record.Channels[0].Axis
+		differs := func(c raw.Channel) bool { return c.Axis.Kind != timef.AxisRegular || c.Axis.Period != axis.Period }
+		if time < 0 || slices.ContainsFunc(record.Channels, differs) || axis.TimeOf(time) == math.MaxInt64 {
+			return 0, errors.New("steps count from 0, in a record whose channels have one rate; otherwise give seconds")
+		}
+		return axis.TimeOf(time), nil
+	case stamp.TimeOfDay:
+		return 0, errors.New("a time of day could be on any day of the record; add the date, or give seconds from the record's start")
+	}
+	if record.Start == nil {
+		return 0, errors.New("the event has a date, but the record has no start time; give seconds from its start")
+	}
+	return time - *record.Start, checkSameZone(record, frame == stamp.Zoneless)
+}

@@ -1,0 +1,58 @@
+package ingest
+
+import (
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/timeloom/timeloom/internal/ingest/edf"
+	"github.com/timeloom/timeloom/internal/ingest/numpy"
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/wav"
+	"github.com/timeloom/timeloom/internal/ingest/wfdb"
+)
+
+// allFormats returns the formats for one import. Of two that match a file equally well, the first wins.
+func allFormats() []raw.Format {
+	return slices.Concat([]raw.Format{&wfdb.Format{}, edf.Format{}, wav.Format{}, numpy.Format{}}, tableFormats, []raw.Format{wfdb.Annotations{}})
+}
+
+// isRecording reports whether a format holds signals with their own rate and unit. Tables that lie among such
+// files describe them, and are no series themselves.
+func isRecording(format raw.Format) bool {
+	switch format.(type) {
+	case *wfdb.Format, edf.Format, wav.Format:
+		return true
+	}
+	return false
+}
+
+func isTable(format raw.Format) bool {
+	return format != nil && slices.ContainsFunc(tableFormats, func(table raw.Format) bool { return table.Name() == format.Name() })
+}
+
+// detect sets the input's format, or its error if the file cannot be opened.
+func (in *input) detect(formats []raw.Format) {
+	stream, err := in.file.Stream()
+	if err != nil {
+		in.err = err
+		return
+	}
+	defer stream.Close()
+	head := make([]byte, raw.HeadBytes)
+	n, err := io.ReadFull(stream, head)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		in.err = err
+		return
+	}
+	for _, format := range formats {
+		if match := format.Detect(in.file, head[:n]); match > in.match {
+			in.format, in.match = format, match
+		}
+		if in.match == raw.Certain {
+			break
+		}
+	}
+}
+
+var errUnknownFormat = errors.New("this is none of the formats that can be imported; `timeloom import --help` lists them")

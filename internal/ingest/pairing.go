@@ -1,0 +1,88 @@
+package ingest
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+)
+
+// pairing is --on: the fields of a record, and the columns of a table, whose values must agree.
+type pairing struct{ fields, columns []string }
+
+func parsePairing(text string) (p pairing, err error) {
+	if text == "" {
+		return p, nil
+	}
+	for part := range strings.SplitSeq(text, ",") {
+		field, column, renamed := strings.Cut(part, "=")
+		if !renamed {
+			column = field
+		}
+		if field, column = strings.TrimSpace(field), strings.TrimSpace(column); field == "" || column == "" {
+			return p, fmt.Errorf("--on takes FIELD or FIELD=COLUMN, with commas between several, but is %q", text)
+		}
+		p.fields, p.columns = append(p.fields, field), append(p.columns, column)
+	}
+	return p, nil
+}
+
+const keySeparator = ", "
+
+// keyOf returns the values of the pairing's fields as one text, or false if one of them is absent.
+func (p pairing) keyOf(fields []raw.Field) (string, bool) {
+	parts := make([]string, len(p.fields))
+	for i, name := range p.fields {
+		at := fieldIndex(&raw.Record{Fields: fields}, name)
+		if at < 0 || name == fileField {
+			return "", false
+		}
+		parts[i] = keyText(fields[at].Value)
+	}
+	return joinKey(parts), len(parts) > 0
+}
+
+func joinKey(parts []string) string {
+	if len(parts) > 1 {
+		for i, part := range parts {
+			parts[i] = strconv.Quote(part)
+		}
+	}
+	return strings.Join(parts, keySeparator)
+}
+
+// keyText spells a value so that equal numbers are equal texts: "06000", 6000 and "6000.0" all give "6000".
+func keyText(value any) string {
+	text := norm.NFC.String(strings.TrimSpace(valueText(value)))
+	// Whole numbers stay digits, because identifiers are often longer than a float holds.
+	if whole, fraction, _ := strings.Cut(text, "."); isDigits(whole) && strings.Trim(fraction, "0") == "" {
+		if whole = strings.TrimLeft(whole, "0"); whole == "" {
+			return "0"
+		}
+		return whole
+	}
+	if number, kind := cell.Plain([]byte(text), '.'); kind != cell.NotNumber && math.Abs(number) < 1<<53 {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return text
+}
+
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+// fileKeys returns the ways in which a table may name a file, from its whole path down to its stem.
+func fileKeys(f *raw.File, paths pathResolver) (keys []string) {
+	folder, base := filepath.Split(paths.absolute(f.Name))
+	for {
+		keys = append(keys, keyText(folder+base), keyText(folder+f.Base()), keyText(folder+f.Stem()))
+		var more bool
+		if _, folder, more = strings.Cut(folder, "/"); !more {
+			return keys
+		}
+	}
+}

@@ -1,0 +1,216 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// The fields that import gives a record of its own accord.
+const (
+	fileField   = "file"
+	folderField = "folder"
+	splitField  = "split"
+)
+
+// loadedBytes is the size up to which a record's values are decoded by its reader, in parallel with other files.
+const loadedBytes = 4 << 20
+
+// prepared is a record that has all its fields and events, and cannot fail any more.
+type prepared struct {
+	*raw.Record
+	// stats is nil if the values are left to be read as they are written.
+	stats []stats
+	// steps is the sum over the channels, and cost the bytes that the record may hold.
+	steps, cost int64
+	// tasks holds the record's rows of each --tasks table.
+	tasks [][]int
+}
+
+// nameFields returns the fields that --fields finds in a file's name.
+func (im *importer) nameFields(f *raw.File) ([]raw.Field, error) {
+	if im.pattern == nil {
+		return nil, nil
+	}
+	name := f.Base()
+	if strings.Contains(im.Fields, "/") {
+		name = filepath.Join(filepath.Dir(f.Name), name)
+	}
+	match := im.pattern.FindStringSubmatch(name)
+	if match == nil {
+		return nil, fmt.Errorf("--fields '%s' finds nothing in the name %q", im.Fields, name)
+	}
+	var fields []raw.Field
+	for i, group := range im.pattern.SubexpNames() {
+		if group != "" && match[i] != "" {
+			fields = append(fields, raw.Field{Name: group, Value: raw.Cell(match[i])})
+		}
+	}
+	return fields, nil
+}
+
+func (im *importer) prepare(ctx context.Context, in *input, record *raw.Record, named []raw.Field) (*prepared, error) {
+	p := &prepared{Record: record}
+	if err := im.placeInZone(record); err != nil {
+		return nil, err
+	}
+	nameChannels(record.Channels, in.file)
+	if err := im.gatherFields(in, record, named); err != nil {
+		return nil, err
+	}
+	for _, source := range im.events {
+		if err := source.addTo(ctx, record, in.file); err != nil {
+			return nil, err
+		}
+	}
+	if len(record.Events) > 0 && !slices.ContainsFunc(record.Channels, func(c raw.Channel) bool { return c.Axis.Kind != timef.AxisOrdinal }) {
+		return nil, fmt.Errorf("its steps have no times, so the %s events cannot be placed; give --time or --freq", record.Events[0].Name)
+	}
+	for _, table := range im.tasks {
+		p.tasks = append(p.tasks, table.rowsOf(record, in.file))
+	}
+	return p, p.load(ctx)
+}
+
+func (im *importer) placeInZone(record *raw.Record) error {
+	if im.zone == nil || record.Start == nil || !record.Zoneless {
+		return nil
+	}
+	start, ok := stamp.InZone(*record.Start, im.zone)
+	if !ok {
+		return fmt.Errorf("it starts at %s, a time that the clocks of --timezone %s skipped", timeText(*record.Start), im.Timezone)
+	}
+	record.Start, record.Zoneless = &start, false
+	return nil
+}
+
+// nameChannels gives every channel a name of its own.
+func nameChannels(channels []raw.Channel, f *raw.File) {
+	names := make(map[string]bool, len(channels))
+	var unnamed []int
+	for i, c := range channels {
+		if c.Name == "" || names[c.Name] {
+			unnamed = append(unnamed, i)
+		}
+		names[c.Name] = true
+	}
+	for _, i := range unnamed {
+		c := &channels[i]
+		name := "channel_" + strconv.Itoa(i)
+		if c.Name != "" {
+			name = c.Name
+		}
+		name = unusedName(name, func(name string) bool { return names[name] })
+		if c.Name != "" {
+			f.Notef("a second channel named %q is stored as %q", c.Name, name)
+		}
+		c.Name, names[name] = name, true
+	}
+}
+
+// unusedName returns name, or else name_2, name_3 and so on.
+func unusedName(name string, isUsed func(string) bool) string {
+	candidate := name
+	for n := 2; isUsed(candidate); n++ {
+		candidate = name + "_" + strconv.Itoa(n)
+	}
+	return candidate
+}
+
+// gatherFields adds the fields of the file's name and of joined tables to the record's own.
+func (im *importer) gatherFields(in *input, record *raw.Record, named []raw.Field) error {
+	own := record.Fields
+	record.Fields = make([]raw.Field, 0, len(own)+len(named)+2)
+	used := make(map[string]bool, len(own))
+	for _, field := range own {
+		field.Name = unusedName(field.Name, func(name string) bool { return used[name] })
+		record.Fields, used[field.Name] = append(record.Fields, field), true
+	}
+	for _, field := range named {
+		override(record, field, "--fields", in.file)
+	}
+	addAbsent := func(name, text string) {
+		if text != "" && fieldIndex(record, name) < 0 {
+			record.Fields = append(record.Fields, raw.Field{Name: name, Value: text})
+		}
+	}
+	if !im.flat {
+		folder, _ := filepath.Split(im.paths.absolute(in.file.Name))
+		addAbsent(folderField, strings.TrimSuffix(strings.TrimPrefix(folder, im.folder), "/"))
+	}
+	for _, table := range im.joins {
+		if err := table.join(record, in.file); err != nil {
+			return err
+		}
+	}
+	addAbsent(splitField, record.Split)
+	addAbsent(fileField, strings.ToValidUTF8(filepath.Base(in.file.Name), "\uFFFD"))
+	for _, name := range im.Lists {
+		if i := fieldIndex(record, name); i >= 0 {
+			items, err := listItems(record.Fields[i], in.file)
+			if err != nil {
+				return err
+			}
+			record.Fields[i].Value = items
+		}
+	}
+	return nil
+}
+
+func fieldIndex(record *raw.Record, name string) int {
+	return slices.IndexFunc(record.Fields, func(f raw.Field) bool { return f.Name == name })
+}
+
+// override adds a field that the user asked for. One of that name that the record has already is renamed, unless
+// they agree. A nil value only does the renaming, so that a field does not change its origin from record to record.
+func override(record *raw.Record, field raw.Field, origin string, f *raw.File) {
+	if i := fieldIndex(record, field.Name); i >= 0 {
+		if field.Value != nil && keyText(record.Fields[i].Value) == keyText(field.Value) {
+			return
+		}
+		renamed := unusedName("own_"+field.Name, func(name string) bool { return fieldIndex(record, name) >= 0 })
+		record.Fields[i].Name = renamed
+		f.Notef("%s disagrees with the file about the field %q; the file's value is kept as %q", origin, field.Name, renamed)
+	}
+	if field.Value != nil {
+		record.Fields = append(record.Fields, field)
+	}
+}
+
+// load decodes and measures the values of a small record.
+func (p *prepared) load(ctx context.Context) error {
+	const overhead, textBytes = 256, 32
+	size := int64(overhead * (len(p.Fields) + len(p.Events) + len(p.Channels)))
+	for _, c := range p.Channels {
+		if c.Values.Len() == 0 {
+			return fmt.Errorf("channel %q has no values, and TimeF cannot store an empty one", c.Name)
+		}
+		if err := c.Axis.Validate(c.Values.Len()); err != nil {
+			return fmt.Errorf("channel %q: %w", c.Name, err)
+		}
+		width := int64(c.DType.Tensor().Size())
+		if width == 0 {
+			width = textBytes
+		}
+		p.steps, size = p.steps+c.Values.Len(), size+width*c.Values.Len()
+	}
+	if p.cost = min(size, aheadBytes); size > loadedBytes {
+		return nil
+	}
+	p.stats = make([]stats, len(p.Channels))
+	for i, c := range p.Channels {
+		values, err := c.Values.Read(ctx, 0, c.Values.Len())
+		if err != nil {
+			return err
+		}
+		p.Channels[i].Values, p.stats[i] = timef.ValuesOf(values), measure(values)
+	}
+	return nil
+}

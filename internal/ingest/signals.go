@@ -1,0 +1,82 @@
+package ingest
+
+import (
+	"maps"
+	"regexp"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/units"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// sourceUnitKey is where a signal's metadata keeps the unit as its file wrote it.
+const sourceUnitKey = "source_unit"
+
+// specs gives channels their specs. Channels with one unit and dtype share a spec, and so a shard, which keeps the
+// leads of an ECG side by side on disk. Each enum has its own, because a spec holds the categories.
+type specs struct {
+	byKey map[specKey]*timef.Spec
+	types map[string]bool
+	units map[string]string
+	notes *notes
+}
+
+type specKey struct {
+	unit, enum string
+	dtype      timef.DType
+	audio      bool
+}
+
+func newSpecs(notes *notes) *specs {
+	return &specs{byKey: map[specKey]*timef.Spec{}, types: map[string]bool{}, units: map[string]string{"": ""}, notes: notes}
+}
+
+func (s *specs) signal(c raw.Channel) *timef.Signal {
+	signal := &timef.Signal{Name: c.Name, Spec: s.spec(c), Axis: c.Axis, Values: c.Values, Metadata: c.Metadata}
+	if c.Unit != signal.Spec.Unit {
+		signal.Metadata = timef.Metadata{sourceUnitKey: c.Unit}
+		maps.Copy(signal.Metadata, c.Metadata)
+	}
+	return signal
+}
+
+var notInType = regexp.MustCompile(`[^a-z0-9]+`)
+
+func (s *specs) spec(c raw.Channel) *timef.Spec {
+	key := specKey{unit: s.unit(c.Unit), dtype: c.DType, audio: c.Audio}
+	if c.DType == timef.Enum {
+		key.enum = c.Name
+	}
+	if spec := s.byKey[key]; spec != nil {
+		return spec
+	}
+	spec := &timef.Spec{Name: "value", Unit: key.unit, DType: c.DType}
+	switch {
+	case key.enum != "":
+		spec.Name = key.enum
+	case key.audio:
+		spec.Name, spec.Modality = "audio", timef.ModalityAudio
+	case key.unit != "":
+		spec.Name = key.unit
+	}
+	words := notInType.ReplaceAllString(strings.ToLower(strings.ReplaceAll(spec.Name, "/", " per ")+" "+string(c.DType)), "_")
+	spec.Type = unusedName(strings.Trim(words[max(0, len(words)-80):], "_"), func(name string) bool { return s.types[name] })
+	s.byKey[key], s.types[spec.Type] = spec, true
+	return spec
+}
+
+// unit returns the long form of a file's unit, or "" if it is unknown.
+func (s *specs) unit(text string) string {
+	if long, ok := s.units[text]; ok {
+		return long
+	}
+	long, ok := units.Interpret(text)
+	if strict, _ := units.LongForm(text); !ok {
+		s.notes.addf("the unit %q is unknown or ambiguous; it is kept only as text, in the signal's metadata", text)
+	} else if strict != long {
+		s.notes.addf("the unit %q was read as %s", text, long)
+	}
+	s.units[text] = long
+	return long
+}
