@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -13,6 +12,7 @@ import (
 	"github.com/timeloom/timeloom/internal/catalog"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/store"
+	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -30,7 +30,7 @@ func checkOnce(ctx context.Context, dir store.Dir, entry store.Entry) error {
 	if _, local := dir.Local(); !local {
 		return nil
 	}
-	return store.Copy(ctx, io.Discard, dir, entry)
+	return values.CheckFile(ctx, dir, entry)
 }
 
 // Verify checks the sizes of all own and pinned files and audits the control tables. Unless quick, it also checks

@@ -200,6 +200,8 @@ func TestAVerdictLastsUntilTheFileChanges(t *testing.T) {
 	check(t, os.Chtimes(path, before.ModTime(), before.ModTime()))
 	_, err = hashes()
 	checkBlames(t, err, name)
+	checkBlames(t, CheckFile(t.Context(), ds.dir(t), ds.files[0]), name)
+	check(t, CheckFile(t.Context(), ds.dir(t), ds.files[1]))
 }
 
 func TestLocatorsAndSpecsThatDoNotFit(t *testing.T) {

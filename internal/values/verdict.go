@@ -22,6 +22,21 @@ const (
 	settleTime = 2 * time.Second
 )
 
+// CheckFile compares a local file with its listed checksum, and remembers a match until the file changes.
+func CheckFile(ctx context.Context, dir store.Dir, entry store.Entry) error {
+	r := NewReader([]Location{{Dir: dir, Path: entry.Path, Files: map[string]store.Entry{entry.Path: entry}}}, nil)
+	defer r.Close()
+	src := &r.sources[0]
+	file, err := r.file(ctx, &src.Location, entry.Path)
+	if err == nil {
+		err = file.check(ctx, false)
+	}
+	if err != nil {
+		return src.blame(err)
+	}
+	return nil
+}
+
 // check compares a file with the manifest's checksum, unless that is needless or would mean a large download.
 // It is needless for a file whose own checksums cover all that is read, if no other listed file could pass for it.
 func (f *listedFile) check(ctx context.Context, checksItself bool) error {
