@@ -42,7 +42,6 @@ func (d *decoder) recipe(written []entry) *Recipe {
 func (d *decoder) handlers(r *Recipe) handlers {
 	return handlers{
 		"examples":         func(e entry) { r.Tasks = d.choice(e, "records", "tasks") == 1 },
-		"task_type":        func(e entry) { r.TaskType = d.text(e) },
 		"where":            func(e entry) { r.Where = strings.TrimSpace(d.text(e)) },
 		"channels":         func(e entry) { r.Groups = d.groups(e) },
 		"missing_channels": func(e entry) { r.MissingChannels = Absence(d.choice(e, "error", "mask", "skip")) },
@@ -281,7 +280,6 @@ func (r *Recipe) check() error {
 		broken       bool
 		key, message string
 	}{
-		{r.TaskType != "" && !r.Tasks, "task_type", "needs examples: tasks"},
 		{r.Univariate && grouped, "univariate", "does not go with channel groups; list the channels instead"},
 		{r.Balance && r.Label == nil, "balance", "needs a label"},
 		{r.Balance && r.Window != nil && r.Window.PerRecord > 0, "balance", "does not go with window.per_record, which redraws the examples"},

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"math/big"
 	"strings"
+
+	"github.com/timeloom/timeloom/timef"
 )
 
 // Recipe is a checked recipe. Its JSON form is canonical: two ways to write one recipe give the same text, and a
 // key at its default leaves no trace, so saved states outlive the arrival of new keys.
 type Recipe struct {
 	Tasks           bool      `json:"examples,omitzero"`
-	TaskType        string    `json:"task_type,omitzero"`
 	Where           string    `json:"where,omitzero"`
 	Groups          []Group   `json:"channels,omitzero"` // nil selects every channel
 	MissingChannels Absence   `json:"missing_channels,omitzero"`
@@ -228,7 +229,8 @@ func (e *Error) Error() string {
 	return where + ": " + e.Err.Error()
 }
 
-func (e *Error) Unwrap() error { return e.Err }
+// Unwrap makes the error a [timef.ErrInvalid] too.
+func (e *Error) Unwrap() []error { return []error{timef.ErrInvalid, e.Err} }
 
 type place struct {
 	file string

@@ -14,7 +14,7 @@ func (d *decoder) splits(e entry) *Splits {
 	parts := map[string]entry{}
 	known := handlers{
 		"by":   func(e entry) { s.By = d.text(e) },
-		"seed": func(e entry) { s.Seed = d.integer(e, 0, maxCount) },
+		"seed": func(e entry) { s.Seed = d.integer(e, -maxCount, maxCount) },
 	}
 	for _, name := range SplitNames {
 		known[name] = func(e entry) { parts[name] = e }

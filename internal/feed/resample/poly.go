@@ -39,17 +39,17 @@ func NewPoly(up, down int64) (*Poly, error) {
 	return p, nil
 }
 
-// Len returns the number of steps that n steps become.
+// Len implements [Filter].
 func (p *Poly) Len(n int64) int64 { return n/p.down*p.up + (n%p.down*p.up+p.down-1)/p.down }
 
-// Needs returns the inputs that outputs [start, end) depend on, in a signal of n steps.
+// Needs implements [Filter].
 func (p *Poly) Needs(start, end, n int64) (from, to int64) {
 	first, _ := p.newest(start)
 	last, _ := p.newest(end - 1)
 	return min(max(first-p.width+1, 0), n), min(last+1, n)
 }
 
-// Apply fills dst with the outputs from start on. The inputs in src begin at from, as [Poly.Needs] gave it.
+// Apply implements [Filter].
 func (p *Poly) Apply(dst []float64, start int64, src []float64, from int64) {
 	newest, phase := p.newest(start)
 	oldest := newest - p.width + 1 - from

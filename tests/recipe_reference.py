@@ -1,0 +1,283 @@
+"""What docs/recipes.md promises, written the slow and obvious way in NumPy and SciPy, one example at a time."""
+
+import hashlib
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import numpy as np
+from scipy.signal import resample_poly
+
+SPLITS = ("train", "validation", "test")
+
+
+@dataclass
+class Series:
+    values: np.ndarray  # NaN or None where missing
+    times: np.ndarray  # microseconds
+    period: int | None  # None on an irregular axis
+
+
+@dataclass
+class Recording:
+    channels: dict[str, Series]
+    fields: dict
+    events: list = field(default_factory=list)  # start, end, text
+    tasks: list = field(default_factory=list)  # prompt, answer, scope or None
+
+
+def micros(duration):
+    return int(duration.removesuffix("us"))
+
+
+def steps(size, period):
+    return size if isinstance(size, int) else micros(size) // period
+
+
+def resampled(series, how):
+    x, period = series.values.astype(float), micros(how["freq"])
+    if how["method"] == "poly":
+        ratio = Fraction(series.period, period)
+        y = resample_poly(x, ratio.numerator, ratio.denominator)
+    else:
+        bins, seen = (series.times - series.times[0]) // period, ~np.isnan(x)
+        n = bins[-1] + 1
+        with np.errstate(invalid="ignore"):
+            y = np.bincount(bins[seen], x[seen], n) / np.bincount(bins[seen], minlength=n)
+    return Series(y, series.times[0] + period * np.arange(len(y)), period)
+
+
+def group_of(recording, names, recipe):
+    """The channels as the rows of one array, or None if the record is to be skipped."""
+    own = {name.lower(): series for name, series in recording.channels.items()}
+    found = [own.get(name.lower()) for name in names]
+    if None in found and recipe["missing_channels"] == "skip":
+        return None
+    if "resample" in recipe:
+        found = [series and resampled(series, recipe["resample"]) for series in found]
+    longest = max((series for series in found if series), key=lambda series: len(series.values))
+    rows = np.full((len(names), len(longest.values)), np.nan)
+    for row, series in zip(rows, found, strict=True):
+        if series:
+            row[: len(series.values)] = series.values
+    return Series(rows, longest.times, longest.period), [series is not None for series in found]
+
+
+def cuts(splits, n):
+    ends = np.cumsum([Fraction(str(splits.get(name, 0))) for name in SPLITS])
+    edges = [0, *(math.floor(end * n) for end in ends)]
+    return {name: (edges[i], edges[i + 1]) for i, name in enumerate(SPLITS) if name in splits}
+
+
+def ranges_of(recording, n, splits, selected):
+    if splits is None:
+        return {recording.fields["split"]: (0, n)}
+    named = {name: splits[name] for name in SPLITS if name in splits}
+    are_fractions = isinstance(splits["train"], float)
+    if splits["by"] == "time":
+        return cuts(splits, n) if are_fractions else {k: slice(*v).indices(n)[:2] for k, v in named.items()}
+    if are_fractions:
+        values = {other.fields[splits["by"]] for other in selected}
+        order = sorted(values, key=lambda value: hashlib.sha256(f"{splits['seed']}:{value}".encode()).digest())
+        named = {name: order[lo:hi] for name, (lo, hi) in cuts(splits, len(order)).items()}
+    return {name: (0, n) for name, values in named.items() if recording.fields[splits["by"]] in values}
+
+
+def windows_in(lo, hi, window, period):
+    """The start, end and future end of each example in steps [lo, hi)."""
+    if window is None:
+        return [(lo, hi, hi)] * (lo < hi)
+    size, horizon = steps(window["size"], period), steps(window.get("horizon", 0), period)
+    stride, least = steps(window.get("stride", size), period), steps(window.get("min_size", size), period)
+    if horizon:
+        return [(at - size, at, at + horizon) for at in range(max(lo, least), hi - horizon + 1, stride)]
+    found = []
+    for at in range(lo, hi, stride):
+        if hi - at >= least:
+            found.append((at, min(at + size, hi), min(at + size, hi)))
+        if at + size >= hi:
+            break
+    return found
+
+
+def has_gap(times, window):
+    intervals = np.diff(times[0])
+    usual = np.sort(intervals[intervals > 0])
+    limit = window.get("max_gap", f"{usual[(len(usual) - 1) // 2] * 3 // 2}us")
+    return limit != "any" and (np.diff(times[1]) > micros(limit)).any()
+
+
+def label_of(recording, label, first, lo, hi):
+    """The label of steps [lo, hi) of the first group, or None."""
+    source, times, classes = label["from"], first.times[lo:hi], label.get("classes")
+    if source in recording.fields:
+        value = recording.fields[source]
+        if isinstance(value, list):
+            return np.array([name in value for name in classes], np.float32)
+        return np.int64(classes.index(value)) if classes else np.float32(value)
+    if source == "stage":
+        texts = [next((text for start, end, text in recording.events if start <= t < end), None) for t in times]
+    elif source in recording.channels:
+        series = recording.channels[source]
+        end = times[-1] + (first.period or 1)
+        texts = series.values[(series.times >= times[0]) & (series.times < end)]
+        texts = [None if text is None or text != text else text for text in texts]
+    else:
+        return None
+    rename = label.get("map")
+    texts = [label.get("default") if text is None else rename[text] if rename else text for text in texts]
+    texts = [text for text in texts if text is not None]
+    if not texts:
+        return None
+    rank = classes.index if classes else float
+    counts = Counter(texts)
+    value = {
+        "majority": lambda: min(counts, key=lambda text: (-counts[text], rank(text))),
+        "last": lambda: texts[-1],
+        "max": lambda: max(texts, key=rank if isinstance(texts[0], str) else float),
+        "mean": lambda: np.mean(texts),
+    }[label["reduce"]]()
+    return np.int64(classes.index(value)) if classes else np.float32(value)
+
+
+def statistics(rows):
+    observed = [row[~np.isnan(row)] for row in rows]
+    loc = np.array([row.mean() if len(row) else 0 for row in observed])
+    return loc, np.array([row.std() if len(row) and np.ptp(row) else 1 for row in observed])
+
+
+def filled(rows, fill):
+    out = np.nan_to_num(rows)
+    for row, seen in zip(out, ~np.isnan(rows), strict=True):
+        at = np.flatnonzero(seen)
+        if fill == "linear" and len(at):
+            row[:] = np.interp(np.arange(len(row)), at, row[at])
+        elif fill == "ffill" and len(at):
+            row[at[0] :] = row[at[np.searchsorted(at, np.arange(at[0], len(row)), "right") - 1]]
+    return out
+
+
+def taken(rows, lo, hi):
+    part = rows[:, lo:hi]
+    return np.pad(part, ((0, 0), (0, hi - lo - part.shape[1])), constant_values=np.nan)
+
+
+def carried(step, first, group, clip):
+    """The step of a group at which a step of the first group begins."""
+    if clip and step == len(first.times):
+        return len(group.times)
+    at = step if group is first else -(-step * first.period // group.period)
+    return min(at, len(group.times)) if clip else at
+
+
+class Reference:
+    def __init__(self, recordings, recipe, passes):
+        self.recipe = recipe
+        channels = recipe["channels"]
+        self.names = {f"{k}_": v for k, v in channels.items()} if isinstance(channels, dict) else {"": channels}
+        self.records = []
+        for position, recording in enumerate(recordings):
+            groups = [group_of(recording, names, recipe) for names in self.names.values()]
+            if passes(recording.fields) and None not in groups:
+                self.records.append((position, recording, [group for group, _ in groups], groups[0][1]))
+
+    def pieces(self, recording, first):
+        """Each task's, or the record's, steps in each split."""
+        selected = [record[1] for record in self.records]
+        ranges = ranges_of(recording, len(first.times), self.recipe.get("splits"), selected)
+        for task in recording.tasks if self.recipe["examples"] == "tasks" else [None]:
+            start, end = np.searchsorted(first.times, task[2]) if task and task[2] else (0, len(first.times))
+            yield task, {split: (max(lo, start), min(hi, end)) for split, (lo, hi) in ranges.items()}
+
+    def train_statistics(self, g):
+        parts = []
+        for _, recording, groups, _ in self.records:
+            used = np.zeros(len(groups[g].times), bool)
+            for _, ranges in self.pieces(recording, groups[0]):
+                lo, hi = ranges.get("train", (0, 0))
+                used[carried(lo, groups[0], groups[g], True) : carried(max(lo, hi), groups[0], groups[g], True)] = True
+            parts.append(groups[g].values[:, used])
+        rows = np.concatenate(parts, axis=1)
+        return statistics(rows) if rows.size else None
+
+    def examples(self, split):
+        recipe, found = self.recipe, []
+        if recipe["normalize"] == "train":
+            self.train = [self.train_statistics(g) for g in range(len(self.names))]
+            if self.train[0] is None:
+                return []
+        for position, recording, groups, present in self.records:
+            choices = [[c] for c in np.flatnonzero(present)] if recipe["univariate"] else [slice(None)]
+            for task, ranges in self.pieces(recording, groups[0]):
+                spans = sorted(span for name, span in ranges.items() if split in (None, name))
+                for rows in choices:
+                    for lo, hi in spans:
+                        for edges in windows_in(lo, hi, recipe.get("window"), groups[0].period):
+                            found.append(self.example(position, recording, groups, task, rows, *edges))
+        return [example for example in found if example]
+
+    def example(self, position, recording, groups, task, rows, start, end, future_end):
+        recipe, first, window = self.recipe, groups[0], self.recipe.get("window")
+        if window and not first.period and has_gap((first.times, first.times[max(start, 0) : future_end]), window):
+            return None
+        example, masks = {"record": position}, []
+        if "label" in recipe:
+            example["label"] = label_of(recording, recipe["label"], first, max(start, 0), end)
+        for g, (prefix, group) in enumerate(zip(self.names, groups, strict=True)):
+            lo, hi, size, horizon = (carried(start, first, group, not window), carried(end, first, group, not window), 0, 0)
+            if window:
+                size, horizon = (steps(window.get(key, 0), group.period) for key in ("size", "horizon"))
+                is_whole = end - start == steps(window["size"], first.period)
+                lo, hi = (hi - size, hi) if horizon else (lo, lo + size if is_whole else min(hi, lo + size))
+            keys = self.arrays(g, group, rows, lo, hi, size, horizon)
+            masks.append(keys.pop("observed"))
+            example |= {prefix + key: value for key, value in keys.items()}
+            if g == 0:
+                example |= {"start": keys["start"], "length": keys["length"]}
+        share = Fraction(str((window or {}).get("min_observed", 0)))
+        if sum(m.sum() for m in masks) < share * sum(m.size for m in masks) or example.get("label", 0) is None:
+            return None
+        if recipe["univariate"]:
+            example["channel"] = rows[0]
+        if task:
+            example |= {"prompt": task[0], "answer": task[1]}
+        texts = {key: text.format_map(recording.fields | example) for key, text in recipe["text"].items()}
+        return example | texts | {name: recording.fields.get(name, np.nan) for name in recipe["fields"]}
+
+    def arrays(self, g, group, rows, lo, hi, size, horizon):
+        recipe, pad = self.recipe, self.recipe["pad"]
+        context, future = taken(group.values[rows], max(lo, 0), hi), taken(group.values[rows], hi, hi + horizon)
+        keys = {"observed": ~np.isnan(context)}
+        if recipe["normalize"] != "none":
+            loc, scale = {
+                "train": lambda: [of_all[rows] for of_all in self.train[g]],
+                "record": lambda: statistics(group.values[rows]),
+                "window": lambda: statistics(context),
+            }[recipe["normalize"]]()
+            context, future = ((part - loc[:, None]) / scale[:, None] for part in (context, future))
+            keys |= {"loc": loc.astype(np.float32), "scale": scale.astype(np.float32)}
+        values, mask = filled(context, recipe["fill"]), ~np.isnan(context)
+        length = steps(pad.get("length", 0), group.period)
+        if "truncate" in pad and values.shape[1] > length:
+            skip = values.shape[1] - length if pad["truncate"] == "left" else 0
+            values, mask, lo = values[:, skip : skip + length], mask[:, skip : skip + length], lo + skip
+        n, lead = values.shape[1], max(-lo, 0)
+        width = -(-max(n, size, length) // pad["multiple"]) * pad["multiple"]
+        around = ((0, 0), (width - n, 0) if pad["side"] == "left" else (lead, width - n - lead))
+        keys |= {"values": np.pad(values, around).astype(np.float32), "mask": np.pad(mask, around)}
+        if horizon:
+            keys |= {"future_values": filled(future, recipe["fill"]).astype(np.float32), "future_mask": ~np.isnan(future)}
+        return keys | {"start": lo, "length": n}
+
+    def archive(self, split):
+        """The arrays that `timeloom batches -o` must save, or None if there is no example."""
+        examples, arrays = self.examples(split), {}
+        for key in examples[0] if examples else ():
+            column = [np.asarray(example[key]) for example in examples]
+            if column[0].ndim == 2:
+                width, on_left = max(part.shape[1] for part in column), self.recipe["pad"]["side"] == "left"
+                column = [np.pad(a, ((0, 0), (0, width - a.shape[1])[:: -1 if on_left else 1])) for a in column]
+                column = [part.T for part in column] if self.recipe["channels_last"] else column
+            arrays[key] = np.stack(column)
+        return arrays or None
