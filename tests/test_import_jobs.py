@@ -26,7 +26,7 @@ def test_sensor_log(cli, shared, tmp_path):
     assert not list(tmp_path.iterdir())
 
     summary, (record,) = run_import(cli, tmp_path / "occ", *arguments)
-    table = pd.read_csv(arguments[0], float_precision="round_trip").drop(columns="date")
+    table = pd.read_csv(arguments[0]).drop(columns="date")
     assert record.start == datetime(2015, 2, 2, 14, 19)
     for described, (name, column) in zip(summary["channels"], table.items(), strict=True):
         np.testing.assert_array_equal(record.channels[name].values, column)

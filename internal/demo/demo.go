@@ -44,15 +44,8 @@ func Steps(dir string) []Step {
 			"import", in("raw/ecg"), "--fields", `(?P<record>ecg\d+)`, "--join", in("raw/labels.csv"), "--on", "record",
 			"--label", "rhythm", "--id", "demo/ecg", "--license", "CC0-1.0", "-o", in("ecg"),
 		}},
-		{"The result is a TimeF dataset.", []string{"info", in("ecg")}},
-		{"A recipe picks leads, resamples, splits and normalizes. Read two shuffled epochs.", []string{
-			"batches", in("ecg"), "--recipe", in("ecg.yaml"), "--split", "train", "--batch-size", "8", "--shuffle", "--epochs", "2",
-		}},
 		{"Import three days of a room's sensors.", []string{
 			"import", in("raw/sensor.csv"), "--time", "date", "--id", "demo/sensor", "--license", "CC0-1.0", "-o", in("sensor"),
-		}},
-		{"Cut them into labelled windows of an hour.", []string{
-			"batches", in("sensor"), "--recipe", in("sensor.yaml"), "--split", "train", "--batch-size", "32", "--shuffle",
 		}},
 	}
 }
