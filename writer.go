@@ -72,6 +72,22 @@ func (w *Writer) Annotate(ctx context.Context, owner timef.Kind, id int64, annot
 	return w.writer.Annotate(ctx, owner, id, annotations...)
 }
 
+// Import copies records, signals or tasks of a parent, which it declares under alias, and returns the IDs of the
+// copies. It needs format schema3. An object that was imported before keeps its copy.
+//
+// A signal comes in a partial record, which later imports complete, and a task brings what it refers to. If the
+// parent lies in the same registry as the new release, or in SourcesRoot, no values are copied: it becomes a
+// payload source. Imported records are held, without their values, until Commit.
+func (w *Writer) Import(ctx context.Context, alias string, parent *Dataset, kind timef.Kind, ids ...int64) ([]int64, error) {
+	return w.writer.Import(ctx, alias, parent.reader, kind, ids)
+}
+
+// AddContents adds the annotations, records and tasks that [Dataset.Read] gave, with their parents and import map,
+// so that a later Import reuses the copies among them. The card is that of [CreateOptions].
+func (w *Writer) AddContents(ctx context.Context, contents *timef.Contents) error {
+	return w.writer.AddContents(ctx, contents)
+}
+
 // Commit checks the rules that span objects and publishes the release. The writer is ended in any case.
 func (w *Writer) Commit(ctx context.Context) (*timef.Manifest, error) { return w.writer.Commit(ctx) }
 

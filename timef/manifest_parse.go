@@ -108,7 +108,9 @@ func (s *storedManifest) manifest() (*Manifest, error) {
 		m.Schema.Specs = append(m.Schema.Specs, &spec)
 	}
 	for _, task := range s.Schema.Tasks {
-		m.Schema.TaskTypes = append(m.Schema.TaskTypes, task.Type)
+		if taskType := TaskTypeNamed(string(task.Type)); !slices.Contains(m.Schema.TaskTypes, taskType) {
+			m.Schema.TaskTypes = append(m.Schema.TaskTypes, taskType)
+		}
 	}
 	for alias, parent := range s.ParentCards {
 		m.ParentCards[alias] = parent.Card

@@ -26,6 +26,17 @@ var taskTypes = []TaskType{
 	TaskForecasting, TaskEditing, TaskGeneration, TaskCorrespondence,
 }
 
+// TaskTypeNamed returns the type that a stored name stands for. The earliest releases had other names.
+func TaskTypeNamed(name string) TaskType {
+	switch name {
+	case "labeling":
+		return TaskClassification
+	case "captioning", "question_and_answer", "reasoning":
+		return TaskAnswer
+	}
+	return TaskType(name)
+}
+
 // Split is the part of a dataset that a task belongs to. Empty means unassigned.
 type Split string
 

@@ -37,6 +37,8 @@ func (b *Builder) AddSource(source *timef.Source, recordID, parentID int64) erro
 // PlacedSignal is what a signal's row needs beside the signal.
 type PlacedSignal struct {
 	SourceID, AxisID int64
+	// Position, from 1, is the signal's place in its record, if that does not follow from its ID. Otherwise it is 0.
+	Position int
 	// Spec is the one that all signals of its type share, and SpecNumber its index in [Settled].
 	Spec       *timef.Spec
 	SpecNumber int
@@ -47,6 +49,7 @@ type PlacedSignal struct {
 func (b *Builder) AddSignal(ctx context.Context, signal *timef.Signal, placed PlacedSignal) error {
 	extra, axis := b.keptKey(signal.ID, signal.Key), signal.Axis
 	b.keepSpec(&extra, placed.Spec)
+	extra.setIf(placed.Position > 0, "position", placed.Position)
 	extra.setIf(b.isSchema3() && axis.Key != "", "axis_key", axis.Key)
 	extra.setIf(!b.isSchema3() && axis.Kind == timef.AxisRegular && axis.Offset != 0, "axis_offset_us", axis.Offset)
 	extra.setIf(axis.Kind == timef.AxisIrregular && axis.CalendarStep != "", "calendar_step", axis.CalendarStep)

@@ -22,7 +22,7 @@ func (g *Graph) loadSignals(ctx context.Context, sources map[int64]*timef.Source
 	var rows []*signalRow
 	byID := map[int64]*signalRow{}
 	err = g.c.each(ctx, "SELECT signal_id, key, source_id, name, axis_id, n_values, coalesce(null_count, -1), metadata, "+specColumns+
-		" FROM signals WHERE "+among("source_id", slices.Collect(maps.Keys(sources)))+" ORDER BY signal_id", func(row *duck.Rows) error {
+		" FROM signals WHERE "+among("source_id", slices.Collect(maps.Keys(sources)))+" ORDER BY position, signal_id", func(row *duck.Rows) error {
 		signal := &timef.Signal{ID: row.Int(0), Key: row.Text(1), Name: g.names.text(row, 3)}
 		if g.signals[signal.ID] != nil {
 			return g.c.wrong("signal", signal.ID, errRepeatedID)

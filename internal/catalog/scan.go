@@ -121,10 +121,10 @@ func (c *Catalog) EachRecord(ctx context.Context, visit func(*RecordRow) error) 
 			s.calendar_step, `+axisColumns+`, `+chunkColumns+`
 		FROM record_order JOIN records r USING (record_id) LEFT JOIN (
 			SELECT record_id, signal_id, signals.name, `+specHash+` AS spec, n_values AS length, coalesce(null_count, -1) AS nulls,
-				axis_id, calendar_step
+				axis_id, calendar_step, position
 			FROM signals JOIN sources USING (source_id)) s USING (record_id)
 		LEFT JOIN axes USING (axis_id) LEFT JOIN signal_chunks USING (signal_id)
-		ORDER BY read_order, signal_id, chunk_index`, func(row *duck.Rows) error {
+		ORDER BY read_order, position, signal_id, chunk_index`, func(row *duck.Rows) error {
 		if row.Int(0) != position {
 			if err := flush(); err != nil {
 				return err

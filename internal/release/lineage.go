@@ -17,6 +17,8 @@ type composition struct {
 	copies map[origin]int64
 	// held has the imported records, which wait for the commit because a later import may complete them.
 	held map[int64]*timef.Record
+	// clocks has the copies of the parents' clocks, so that shared ones stay shared.
+	clocks map[origin]*timef.Clock
 }
 
 type origin struct {
@@ -44,6 +46,7 @@ func (c *composition) inherit(parents map[string]timef.Card, lineage []timef.Car
 func (c *composition) addParent(alias string, card timef.Card, ancestors []timef.Card) error {
 	if c.parents == nil {
 		c.parents, c.copies, c.held = map[string]timef.Card{}, map[origin]int64{}, map[int64]*timef.Record{}
+		c.clocks = map[origin]*timef.Clock{}
 	}
 	for other, parent := range c.parents {
 		if (other == alias) != (parent.Ref() == card.Ref()) {
@@ -58,6 +61,11 @@ func (c *composition) addParent(alias string, card timef.Card, ancestors []timef
 		}
 	}
 	return nil
+}
+
+// keepOnly forgets the copies that no longer exist. The origins in present have no alias, and the copy's ID.
+func (c *composition) keepOnly(present map[origin]bool) {
+	maps.DeleteFunc(c.copies, func(from origin, id int64) bool { return !present[origin{kind: from.kind, id: id}] })
 }
 
 func (c *composition) describe(manifest *timef.Manifest) {
@@ -82,6 +90,9 @@ func (c *composition) imports() (imports []timef.Import) {
 
 // annotateHeld keeps annotations with an imported record, so that they follow its own.
 func (w *Writer) annotateHeld(record *timef.Record, annotations []*timef.Annotation) error {
+	for _, own := range record.Annotations {
+		claim(&own.ID, &own.Key, &w.last.Annotation)
+	}
 	for _, annotation := range annotations {
 		claim(&annotation.ID, &annotation.Key, &w.last.Annotation)
 		record.Annotations = append(record.Annotations, new(*annotation))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/timeloom/timeloom/internal/catalog"
 	"github.com/timeloom/timeloom/internal/values"
@@ -69,40 +70,61 @@ func (w *Writer) addRecord(ctx context.Context, record *timef.Record) error {
 		err = w.annotate(ctx, timef.KindRecord, record.ID, record.Annotations)
 	}
 	if err == nil {
-		err = w.addSources(ctx, record, record.Sources, 0, map[*timef.Axis]int64{})
+		err = w.addSources(ctx, w.startRecord(record), record.Sources, 0)
 	}
 	w.values.EndRecord()
 	w.modalities.add(record)
 	return named("record", record.Key, record.ID, err)
 }
 
-func (w *Writer) addSources(ctx context.Context, record *timef.Record, sources []*timef.Source, parentID int64, axes map[*timef.Axis]int64) error {
+// recordState is what the signals of one record have in common while they are written.
+type recordState struct {
+	id   int64
+	axes map[*timef.Axis]int64
+	// positions is nil if the signals' IDs ascend, and so give their order.
+	positions map[*timef.Signal]int
+}
+
+func (w *Writer) startRecord(record *timef.Record) *recordState {
+	state, signals := &recordState{id: record.ID, axes: map[*timef.Axis]int64{}}, record.Signals()
+	for _, signal := range signals {
+		claim(&signal.ID, &signal.Key, &w.last.Signal)
+	}
+	if !slices.IsSortedFunc(signals, func(a, b *timef.Signal) int { return cmp.Compare(a.ID, b.ID) }) {
+		state.positions = map[*timef.Signal]int{}
+		for i, signal := range signals {
+			state.positions[signal] = i + 1
+		}
+	}
+	return state
+}
+
+func (w *Writer) addSources(ctx context.Context, record *recordState, sources []*timef.Source, parentID int64) error {
 	for _, source := range sources {
 		claim(&source.ID, &source.Key, &w.last.Source)
-		err := cmp.Or(w.builder.AddSource(source, record.ID, parentID), w.annotate(ctx, timef.KindSource, source.ID, source.Annotations))
+		err := cmp.Or(w.builder.AddSource(source, record.id, parentID), w.annotate(ctx, timef.KindSource, source.ID, source.Annotations))
 		if err != nil {
 			return fmt.Errorf("source %q: %w", source.Name, err)
 		}
 		for _, signal := range source.Signals {
-			if err := w.addSignal(ctx, signal, source.ID, axes); err != nil {
+			if err := w.addSignal(ctx, record, signal, source.ID); err != nil {
 				return fmt.Errorf("signal %q: %w", signal.Name, err)
 			}
 		}
-		if err := w.addSources(ctx, record, source.Sources, source.ID, axes); err != nil {
+		if err := w.addSources(ctx, record, source.Sources, source.ID); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *Writer) addSignal(ctx context.Context, signal *timef.Signal, sourceID int64, axes map[*timef.Axis]int64) error {
-	claim(&signal.ID, &signal.Key, &w.last.Signal)
+func (w *Writer) addSignal(ctx context.Context, record *recordState, signal *timef.Signal, sourceID int64) error {
 	state, err := w.schema.addSpec(signal.Spec, w.opts.Infer)
 	if err != nil {
 		return err
 	}
-	if axes[signal.Axis] == 0 {
-		if axes[signal.Axis], err = w.builder.AddAxis(ctx, signal.Axis); err != nil {
+	if record.axes[signal.Axis] == 0 {
+		if record.axes[signal.Axis], err = w.builder.AddAxis(ctx, signal.Axis); err != nil {
 			return err
 		}
 	}
@@ -115,7 +137,10 @@ func (w *Writer) addSignal(ctx context.Context, signal *timef.Signal, sourceID i
 			stored.NullCount, state.spec.Type)
 	}
 	state.nullable = state.nullable || stored.NullCount > 0
-	placed := catalog.PlacedSignal{SourceID: sourceID, AxisID: axes[signal.Axis], Spec: &state.spec, SpecNumber: state.number, Stored: stored}
+	placed := catalog.PlacedSignal{
+		SourceID: sourceID, AxisID: record.axes[signal.Axis], Position: record.positions[signal], Spec: &state.spec,
+		SpecNumber: state.number, Stored: stored,
+	}
 	if err := w.builder.AddSignal(ctx, signal, placed); err != nil {
 		return err
 	}

@@ -36,7 +36,8 @@ SELECT signal_key::BIGINT AS signal_id, signal_id::VARCHAR AS key, source_key::B
        kept(metadata, 'missing_reason') AS missing_reason, kept(metadata, 'missing_description') AS missing_description,
        n_values::BIGINT AS n_values, if(nullable, {{column "signals" "null_count" "NULL"}}, 0)::BIGINT AS null_count,
        coalesce(kept(metadata, 'modality'), 'time_series') AS modality,
-       kept(metadata, 'calendar_step') AS calendar_step, metadata::VARCHAR AS metadata
+       kept(metadata, 'calendar_step') AS calendar_step, metadata::VARCHAR AS metadata,
+       coalesce(kept(metadata, 'position')::BIGINT, signal_key::BIGINT) AS position
 FROM stored.main.signals;
 
 CREATE VIEW signal_chunks AS

@@ -49,7 +49,8 @@ SELECT signal_id::BIGINT AS signal_id, coalesce(kept(metadata, 'key'), generated
        {{column "signals" "missing_description" "NULL"}}::VARCHAR AS missing_description, n_values::BIGINT AS n_values,
        {{column "signals" "null_count" "NULL"}}::BIGINT AS null_count,
        {{column "signals" "modality" "'time_series'"}}::VARCHAR AS modality,
-       kept(metadata, 'calendar_step') AS calendar_step, metadata::VARCHAR AS metadata
+       kept(metadata, 'calendar_step') AS calendar_step, metadata::VARCHAR AS metadata,
+       coalesce(kept(metadata, 'position')::BIGINT, signal_id::BIGINT) AS position
 FROM stored.main.signals;
 
 CREATE VIEW signal_chunks AS
