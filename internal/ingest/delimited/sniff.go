@@ -130,6 +130,7 @@ func (d dialect) try(text []byte) (seen rowsSeen) {
 	if len(b.Rows) == 0 {
 		return seen
 	}
+	b.Rows = b.Rows[:len(b.Rows)-table.Remarks(b)]
 	const mostRows, mostCells = 20, 40
 	body := len(b.Rows) - min(mostRows, (len(b.Rows)+1)/2)
 	widths := map[int]int{}

@@ -193,7 +193,7 @@ func (v *Survey) numberFormat(name string) (format, remark string, err error) {
 		format = unixOf[unit]
 	case v.width == 10 && !has("unix", "epoch"):
 		return "", "", fmt.Errorf("numbers such as %s can be dates with an hour, or Unix times; give --date-format %%Y%%m%%d%%H or --date-format unix", v.firstNumber)
-	case v.width >= 8 && v.width != 10, v.width > 0 && v.width < 8 && has("year", "yr", "jahr", "date", "month", "period", "ds", "yyyymm"):
+	case v.width >= 8 && v.width != 10, v.width > 0 && v.width < 8 && has("year", "yr", "jahr", "date", "month", "period", "ds", "yyyymm", "start"):
 		return compactPatterns[v.width], "numbers are read as dates in the layout " + compactPatterns[v.width], nil
 	case unix != "":
 		format = unix

@@ -71,6 +71,9 @@ func isSeries(text []byte) bool {
 	if !cell.IsList(text) {
 		return bareSeparator(text) != 0
 	}
+	if text[0] == '(' && bytes.IndexByte(text, ',') < 0 {
+		return false
+	}
 	body := bytes.TrimLeft(text[bytes.IndexAny(text, "[({"):], "[({ \t\r\n")
 	if end := bytes.IndexAny(body, ",;])}"); end >= 0 {
 		if body[end] == ')' && bytes.IndexByte(body[:end], '(') >= 0 {

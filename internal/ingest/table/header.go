@@ -106,10 +106,22 @@ func (t *table) findHeading(wanted []string) error {
 	return nil
 }
 
+// Remarks returns how many rows at the end of a block hold one text or nothing, unless most of its rows do.
+func Remarks(b *Block) (n int) {
+	for row := len(b.Rows) - 1; row >= 0 && (b.filledWidth(row) == 0 || b.filledWidth(row) == 1 && !IsValue(b.Cell(row, 0))); row-- {
+		n++
+	}
+	if 2*n > len(b.Rows) {
+		return 0
+	}
+	return n
+}
+
 // studyBody sets the types of the columns from the lower rows of top, and returns their usual number of cells.
 func (t *table) studyBody(top []int) (width int) {
 	b := t.sample
-	body := slices.DeleteFunc(slices.Clone(top), func(row int) bool { return isComment(b.Cell(row, 0)) })
+	end := len(b.Rows) - Remarks(b)
+	body := slices.DeleteFunc(slices.Clone(top), func(row int) bool { return row >= end || isComment(b.Cell(row, 0)) })
 	if len(body) == 0 {
 		body = top
 	}

@@ -85,9 +85,15 @@ func (r *listReader) findClocks(ctx context.Context) (err error) {
 	case !hasStep:
 		return fmt.Errorf("column %s gives each series a start, but nothing gives the step; give --freq, such as 1h or 1d, or --time none", r.columns[columns[0]].Name)
 	default:
-		if r.start, remark, err = r.newClock(ctx, columns); err == nil {
-			r.noteClock(r.start, remark)
+		if r.start, remark, err = r.newClock(ctx, columns); err != nil {
+			return err
 		}
+		if r.start.frame != stamp.Zoneless && r.start.frame != stamp.UTC {
+			r.start = nil
+			r.file.Notef("%s holds no dates, and is stored as a field (--date-format)", r.columns[columns[0]].Name)
+			return nil
+		}
+		r.noteClock(r.start, remark)
 	}
 	return err
 }

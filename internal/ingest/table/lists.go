@@ -73,7 +73,7 @@ func (t *table) list(b *Block, row, c int) (list List, err error) {
 		return List{}, nil
 	}
 	inner := [][]byte{text}
-	if first := cell.Trim(text[1:]); cell.IsList(text) && len(first) > 0 && (first[0] == '[' || first[0] == '(' || bytes.HasPrefix(first, []byte("array("))) {
+	if first := cell.Trim(text[1:]); cell.IsList(text) && text[0] != 'c' && len(first) > 0 && (first[0] == '[' || first[0] == '(' || bytes.HasPrefix(first, []byte("array("))) {
 		if inner, err = items(text); err != nil {
 			return List{}, err
 		}

@@ -108,6 +108,9 @@ func (t *table) makePlan(ctx context.Context) (*plan, error) {
 	if len(p.channels) == 0 {
 		return nil, errNoChannels
 	}
+	if p.clock == nil && len(t.asText) == 0 && !t.given && !slices.ContainsFunc(p.channels, func(c channelPlan) bool { return c.class != classText }) {
+		return nil, errors.New("no column holds numbers or times; check --separator and --header, or name the columns of text with --text")
+	}
 	if t.headless {
 		notef("there is no header, so the columns are named column_1 and so on (--header)")
 	}

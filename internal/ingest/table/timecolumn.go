@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -72,6 +73,9 @@ func (t *table) findTime() (columns []int, hint string, err error) {
 			clocks = append(clocks, c)
 		}
 	}
+	if len(dates) == 2 && t.completesDate(dates[0], dates[1]) {
+		return dates, "", nil
+	}
 	if len(dates) > 1 {
 		named := slices.DeleteFunc(slices.Clone(dates), func(c int) bool { return !namesTime(t.columns[c].Name) && !t.unnamed[c] })
 		if len(named) != 1 {
@@ -112,8 +116,10 @@ func (t *table) withClock(date int, clocks []int) []int {
 	if p.shapes[stamp.DateAndClock] > 0 {
 		return []int{date}
 	}
-	for _, c := range clocks {
-		if namesTime(t.columns[c].Name) || c == date+1 && (len(clocks) == 1 || t.headless) && len(p.distinct) < min(fewValues, p.filled()) {
+	for c := range t.columns {
+		isClock := slices.Contains(clocks, c) &&
+			(namesTime(t.columns[c].Name) || c == date+1 && (len(clocks) == 1 || t.headless) && len(p.distinct) < min(fewValues, p.filled()))
+		if isClock || t.completesDate(date, c) {
 			return []int{date, c}
 		}
 	}
@@ -122,6 +128,22 @@ func (t *table) withClock(date int, clocks []int) []int {
 		columns = append(columns, t.findParts(dateParts[3:], date)...)
 	}
 	return columns
+}
+
+// completesDate reports whether a column is named as the time, and has times of day that only show as such
+// after a date, such as 18.30.00 or 0930.
+func (t *table) completesDate(date, c int) bool {
+	if c == date || t.dropped[c] || !slices.Contains([]string{"time", "zeit", "uhrzeit"}, squash(t.columns[c].Name)) {
+		return false
+	}
+	k, fits, rows := clock{columns: []int{date, c}, glue: []string{" "}}, 0, min(len(t.sample.Rows), bodyRows)
+	var buffer []byte
+	for row := range rows {
+		if text := k.text(t.sample, row, &buffer); text == nil || stamp.ShapeOf(text) == stamp.DateAndClock && len(t.sample.Cell(row, c)) >= len("0930") {
+			fits++
+		}
+	}
+	return fits == rows && t.profiles[c].filled() > 0
 }
 
 // findParts returns a column of whole numbers for each of the parts, as far as there is one.
@@ -145,7 +167,7 @@ func (t *table) findParts(parts []map[string]bool, after int) (columns []int) {
 
 func (t *table) findDateParts() []int {
 	columns := t.findParts(dateParts, -1)
-	if len(columns) == 0 || len(t.sample.Cell(0, columns[0])) != len("2024") {
+	if len(columns) == 0 || len(trimPoint(t.sample.Cell(0, columns[0]))) != len("2024") {
 		return nil
 	}
 	if c := findName(t.names(), "quarter"); len(columns) == 1 && c >= 0 {
@@ -162,7 +184,7 @@ func (t *table) findDateParts() []int {
 func (t *table) findNumericTime() (columns []int, hint string, err error) {
 	for c := range t.columns {
 		name, isFirst := t.columns[c].Name, c == 0 && t.unnamed[c]
-		if t.dropped[c] || t.named[c] || !namesTime(name) && !isFirst || t.classOf(c) == classMissing {
+		if t.dropped[c] || t.named[c] || !namesTime(name) && !isFirst || t.classOf(c) != classNumber && (t.classOf(c) != classText || t.opts.DateFormat == "") {
 			continue
 		}
 		if t.opts.DateFormat != "" {
@@ -249,7 +271,7 @@ func (t *table) glueOf(columns []int) []string {
 		return nil
 	case t.opts.DateFormat != "" && strings.Contains(t.opts.DateFormat, " "):
 		return slices.Repeat([]string{" "}, len(columns))
-	case len(t.sample.Cell(0, columns[0])) > len("2024"):
+	case len(trimPoint(t.sample.Cell(0, columns[0]))) > len("2024"):
 		return append([]string{" "}, slices.Repeat([]string{":"}, len(columns))...)
 	}
 	glue := append([]string{"-", "-", " "}, slices.Repeat([]string{":"}, len(columns))...)
@@ -275,14 +297,18 @@ func (k *clock) text(b *Block, row int, buffer *[]byte) []byte {
 		if i > 0 {
 			text = append(text, k.glue[i-1]...)
 		}
-		// pandas writes whole numbers with a point if their column ever had a gap.
-		if n := len(part) - len(".0"); n > 0 && n <= len("2024") && string(part[n:]) == ".0" {
-			part = part[:n]
-		}
-		text = append(text, part...)
+		text = append(text, trimPoint(part)...)
 	}
 	*buffer = text
 	return text
+}
+
+// trimPoint undoes how pandas writes a part of a date whose column ever had a gap.
+func trimPoint(part []byte) []byte {
+	if len(part) > len("2024.0") {
+		return part
+	}
+	return bytes.TrimSuffix(part, []byte(".0"))
 }
 
 // read parses a stamp. The fault continues a message that names the cell.

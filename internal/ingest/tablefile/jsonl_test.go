@@ -1,0 +1,46 @@
+package tablefile
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/table/tabletest"
+)
+
+var daily = raw.Options{Freq: "D"}
+
+var jsonCases = cases{
+	{Name: "GluonTS", File: "train/data.json", Options: daily,
+		Content: `{"start": "2020-01-01 00:00:00", "target": [1, NaN, "NaN", null, -Infinity], "item_id": "007", "feat_static_cat": [3]}` + "\n" +
+			`{"target": [[1, 2], [3, 4]], "start": "2020-02-01", "feat_dynamic_real": [[5, 6, 7]]}`,
+		Want: "split=train item_id=007 feat_static_cat=[3] 2020-01-01 @1d target:float64=1,_,_,_,-Inf || " +
+			"split=train 2020-02-01 @1d target_0:float64=1,2 target_1:float64=3,4 @1d feat_dynamic_real_0:float64=5,6,7"},
+	{Name: "months", Options: raw.Options{Freq: "M"}, Content: `{"start": "2021-05", "target": [1, 2]}{"start": "2021-06", "target": [3, 4]}`,
+		Want: "2021-05-01 @1mo(0,31d) target:float64=1,2 || 2021-06-01 @1mo(0,30d) target:float64=3,4"},
+	{Name: "years", Options: raw.Options{Freq: "Y"}, Content: `{"start": "1990", "target": [1, 2]}`, Want: "1990-01-01 @1y(0,365d) target:float64=1,2"},
+	{Name: "an indented array", Options: daily, Content: "[\n {\n  \"start\": \"2020-01-01\",\n  \"target\": [\n   1,\n   2\n  ]\n }\n]\n", Want: "2020-01-01 @1d target:float64=1,2"},
+	{Name: "a log", Content: `{"ts": 1600000000, "v": 1.5, "say": "a\"}\u00e9"}` + "\n" + `{"ts": 1600000001, "v": null, "on": true}`,
+		Want: "2020-09-13 12:26:40Z @1s v:float64=1.5,_ say:enum=a\"}é,_ on:bool=_,true"},
+	{Name: "no frequency", Content: `{"start": "2020-01-01", "target": [1]}`, Error: "give --freq"},
+	{Name: "no start", Options: daily, Content: `{"start": "2020-01-01", "target": [1]}` + "\n" + `{"target": [1]}`, Error: "line 2: start is missing"},
+	{Name: "cut short", Options: daily, Content: `{"target": [1]}` + "\n" + `{"target": [1, 2`, Error: "line 2: the object does not end"},
+	{Name: "malformed", Content: `{"target" [1]}`, Error: "line 1: the JSON is malformed"},
+	{Name: "text in the target", Content: `{"target": [1, "x"]}`, Error: `line 1, column 1 (target): value 2: "x"`},
+}
+
+func TestJSON(t *testing.T) { tabletest.Run(t, objects, jsonCases) }
+
+func FuzzJSON(f *testing.F) { tabletest.Fuzz(f, objects, jsonCases) }
+
+func TestGluonTSFrequencyComesFromTheMetadata(t *testing.T) {
+	f := tabletest.File(t, "test/data.json", []byte(`{"start": "2021-01-08", "target": [1, 2]}`))
+	if err := os.WriteFile(filepath.Join(filepath.Dir(f.Path), "..", "metadata.json"), []byte(`{"freq": "1B"}`), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	got, err := tabletest.Describe(t, objects, f, &raw.Options{})
+	if want := "split=test 2021-01-08 @1bd(0,3d) target:float64=1,2"; err != nil || got != want || len(gluonTS{}.Companions(f)) != 1 {
+		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
