@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -62,6 +63,28 @@ func TestThePairKernelMatchesTheLibrary(t *testing.T) {
 		got := make([]byte, len(data)+1)
 		if !d.decodeEntropyFrame(got[:len(data)], stored) || err != nil || !bytes.Equal(want, data) || !bytes.Equal(got, append(want, 0)) {
 			t.Fatalf("%d bytes of spread %v differ (%v)", len(data), spread, err)
+		}
+	}
+}
+
+func TestWordFrames(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 0))
+	words, counts := make([]uint16, 900), make([]uint32, 900)
+	for i := range words {
+		words[i], counts[i] = uint16(i/30<<8|i%30*7), uint32(1<<20>>(i/20))
+	}
+	code := NewWordCode(words, counts)
+	for _, n := range []int{4, 28, 32, 36, 1004, maxBlock / 2, maxBlock/2 + 4, maxBlock + 40} {
+		for _, rarest := range []int{0, 850} { // the rare words take more than their 16 bits
+			prefix, positions := samples()[n%30], make([]uint16, n)
+			want := slices.Clone(prefix)
+			for i := range positions {
+				positions[i] = uint16(rarest + rng.IntN(50))
+				want = binary.LittleEndian.AppendUint16(want, words[positions[i]])
+			}
+			if got, err := DecodeUnsized(Zstd, new(Encoder).AppendWords(nil, prefix, code, positions)); err != nil || !bytes.Equal(got, want) {
+				t.Errorf("%d words from %d differ (%v)", n, rarest, err)
+			}
 		}
 	}
 }

@@ -30,6 +30,7 @@ type Method struct {
 type Encoder struct {
 	zstd    [Thorough + 1]*zstd.Encoder
 	huffman huff0.Scratch
+	coded   []byte
 	lz4     *lz4.Compressor
 }
 

@@ -22,11 +22,17 @@ const (
 
 	literalsKind        = 2 | 3<<2 // Huffman-coded with a table; four streams, sizes of 18 bits
 	literalsHeaderBytes = 5
+	streams             = 4
+	jumpTableSize       = 2 * (streams - 1)
 )
 
-func (e *Encoder) appendEntropyFrame(dst, src []byte, cuts []int) []byte {
+func appendFrameHeader(dst []byte, size int) []byte {
 	dst = binary.LittleEndian.AppendUint32(dst, frameMagic)
-	dst = binary.LittleEndian.AppendUint32(append(dst, frameDescriptor), uint32(len(src)))
+	return binary.LittleEndian.AppendUint32(append(dst, frameDescriptor), uint32(size))
+}
+
+func (e *Encoder) appendEntropyFrame(dst, src []byte, cuts []int) []byte {
+	dst = appendFrameHeader(dst, len(src))
 	for start := 0; ; {
 		for len(cuts) > 0 && cuts[0] <= start {
 			cuts = cuts[1:]
@@ -50,14 +56,22 @@ func (e *Encoder) appendEntropyBlock(dst, src []byte, last bool) []byte {
 		if errors.Is(err, huff0.ErrUseRLE) {
 			return append(appendBlockHeader(dst, repeatBlock, len(src), last), src[0])
 		}
-		if size := literalsHeaderBytes + len(coded) + 1; err == nil && size < len(src) {
-			dst = appendBlockHeader(dst, compressedBlock, size, last)
-			header := literalsKind | uint64(len(src))<<4 | uint64(len(coded))<<22
-			dst = binary.LittleEndian.AppendUint64(dst, header)[:len(dst)+literalsHeaderBytes]
-			return append(append(dst, coded...), 0)
+		if err == nil && literalsBlockSize(coded) < len(src) {
+			return appendLiteralsBlock(dst, coded, len(src), last)
 		}
 	}
 	return append(appendBlockHeader(dst, rawBlock, len(src), last), src...)
+}
+
+func literalsBlockSize(coded []byte) int { return literalsHeaderBytes + len(coded) + 1 }
+
+// appendLiteralsBlock wraps a table and four streams that decode to size bytes.
+func appendLiteralsBlock(dst, coded []byte, size int, last bool) []byte {
+	const noSequences = 0
+	dst = appendBlockHeader(dst, compressedBlock, literalsBlockSize(coded), last)
+	header := literalsKind | uint64(size)<<4 | uint64(len(coded))<<22
+	dst = binary.LittleEndian.AppendUint64(dst, header)[:len(dst)+literalsHeaderBytes]
+	return append(append(dst, coded...), noSequences)
 }
 
 func appendBlockHeader(dst []byte, kind, size int, last bool) []byte {

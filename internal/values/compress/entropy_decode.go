@@ -11,7 +11,6 @@ import (
 // one, which suits the short codes of our pages. Whatever it does not recognise or finds wrong is left to the library.
 
 const (
-	streams = 4
 	// A round is five look-ups in each stream.
 	roundOutput = 10
 	roundInput  = 7
@@ -56,7 +55,7 @@ func (d *Decoder) decodeEntropyFrame(dst, frame []byte) bool {
 
 // decodeLiterals decodes the block frame[at:], and returns the number of bytes that it gave, or 0.
 func (d *Decoder) decodeLiterals(dst, frame []byte, at int) int {
-	const jumpTableSize, sizeMask = 2 * (streams - 1), 1<<18 - 1
+	const sizeMask = 1<<18 - 1
 	end := len(frame) - 1
 	if end-at < 8 || frame[end] != 0 {
 		return 0

@@ -1,6 +1,7 @@
 package compress
 
 import (
+	"bytes"
 	"math/bits"
 
 	"github.com/klauspost/compress/fse"
@@ -18,12 +19,16 @@ type huffmanTable struct {
 	// pairs has four bytes: the length of one or two whole codes, their symbols, and their number.
 	pairs [tableSize]uint32
 
-	weights [256]byte
-	fse     fse.Scratch
+	description []byte // from which the table was built
+	weights     [256]byte
+	fse         fse.Scratch
 }
 
 // read builds the table from its description at the front of src, and returns the size of that, or 0 if it is unusual.
 func (t *huffmanTable) read(src []byte) int {
+	if len(t.description) > 0 && bytes.HasPrefix(src, t.description) {
+		return len(t.description)
+	}
 	weights, size := t.readWeights(src)
 	var total uint
 	for _, weight := range weights {
@@ -39,6 +44,7 @@ func (t *huffmanTable) read(src []byte) int {
 		return 0
 	}
 	t.fill(append(weights, byte(bits.Len(rest))), longest)
+	t.description = append(t.description[:0], src[:size]...)
 	return size
 }
 

@@ -66,42 +66,54 @@ func (e *Encoder) Encode(out *Encoded, field Field, data *block.Block, layout La
 	}
 	*out = Encoded{Encoding: p.encoding, data: out.data[:0], codec: layout.Method.Codec, rows: len(data.Starts)}
 	if p.book != nil {
-		e.body, e.cuts = appendPlain(e.body[:0], p.book.dictionary), e.cuts[:0]
-		header := format.PageHeader{Type: format.DictionaryPage}
-		header.DictionaryPageHeader.Set(format.DictionaryPageHeader{NumValues: int32(p.book.dictionary.Len()), Encoding: format.Plain})
-		if out.dictionary, err = e.appendPage(out, &header, layout.Method, 0); err != nil {
+		if err := e.appendDictionary(out, p.book.dictionary, layout.Method); err != nil {
 			return err
 		}
 	}
-	first, value := 0, 0
+	first := 0
 	for _, last := range pageEnds(data, layout, p.bytesPerValue) {
-		start, _ := data.Row(first)
-		_, end := data.Row(last - 1)
-		n := end - start
-		if len(data.Valid) > 0 {
-			n -= block.CountNulls(data.Valid[start:end])
-		}
-		var slots int
-		e.body, slots = e.appendLevels(e.body[:0], field, data, first, last)
-		if e.cuts = e.cuts[:0]; p.method.Effort == compress.EntropyOnly || len(e.body) > minPageBytes/4 {
-			e.cuts = append(e.cuts, len(e.body))
-		}
-		e.body, e.cuts = e.appendValues(e.body, e.cuts, &p, value, value+n)
-		header := format.PageHeader{Type: format.DataPage}
-		header.DataPageHeader.Set(format.DataPageHeader{
-			NumValues: int32(slots), Encoding: p.encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
-			Statistics: format.Statistics{NullCount: int64(slots - n)},
-		})
-		page, err := e.appendPage(out, &header, p.method, int64(slots)*field.slotBytes())
-		if err != nil {
+		if err := e.appendRows(out, field, &p, data, first, last); err != nil {
 			return err
 		}
-		page.firstRow = int64(first)
-		out.pages = append(out.pages, page)
-		out.slots, out.nulls = out.slots+int64(slots), out.nulls+int64(slots-n)
-		first, value = last, value+n
+		first = last
 	}
 	return nil
+}
+
+func (e *Encoder) appendDictionary(out *Encoded, dictionary block.Vector, method compress.Method) (err error) {
+	e.body = appendPlain(e.body[:0], dictionary)
+	if e.stored, err = e.codecs.Append(e.stored[:0], method, e.body); err != nil {
+		return err
+	}
+	header := format.PageHeader{Type: format.DictionaryPage}
+	header.DictionaryPageHeader.Set(format.DictionaryPageHeader{NumValues: int32(dictionary.Len()), Encoding: format.Plain})
+	out.dictionary, err = e.appendPage(out, &header, len(e.body), 0)
+	return err
+}
+
+// appendRows adds the page of rows [first, last).
+func (e *Encoder) appendRows(out *Encoded, field Field, p *plan, data *block.Block, first, last int) error {
+	start, _ := data.Row(first)
+	_, end := data.Row(last - 1)
+	n, done := end-start, int(out.slots-out.nulls)
+	if len(data.Valid) > 0 {
+		n -= block.CountNulls(data.Valid[start:end])
+	}
+	var slots int
+	e.body, slots = e.appendLevels(e.body[:0], field, data, first, last)
+	size, err := e.storeValues(p, done, done+n)
+	if err != nil {
+		return err
+	}
+	header := format.PageHeader{Type: format.DataPage}
+	header.DataPageHeader.Set(format.DataPageHeader{
+		NumValues: int32(slots), Encoding: p.encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
+		Statistics: format.Statistics{NullCount: int64(slots - n)},
+	})
+	page, err := e.appendPage(out, &header, size, int64(slots)*field.slotBytes())
+	page.firstRow = int64(first)
+	out.pages, out.slots, out.nulls = append(out.pages, page), out.slots+int64(slots), out.nulls+int64(slots-n)
+	return err
 }
 
 // pageEnds returns the row after each page.
@@ -129,19 +141,16 @@ func pageEnds(data *block.Block, layout Layout, bytesPerValue float64) []int {
 	return append(ends, len(data.Starts))
 }
 
-// appendPage compresses e.body, completes its header and adds both to out. Its values take inMemory bytes once decoded.
-func (e *Encoder) appendPage(out *Encoded, header *format.PageHeader, method compress.Method, inMemory int64) (page part, err error) {
-	decoded := max(inMemory, int64(len(e.body)))
+// appendPage adds e.stored to out behind its header. It decompresses to size bytes, and its values then take inMemory.
+func (e *Encoder) appendPage(out *Encoded, header *format.PageHeader, size int, inMemory int64) (page part, err error) {
+	decoded := max(inMemory, int64(size))
 	if decoded > compress.MaxDecoded {
 		return page, fmt.Errorf("one value takes %d bytes, and the limit is %d", decoded, compress.MaxDecoded)
 	}
-	if e.stored, err = e.codecs.Append(e.stored[:0], method, e.body, e.cuts...); err != nil {
-		return page, err
-	}
-	if method.Codec == compress.Zstd {
+	if out.codec == compress.Zstd {
 		e.stored = compress.PadZstd(e.stored, decoded)
 	}
-	header.UncompressedPageSize, header.CompressedPageSize = int32(len(e.body)), int32(len(e.stored))
+	header.UncompressedPageSize, header.CompressedPageSize = int32(size), int32(len(e.stored))
 	header.CRC = int32(crc32.ChecksumIEEE(e.stored))
 	encoded, err := marshal(header)
 	if err != nil {
@@ -149,7 +158,7 @@ func (e *Encoder) appendPage(out *Encoded, header *format.PageHeader, method com
 	}
 	page = part{extent: extent{int64(len(out.data)), int64(len(encoded) + len(e.stored))}, headerSum: crc32.ChecksumIEEE(encoded)}
 	out.data = append(append(out.data, encoded...), e.stored...)
-	out.decoded += int64(len(encoded) + len(e.body))
+	out.decoded += int64(len(encoded) + size)
 	return page, nil
 }
 

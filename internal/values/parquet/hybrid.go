@@ -86,13 +86,17 @@ func appendRepeats(dst []byte, value uint16, n int, width uint) []byte {
 	return binary.LittleEndian.AppendUint16(dst, value)[:len(dst)+packedSize(1, width)]
 }
 
+func appendPackedHeader(dst []byte, groups int) []byte {
+	return binary.AppendUvarint(dst, uint64(groups)<<1|1)
+}
+
 // appendPackedRun pads the values to a multiple of 8, so only a last run may have another number.
 func appendPackedRun(dst []byte, values []uint16, width uint) []byte {
 	if len(values) == 0 {
 		return dst
 	}
 	groups := (len(values) + 7) / 8
-	dst = binary.AppendUvarint(dst, uint64(groups)<<1|1)
+	dst = appendPackedHeader(dst, groups)
 	end := len(dst) + groups*int(width)
 	if width == 16 {
 		dst = append(dst, block.View[byte](values)...)

@@ -23,6 +23,7 @@ type plan struct {
 	book     *codebook
 	width    uint
 	findRuns bool
+	words    *compress.WordCode // if not nil, it takes the place of method
 
 	bytesPerValue float64 // as measured on a sample
 }
@@ -43,7 +44,9 @@ func (e *Encoder) candidates(method compress.Method) []plan {
 		}
 		fast := whole
 		if fast.penalty = 1; isZstd {
-			fast.method = entropy
+			if fast.method = entropy; fast.width == 16 {
+				fast.words = compress.NewWordCode(fast.book.codes, e.census.counts)
+			}
 			plans = append(plans, fast, whole, tight)
 		} else {
 			tight.penalty = 1.5
@@ -84,8 +87,8 @@ func (e *Encoder) choosePlan(method compress.Method) (best plan, err error) {
 		size := 0
 		for i := range count {
 			start := i*(n/count) + (n/count-length)/2
-			e.body, e.cuts = e.appendValues(e.body[:0], e.cuts[:0], &p, start, start+length)
-			if e.stored, err = e.codecs.Append(e.stored[:0], p.method, e.body, e.cuts...); err != nil {
+			e.body = e.body[:0]
+			if _, err := e.storeValues(&p, start, start+length); err != nil {
 				return best, err
 			}
 			size += len(e.stored)
@@ -107,6 +110,27 @@ func (e *Encoder) choosePlan(method compress.Method) (best plan, err error) {
 
 // dictionaryShrink is about what compression leaves of a dictionary's distinct values.
 const dictionaryShrink = 0.8
+
+// storeValues compresses e.body and values [start, end) of e.dense into e.stored, and returns their size before that.
+func (e *Encoder) storeValues(p *plan, start, end int) (size int, err error) {
+	if p.words != nil && end > start {
+		groups := (end - start + 7) / 8
+		ids := e.census.ids[start:end]
+		if len(ids) < 8*groups {
+			e.codes = append(append(e.codes[:0], ids...), make([]uint16, 8*groups-len(ids))...)
+			ids = e.codes
+		}
+		e.body = appendPackedHeader(append(e.body, byte(p.width)), groups)
+		e.stored = e.codecs.AppendWords(e.stored[:0], e.body, p.words, ids)
+		return len(e.body) + 2*len(ids), nil
+	}
+	if e.cuts = e.cuts[:0]; p.method.Effort == compress.EntropyOnly || len(e.body) > minPageBytes/4 {
+		e.cuts = append(e.cuts, len(e.body))
+	}
+	e.body, e.cuts = e.appendValues(e.body, e.cuts, p, start, end)
+	e.stored, err = e.codecs.Append(e.stored[:0], p.method, e.body, e.cuts...)
+	return len(e.body), err
+}
 
 // appendValues encodes values [start, end) of e.dense. It adds to cuts the places at which their statistics change.
 func (e *Encoder) appendValues(dst []byte, cuts []int, p *plan, start, end int) ([]byte, []int) {

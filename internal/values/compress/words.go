@@ -1,0 +1,103 @@
+package compress
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/klauspost/compress/huff0"
+)
+
+// WordCode is one Huffman code for many frames of 16-bit words from a known list. A word then takes one look-up,
+// where the general way lays out its bytes, counts them and looks up each.
+type WordCode struct {
+	words       []uint16
+	codes       []uint32 // for each word, the codes of both bytes above their length
+	description []byte
+}
+
+// NewWordCode returns the code for words that are about as common as counts says, or nil if none would help.
+func NewWordCode(words []uint16, counts []uint32) *WordCode {
+	var histogram [256]uint32
+	for i, word := range words {
+		histogram[word&255] += max(1, counts[i])
+		histogram[word>>8] += max(1, counts[i])
+	}
+	var builder huff0.Scratch
+	if builder.BuildCTable(&histogram) != nil {
+		return nil
+	}
+	description, err := builder.AppendTable(nil)
+	table := new(huffmanTable)
+	if err != nil || table.read(description) != len(description) {
+		return nil
+	}
+	var bits, lengths [256]uint32
+	for start, entry := range table.singles {
+		length := uint32(entry & 255)
+		bits[entry>>8], lengths[entry>>8] = uint32(start)>>(tableBits-length), length
+	}
+	code := &WordCode{words: words, codes: make([]uint32, len(words)), description: description}
+	for i, word := range words {
+		low, high := word&255, word>>8
+		code.codes[i] = (bits[low]<<lengths[high]|bits[high])<<8 | (lengths[low] + lengths[high])
+	}
+	return code
+}
+
+// AppendWords appends a Zstandard frame of prefix, followed by the words at these positions in the code's list.
+// Their number must be a positive multiple of 4.
+func (e *Encoder) AppendWords(dst, prefix []byte, code *WordCode, positions []uint16) []byte {
+	dst = appendFrameHeader(dst, len(prefix)+2*len(positions))
+	for part := range slices.Chunk(prefix, maxBlock) {
+		dst = e.appendEntropyBlock(dst, part, false)
+	}
+	for len(positions) > 0 {
+		n := min(len(positions), maxBlock/2)
+		dst, positions = e.appendWordBlock(dst, code, positions[:n], n == len(positions)), positions[n:]
+	}
+	return dst
+}
+
+func (e *Encoder) appendWordBlock(dst []byte, code *WordCode, positions []uint16, last bool) []byte {
+	size := 2 * len(positions)
+	coded := append(append(e.coded[:0], code.description...), make([]byte, jumpTableSize)...)
+	for stream := range streams {
+		start, share := len(coded), len(positions)/streams
+		coded = appendStream(coded, code.codes, positions[stream*share:][:share])
+		if stream < streams-1 {
+			binary.LittleEndian.PutUint16(coded[len(code.description)+2*stream:], uint16(len(coded)-start))
+		}
+	}
+	if e.coded = coded; size >= minHuffman && literalsBlockSize(coded) < size {
+		return appendLiteralsBlock(dst, coded, size, last)
+	}
+	dst = appendBlockHeader(dst, rawBlock, size, last)
+	for _, position := range positions {
+		dst = binary.LittleEndian.AppendUint16(dst, code.words[position])
+	}
+	return dst
+}
+
+// appendStream writes the last word first, as streams are read backwards from a closing bit.
+func appendStream(dst []byte, codes []uint32, positions []uint16) []byte {
+	const bytesPerWord = 3 // at most
+	at := uint(len(dst))
+	dst = slices.Grow(dst, bytesPerWord*len(positions)+8)
+	dst = dst[:cap(dst)]
+	var pending uint64
+	var filled uint
+	i := len(positions) - 1
+	for ; i >= 1; i -= 2 {
+		later, earlier := codes[positions[i]], codes[positions[i-1]]
+		pending |= (uint64(later>>8) | uint64(earlier>>8)<<(later&63)) << (filled & 63)
+		filled += uint(uint8(later + earlier))
+		binary.LittleEndian.PutUint64(dst[at:at+8:at+8], pending)
+		at, pending, filled = at+filled/8, pending>>(filled&56), filled%8
+	}
+	if i == 0 {
+		first := codes[positions[0]]
+		pending, filled = pending|uint64(first>>8)<<filled, filled+uint(first&255)
+	}
+	binary.LittleEndian.PutUint64(dst[at:], pending|1<<filled)
+	return dst[:at+filled/8+1]
+}
