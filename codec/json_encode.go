@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/timeloom/timeloom/tensor"
 )
 
 // compactDepth is the deepest that orjson writes.
@@ -30,7 +32,9 @@ func (e *jsonEncoder) value(value any, depth int) error {
 	case int64:
 		e.out = strconv.AppendInt(e.out, v, 10)
 	case float64:
-		e.float(v)
+		e.float(v, 64)
+	case float32:
+		e.float(float64(v), 32)
 	case string:
 		return e.text(v)
 	case []any:
@@ -44,6 +48,11 @@ func (e *jsonEncoder) value(value any, depth int) error {
 }
 
 func (e *jsonEncoder) uncommon(value any, depth int) error {
+	if t, ok := value.(*tensor.Tensor); ok && t != nil && t.NullCount() == 0 {
+		if done, err := e.tensor(t, depth); done {
+			return err
+		}
+	}
 	value, err := portable(value)
 	if err != nil {
 		return err
@@ -77,6 +86,36 @@ func (e *jsonEncoder) uncommon(value any, depth int) error {
 	return unsupported("this style of JSON cannot hold %s", describe(value))
 }
 
+// tensor writes the kinds that examples are made of without boxing each element, and reports false for others.
+func (e *jsonEncoder) tensor(t *tensor.Tensor, depth int) (done bool, err error) {
+	var element func(i int)
+	switch data := t.Data().(type) {
+	case []float32:
+		element = func(i int) { e.float(float64(data[i]), 32) }
+	case []bool:
+		element = func(i int) { e.out = strconv.AppendBool(e.out, data[i]) }
+	default:
+		return false, nil
+	}
+	next := 0
+	var write func(shape []int, depth int)
+	write = func(shape []int, depth int) {
+		if len(shape) == 0 {
+			element(next)
+			next++
+			return
+		}
+		e.out = append(e.out, '[')
+		for i := range shape[0] {
+			e.separate(i, depth+1)
+			write(shape[1:], depth+1)
+		}
+		e.close(']', shape[0], depth)
+	}
+	write(t.Shape(), depth)
+	return true, e.checkDepth(depth + len(t.Shape()) - 1)
+}
+
 func (e *jsonEncoder) withTextKeys(pairs Map) (Object, error) {
 	object := make(Object, len(pairs))
 	for i, pair := range pairs {
@@ -103,16 +142,16 @@ func (e *jsonEncoder) withTextKeys(pairs Map) (Object, error) {
 	return object, nil
 }
 
-func (e *jsonEncoder) float(f float64) {
+func (e *jsonEncoder) float(f float64, bits int) {
 	finite := !math.IsNaN(f) && !math.IsInf(f, 0)
 	switch {
 	case finite && e.style.Compact:
-		e.out = appendFinite(e.out, f, 1e-5)
+		e.out = appendFinite(e.out, f, 1e-5, bits)
 		if n := len(e.out); f != 0 && math.Abs(f) < 1e-5 && string(e.out[n-3:n-1]) == "-0" { // 1e-06 is 1e-6 here
 			e.out = append(e.out[:n-2], e.out[n-1])
 		}
 	case finite:
-		e.out = appendFinite(e.out, f, 1e-4)
+		e.out = appendFinite(e.out, f, 1e-4, bits)
 	case e.style.Compact:
 		e.out = append(e.out, "null"...)
 	case f > 0:

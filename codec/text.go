@@ -28,16 +28,16 @@ func appendFloatRepr(out []byte, f float64) []byte {
 	case math.IsInf(f, -1):
 		return append(out, "-inf"...)
 	}
-	return appendFinite(out, f, 1e-4)
+	return appendFinite(out, f, 1e-4, 64)
 }
 
-// appendFinite writes the shortest digits that give f back, with a point or an exponent. It uses an exponent below
-// smallest and from 1e16.
-func appendFinite(out []byte, f, smallest float64) []byte {
+// appendFinite writes the shortest digits that give a float of so many bits back,
+// with a point or an exponent. It uses an exponent below smallest and from 1e16.
+func appendFinite(out []byte, f, smallest float64, bits int) []byte {
 	if size := math.Abs(f); size != 0 && (size < smallest || size >= 1e16) {
-		return strconv.AppendFloat(out, f, 'e', -1, 64)
+		return strconv.AppendFloat(out, f, 'e', -1, bits)
 	}
-	out = strconv.AppendFloat(out, f, 'f', -1, 64)
+	out = strconv.AppendFloat(out, f, 'f', -1, bits)
 	if f == math.Trunc(f) {
 		out = append(out, ".0"...)
 	}

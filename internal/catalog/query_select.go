@@ -20,10 +20,6 @@ type Selection struct {
 	// Where is a user's SQL condition, or empty. It sees the view's columns, and the fields of the record that a
 	// row belongs to, which for a task or a target is the task's first input. A target also sees its task's columns.
 	Where string
-	// Tasks further limits tasks and targets.
-	Tasks TaskFilter
-	// Owner, if set, limits annotations to those of one kind of object.
-	Owner timef.Kind
 }
 
 // SelectIDs returns the ID of each selected row, in the view's order.
@@ -156,33 +152,18 @@ func (s *selector) eachPart(ctx context.Context, use func(*duck.Rows) error) err
 	if s.c.packed {
 		partRows = 4096 // each may bring long texts
 	}
-	candidates, args, err := s.candidates()
-	if err != nil {
-		return err
-	}
 	var ids []int64
-	err = s.c.each(ctx, "SELECT id FROM ("+s.view.ids+") WHERE "+candidates+" ORDER BY n", func(row *duck.Rows) error {
+	err := s.c.each(ctx, "SELECT id FROM ("+s.view.ids+") ORDER BY n", func(row *duck.Rows) error {
 		if ids = append(ids, row.Int(0)); len(ids) < partRows {
 			return nil
 		}
 		defer func() { ids = ids[:0] }()
 		return s.fetch(ctx, ids, use)
-	}, args...)
+	})
 	if err != nil || len(ids) == 0 {
 		return err
 	}
 	return s.fetch(ctx, ids, use)
-}
-
-func (s *selector) candidates() (condition string, args []any, err error) {
-	switch {
-	case s.view.ids == taskIDs:
-		query, args, err := s.Tasks.ids()
-		return "id IN (" + query + ")", args, err
-	case s.View == "annotations" && s.Owner != "":
-		return "id IN (SELECT occurrence_id FROM annotation_occurrences WHERE object_type = ?)", []any{string(s.Owner)}, nil
-	}
-	return "true", nil, nil
 }
 
 // fetch runs the statement for the rows with these IDs, in their order.

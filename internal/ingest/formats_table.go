@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"github.com/timeloom/timeloom/internal/ingest/exported"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/sktime"
 	"github.com/timeloom/timeloom/internal/ingest/tablefile"
@@ -8,4 +9,4 @@ import (
 )
 
 // tableFormats are the formats of tables and of the archives that hold a series on each line.
-var tableFormats = append([]raw.Format{tsf.Format{}, sktime.Format{}}, tablefile.Formats()...)
+var tableFormats = append([]raw.Format{exported.Format{}, tsf.Format{}, sktime.Format{}}, tablefile.Formats()...)

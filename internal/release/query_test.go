@@ -95,6 +95,7 @@ func TestUserQueries(t *testing.T) {
 		}
 		t.Run(string(format)+"/queries", func(t *testing.T) { checkQueries(t, r) })
 		t.Run(string(format)+"/conditions", func(t *testing.T) { checkConditions(t, r) })
+		t.Run(string(format)+"/tables", func(t *testing.T) { checkViewsAreTheTables(t, r) })
 		t.Run(string(format)+"/refusals", func(t *testing.T) { checkRefusedSQL(t, r) })
 	}
 }
@@ -155,16 +156,36 @@ func checkConditions(t *testing.T, r *release.Reader) {
 	}{
 		{release.Selection{View: "records"}, "FROM records"},
 		{release.Selection{View: "signals"}, "FROM signals"},
-		{release.Selection{View: "tasks", Tasks: release.TaskFilter{Inputs: []int64{1}}}, "FROM tasks WHERE task_id = 1"},
+		{release.Selection{View: "tasks", Where: "age = 70"}, "FROM tasks WHERE task_id = 1"},
 		{release.Selection{View: "targets", Where: "age <> 30"}, "FROM targets WHERE task_id <> 2"},
 		{release.Selection{View: "annotations"}, "FROM annotations"},
-		{release.Selection{View: "annotations", Owner: timef.KindSignal, Where: "age = 30"},
+		{release.Selection{View: "annotations", Where: "age = 30 AND object_type = 'Signal'"},
 			"FROM annotations WHERE key = 'gain' AND integer_value = 1"},
 	} {
 		got, err := tableText(func(use release.UseTable) error { return r.SelectRows(t.Context(), c.selection, use) })
 		want, queryErr := queryText(t.Context(), r, c.query)
 		if err != nil || queryErr != nil || got != want || strings.Count(got, ";") < 2 {
 			t.Errorf("%+v: %v, %v\n got %.900s\nwant %.900s", c.selection, err, queryErr, got, want)
+		}
+	}
+}
+
+// checkViewsAreTheTables compares three views with the reader's tables, which are made in another way.
+func checkViewsAreTheTables(t *testing.T, r *release.Reader) {
+	ctx, all := t.Context(), release.TaskFilter{}
+	for view, read := range map[string]func(release.BatchVisitor) error{
+		"tasks":       func(visit release.BatchVisitor) error { return r.TaskTable(ctx, all, visit) },
+		"targets":     func(visit release.BatchVisitor) error { return r.TargetTable(ctx, all, visit) },
+		"annotations": func(visit release.BatchVisitor) error { return r.AnnotationTable(ctx, "", visit) },
+	} {
+		want, err := tableText(func(use release.UseTable) error {
+			return read(func(batch arrow.RecordBatch) error {
+				return use(batch.Schema(), func(yield func(arrow.RecordBatch, error) bool) { yield(batch, nil) })
+			})
+		})
+		got, queryErr := queryText(ctx, r, "FROM "+view)
+		if err != nil || queryErr != nil || got != want {
+			t.Errorf("%s: %v, %v\n got %.2000s\nwant %.2000s", view, err, queryErr, got, want)
 		}
 	}
 }
