@@ -33,6 +33,11 @@ func isTable(format raw.Format) bool {
 
 // detect sets the input's format, or its error if the file cannot be opened.
 func (in *input) detect(formats []raw.Format) {
+	// A WFDB header is known by its name, which spares opening thousands of them once more.
+	if in.match = formats[0].Detect(in.file, nil); in.match == raw.Certain {
+		in.format = formats[0]
+		return
+	}
 	stream, err := in.file.Stream()
 	if err != nil {
 		in.err = err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/ingest/stats"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -27,7 +28,7 @@ const loadedBytes = 4 << 20
 type prepared struct {
 	*raw.Record
 	// stats is nil if the values are left to be read as they are written.
-	stats []stats
+	stats []stats.Stats
 	// steps is the sum over the channels, and cost the bytes that the record may hold.
 	steps, cost int64
 	// tasks holds the record's rows of each --tasks table.
@@ -204,13 +205,13 @@ func (p *prepared) load(ctx context.Context) error {
 	if p.cost = min(size, aheadBytes); size > loadedBytes {
 		return nil
 	}
-	p.stats = make([]stats, len(p.Channels))
+	p.stats = make([]stats.Stats, len(p.Channels))
 	for i, c := range p.Channels {
 		values, err := c.Values.Read(ctx, 0, c.Values.Len())
 		if err != nil {
 			return err
 		}
-		p.Channels[i].Values, p.stats[i] = timef.ValuesOf(values), measure(values)
+		p.Channels[i].Values, p.stats[i] = timef.ValuesOf(values), stats.Of(values)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/timeloom/timeloom/internal/ingest/stats"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -21,7 +22,7 @@ type channelTallies struct {
 
 type channelTally struct {
 	ChannelSummary
-	stats stats
+	stats stats.Stats
 	steps int64
 	// last spares naming the same rate again for every record.
 	last timef.Period
@@ -31,7 +32,7 @@ func (t *channelTallies) has(name string) bool {
 	return slices.ContainsFunc(t.all, func(c *channelTally) bool { return c.Name == name })
 }
 
-func (t *channelTallies) add(signal *timef.Signal, measured stats) {
+func (t *channelTallies) add(signal *timef.Signal, measured stats.Stats) {
 	key, steps := [2]string{signal.Name, signal.Spec.Unit}, signal.Values.Len()
 	c := t.byKey[key]
 	if c == nil {
@@ -42,7 +43,7 @@ func (t *channelTallies) add(signal *timef.Signal, measured stats) {
 		t.byKey[key], t.all = c, append(t.all, c)
 	}
 	c.Records, c.steps, c.MinSteps, c.MaxSteps = c.Records+1, c.steps+steps, min(c.MinSteps, steps), max(c.MaxSteps, steps)
-	c.stats.merge(measured)
+	c.stats.Merge(measured)
 	c.DTypes = appendNew(c.DTypes, string(signal.Spec.DType))
 	if axis := signal.Axis; (axis.Kind != timef.AxisRegular || axis.Period != c.last) && len(c.Rates) < maxRates {
 		c.Rates, c.last = appendNew(c.Rates, rateText(axis)), axis.Period
@@ -138,14 +139,14 @@ func (im *importer) summarizeChannels() {
 	var rates []string
 	spellings := map[string]string{}
 	for _, c := range im.channels.all {
-		c.Missing = float64(c.stats.missing) / float64(c.steps)
-		if c.stats.finite > 0 {
-			c.Min, c.Mean, c.Max = finite(c.stats.min), finite(c.stats.sum/float64(c.stats.finite)), finite(c.stats.max)
+		c.Missing = float64(c.stats.Missing) / float64(c.steps)
+		if c.stats.Finite > 0 {
+			c.Min, c.Mean, c.Max = finite(c.stats.Min), finite(c.stats.Sum/float64(c.stats.Finite)), finite(c.stats.Max)
 		}
 		im.summary.Channels = append(im.summary.Channels, c.ChannelSummary)
-		if c.stats.missing == c.steps {
+		if c.stats.Missing == c.steps {
 			empty.add(c.Name)
-		} else if c.stats.finite > 1 && c.stats.min == c.stats.max {
+		} else if c.stats.Finite > 1 && c.stats.Min == c.stats.Max {
 			constant.add(c.Name)
 		}
 		for _, rate := range c.Rates {

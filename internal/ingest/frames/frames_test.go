@@ -104,3 +104,33 @@ func TestInvalidLevelsAreNullInEveryPieceOfALongLane(t *testing.T) {
 		}
 	}
 }
+
+func TestScalingAgreesWithPlainGo(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for n := range 200 {
+		samples := make([]byte, 2*n+1)[1:]
+		for i := range samples {
+			samples[i] = byte(random.Uint32())
+		}
+		d := &Digital{Width: 2, Invalid: NoInvalid, Scale: Scale{1000 * random.NormFloat64(), random.NormFloat64(), 0.1 + random.Float64()}}
+		if n%3 == 1 {
+			d.Invalid = int64(Level(samples[2*random.IntN(n):], 2))
+		}
+		got, want := make([]float32, n), make([]float32, n)
+		if scaleLevels(got, samples, d) != scaleEach(want, samples, d) || !tensor.New(got).Equal(tensor.New(want)) {
+			t.Fatalf("%d levels differ under %+v", n, d)
+		}
+	}
+}
+
+func BenchmarkScale(b *testing.B) {
+	values, samples := make([]float32, 5000), make([]byte, 10_000)
+	d := &Digital{Width: 2, Invalid: -1 << 15, Scale: Scale{3, 1, 1000}}
+	for name, scale := range map[string]func([]float32, []byte, *Digital) bool{"best": scaleLevels[float32], "plain": scaleEach[float32]} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				scale(values, samples, d)
+			}
+		})
+	}
+}

@@ -122,6 +122,16 @@ func readDigital[F float32 | float64](d *Digital, lane Lane) (*tensor.Tensor, er
 
 // scaleLevels fills values, and reports whether it met the invalid level.
 func scaleLevels[F float32 | float64](values []F, samples []byte, d *Digital) (anyInvalid bool) {
+	if floats, ok := any(values).([]float32); ok && d.Width == 2 {
+		var done int
+		done, anyInvalid = scaleShorts(floats, samples, d)
+		values, samples = values[done:], samples[2*done:]
+	}
+	return scaleEach(values, samples, d) || anyInvalid
+}
+
+// scaleEach is [scaleLevels] in plain Go.
+func scaleEach[F float32 | float64](values []F, samples []byte, d *Digital) (anyInvalid bool) {
 	scale, invalid := d.Scale, d.Invalid
 	if d.Width == 2 {
 		for i, pair := range view[[2]byte](samples)[:len(values)] {

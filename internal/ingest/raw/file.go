@@ -2,6 +2,7 @@ package raw
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -124,11 +125,12 @@ func (f *File) ReadAll(limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer stream.Close()
-	content, err := io.ReadAll(io.LimitReader(stream, limit+1))
-	if int64(len(content)) > limit {
+	content := bytes.NewBuffer(make([]byte, 0, 2048)) // Most headers take one read.
+	n, err := content.ReadFrom(io.LimitReader(stream, limit+1))
+	if n > limit {
 		return nil, fmt.Errorf("such a file may have at most %d MiB", limit>>20)
 	}
-	return content, err
+	return content.Bytes(), err
 }
 
 // Open returns the file's content for reading at any place, until f is closed. A gzipped file is unpacked to
@@ -181,10 +183,10 @@ func (f *File) Scratch() (*os.File, error) {
 	return file, nil
 }
 
-// Advance reports that more bytes of the file have been read. It is optional, and worthwhile in long files.
-func (f *File) Advance(bytes int64) {
+// Advance reports that n more bytes of the file have been read. It is optional, and worthwhile in long files.
+func (f *File) Advance(n int64) {
 	if f.Progress != nil {
-		f.Progress(bytes)
+		f.Progress(n)
 	}
 }
 

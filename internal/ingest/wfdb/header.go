@@ -2,11 +2,11 @@ package wfdb
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -163,11 +163,6 @@ func (h *header) parseSegmentLine(line string) error {
 	return err
 }
 
-var (
-	formatPattern = regexp.MustCompile(`^(\d{1,3})(?:x(\d{1,9}))?(?::(\d{1,9}))?(?:\+(\d{1,15}))?$`)
-	gainPattern   = regexp.MustCompile(`^([^(/]+)(?:\((.*?)\))?(?:/(.*))?$`)
-)
-
 func (h *header) parseSignalLine(line string, note notef) error {
 	s := signal{unit: defaultUnit}
 	var format, gain string
@@ -178,8 +173,8 @@ func (h *header) parseSignalLine(line string, note notef) error {
 		return err
 	}
 	// Resolution, zero, first value, checksum and block size. The name may follow any of them.
-	var numbers []int64
-	for len(numbers) < 5 {
+	numbers := make([]int64, 0, 5)
+	for len(numbers) < cap(numbers) {
 		word, rest := cutWord(line)
 		number, ok := wholeNumber(word)
 		if !ok {
@@ -216,14 +211,18 @@ func (h *header) parseSignalLine(line string, note notef) error {
 }
 
 func (s *signal) parseFormat(text string) error {
-	parts := formatPattern.FindStringSubmatch(text)
-	if parts == nil {
-		return fmt.Errorf(`expected a file name and a format such as "16" or "212x4", found the format %.40q`, text)
+	rest, offset, _ := strings.Cut(text, "+")
+	rest, skew, _ := strings.Cut(rest, ":")
+	format, perFrame, _ := strings.Cut(rest, "x")
+	var numbers [4]int64
+	for i, digits := range [...]string{format, cmp.Or(perFrame, "1"), cmp.Or(skew, "0"), cmp.Or(offset, "0")} {
+		number, err := strconv.ParseUint(digits, 10, 40)
+		if err != nil {
+			return fmt.Errorf(`expected a file name and a format such as "16" or "212x4", found the format %.40q`, text)
+		}
+		numbers[i] = int64(number)
 	}
-	s.format, _ = strconv.Atoi(parts[1])
-	s.perFrame, _ = strconv.ParseInt(parts[2], 10, 64)
-	s.skew, _ = strconv.ParseInt(parts[3], 10, 64)
-	s.offset, _ = strconv.ParseInt(parts[4], 10, 64)
+	s.format, s.perFrame, s.skew, s.offset = int(numbers[0]), numbers[1], numbers[2], numbers[3]
 	s.perFrame = max(s.perFrame, 1)
 	if s.format == 0 {
 		s.file = absent
@@ -240,28 +239,25 @@ func (s *signal) parseGain(text string) (err error) {
 	if text == "" {
 		return nil
 	}
-	parts := gainPattern.FindStringSubmatch(text)
-	if parts != nil {
-		s.gain, err = strconv.ParseFloat(parts[1], 64)
-	}
-	if parts == nil || err != nil || math.IsNaN(s.gain) || math.IsInf(s.gain, 0) {
+	rest, unit, _ := strings.Cut(text, "/")
+	gain, baseline, hasBaseline := strings.Cut(rest, "(")
+	baseline, closed := strings.CutSuffix(baseline, ")")
+	if s.gain, err = strconv.ParseFloat(gain, 64); err != nil || closed != hasBaseline || math.IsNaN(s.gain) || math.IsInf(s.gain, 0) {
 		return fmt.Errorf(`the gain must look like "200", "200/mV" or "200.5(0)/mV", but is %.40q`, text)
 	}
-	if parts[3] != "" {
-		s.unit = parts[3]
-	}
-	if parts[2] != "" {
-		s.baseline, err = integer("baseline", parts[2], -1<<53, 1<<53)
+	s.unit = cmp.Or(unit, defaultUnit)
+	if baseline != "" {
+		s.baseline, err = integer("baseline", baseline, -1<<53, 1<<53)
 	}
 	return err
 }
 
 func cutWord(line string) (word, rest string) {
-	end := strings.IndexAny(line, " \t")
-	if end < 0 {
-		return line, ""
+	end := 0
+	for end < len(line) && line[end] != ' ' && line[end] != '\t' {
+		end++
 	}
-	return line[:end], strings.TrimLeft(line[end:], " \t")
+	return line[:end], strings.TrimSpace(line[end:])
 }
 
 // wholeNumber also reads "5000.0", which scripts write.

@@ -1,0 +1,44 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// func scaleEights(values *float32, samples *byte, n int, scale *Scale, invalid int32) bool
+TEXT ·scaleEights(SB), NOSPLIT, $0-41
+	MOVQ         values+0(FP), DI
+	MOVQ         samples+8(FP), SI
+	MOVQ         n+16(FP), CX
+	MOVQ         scale+24(FP), AX
+	VBROADCASTSD (AX), Y8    // offset
+	VBROADCASTSD 8(AX), Y9   // factor
+	VBROADCASTSD 16(AX), Y10 // divisor
+	MOVL         invalid+32(FP), AX
+	VMOVD        AX, X11
+	VPBROADCASTD X11, Y11
+	VPXOR        Y12, Y12, Y12 // set where a level was invalid
+
+loop:
+	VPMOVSXWD    (SI), Y0
+	VPCMPEQD     Y11, Y0, Y2
+	VPOR         Y2, Y12, Y12
+	VEXTRACTI128 $1, Y0, X1
+	VCVTDQ2PD    X0, Y0
+	VCVTDQ2PD    X1, Y1
+	VADDPD       Y8, Y0, Y0
+	VADDPD       Y8, Y1, Y1
+	VMULPD       Y9, Y0, Y0
+	VMULPD       Y9, Y1, Y1
+	VDIVPD       Y10, Y0, Y0
+	VDIVPD       Y10, Y1, Y1
+	VCVTPD2PSY   Y0, X0
+	VCVTPD2PSY   Y1, X1
+	VMOVUPS      X0, (DI)
+	VMOVUPS      X1, 16(DI)
+	ADDQ         $16, SI
+	ADDQ         $32, DI
+	SUBQ         $8, CX
+	JG           loop
+
+	VPTEST Y12, Y12
+	SETNE  ret+40(FP)
+	VZEROUPPER
+	RET

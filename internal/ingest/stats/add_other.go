@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package stats
+
+func addFloats(l *floatLanes, values []float32) { l.add(values) }
