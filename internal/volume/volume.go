@@ -1,0 +1,164 @@
+package volume
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/timeloom/timeloom/fabric"
+	"github.com/timeloom/timeloom/internal/registry"
+	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/internal/store"
+	"github.com/timeloom/timeloom/internal/target"
+)
+
+// Extract writes the volumes of a release or a Text-Fabric work to directories in dir.
+func Extract(ctx context.Context, work, dir string, opts ExtractOptions) ([]Result, error) {
+	if fabric.IsDataset(work) {
+		return extractFabric(ctx, work, dir, &opts)
+	}
+	readers, err := opts.open(ctx, work)
+	if err != nil {
+		return nil, err
+	}
+	defer closeAll(readers)
+	return extractRelease(ctx, readers[0], dir, &opts)
+}
+
+// Collect joins releases, or Text-Fabric datasets, into a collection in dir.
+func Collect(ctx context.Context, volumes []string, dir string, opts CollectOptions) (Result, error) {
+	if len(volumes) == 0 || dir == "" || opts.Names != nil && len(opts.Names) != len(volumes) {
+		return Result{}, invalid("a collection needs a directory and at least one volume, and a name for each if any is given")
+	}
+	names := make([]string, len(volumes))
+	copy(names, opts.Names)
+	if fabric.IsDataset(volumes[0]) {
+		return collectFabric(ctx, volumes, names, dir, &opts)
+	}
+	readers, err := opts.open(ctx, volumes...)
+	if err != nil {
+		return Result{}, err
+	}
+	defer closeAll(readers)
+	for i, r := range readers {
+		names[i] = cmp.Or(names[i], defaultName(r, volumes[i]))
+	}
+	return collectReleases(ctx, readers, names, dir, &opts)
+}
+
+// defaultName is the last part of a release's location, unless that is only its version.
+func defaultName(r *release.Reader, location string) string {
+	card := r.Manifest().Card
+	if name := target.BaseName(location); name != card.Version.String() {
+		return name
+	}
+	_, name, _ := strings.Cut(card.DatasetID, "/")
+	return name
+}
+
+// Carried says what [Carry] wrote.
+type Carried struct {
+	Location string `json:"location"`
+	// Names are those of the annotations or features.
+	Names []string `json:"names"`
+}
+
+// Carry takes what was added to some datasets over to a related one. It writes to dir a new version of that release,
+// or a module for that Text-Fabric dataset.
+func Carry(ctx context.Context, from []string, to, dir string, opts CarryOptions) (Carried, error) {
+	all := append([]string{to}, from...)
+	if len(from) == 0 || dir == "" {
+		return Carried{}, invalid("carrying needs a directory and at least one dataset to carry from")
+	}
+	if fabric.IsDataset(to) {
+		return carryFabric(ctx, all, dir, &opts)
+	}
+	readers, err := opts.open(ctx, all...)
+	if err != nil {
+		return Carried{}, err
+	}
+	defer closeAll(readers)
+	return carryReleases(ctx, readers[1:], readers[0], dir, &opts)
+}
+
+// Listed is a volume or collection that [List] found.
+type Listed struct {
+	Location string `json:"location"`
+	Provenance
+}
+
+// List describes a dataset if it is a volume or collection, and otherwise those in a directory, or in the
+// directory _local of a Text-Fabric work.
+func List(ctx context.Context, location string, lookup Lookup) ([]Listed, error) {
+	found := []Listed{}
+	add := func(location string) error {
+		p, err := describe(ctx, location, lookup)
+		if p != nil {
+			found = append(found, Listed{location, *p})
+		}
+		return err
+	}
+	info, err := os.Stat(location)
+	if isWork := fabric.IsDataset(location); isWork || err != nil || !info.IsDir() || isRelease(location) {
+		if err := add(location); err != nil || len(found) > 0 || !isWork {
+			return found, err
+		}
+		location = fabric.LocalDir(location)
+	}
+	entries, err := os.ReadDir(location)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, err
+	}
+	slices.SortFunc(entries, func(a, b os.DirEntry) int { return target.CompareNames(a.Name(), b.Name()) })
+	for _, entry := range entries {
+		if dir := filepath.Join(location, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && (fabric.IsDataset(dir) || isRelease(dir)) {
+			if err := add(dir); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return found, nil
+}
+
+func describe(ctx context.Context, location string, lookup Lookup) (*Provenance, error) {
+	if fabric.IsDataset(location) {
+		return describeFabric(ctx, location)
+	}
+	readers, err := lookup.open(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	defer closeAll(readers)
+	return Describe(ctx, readers[0])
+}
+
+// open opens releases, which hold nothing until they are read.
+func (l Lookup) open(ctx context.Context, locations ...string) (readers []*release.Reader, err error) {
+	for _, location := range locations {
+		if fabric.IsDataset(location) {
+			return nil, invalid("%s is a Text-Fabric dataset, and %s is not", location, locations[0])
+		}
+		dir, err := registry.Resolve(ctx, location, l.Registry)
+		if err != nil {
+			return nil, err
+		}
+		r, err := release.Open(ctx, dir, &release.OpenOptions{
+			SourcesRoot: func() (store.Dir, error) { return registry.SourcesRoot(ctx, dir, l.SourcesRoot) },
+		})
+		if err != nil {
+			return nil, err
+		}
+		readers = append(readers, r)
+	}
+	return readers, nil
+}
+
+func closeAll(readers []*release.Reader) {
+	for _, r := range readers {
+		_ = r.Close() // they were only read
+	}
+}
