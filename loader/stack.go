@@ -174,7 +174,7 @@ func padRows(column any, real, size int, value any) (_ any, err error) {
 	case map[string]any:
 		return padBatch(column, real, size, nil)
 	case []any:
-		if len(column) > 0 && !isCollated(column[0]) {
+		if len(column) == max(real, 1) && !isCollated(column[0]) {
 			return append(column[:real:real], make([]any, size-real)...), nil
 		}
 		padded := make([]any, len(column))
@@ -202,9 +202,11 @@ func padRows(column any, real, size int, value any) (_ any, err error) {
 
 // isCollated tells the lists that Stack keeps as structure from those in which it gathers other values.
 func isCollated(member any) bool {
-	switch member.(type) {
-	case map[string]any, []any, *tensor.Tensor:
+	switch member := member.(type) {
+	case map[string]any, *tensor.Tensor:
 		return true
+	case []any:
+		return slices.ContainsFunc(member, isCollated)
 	}
 	return false
 }

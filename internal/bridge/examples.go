@@ -1,0 +1,100 @@
+package bridge
+
+import (
+	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/progress"
+	"github.com/timeloom/timeloom/loader"
+)
+
+type examples = timeloom.Examples
+
+// recipeArguments give a recipe as a file's text, which is attachment 0, and keys that replace some of its own.
+type recipeArguments struct {
+	Name    string
+	Keys    string
+	Options timeloom.ExamplesOptions
+}
+
+func (a recipeArguments) recipe(c *call) (*timeloom.Recipe, error) {
+	text, err := c.in.get(0)
+	if err != nil {
+		return nil, err
+	}
+	recipe, err := timeloom.ParseRecipe(text, a.Name)
+	if err != nil || a.Keys == "" {
+		return recipe, err
+	}
+	return recipe.With([]byte(a.Keys))
+}
+
+func init() {
+	method("examples", func(c *call, d *dataset, arguments recipeArguments) (any, error) {
+		recipe, err := arguments.recipe(c)
+		if err != nil {
+			return nil, err
+		}
+		return c.keepExamples(d.Examples(c.ctx, recipe, &arguments.Options))
+	})
+	register("open_mix", func(c *call, arguments struct {
+		recipeArguments
+		Open timeloom.OpenOptions
+	},
+	) (any, error) {
+		recipe, err := arguments.recipe(c)
+		if err != nil {
+			return nil, err
+		}
+		return c.keepExamples(timeloom.OpenMix(c.ctx, recipe, &arguments.Options, &arguments.Open))
+	})
+	register("mix", mix)
+	method("counts", func(c *call, e *examples, _ struct{}) (any, error) { return e.Counts(c.ctx) })
+	method("get_examples", func(c *call, e *examples, rows []int64) (_ any, err error) {
+		values := make([]any, len(rows))
+		for i, row := range rows {
+			if values[i], err = e.Get(c.ctx, row); err != nil {
+				return nil, err
+			}
+		}
+		return encodeList(values, &c.out)
+	})
+}
+
+func mix(c *call, arguments struct {
+	Parts   []handle
+	Weights []float64
+},
+) (_ any, err error) {
+	parts := make([]*examples, len(arguments.Parts))
+	for i, h := range arguments.Parts {
+		if parts[i], err = find[*examples](c, h); err != nil {
+			return nil, err
+		}
+	}
+	return c.keepExamples(timeloom.Mix(parts, arguments.Weights))
+}
+
+func (c *call) keepExamples(e *examples, err error) (any, error) {
+	if err != nil {
+		return nil, err
+	}
+	described := map[string]any{"handle": c.objects.keep(e), "length": e.Len(), "channels": e.Channels(), "classes": nil}
+	data, recipe := e.Source().(loader.Fingerprinter).Fingerprint()
+	described["fingerprint"] = data + " " + recipe
+	if classes := e.Classes(); classes != nil {
+		described["classes"], err = encodeList(classes, &c.out)
+	}
+	return described, err
+}
+
+func (p *plan) openExamples(c *call, steps, afterBatch []loader.Operation) (*loader.Loader, error) {
+	e, err := find[*examples](c, *p.Examples)
+	if err != nil {
+		return nil, err
+	}
+	opts := timeloom.BatchOptions{Operations: steps, AfterBatch: afterBatch, Recipe: p.Recipe, Threads: p.threads()}
+	if err := decodeOptions(p.Options, &opts); err != nil {
+		return nil, err
+	}
+	// A plan is opened for each loop, and Python gives the loader's warning once.
+	return e.Batches(progress.With(c.ctx, nil), &opts)
+}

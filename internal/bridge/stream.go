@@ -1,0 +1,269 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/timeloom/timeloom/loader"
+	"github.com/timeloom/timeloom/tensor"
+)
+
+func init() {
+	register("inspect", inspect)
+	register("stream", stream)
+	register("merge_states", func(_ *call, arguments struct{ States []loader.State }) (any, error) {
+		return loader.MergeStates(arguments.States...)
+	})
+	register("split", split)
+	register("pack", pack)
+}
+
+// place is the part of a state that moves. Python keeps the one that came with the last batch that it handed out, so
+// it can save or go on from there whatever becomes of the stream, or of this process.
+type place struct {
+	Rows  int64     `json:"rows"`
+	Turn  int       `json:"turn,omitempty"`
+	Lanes [][]int64 `json:"lanes,omitempty"`
+}
+
+func placeOf(state loader.State) place { return place{state.Rows, state.Turn, state.Lanes} }
+
+// inspect checks a plan, and a state if there is one, and describes the loader as it then is.
+func inspect(c *call, arguments struct {
+	Plan  plan
+	State *loader.State
+},
+) (any, error) {
+	l, err := arguments.Plan.open(c, nil)
+	if err != nil {
+		return nil, err
+	}
+	if arguments.State != nil {
+		if err := l.Restore(c.ctx, *arguments.State); err != nil {
+			return nil, err
+		}
+	}
+	state, err := l.State(c.ctx)
+	described := map[string]any{"state": state, "place": placeOf(state), "warning": l.Warning(), "length": nil}
+	if n, known := l.Len(); known {
+		described["length"] = n
+	}
+	return described, err
+}
+
+type delivery struct {
+	Value any   `json:"value"`
+	After place `json:"after"`
+}
+
+// stream runs a loader from a place. Its first item is the handle that workers need; the others are turns.
+func stream(c *call, arguments struct {
+	Plan plan
+	From *place
+},
+) (any, error) {
+	ctx, cancel := context.WithCancel(c.ctx)
+	defer cancel()
+	r := &remote{ctx: ctx, tasks: make(chan *task), workers: arguments.Plan.Workers}
+	l, err := arguments.Plan.open(c, r)
+	if err != nil {
+		return nil, err
+	}
+	if err := moveTo(ctx, l, arguments.From); err != nil {
+		return nil, err
+	}
+	h := c.objects.keep(r)
+	defer c.objects.release(h)
+	box := newOutbox()
+	var pump sync.WaitGroup
+	pump.Go(func() { box.fill(ctx, l) })
+	defer func() {
+		cancel()
+		pump.Wait()
+		l.Close()
+	}()
+
+	ownTasks := r.tasks
+	if r.workers > 0 {
+		ownTasks = nil
+	}
+	for err = c.exchange(h, &[]outcome{}); err == nil; {
+		var tasks []*task
+		select {
+		case first := <-ownTasks:
+			tasks = r.gather(first)
+		case <-box.isReady:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		deliveries, attached, end := box.empty()
+		if c.out = attached; len(deliveries)+len(tasks) > 0 {
+			err = c.take(deliveries, tasks)
+		}
+		if errors.Is(end, io.EOF) {
+			return nil, err
+		} else if end != nil {
+			return nil, end
+		}
+	}
+	return nil, err
+}
+
+// moveTo puts a loader at a place that this same plan reached. A place of this rank's alone lacks the lanes of the
+// others, which it never reads, so they may stay at their start.
+func moveTo(ctx context.Context, l *loader.Loader, to *place) error {
+	if to == nil {
+		return nil
+	}
+	state, err := l.State(ctx)
+	if err != nil {
+		return err
+	}
+	state.Rows, state.Turn, state.Lanes = to.Rows, to.Turn, to.Lanes
+	width := 0
+	for _, at := range state.Lanes {
+		width = max(width, len(at))
+	}
+	for lane, at := range state.Lanes {
+		if at == nil && width > 0 {
+			state.Lanes[lane] = append([]int64{int64(lane)}, make([]int64, width-1)...)
+		}
+	}
+	return l.Restore(ctx, state)
+}
+
+// outbox gathers the batches that become ready while Python is busy, so that small ones share a message.
+type outbox struct {
+	isReady, hasRoom chan struct{}
+
+	mu         sync.Mutex
+	deliveries []delivery
+	attached   attachments
+	bytes      int
+	end        error // follows the deliveries
+}
+
+const (
+	outboxBytes      = 1 << 20
+	outboxDeliveries = 256
+)
+
+func newOutbox() *outbox {
+	return &outbox{isReady: make(chan struct{}, 1), hasRoom: make(chan struct{}, 1)}
+}
+
+func signal(flag chan struct{}) {
+	select {
+	case flag <- struct{}{}:
+	default:
+	}
+}
+
+func (o *outbox) fill(ctx context.Context, l *loader.Loader) {
+	for {
+		batch, err := l.Next(ctx)
+		var state loader.State
+		if err == nil {
+			state, err = l.State(ctx)
+		}
+		err = o.add(batch, placeOf(state), err)
+		if signal(o.isReady); err != nil {
+			return
+		}
+		for o.isFull() && ctx.Err() == nil {
+			select {
+			case <-o.hasRoom:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+func (o *outbox) add(batch any, after place, err error) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	before, original := len(o.attached), batch
+	if err == nil {
+		batch, err = encodeValue(batch, &o.attached)
+	}
+	if o.end = err; err == nil {
+		o.deliveries = append(o.deliveries, delivery{batch, after})
+	}
+	if opaque, ok := original.(*sealed); ok && len(opaque.parts) == 0 {
+		o.bytes += int(opaque.size)
+	}
+	for _, data := range o.attached[before:] {
+		o.bytes += len(data)
+	}
+	return err
+}
+
+func (o *outbox) isFull() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.bytes >= outboxBytes || len(o.deliveries) >= outboxDeliveries
+}
+
+func (o *outbox) empty() (deliveries []delivery, attached attachments, end error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	deliveries, attached = o.deliveries, o.attached
+	o.deliveries, o.attached, o.bytes = nil, nil, 0
+	signal(o.hasRoom)
+	return deliveries, attached, o.end
+}
+
+// split returns the rows for training and for validation.
+func split(c *call, arguments struct {
+	Rows int64
+	loader.SplitOptions
+},
+) (any, error) {
+	train, validation, err := loader.TrainValidationSplit(&sequence{Parts: []int64{arguments.Rows}}, arguments.SplitOptions)
+	if err != nil {
+		return nil, err
+	}
+	var sides []any
+	for _, side := range []*loader.Subset{train, validation} {
+		rows := make([]int64, side.Len())
+		for i := range rows {
+			rows[i] = side.Row(int64(i))
+		}
+		sides = append(sides, encodeArray(tensor.New(rows), &c.out))
+	}
+	return sides, nil
+}
+
+// pack runs Pack alone. An item holds a pack, or nothing to ask for a record; Python replies with one record or none.
+func pack(c *call, step planStep) (any, error) {
+	operations, err := operationsOf([]planStep{step}, c.in, nil)
+	if err != nil {
+		return nil, err
+	}
+	var failed error
+	records := func(yield func(any) bool) {
+		for {
+			var reply []any
+			if failed = c.exchange([]any{}, &reply); failed == nil {
+				_, failed = decodeValue(reply, c.in)
+			}
+			if failed != nil || len(reply) == 0 || !yield(reply[0]) {
+				return
+			}
+		}
+	}
+	for packed, err := range operations[0].Apply(c.ctx, records, 0) {
+		if err == nil {
+			packed, err = encodeValue(packed, &c.out)
+		}
+		if err = errors.Join(failed, err); err == nil {
+			err = c.exchange([]any{packed}, &[]any{})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, failed
+}
