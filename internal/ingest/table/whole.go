@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
@@ -62,7 +63,8 @@ func Read(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, w
 	whole := &Whole{}
 	var kept []int
 	for c, column := range t.columns {
-		if !t.unnamed[c] || t.profiles[c].filled() > 0 {
+		isIndex := t.isRowNumber(c) && !slices.Contains(wanted, column.Name)
+		if !t.unnamed[c] || t.profiles[c].filled() > 0 && !isIndex {
 			kept, whole.Columns = append(kept, c), append(whole.Columns, column.Name)
 		}
 	}

@@ -1,0 +1,325 @@
+"""Tables import with the values and times that pandas and PyArrow read, as timenet reads them back."""
+
+import datetime as dt
+import decimal
+import json
+from collections import namedtuple
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet
+import pytest
+from timenet.reader import TimeFReader
+from timenet.registry import DatasetVersion
+
+Channel = namedtuple("Channel", "values times dtype")  # times are Unix microseconds, or else steps
+
+
+@pytest.fixture
+def load(cli, tmp_path):
+    """Import, and return each record as its fields and its channels."""
+
+    def run(*arguments):
+        cli("import", *arguments, "-o", tmp_path / "out", "--force")
+        with TimeFReader(DatasetVersion.open_local(tmp_path / "out")) as reader:
+            reader.verify()
+            return [
+                ({a.key: a.value for a in record.annotations}, {s.name: channel_of(record, s) for s in record.signals})
+                for record in reader.read().records
+            ]
+
+    return run
+
+
+def channel_of(record, signal):
+    axis, steps = signal.time_axis, np.arange(signal.n_values)
+    if axis.axis_type == "regular":
+        steps = (steps + axis.start_index) * axis.period_us.numerator // axis.period_us.denominator
+    elif axis.axis_type == "irregular":
+        steps = signal.time_offsets_us()
+    return Channel(signal.to_arrow().to_pylist(), (steps + (record.start_time or 0)).tolist(), signal.spec.dtype)
+
+
+def micros(times):
+    return pd.DatetimeIndex(times).as_unit("us").asi8.tolist()
+
+
+def assert_frame(channels, frame, times=None):
+    assert set(channels) == set(frame.columns)
+    for name, found in channels.items():
+        assert found.values == [None if pd.isna(value) else value for value in frame[name].tolist()], name
+        assert found.times == (list(range(len(frame))) if times is None else micros(times)), name
+
+
+def assert_table(channels, frame, time):
+    frame = frame.assign(**{time: pd.to_datetime(frame[time])}).sort_values(time, kind="stable")
+    assert_frame(channels, frame.drop(columns=time), frame[time])
+
+
+@pytest.mark.parametrize(
+    ("name", "time"),
+    [
+        ("ETTh1.csv", "date"),
+        ("S06R02E0.csv", "timestamp"),
+        ("co2-concentration.csv", "Date"),
+        ("datatest.txt", "date"),
+        ("machine_temperature_system_failure.csv", "timestamp"),
+        ("nyc_taxi.csv", "timestamp"),
+        ("speed_7578.csv", "timestamp"),
+        ("weather.csv", "date"),
+    ],
+)
+def test_real_wide_tables_need_no_flag(load, shared, name, time):
+    path = shared / "data/csv" / name
+    [(_, channels)] = load(path)
+    assert_table(channels, pd.read_csv(path), time)
+
+
+def test_real_long_table(load, shared):
+    path = shared / "data/csv/weather.csv"
+    groups = pd.read_csv(path).groupby("location", sort=False)
+    for (fields, channels), (location, frame) in zip(load(path, "--series", "location"), groups, strict=True):
+        assert fields["location"] == location
+        assert channels["weather"].dtype == "enum"
+        assert_table(channels, frame.drop(columns="location"), "date")
+
+
+@pytest.mark.parametrize(
+    ("name", "time", "freq", "alias"),
+    [("co2-concentration.csv", "Date", "1mo", "MS"), ("S06R02E0.csv", "timestamp", "64Hz", "15625us")],
+)
+def test_real_tables_on_a_grid(load, shared, name, time, freq, alias):
+    frame = pd.read_csv(shared / "data/csv" / name, index_col=time, parse_dates=True)
+    grid = pd.date_range(frame.index[0], frame.index[-1] + pd.Timedelta("1ms"), freq=alias, unit="us")
+    [(_, channels)] = load(shared / "data/csv" / name, "--freq", freq)
+    frame.index = frame.index.as_unit("us")
+    assert_frame(channels, frame.reindex(grid, method="nearest", tolerance=pd.Timedelta("1ms")), grid)
+
+
+def data_lines(path):
+    return [line for line in path.read_text("latin-1").split("@data")[1].splitlines() if line.strip()]
+
+
+def test_real_ts_and_ucr_files(load, shared):
+    for problem in sorted({path.name.rsplit("_", 1)[0] for path in (shared / "data/ts").glob("*.ts")}):
+        paths = sorted((shared / "data/ts").glob(f"{problem}_*.ts"))
+        cases = [(path.stem.rsplit("_", 1)[1].lower(), line) for path in paths for line in data_lines(path)]
+        for (fields, channels), (split, line) in zip(load(*paths), cases, strict=True):
+            body, label = line.rsplit(":", 1)
+            assert (fields["split"], fields["label"]) == (split, float(label) if "Covid" in problem else label)
+            if body.startswith("("):
+                frame = pd.DataFrame([pair.split(",") for pair in body[1:-1].split("),(")], columns=["time", "dim_0"])
+                assert_table(channels, frame.astype({"dim_0": float}), "time")
+            else:
+                expected = {f"dim_{i}": list(map(float, part.split(","))) for i, part in enumerate(body.split(":"))}
+                assert {name: found.values for name, found in channels.items()} == expected
+    path = shared / "data/tsv/GunPoint_TRAIN.tsv"
+    found = [[fields["label"], *channels["dim_0"].values] for fields, channels in load(path)]
+    assert found == np.loadtxt(path).tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "step"),
+    [("m1_yearly_dataset", {"years": 1}), ("sample", {"weeks": 1}), ("UnitTest_Tsf_Loader_no_start_timestamp", None)],
+)
+def test_real_tsf_files(load, shared, name, step):
+    path = shared / f"data/tsf/{name}.tsf"
+    for (fields, channels), line in zip(load(path), data_lines(path), strict=True):
+        series, *start, text = line.split(":")
+        frame = pd.DataFrame({"value": list(map(float, text.split(",")))})
+        first = step and dt.datetime.strptime(start[0], "%Y-%m-%d %H-%M-%S")
+        freq = step and (pd.DateOffset(**step) if "years" in step else pd.Timedelta(**step))
+        assert fields["series_name"] == series
+        assert_frame(channels, frame, step and pd.date_range(first, periods=len(frame), freq=freq))
+
+
+def test_real_gluonts_folder(load, shared):
+    folder = shared / "data/gluonts/exchange_rate_nips"
+    entries = map(json.loads, (folder / "train/train.json").read_text().splitlines())
+    for (fields, channels), entry in zip(load(folder), entries, strict=True):
+        assert fields["split"] == "train"
+        days = pd.bdate_range(entry["start"], periods=len(entry["target"]))
+        assert_frame(channels, pd.DataFrame({"target": entry["target"]}), days)
+
+
+def mixed_frame(times):
+    random, n = np.random.default_rng(len(times)), len(times)
+    frame = pd.DataFrame(
+        {
+            "when": times,
+            "wild": random.standard_normal(n) * 10.0 ** random.integers(-30, 15, n),
+            "gappy": np.where(random.random(n) < 0.3, np.nan, random.random(n).round(3)),
+            "count": random.integers(-(2**31), 2**31, n),
+            "big": random.integers(0, 2**49, n),
+            "on": random.random(n) < 0.5,
+            "state": random.choice(["idle", "läuft", 'said "no", twice', "two\nlines"], n),
+            "remark": [f"remark {i}" for i in range(n)],
+        }
+    )
+    return frame.sample(frac=1, random_state=0)
+
+
+ACROSS_DST = pd.date_range("2021-10-12", periods=1500, freq="25min", tz="Europe/Berlin")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"sep": ";", "decimal": ",", "encoding": "cp1252", "date_format": "%d.%m.%Y %H:%M%z", "na_rep": "#N/A"},
+        {"sep": "\t", "encoding": "utf-16", "date_format": "%m/%d/%Y %I:%M:%S %p %Z", "index": False},
+        {"sep": "|", "quoting": 1, "lineterminator": "\r\n", "date_format": "%a, %d %b %Y %H:%M:%S %z"},
+        {"sep": " ", "na_rep": "NA", "index_label": False, "quoting": 2, "compression": "gzip"},
+    ],
+)
+def test_csv_as_pandas_writes_it(load, tmp_path, options):
+    frame, path = mixed_frame(ACROSS_DST), tmp_path / ("log.csv.gz" if "compression" in options else "log.csv")
+    frame.to_csv(path, **options)
+    [(_, channels)] = load(path)
+    assert_table(channels, frame, "when")
+    dtypes = [channels[name].dtype for name in frame.columns[1:]]
+    assert dtypes == ["float64", "float64", "int32", "float64", "bool", "enum", "str"]
+
+
+def test_local_times_in_a_named_zone(load, tmp_path):
+    frame = pd.DataFrame({"when": ACROSS_DST, "v": range(len(ACROSS_DST))})
+    frame.to_csv(tmp_path / "log.csv", date_format="%Y-%m-%d %H:%M")
+    [(_, channels)] = load(tmp_path / "log.csv", "--timezone", "Europe/Berlin")
+    assert_table(channels, frame, "when")
+
+
+def test_workbook(load, tmp_path):
+    path = tmp_path / "log.xlsx"
+    with pd.ExcelWriter(path) as writer:
+        pd.DataFrame({"Read me": ["Exported today"]}).to_excel(writer, sheet_name="Notes", index=False)
+        frame = mixed_frame(pd.date_range("1899-12-31 23:00", periods=300, freq="3001h") + pd.Timedelta("1D 250ms"))
+        frame.to_excel(writer, sheet_name="Log", startrow=2, startcol=1, index=False)
+        writer.sheets["Log"]["B1"] = "Machine log"
+    [(_, channels)] = load(path)
+    assert_table(channels, pd.read_excel(path, sheet_name="Log", header=2).iloc[:, 1:], "when")
+
+
+def test_workbook_of_1904_with_date_and_time_apart(load, cli, tmp_path):
+    book = openpyxl.Workbook()
+    book.epoch = openpyxl.utils.datetime.CALENDAR_MAC_1904
+    for row in (
+        ["Date", "Time", "v"],
+        [dt.date(2020, 1, 1), dt.time(23), 1.234],
+        [dt.date(2020, 1, 2), dt.time(), "#N/A"],
+    ):
+        book.active.append(row)
+    book.save(tmp_path / "log.xlsx")
+    [(_, channels)] = load(tmp_path / "log.xlsx")
+    assert_frame(channels, pd.DataFrame({"v": [1.234, None]}), ["2020-01-01 23:00", "2020-01-02 00:00"])
+    for row in ([], [dt.date(2020, 1, 2), dt.time(1), 2], [dt.date(2020, 1, 2), dt.time(2), "about 3"]):
+        book.active.append(row)
+    book.save(tmp_path / "log.xlsx")
+    assert "row 6, column 3 (v)" in cli("import", tmp_path / "log.xlsx", "--dry-run", status=1).stderr
+
+
+def write_stream(table, path):
+    with pa.ipc.new_stream(path, table.schema) as writer:
+        writer.write_table(table, max_chunksize=2)
+
+
+WRITERS = {
+    "a.parquet": lambda table, path: pyarrow.parquet.write_table(table, path, row_group_size=max(2, len(table) // 3)),
+    "a.feather": pyarrow.feather.write_feather,
+    "a.arrow": write_stream,
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_data_frames_keep_their_types(load, tmp_path, name):
+    frame = mixed_frame(ACROSS_DST[:400]).astype({"state": "category", "wild": "float32"})
+    frame["small"] = pd.array([None, 200] * 200, "UInt8")
+    frame["unit"] = ["007", "8"] * 200
+    WRITERS[name](pa.Table.from_pandas(frame), tmp_path / name)
+    groups = frame.groupby("unit", sort=False)
+    for (fields, channels), (unit, group) in zip(load(tmp_path / name, "--series", "unit"), groups, strict=True):
+        assert fields["unit"] == unit
+        assert_table(channels, group.drop(columns="unit"), "when")
+        assert [channels[name].dtype for name in ("wild", "small", "count")] == ["float32", "uint8", "int32"]
+
+
+@pytest.mark.parametrize("freq", ["M", "Q", "D", "h"])
+def test_period_index(load, tmp_path, freq):
+    frame = pd.DataFrame({"v": [1.0, 2.0, 3.0]}, index=pd.period_range("1969-12", periods=3, freq=freq))
+    frame.to_parquet(tmp_path / "a.parquet")
+    assert_frame(load(tmp_path / "a.parquet")[0][1], frame, frame.index.to_timestamp())
+
+
+def test_rarer_arrow_types(load, cli, tmp_path):
+    days = [dt.date(2020, 1, 2), dt.date(2020, 1, 3)]
+    table = pa.table(
+        {
+            "day": days,
+            "price": [decimal.Decimal("1.10"), None],
+            "half": np.array([0.1, 2], np.float16),
+            "place": [{"x": 1.5, "name": "a"}, None],
+            "blob": [b"\x00", b"\x01"],
+            "nothing": [None, None],
+        }
+    )
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    expected = {"price": [1.1, None], "half": table["half"].to_pylist(), "nothing": [None, None]}
+    expected |= {"place.x": [1.5, None], "place.name": ["a", None]}
+    assert_frame(load(tmp_path / "a.parquet")[0][1], pd.DataFrame(expected), days)
+    pyarrow.parquet.write_table(pa.table({"n": [1, 2**53 + 1]}), tmp_path / "b.parquet")
+    message = cli("import", tmp_path / "b.parquet", "--dry-run", status=1).stderr
+    assert "row 2, column 1 (n)" in message and "9007199254740993" in message and "--round-integers" in message
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_series_as_chronos_stores_them(load, tmp_path, name):
+    times = [pd.date_range(f"20{i:02}-01-31", periods=3 + i, freq="ME") for i in range(5)]
+    targets = [[None if k == 1 else i + k / 4 for k in range(len(stamps))] for i, stamps in enumerate(times)]
+    columns = {
+        "id": [f"T{i}" for i in range(5)],
+        "timestamp": pa.array([list(stamps) for stamps in times], pa.list_(pa.timestamp("ms"))),
+        "target": pa.array(targets, pa.large_list(pa.float32())),
+    }
+    WRITERS[name](pa.table(columns), tmp_path / name)
+    for i, (fields, channels) in zip(range(5), load(tmp_path / name), strict=True):
+        assert fields["id"] == f"T{i}"
+        assert_frame(channels, pd.DataFrame({"target": targets[i]}), times[i])
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_series_as_hugging_face_stores_them(load, tmp_path, name):
+    starts = [dt.datetime(2020, 1, day, 9, 30) for day in (1, 2, 3)]
+    targets = np.arange(3 * 2 * 4, dtype=np.float32).reshape(3, 2, 4)
+    columns = {
+        "item_id": ["a", "b", "c"],
+        "start": pa.array(starts, pa.timestamp("s")),
+        "freq": ["15T"] * 3,
+        "target": pa.array(targets.tolist(), pa.list_(pa.list_(pa.float32()), 2)),
+        "feat_static_cat": pa.array([[0], [1], [2]], pa.list_(pa.uint64())),
+        "feat_dynamic_real": pa.array([None] * 3, pa.list_(pa.list_(pa.float32()))),
+    }
+    WRITERS[name](pa.table(columns), tmp_path / name)
+    for i, (fields, channels) in zip(range(3), load(tmp_path / name), strict=True):
+        assert (fields["item_id"], list(fields["feat_static_cat"])) == ("abc"[i], [str(i)])
+        frame = pd.DataFrame({"target_0": targets[i, 0], "target_1": targets[i, 1]})
+        assert_frame(channels, frame, pd.date_range(starts[i], periods=4, freq="15min"))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_joined_tables(load, tmp_path, suffix):
+    (tmp_path / "s06.csv").write_text("v\n1\n2\n")
+    labels = pd.DataFrame({"subject": [5, 6], "height": [1.5, 1.875], "smoker": [False, True], "town": ["a", "Umeå"]})
+    getattr(labels, "to_excel" if suffix == "xlsx" else f"to_{suffix}")(tmp_path / f"labels.{suffix}")
+    arguments = ("--fields", r"(?P<subject>\d+)", "--join", tmp_path / f"labels.{suffix}", "--on", "subject")
+    [(fields, _)] = load(tmp_path / "s06.csv", *arguments)
+    assert fields == {"file": fields["file"], "subject": 6, "height": 1.875, "smoker": True, "town": "Umeå"}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_file_cut_short_is_refused(cli, tmp_path, name):
+    WRITERS[name](pa.table({"v": np.arange(1000.0)}), tmp_path / name)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-100])
+    assert "cut short" in cli("import", tmp_path / name, "-o", tmp_path / "out", status=1).stderr
+    assert not (tmp_path / "out").exists()
