@@ -39,7 +39,6 @@ def go_epoch(ctx: Context, release: Path, *flags: object, cores: int = 1, repeat
 def python_epoch(release: str, shuffle: bool, cache_bytes: int = 0) -> int:
     """An epoch through the package, for `Context.call`. With a cache it is a later epoch, and else opening counts."""
     import numpy  # noqa: F401 (loading it is not timed)
-
     import timeloom
 
     def examples() -> Any:

@@ -107,9 +107,8 @@ def summarise(pairs: Iterable[Any]) -> list[float]:
 
 
 def our_forecasts(release: str) -> list[float]:
-    import torch  # noqa: F401 (loading it is not timed)
-
     import timeloom
+    import torch  # noqa: F401 (loading it is not timed)
 
     examples = timeloom.open(release).examples(
         split="train",
