@@ -87,7 +87,7 @@ def ranges_of(recording, n, splits, selected):
 def windows_in(lo, hi, window, period):
     """The start, end and future end of each example in steps [lo, hi)."""
     if window is None:
-        return [(lo, hi, hi)] * (lo < hi)
+        return [(lo, hi, hi)] if lo < hi else []
     size, horizon = steps(window["size"], period), steps(window.get("horizon", 0), period)
     stride, least = steps(window.get("stride", size), period), steps(window.get("min_size", size), period)
     if horizon:
@@ -120,8 +120,8 @@ def label_of(recording, label, first, lo, hi):
         texts = [next((text for start, end, text in recording.events if start <= t < end), None) for t in times]
     elif source in recording.channels:
         series = recording.channels[source]
-        end = times[-1] + (first.period or 1)
-        texts = series.values[(series.times >= times[0]) & (series.times < end)]
+        inside = (series.times >= times[0]) & (series.times < times[-1] + first.period) if first.period else slice(lo, hi)
+        texts = series.values[inside]
         texts = [None if text is None or text != text else text for text in texts]
     else:
         return None

@@ -48,7 +48,8 @@ def random_recording(rng, index, n, irregular):
         channels["slow"] = series(rng.normal(size=n).astype(np.float32), missing=0.3, every=4)
     edges = np.unique(rng.integers(0, n + 20, 9)) * PERIOD * 5 + rng.integers(PERIOD)
     events = [(int(a), int(b), str(rng.choice(STAGES))) for a, b in zip(edges[:-1] // 5, edges[1:] // 5, strict=True)]
-    events = [event for event in events if rng.random() < 0.8 and ((times >= event[0]) & (times < event[1])).any()]
+    # Each event holds a step at any of the rates, since the reference has no rule for one that falls between two.
+    events = [e for e in events if rng.random() < 0.8 and times[0] < e[0] < min(e[1] - 80_000, times[-1] - 200_000)]
     scope = (int(times[n // 4]), int(times[n - 3]))
     tasks = [(f"Q{index}.{i} é?", f"A{i}", scope if i == 1 else None) for i in range(index % 4)]
     fields = {"subject": f"s{index % 5}", "fold": index % 4, "split": ["train", "test", "train"][index % 3]}
@@ -82,7 +83,7 @@ def write_with_timenet(root, recordings, backend):
         notes = [types.Annotation(key=key, value=value) for key, value in recording.fields.items()]
         for start, end, text in recording.events:
             notes.append(types.Annotation(key="stage", value=text, span=types.TimeInterval.micros(start, end)))
-        record.add_annotations(notes, warn_when_outside=False)
+        record.add_annotations(notes)
         for i, (prompt, answer, scope) in enumerate(recording.tasks):
             span = scope and types.TimeInterval.micros(*scope)
             task = types.AnswerTask(id=f"{i}-{index}", inputs=(record,), prompt=prompt, targets=(answer,), scope=span)
@@ -173,6 +174,7 @@ WORLDS = {  # irregular, lengths, scale of sizes, backend, recipes
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*falls outside record")
 @pytest.mark.parametrize("seed", range(12 if SOAK else 1))
 @pytest.mark.parametrize("world", WORLDS)
 def test_random_recipes_give_what_the_reference_gives(cli, tmp_path, world, seed):
