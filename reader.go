@@ -16,6 +16,11 @@ func (d *Dataset) IDsOfKeys(ctx context.Context, kind timef.Kind, keys ...string
 	return d.reader.IDsOfKeys(ctx, kind, keys)
 }
 
+// CheckIDs returns an error unless each ID names a record, signal or task, as kind says. It builds nothing.
+func (d *Dataset) CheckIDs(ctx context.Context, kind timef.Kind, ids ...int64) error {
+	return d.reader.CheckIDs(ctx, kind, ids)
+}
+
 // GetOptions tune the reads that take IDs.
 type GetOptions struct {
 	// Parent, an alias or an exact release, says that the IDs are that parent's. The result is this dataset's copy.

@@ -2,9 +2,11 @@ package timef
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/big"
 	"math/bits"
+	"strconv"
 )
 
 // AxisKind says how an axis places its steps in time.
@@ -80,6 +82,27 @@ func IrregularAxis(offsets []int64) *Axis {
 
 // OrdinalAxis returns an axis without times.
 func OrdinalAxis() *Axis { return &Axis{Kind: AxisOrdinal} }
+
+// Rate describes the axis in a word: a period of whole seconds by its length ("1min"), any other by its rate
+// ("500Hz"), a calendar step ("1mo"), or else "irregular" or "ordinal".
+func (a *Axis) Rate() string {
+	switch period := a.Period.Reduced(); {
+	case a.CalendarStep != "":
+		return a.CalendarStep
+	case a.Kind != AxisRegular:
+		return string(a.Kind)
+	case period.Den != 1 || period.Num%1e6 != 0:
+		return strconv.FormatFloat(period.Hertz(), 'g', 8, 64) + "Hz"
+	case period.Num%86400e6 == 0:
+		return fmt.Sprint(period.Num/86400e6, "d")
+	case period.Num%3600e6 == 0:
+		return fmt.Sprint(period.Num/3600e6, "h")
+	case period.Num%60e6 == 0:
+		return fmt.Sprint(period.Num/60e6, "min")
+	default:
+		return fmt.Sprint(period.Num/1e6, "s")
+	}
+}
 
 // Validate checks the axis for a signal of n steps, without reading its offsets.
 func (a *Axis) Validate(n int64) error {

@@ -175,12 +175,11 @@ func (b *Builder) addSettled(settled Settled) error {
 	if b.isSchema3() {
 		control["schema_version"] = "3"
 	}
-	last := settled.LastIDs
-	for kind, id := range map[timef.Kind]int64{timef.KindRecord: last.Record, timef.KindSignal: last.Signal, timef.KindTask: last.Task} {
-		control["last_id."+string(kind)] = strconv.FormatInt(id, 10)
-	}
 	for name, value := range settled.Properties {
 		control[propertyPrefix+name] = value
+	}
+	for key, id := range settled.LastIDs.byKey() {
+		control[key] = strconv.FormatInt(*id, 10)
 	}
 	var err error
 	for _, key := range slices.Sorted(maps.Keys(control)) {

@@ -133,10 +133,9 @@ func (c *Catalog) loadDatabase(ctx context.Context) error {
 		return err
 	}
 	err := c.db.Each(ctx, "SELECT key::VARCHAR, value::VARCHAR FROM stored.main.control_metadata", func(row *duck.Rows) error {
-		if name, ok := strings.CutPrefix(row.Text(0), propertyPrefix); ok {
+		c.control[row.Text(0)] = row.Text(1)
+		if name, ok := strings.CutPrefix(row.Text(0), propertyPrefix); ok && !strings.HasPrefix(name, "last_id.") {
 			c.Properties[name] = row.Text(1)
-		} else {
-			c.control[row.Text(0)] = row.Text(1)
 		}
 		return nil
 	})

@@ -123,6 +123,14 @@ func (c *Catalog) IDsOfKeys(ctx context.Context, kind timef.Kind, keys []string)
 // LastIDs holds the highest ID of each kind that was ever handed out.
 type LastIDs struct{ Record, Source, Signal, Task, Annotation, Clock int64 }
 
+// byKey returns the counters by their keys in control_metadata. The format has three, and the rest are Timeloom's.
+func (l *LastIDs) byKey() map[string]*int64 {
+	return map[string]*int64{
+		"last_id.Record": &l.Record, "last_id.Signal": &l.Signal, "last_id.Task": &l.Task,
+		"timeloom.last_id.Source": &l.Source, "timeloom.last_id.Annotation": &l.Annotation, "timeloom.last_id.Clock": &l.Clock,
+	}
+}
+
 // Max returns the higher counter of each kind.
 func (l LastIDs) Max(other LastIDs) LastIDs {
 	return LastIDs{
@@ -140,14 +148,14 @@ func (c *Catalog) LastIDs(ctx context.Context) (LastIDs, error) {
 		last = LastIDs{row.Int(0), row.Int(1), row.Int(2), row.Int(3), row.Int(4), row.Int(5)}
 		return nil
 	})
-	counters := map[string]*int64{"Record": &last.Record, "Signal": &last.Signal, "Task": &last.Task}
+	counters := last.byKey()
 	for key, text := range c.control {
-		if kind, ok := strings.CutPrefix(key, "last_id."); ok {
+		if strings.HasPrefix(key, "last_id.") || counters[key] != nil {
 			id, err := strconv.ParseInt(text, 10, 64)
-			if err != nil || counters[kind] == nil {
+			if err != nil || counters[key] == nil {
 				return last, c.corrupt("control_metadata has %s = %q, which is no counter", key, text)
 			}
-			*counters[kind] = max(*counters[kind], id)
+			*counters[key] = max(*counters[key], id)
 		}
 	}
 	return last, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/progress"
@@ -12,8 +13,8 @@ import (
 
 // EditOptions say how a new version differs from its base.
 type EditOptions struct {
-	// Writer's zero Format, Card and backend are the base's, and the version is then the next patch. A base in a
-	// format that is only read gives the nearest one that is written.
+	// Of Writer's card only the ID and version count. What is zero there is the base's, but the version is the next
+	// patch, and a format that is only read gives the nearest one that is written.
 	Writer WriterOptions
 	Remove []int64
 	// Cascade drops the tasks that Remove makes invalid, and those derived from them. Without it they are an error.
@@ -56,12 +57,10 @@ func Edit(ctx context.Context, r *Reader, opts EditOptions) (*Writer, error) {
 func (o EditOptions) writerOptions(r *Reader) (WriterOptions, error) {
 	w, base := o.Writer, r.manifest.Card
 	id, version := w.Card.DatasetID, w.Card.Version
-	if w.Card.Name == "" {
-		w.Card = base
-	}
-	w.Card.DatasetID, w.Card.Version = base.DatasetID, base.Version
+	w.Card = base
 	w.Card.Version.Patch++
-	if ref, _, inRegistry := refOfPath(w.Target); inRegistry {
+	target, _ := filepath.Abs(w.Target)
+	if ref, _, inRegistry := refOfPath(target); inRegistry {
 		w.Card.DatasetID, w.Card.Version = ref.DatasetID, ref.Version
 	}
 	w.Card.DatasetID, w.Card.Version = cmp.Or(id, w.Card.DatasetID), cmp.Or(version, w.Card.Version)
@@ -123,7 +122,9 @@ func planRemoval(ctx context.Context, r *Reader, ids []int64, cascade bool) (*re
 
 func (g *removal) hasRecord(record *timef.Record) bool { return record != nil && g.records[record.ID] }
 
-func (g *removal) hasAnnotation(annotation *timef.Annotation) bool { return g.annotations[annotation.ID] }
+func (g *removal) hasAnnotation(annotation *timef.Annotation) bool {
+	return g.annotations[annotation.ID]
+}
 
 func (g *removal) touches(span *timef.Span) bool {
 	return span != nil && slices.ContainsFunc(span.Signals, func(id int64) bool { return g.signals[id] })

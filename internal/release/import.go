@@ -63,7 +63,9 @@ type importer struct {
 	parent *Reader
 }
 
-func (m *importer) copyOf(kind timef.Kind, id int64) int64 { return m.w.lineage.copies[origin{m.alias, kind, id}] }
+func (m *importer) copyOf(kind timef.Kind, id int64) int64 {
+	return m.w.lineage.copies[origin{m.alias, kind, id}]
+}
 
 func (m *importer) copiesOf(kind timef.Kind, ids []int64) (copies []int64) {
 	for _, id := range ids {

@@ -57,7 +57,7 @@ func newReuser(stage *store.Stage, opts WriterOptions) *reuser {
 }
 
 // values returns the locators under which the new release finds a signal's values, if it can reuse them all.
-func (u *reuser) values(ctx context.Context, v *storedValues) (stored catalog.StoredValues, ok bool, err error) {
+func (u *reuser) values(ctx context.Context, v *storedValues, specType string) (stored catalog.StoredValues, ok bool, err error) {
 	stored.NullCount = v.nullCount
 	for _, chunk := range v.chunks {
 		place, err := u.place(ctx, readerFile{v.r, chunk.File}, true)
@@ -67,7 +67,7 @@ func (u *reuser) values(ctx context.Context, v *storedValues) (stored catalog.St
 		stored.Chunks = append(stored.Chunks, catalog.Chunk{Place: *place, Major: chunk.Major, Minor: int64(chunk.Minor), Len: chunk.Len})
 	}
 	if encoding, known := v.r.manifest.Encodings[v.spec.Type]; known && stored.Chunks[0].Source == "" {
-		u.encodings[v.spec.Type] = encoding
+		u.encodings[specType] = encoding
 	}
 	if stored.NullCount < 0 && stored.Chunks[0].Source != "" {
 		stored.NullCount, err = countNulls(ctx, v)

@@ -93,7 +93,7 @@ func (v *verifier) files(ctx context.Context, quick bool) error {
 	for i, l := range listed {
 		group.Go(func() error {
 			if errs[i] = checkPresent(l.dir, []timef.File{l.file}); errs[i] == nil && quick {
-				errs[i] = fileError(checkRemoteSize(ctx, l.dir, l.file))
+				errs[i] = fileError(store.CheckSize(ctx, l.dir, entryOf(l.file)))
 			} else if errs[i] == nil {
 				errs[i] = fileError(store.Copy(ctx, counter{task}, l.dir, entryOf(l.file)))
 			}
@@ -101,19 +101,6 @@ func (v *verifier) files(ctx context.Context, quick bool) error {
 		})
 	}
 	return cmp.Or(group.Wait(), ctx.Err(), errors.Join(errs...))
-}
-
-// checkRemoteSize asks for a remote file's last byte, since opening it makes no request.
-func checkRemoteSize(ctx context.Context, dir store.Dir, listed timef.File) error {
-	if _, local := dir.Local(); local || listed.Size < 1 {
-		return nil
-	}
-	file, err := dir.Open(ctx, entryOf(listed))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.ReadAt(ctx, make([]byte, 1), listed.Size-1)
 }
 
 func (v *verifier) audit(ctx context.Context, c *catalog.Catalog) error {

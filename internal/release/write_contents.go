@@ -42,7 +42,9 @@ func (w *Writer) AddContents(ctx context.Context, contents *timef.Contents) erro
 // and notes which entities are there.
 func (w *Writer) reserveIDs(contents *timef.Contents, present map[origin]bool) {
 	annotations := slices.Clone(contents.Annotations)
-	see := func(kind timef.Kind, id int64, last *int64) { present[origin{kind: kind, id: id}], *last = true, max(*last, id) }
+	see := func(kind timef.Kind, id int64, last *int64) {
+		present[origin{kind: kind, id: id}], *last = true, max(*last, id)
+	}
 	for _, record := range contents.Records {
 		if record == nil || record.Validate() != nil {
 			continue // AddRecord will say what is wrong.

@@ -147,9 +147,15 @@ func (w *Writer) addSignal(ctx context.Context, record *recordState, signal *tim
 	return w.annotate(ctx, timef.KindSignal, signal.ID, signal.Annotations)
 }
 
+// storedAlike reports whether files written under one spec read the same under another.
+func storedAlike(a, b *timef.Spec) bool {
+	return a.DType == b.DType && slices.Equal(a.Shape, b.Shape) && slices.Equal(a.Categories, b.Categories) &&
+		(a.Missing == nil) == (b.Missing == nil)
+}
+
 func (w *Writer) storeValues(ctx context.Context, signal *timef.Signal, spec *timef.Spec) (catalog.StoredValues, error) {
-	if stored, ok := signal.Values.(*storedValues); ok && stored.spec.Equal(signal.Spec) {
-		if reused, ok, err := w.reuse.values(ctx, stored); ok || err != nil {
+	if stored, ok := signal.Values.(*storedValues); ok && storedAlike(stored.spec, spec) {
+		if reused, ok, err := w.reuse.values(ctx, stored, spec.Type); ok || err != nil {
 			return reused, err
 		}
 	}
