@@ -31,6 +31,8 @@ type Info struct {
 	// Bytes is the size of the dataset's own files. It also reads those of its PayloadSources.
 	Bytes          int64       `json:"bytes"`
 	PayloadSources []timef.Ref `json:"payload_sources"`
+	// Provenance says where a volume or a collection came from, and is nil for any other dataset.
+	Provenance *Provenance `json:"provenance"`
 
 	Channels []ChannelInfo    `json:"channels"`
 	Fields   []AnnotationInfo `json:"fields"`
@@ -48,10 +50,14 @@ func (d *Dataset) Info(ctx context.Context) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
+	provenance, err := d.Provenance(ctx)
+	if err != nil {
+		return nil, err
+	}
 	manifest := d.Manifest()
 	info := &Info{
 		Location: d.Location(), Card: manifest.Card, Access: manifest.EffectiveAccess(), Format: format, Values: manifest.Backend,
-		Counts: manifest.Counts, Bytes: manifest.Files.Bytes(), PayloadSources: []timef.Ref{},
+		Counts: manifest.Counts, Bytes: manifest.Files.Bytes(), PayloadSources: []timef.Ref{}, Provenance: provenance,
 		Channels: summary.Channels, Fields: summary.Fields, Events: summary.Events, Tasks: summary.Tasks,
 	}
 	for _, source := range manifest.PayloadSources {

@@ -107,7 +107,7 @@ func (c *Catalog) summarizeChannels(ctx context.Context, s *Summary) error {
 // Long text is no class, and packed text is empty here.
 const classesOf = `
 	SELECT grp, list(value ORDER BY number, value) AS class_values, list(n ORDER BY number, value) AS class_counts
-	FROM (SELECT grp, value, number, count(*) AS n FROM items WHERE value IS NOT NULL GROUP BY ALL
+	FROM (SELECT grp, value, number, count(*) AS n FROM items WHERE value IS NOT NULL GROUP BY grp, value, number
 		QUALIFY count(*) OVER (PARTITION BY grp) <= ? AND bool_and(length(value) BETWEEN 1 AND 100) OVER (PARTITION BY grp))
 	GROUP BY grp`
 

@@ -99,6 +99,9 @@ func writeCard(w io.Writer, info *timeloom.Info) {
 	for _, source := range info.PayloadSources {
 		line("reads from", source.String())
 	}
+	if info.Provenance != nil {
+		line("origin", info.Provenance.String())
+	}
 	line("holds", strings.Join([]string{
 		counted(counts.Records, "record"), counted(counts.Signals, "signal"),
 		counted(counts.AnnotationOccurrences, "annotation"), counted(counts.AllTasks(), "task"),
