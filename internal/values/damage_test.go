@@ -88,18 +88,14 @@ func TestTheManifestProtectsZarrMetadata(t *testing.T) {
 	ds.sweep(t, func(path string) bool { return strings.Contains(path, "int16") && strings.HasSuffix(path, ".json") })
 }
 
-func TestTheManifestProtectsTimenetsFiles(t *testing.T) {
-	t.Parallel()
-	var releases []peerDataset
-	askPeers(t, "releases", []string{
-		testenv.Shared(t, "data/timef/0.11.0/timeloom/rich/1.2.3"), testenv.Shared(t, "data/timef/0.11.0/timeloom/tensors/0.1.0"),
-	}, &releases)
-	for i, name := range []string{"part-00000001.parquet", "zarr/acceleration"} {
-		ds := releases[i].dataset(t)
-		ds.files = slices.DeleteFunc(ds.files, func(e store.Entry) bool { return !strings.HasPrefix(e.Path, "time_series") })
-		ds.signals = slices.DeleteFunc(ds.signals, func(s *signal) bool { return !strings.Contains(s.placed[0].Path, name) })
-		ds.sweep(t, func(path string) bool { return strings.Contains(path, name) })
+// sweepTimenetsFiles damages a shard or an array of a release, which has only the manifest to protect all of it.
+func (ds *dataset) sweepTimenetsFiles(t *testing.T) {
+	isSwept := func(path string) bool {
+		return path == "time_series/part-00000001.parquet" || strings.Contains(path, "zarr/acceleration")
 	}
+	ds.files = slices.DeleteFunc(ds.files, func(e store.Entry) bool { return !strings.HasPrefix(e.Path, "time_series") })
+	ds.signals = slices.DeleteFunc(ds.signals, func(s *signal) bool { return !isSwept(s.placed[0].Path) })
+	ds.sweep(t, isSwept)
 }
 
 // twins returns two large files of one size, which only their checksums tell apart.

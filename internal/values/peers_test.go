@@ -159,6 +159,9 @@ func TestTimenetReleases(t *testing.T) {
 		if irregular == 0 {
 			t.Errorf("%s: no offsets were compared", release.Path)
 		}
+		if strings.Contains(release.Path, "0.11.0") {
+			ds.sweepTimenetsFiles(t)
+		}
 	}
 }
 

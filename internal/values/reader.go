@@ -143,7 +143,7 @@ func (s *source) blameFile(path string, err error) error {
 		if errors.Is(kind, timef.ErrFile) || errors.Is(err, store.ErrUnsafePath) {
 			return fileError{timef.Errorf(kind, "%w", cause.error)}
 		}
-		return fileError{cause.error}
+		return fileError(cause)
 	}
 	if entry, ok := s.Files[path]; ok {
 		store.Forget(s.Dir, entry) // what was downloaded may be at fault

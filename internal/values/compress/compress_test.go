@@ -71,7 +71,7 @@ func TestWordFrames(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 0))
 	words, counts := make([]uint16, 900), make([]uint32, 900)
 	for i := range words {
-		words[i], counts[i] = uint16(i/30<<8|i%30*7), uint32(1<<20>>(i/20))
+		words[i], counts[i] = uint16(i/30<<8|i%30*3), uint32(1<<20>>(i/20))
 	}
 	code := NewWordCode(words, counts)
 	for _, n := range []int{4, 28, 32, 36, 1004, maxBlock / 2, maxBlock/2 + 4, maxBlock + 40} {

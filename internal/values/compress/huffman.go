@@ -5,11 +5,16 @@ import (
 	"math/bits"
 
 	"github.com/klauspost/compress/fse"
+
+	"github.com/timeloom/timeloom/internal/values/block"
 )
 
 const (
 	tableBits = 11 // the longest code that Zstandard allows
 	tableSize = 1 << tableBits
+
+	// A description whose first byte is above this lists that many more weights, in four bits each.
+	directWeights = 127
 )
 
 // huffmanTable maps the next tableBits of a stream to what they start with.
@@ -49,11 +54,10 @@ func (t *huffmanTable) read(src []byte) int {
 }
 
 func (t *huffmanTable) readWeights(src []byte) (weights []byte, size int) {
-	const direct = 127 // a first byte above this counts weights of four bits
 	if len(src) == 0 {
 		return nil, 0
 	}
-	if count := int(src[0]) - direct; count > 0 {
+	if count := int(src[0]) - directWeights; count > 0 {
 		if size = 1 + (count+1)/2; size > len(src) {
 			return nil, 0
 		}
@@ -73,6 +77,21 @@ func (t *huffmanTable) readWeights(src []byte) (weights []byte, size int) {
 	return weights, size
 }
 
+// describeDirectly returns a description that is a few bytes longer than a compressed one and quicker to read,
+// if the format has one for so many symbols.
+func (t *huffmanTable) describeDirectly() []byte {
+	weights, _ := t.readWeights(t.description)
+	if directWeights+len(weights) > 255 {
+		return t.description
+	}
+	description := make([]byte, 1+(len(weights)+1)/2)
+	description[0] = byte(directWeights + len(weights))
+	for i, weight := range weights {
+		description[1+i/2] |= weight << (4 - 4*(i%2))
+	}
+	return description
+}
+
 // fill lays out the codes as Zstandard assigns them: the longest first, and by symbol within a length.
 func (t *huffmanTable) fill(weights []byte, longest uint) {
 	var starts [tableBits + 2]int // by weight
@@ -89,9 +108,12 @@ func (t *huffmanTable) fill(weights []byte, longest uint) {
 		}
 		length := longest + 1 - uint(weight)
 		entries := t.singles[next[weight]:][:tableSize>>length]
-		for i := range entries {
-			entries[i] = uint16(symbol)<<8 | uint16(length)
+		entry := uint16(symbol)<<8 | uint16(length)
+		fours := block.View[uint64](entries)
+		for i := range fours {
+			fours[i] = uint64(entry) * 0x0001_0001_0001_0001
 		}
+		entries[0], entries[len(entries)-1] = entry, entry // for fewer than four
 		next[weight] += len(entries)
 	}
 	for weight := uint(1); weight <= longest; weight++ {
@@ -112,10 +134,13 @@ func (t *huffmanTable) fillPairs(start, end int, length uint) {
 			model[i] += 1<<24 | second>>8<<16 | second&255
 		}
 	}
+	twos := block.View[uint64](model)
 	for at := start + len(model); at < end; at += len(model) {
-		entries, shift := t.pairs[at:][:len(model)], uint32(t.singles[at])-first
-		for i, entry := range model {
-			entries[i] = entry + shift
+		shift := uint32(t.singles[at]) - first
+		t.pairs[at] = model[0] + shift // for fewer than two
+		entries := block.View[uint64](t.pairs[at:])[:len(twos)]
+		for i, two := range twos {
+			entries[i] = two + uint64(shift)*(1<<32|1)
 		}
 	}
 }

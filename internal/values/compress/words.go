@@ -36,7 +36,7 @@ func NewWordCode(words []uint16, counts []uint32) *WordCode {
 		length := uint32(entry & 255)
 		bits[entry>>8], lengths[entry>>8] = uint32(start)>>(tableBits-length), length
 	}
-	code := &WordCode{words: words, codes: make([]uint32, len(words)), description: description}
+	code := &WordCode{words: words, codes: make([]uint32, len(words)), description: table.describeDirectly()}
 	for i, word := range words {
 		low, high := word&255, word>>8
 		code.codes[i] = (bits[low]<<lengths[high]|bits[high])<<8 | (lengths[low] + lengths[high])

@@ -12,6 +12,9 @@ import (
 	"github.com/timeloom/timeloom/internal/values/compress"
 )
 
+// oldDictionaryEncoding is PLAIN_DICTIONARY, which files of format 1.0 give for dictionaries and their codes alike.
+const oldDictionaryEncoding format.Encoding = 2
+
 // Decoder holds the memory with which one goroutine decodes pages. The zero value is ready.
 type Decoder struct {
 	codecs       compress.Decoder
@@ -44,7 +47,7 @@ func (d *Decoder) decodeDictionary(ctx context.Context, file store.File, c *Chun
 	if err != nil {
 		return none, err
 	}
-	if header.kind != format.DictionaryPage || header.encoding != format.Plain && header.encoding != format.PlainDictionary {
+	if header.kind != format.DictionaryPage || header.encoding != format.Plain && header.encoding != oldDictionaryEncoding {
 		return none, errors.New("it is not a dictionary page")
 	}
 	if body, err = d.decompress(c.codec, body, header.decoded); err != nil {
@@ -162,7 +165,7 @@ func (d *Decoder) decodePage(c *Chunk, header pageHeader, body []byte, dictionar
 	n := page.Len - block.CountNulls(page.Valid)
 	switch {
 	case n == 0:
-	case header.encoding == format.RLEDictionary || header.encoding == format.PlainDictionary:
+	case header.encoding == format.RLEDictionary || header.encoding == oldDictionaryEncoding:
 		err = d.decodeCodes(data, n, dictionary)
 	default:
 		page.Values, err = d.decodeValues(c.DType, header.encoding, data, n)

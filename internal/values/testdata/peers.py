@@ -172,7 +172,9 @@ def write(request):
             stored = [
                 store(root, i, signal, **options)
                 for i, signal in enumerate(request["signals"])
-                if backend == "parquet" or (i + turn) % 5 == 0 or ("divide" in options and "value_shape" in signal["spec"])
+                if backend == "parquet"
+                or (i + turn) % 5 == 0
+                or ("divide" in options and "value_shape" in signal["spec"])
             ]
             datasets.append({"path": str(root), "backend": backend, "signals": [s for s in stored if s]})
     return datasets
