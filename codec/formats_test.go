@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -315,9 +316,29 @@ func TestFloatsKeepTheirBits(t *testing.T) {
 			floats = append(floats, f, float64(random.Int64N(1e15))/math.Pow10(random.IntN(20)))
 		}
 	}
+	for range 20_000 {
+		f := float64(random.Int64N(2e15)>>random.IntN(50)-1e3) / 1e6
+		if want := strconv.FormatFloat(f, 'f', -1, 64); math.Abs(f) >= 1e-4 {
+			checkText(t, strings.TrimSuffix(show(t, f), ".0"), want)
+		}
+	}
 	for _, c := range []Codec{JSON{}, JSONLines{}} {
 		if got := must(c.Unmarshal(must(c.Marshal(floats))(t)))(t); !slices.Equal(got.([]any), floats) {
 			t.Errorf("%T changed a float", c)
+		}
+	}
+}
+
+func TestSkipPlainFindsEveryByte(t *testing.T) {
+	for b := range 256 {
+		for at := range 17 {
+			text, want := []byte("!#[]~ abcdefghijk"), at
+			if text[at] = byte(b); plainInJSON[b] {
+				want = len(text)
+			}
+			if got := skipPlain(string(text), 0); got != want {
+				t.Fatalf("byte %#x at %d: stopped at %d", b, at, got)
+			}
 		}
 	}
 }

@@ -29,6 +29,13 @@ type JSON struct {
 
 // Marshal implements [Codec].
 func (c JSON) Marshal(value any) ([]byte, error) {
+	if c.Encoding == "" {
+		e := jsonEncoder{style: c}
+		if err := e.value(value, 0); err != nil {
+			return nil, err
+		}
+		return e.out, nil
+	}
 	return gather(func(w io.Writer) error {
 		return c.write(w, func(e *jsonEncoder) error { return e.value(value, 0) })
 	})

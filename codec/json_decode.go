@@ -169,10 +169,7 @@ func (d *jsonDecoder) object(depth int) (any, error) {
 
 func (d *jsonDecoder) string() (string, error) {
 	text, start := d.text, d.at+1
-	i := start
-	for i < len(text) && plainInJSON[text[i]] {
-		i++
-	}
+	i := skipPlain(text, start)
 	if i < len(text) && text[i] == '"' {
 		d.at = i + 1
 		return text[start:i], nil

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/big"
@@ -21,6 +22,13 @@ const compactDepth = 254
 type jsonEncoder struct {
 	output
 	style JSON
+	// keys remembers how the keys of recent objects were written, by depth and place, since rows repeat them.
+	keys *[64]encodedKey
+}
+
+type encodedKey struct {
+	key     string
+	encoded []byte // with its colon
 }
 
 func (e *jsonEncoder) value(value any, depth int) error {
@@ -179,6 +187,9 @@ func (e *jsonEncoder) array(items []any, depth int) error {
 	}
 	e.out = append(e.out, '[')
 	for i, item := range items {
+		if depth == 0 {
+			e.expect(i, len(items))
+		}
 		e.separate(i, depth+1)
 		if err := e.value(item, depth+1); err != nil {
 			return err
@@ -199,21 +210,34 @@ func (e *jsonEncoder) object(members Object, depth int) error {
 		members = slices.Clone(members)
 		slices.SortStableFunc(members, func(a, b Member) int { return cmp.Compare(a.Key, b.Key) })
 	}
+	if e.keys == nil {
+		e.keys = new([64]encodedKey)
+	}
 	e.out = append(e.out, '{')
 	for i := range members {
 		e.separate(i, depth+1)
-		if err := e.text(members[i].Key); err != nil {
+		if known := &e.keys[(16*depth+i)%len(e.keys)]; known.key == members[i].Key && known.encoded != nil {
+			e.out = append(e.out, known.encoded...)
+		} else if err := e.key(members[i].Key, known); err != nil {
 			return err
-		}
-		e.out = append(e.out, ':')
-		if !e.style.Compact || e.style.Indent > 0 {
-			e.out = append(e.out, ' ')
 		}
 		if err := e.value(members[i].Value, depth+1); err != nil {
 			return underKey(members[i].Key, err)
 		}
 	}
 	e.close('}', len(members), depth)
+	return nil
+}
+
+func (e *jsonEncoder) key(key string, remembered *encodedKey) error {
+	start := len(e.out)
+	if err := e.text(key); err != nil {
+		return err
+	}
+	if e.out = append(e.out, ':'); !e.style.Compact || e.style.Indent > 0 {
+		e.out = append(e.out, ' ')
+	}
+	*remembered = encodedKey{key, append(remembered.encoded[:0], e.out[start:]...)}
 	return nil
 }
 
@@ -251,16 +275,28 @@ var plainInJSON = func() (plain [256]bool) {
 	return plain
 }()
 
+// skipPlain returns the place of the first byte from i on that is not plainInJSON.
+func skipPlain(s string, i int) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(s); i += 8 {
+		// Each term sets a byte's top bit, or that of a later byte, only if it is below a space, above ~, " or \.
+		w := binary.LittleEndian.Uint64([]byte(s[i : i+8]))
+		if (w|(w-ones*' ')|(w+ones)|((w^ones*'"')-ones)|((w^ones*'\\')-ones))&tops != 0 {
+			break
+		}
+	}
+	for i < len(s) && plainInJSON[s[i]] {
+		i++
+	}
+	return i
+}
+
 var jsonEscapes = [...]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't', 0x7f: 0}
 
 func (e *jsonEncoder) text(s string) error {
-	out := append(e.out, '"')
+	e.out = append(e.out, '"')
 	start := 0
-	for i := 0; i < len(s); {
-		if plainInJSON[s[i]] {
-			i++
-			continue
-		}
+	for i := skipPlain(s, 0); i < len(s); i = skipPlain(s, i) {
 		r, size := decodeRune(s[i:])
 		if size == 0 || e.style.Compact && utf16.IsSurrogate(r) {
 			return notUTF8(s)
@@ -269,20 +305,21 @@ func (e *jsonEncoder) text(s string) error {
 			i += size
 			continue
 		}
-		out = append(out, s[start:i]...)
+		e.out = append(e.out, s[start:i]...)
 		switch {
 		case r < utf8.RuneSelf && jsonEscapes[r] != 0:
-			out = append(out, '\\', jsonEscapes[r])
+			e.out = append(e.out, '\\', jsonEscapes[r])
 		case r > 0xffff:
 			high, low := utf16.EncodeRune(r)
-			out = appendUnicodeEscape(appendUnicodeEscape(out, high), low)
+			e.out = appendUnicodeEscape(appendUnicodeEscape(e.out, high), low)
 		default:
-			out = appendUnicodeEscape(out, r)
+			e.out = appendUnicodeEscape(e.out, r)
 		}
 		i += size
 		start = i
 	}
-	e.out = append(append(out, s[start:]...), '"')
+	e.out = append(e.out, s[start:]...)
+	e.out = append(e.out, '"')
 	return nil
 }
 

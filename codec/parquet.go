@@ -89,19 +89,23 @@ func (c Parquet) writeBatches(w io.Writer, declared, built *arrow.Schema, batche
 	declared = arrow.NewSchema(declared.Fields(), new(arrow.MetadataFrom(metadata)))
 	metadata[arrowSchemaKey] = base64.StdEncoding.EncodeToString(flight.SerializeSchema(declared, memory.DefaultAllocator))
 
-	properties := parquet.NewWriterProperties(parquet.WithCompression(compression),
-		parquet.WithMaxRowGroupLength(cmp.Or(max(c.RowGroupRows, 0), 1<<20)))
 	stored := withLeaves(arrow.NewSchema(built.Fields(), nil), func(t arrow.DataType) arrow.DataType {
 		if t.ID() == arrow.DURATION {
 			return arrow.PrimitiveTypes.Int64
 		}
 		return t
 	})
-	writer, err := pqarrow.NewFileWriter(stored, keptOpen{w}, properties, pqarrow.DefaultWriterProps())
-	if err != nil {
+	var writer *pqarrow.FileWriter
+	start := func(encodings ...parquet.WriterProperty) (err error) {
+		properties := parquet.NewWriterProperties(append(encodings, parquet.WithCompression(compression),
+			parquet.WithMaxRowGroupLength(cmp.Or(max(c.RowGroupRows, 0), 1<<20)))...)
+		writer, err = pqarrow.NewFileWriter(stored, keptOpen{w}, properties, pqarrow.DefaultWriterProps())
 		return err
 	}
 	for batch, err := range batches {
+		if err == nil && writer == nil {
+			err = start(encodingsFor(batch)...)
+		}
 		if err != nil {
 			return err
 		}
@@ -112,12 +116,37 @@ func (c Parquet) writeBatches(w io.Writer, declared, built *arrow.Schema, batche
 			return err
 		}
 	}
+	if writer == nil {
+		if err := start(); err != nil {
+			return err
+		}
+	}
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		if err := writer.AppendKeyValueMetadata(key, metadata[key]); err != nil {
 			return err
 		}
 	}
 	return writer.Close()
+}
+
+// encodingsFor takes the dictionary from columns of numbers that seldom repeat, where it costs time and saves nothing.
+func encodingsFor(first arrow.RecordBatch) (encodings []parquet.WriterProperty) {
+	const sample = 1024
+	for i, column := range first.Columns() {
+		id := column.DataType().ID()
+		if column.Len() < sample || id != arrow.INT64 && id != arrow.TIMESTAMP && id != arrow.FLOAT64 {
+			continue
+		}
+		bits := slices.Sorted(slices.Values(arrow.GetValues[uint64](column.Data(), 1)[:sample]))
+		if distinct := len(slices.Compact(bits)); distinct < sample/4 || id == arrow.FLOAT64 && distinct < sample*9/10 {
+			continue
+		}
+		path := parquet.ColumnPath{first.ColumnName(i)}
+		if encodings = append(encodings, parquet.WithDictionaryPath(path, false)); id != arrow.FLOAT64 {
+			encodings = append(encodings, parquet.WithEncodingPath(path, parquet.Encodings.DeltaBinaryPacked))
+		}
+	}
+	return encodings
 }
 
 // checkStorable refuses the types that Arrow has and Parquet has not.

@@ -175,17 +175,25 @@ func unmarshalRows(c Codec, data []byte) (any, error) {
 	return collect(c.ReadRows(bytes.NewReader(data)))
 }
 
-// output is a buffer that encoders append to directly.
+// output is a buffer that encoders append to directly. Without a writer it keeps everything.
 type output struct {
 	w   io.Writer
 	out []byte
 }
 
 func (o *output) flushIfFull() error {
-	if len(o.out) < flushBytes {
+	if len(o.out) < flushBytes || o.w == nil {
 		return nil
 	}
 	return o.flush()
+}
+
+// expect makes room for all items of a long list after the first few, which spares most copies of a kept buffer.
+func (o *output) expect(done, total int) {
+	const sample, most = 1024, 256 << 20
+	if done == sample && o.w == nil {
+		o.out = slices.Grow(o.out, min(len(o.out)/sample*(total-done)*9/8, most))
+	}
 }
 
 func (o *output) flush() error {

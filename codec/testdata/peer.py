@@ -239,6 +239,8 @@ def fixed_cases():
     long = [{"id": i, "text": r.randbytes(20).hex() + '"\r\n'} for i in range(9000)]  # many frames, blocks and pieces
     yield "pickle.lz4", s.Lz4PickleSerializer.serialize([*long, "x" * 70000, dict(enumerate(range(2500)))]), {}
     yield "pickle.zst", s.ZstdPickleSerializer.serialize(long), {}
+    spread = [{"i": r.choice([None, r.getrandbits(64) - 2**63, i]), "f": r.random(), "t": NOON} for i in range(20000)]
+    yield "parquet", s.ParquetSerializer.serialize(spread), {}  # written without dictionaries
     yield "csv-objects", s.CsvSerializer.serialize(long), {"source": long}
     yield "jsonl", s.NewlineDelimitedOrjsonSeriealizer.serialize(long), {"source": long}
 
