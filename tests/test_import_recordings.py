@@ -107,9 +107,11 @@ def test_edf_samples(cli, shared, tmp_path):
     assert len(continuous) == 10
     assert any("--events" in note and "Hypnogram" in note for note in summary["notes"])
     for record in continuous:
-        # pyedflib refuses the spaces that BioSemi puts before the number of data records.
-        content = (data / record.fields["folder"] / record.fields["file"]).read_bytes()
-        (tmp_path / "peer.edf").write_bytes(content[:236] + content[236:244].lstrip().ljust(8) + content[244:])
+        # pyedflib refuses a Latin-1 degree sign, and the spaces that BioSemi puts before the number of data records.
+        content = bytearray((data / record.fields["folder"] / record.fields["file"]).read_bytes())
+        header = slice(256, int(content[184:192]))
+        content[236:244], content[header] = content[236:244].lstrip().ljust(8), content[header].replace(b"\xb0", b"o")
+        (tmp_path / "peer.edf").write_bytes(content)
         check_edf(record, tmp_path / "peer.edf")
     # pyedflib refuses EDF+D. This one is the file before it with nine of its twenty seconds cut out.
     for name, channel in with_gaps.channels.items():

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/wfdb"
 )
 
 // eventSource is one --events NAME=FILES.
@@ -67,7 +68,6 @@ var errNoEventFormat = errors.New("events are read from EDF+, WFDB annotations a
 // addTo gives a record its events.
 func (s *eventSource) addTo(ctx context.Context, record *raw.Record, f *raw.File) error {
 	key, _ := s.im.on.keyOf(record.Fields)
-	had := len(record.Events)
 	for _, file := range slices.Concat(s.byKey[key], s.byStem[f.Stem()], s.unpaired) {
 		file.used.Store(true)
 		if err := s.addFile(ctx, record, file, f); err != nil {
@@ -79,7 +79,7 @@ func (s *eventSource) addTo(ctx context.Context, record *raw.Record, f *raw.File
 			return fmt.Errorf("its events in %s: %w", table.name, err)
 		}
 	}
-	if len(record.Events) == had {
+	if !slices.ContainsFunc(record.Events, func(event raw.Event) bool { return event.Name == s.name }) {
 		f.Notef("records have no %s events (--on)", s.name)
 	}
 	return nil
@@ -103,6 +103,10 @@ func (s *eventSource) addFile(ctx context.Context, record *raw.Record, file *eve
 			rows[i] = i
 		}
 		return table.addTo(record, rows)
+	}
+	if _, isWFDB := file.format.(wfdb.Annotations); isWFDB && f.Stem() == recordFile.Stem() {
+		// The record has read this file already, under the name of its extension.
+		record.Events = slices.DeleteFunc(record.Events, func(event raw.Event) bool { return "."+event.Name == f.Ext() })
 	}
 	return file.format.Read(ctx, f, s.im.forFormats(), func(events *raw.Record) error {
 		if err := s.im.placeInZone(events); err != nil {

@@ -146,6 +146,9 @@ func (f *facts) replay(ctx context.Context, use func(*recordFacts) error) error 
 // settleFacts fixes the types and names, and counts the values.
 func (im *importer) settleFacts(ctx context.Context) error {
 	f := im.facts
+	if i := slices.IndexFunc(f.fields, func(field *fieldTally) bool { return strings.EqualFold(field.name, f.label) }); i >= 0 && f.fieldNamed[f.label] == nil {
+		f.label = f.fields[i].name
+	}
 	for _, field := range f.fields {
 		field.texts = field.texts || slices.Contains(im.Text, field.name)
 		if field.name == f.label {
@@ -169,7 +172,7 @@ func (im *importer) settleFacts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if im.Label != "" && f.field(im.Label).records == 0 {
+	if im.Label != "" && f.field(f.label).records == 0 {
 		return fmt.Errorf("--label %s: no record has that field; the fields are %s. To label windows by a channel or by events, "+
 			"name it in a recipe instead", im.Label, f.fieldNames())
 	}
@@ -261,7 +264,7 @@ func (f *facts) annotations(record *recordFacts) []*timef.Annotation {
 }
 
 func (r *recordFacts) field(name string) any {
-	if i := fieldIndex(&raw.Record{Fields: r.Fields}, name); i >= 0 {
+	if i := fieldIndex(r.Fields, name); i >= 0 {
 		return r.Fields[i].Value
 	}
 	return nil

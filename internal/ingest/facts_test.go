@@ -86,7 +86,7 @@ func TestLabels(t *testing.T) {
 	rawtest.Equal(t, numbers.tasks[0].LabelSet.Names(), "[9 10]")
 	rawtest.Contains(t, numbers.Summary, "n: 9 (1), 10 (1)")
 	rawtest.Contains(t, numbers.Notes, "1 record without the field n")
-	rawtest.Equal(t, label("x").taskTexts(), "1 scalar_prediction validation 0.5; 2 scalar_prediction 2")
+	rawtest.Equal(t, label("X").taskTexts(), "1 scalar_prediction validation 0.5; 2 scalar_prediction 2")
 	rawtest.Equal(t, label("dx").taskTexts(), "1 classification validation 3 1; 2 classification 1")
 	rawtest.Contains(t, label("y").err, "--label y: no record has that field; the fields are n, x, dx")
 }
@@ -134,6 +134,12 @@ func TestTimesInTablesOfEvents(t *testing.T) {
 	}
 	zoned := Options{Events: []string{"e=e.csv"}, Options: raw.Options{Timezone: "Europe/Berlin"}}
 	rawtest.Equal(t, run(t, with(recordings("a"), "e.csv", "start,label\n2020-02-01T09:00:01Z,x\n"), zoned, ".").eventTexts(), "1 e x 1 0")
+}
+
+func TestNamingTheAnnotationsBesideARecordDoesNotDoubleThem(t *testing.T) {
+	files := with(recordings("a"), "a.atr", "\x01\x04\x00\x00")
+	rawtest.Equal(t, run(t, files, Options{}, ".").eventTexts(), "1 atr N 0.5 0")
+	rawtest.Equal(t, run(t, files, Options{Events: []string{"beat=a.atr"}}, ".").eventTexts(), "1 beat N 0.5 0")
 }
 
 func TestPairingOfEvents(t *testing.T) {

@@ -39,7 +39,7 @@ const keySeparator = ", "
 func (p pairing) keyOf(fields []raw.Field) (string, bool) {
 	parts := make([]string, len(p.fields))
 	for i, name := range p.fields {
-		at := fieldIndex(&raw.Record{Fields: fields}, name)
+		at := fieldIndex(fields, name)
 		if at < 0 || name == fileField {
 			return "", false
 		}

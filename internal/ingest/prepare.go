@@ -8,6 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/ingest/stats"
@@ -44,7 +47,7 @@ func (im *importer) nameFields(f *raw.File) ([]raw.Field, error) {
 	if strings.Contains(im.Fields, "/") {
 		name = filepath.Join(filepath.Dir(f.Name), name)
 	}
-	match := im.pattern.FindStringSubmatch(name)
+	match := im.pattern.FindStringSubmatch(nameText(name))
 	if match == nil {
 		return nil, fmt.Errorf("--fields '%s' finds nothing in the name %q", im.Fields, name)
 	}
@@ -55,6 +58,12 @@ func (im *importer) nameFields(f *raw.File) ([]raw.Field, error) {
 		}
 	}
 	return fields, nil
+}
+
+// nameText returns a path as text that can be stored. Old disks have Latin-1 names, and macOS splits accents off.
+func nameText(path string) string {
+	text, _ := frames.Text([]byte(path))
+	return norm.NFC.String(text)
 }
 
 func (im *importer) prepare(ctx context.Context, in *input, record *raw.Record, named []raw.Field) (*prepared, error) {
@@ -138,13 +147,13 @@ func (im *importer) gatherFields(in *input, record *raw.Record, named []raw.Fiel
 		override(record, field, "--fields", in.file)
 	}
 	addAbsent := func(name, text string) {
-		if text != "" && fieldIndex(record, name) < 0 {
+		if text != "" && fieldIndex(record.Fields, name) < 0 {
 			record.Fields = append(record.Fields, raw.Field{Name: name, Value: text})
 		}
 	}
 	if !im.flat {
 		folder, _ := filepath.Split(im.paths.absolute(in.file.Name))
-		addAbsent(folderField, strings.TrimSuffix(strings.TrimPrefix(folder, im.folder), "/"))
+		addAbsent(folderField, nameText(strings.TrimSuffix(strings.TrimPrefix(folder, im.folder), "/")))
 	}
 	for _, table := range im.joins {
 		if err := table.join(record, in.file); err != nil {
@@ -152,9 +161,9 @@ func (im *importer) gatherFields(in *input, record *raw.Record, named []raw.Fiel
 		}
 	}
 	addAbsent(splitField, record.Split)
-	addAbsent(fileField, strings.ToValidUTF8(filepath.Base(in.file.Name), "\uFFFD"))
+	addAbsent(fileField, nameText(filepath.Base(in.file.Name)))
 	for _, name := range im.Lists {
-		if i := fieldIndex(record, name); i >= 0 {
+		if i := fieldIndex(record.Fields, name); i >= 0 {
 			items, err := listItems(record.Fields[i], in.file)
 			if err != nil {
 				return err
@@ -165,18 +174,18 @@ func (im *importer) gatherFields(in *input, record *raw.Record, named []raw.Fiel
 	return nil
 }
 
-func fieldIndex(record *raw.Record, name string) int {
-	return slices.IndexFunc(record.Fields, func(f raw.Field) bool { return f.Name == name })
+func fieldIndex(fields []raw.Field, name string) int {
+	return slices.IndexFunc(fields, func(f raw.Field) bool { return f.Name == name })
 }
 
 // override adds a field that the user asked for. One of that name that the record has already is renamed, unless
 // they agree. A nil value only does the renaming, so that a field does not change its origin from record to record.
 func override(record *raw.Record, field raw.Field, origin string, f *raw.File) {
-	if i := fieldIndex(record, field.Name); i >= 0 {
+	if i := fieldIndex(record.Fields, field.Name); i >= 0 {
 		if field.Value != nil && keyText(record.Fields[i].Value) == keyText(field.Value) {
 			return
 		}
-		renamed := unusedName("own_"+field.Name, func(name string) bool { return fieldIndex(record, name) >= 0 })
+		renamed := unusedName("own_"+field.Name, func(name string) bool { return fieldIndex(record.Fields, name) >= 0 })
 		record.Fields[i].Name = renamed
 		f.Notef("%s disagrees with the file about the field %q; the file's value is kept as %q", origin, field.Name, renamed)
 	}

@@ -93,9 +93,15 @@ func (t *sideTable) join(record *raw.Record, f *raw.File) error {
 	if len(rows) != 1 {
 		return t.explainMismatch(record, rows)
 	}
+	had := len(record.Fields)
 	for column, cell := range t.Rows[rows[0]].Cells {
-		if key := slices.Index(t.keyColumns, column); key < 0 || fieldIndex(record, t.on.fields[key]) < 0 {
-			override(record, raw.Field{Name: t.Columns[column], Value: cell.Value}, "--join", f)
+		field := raw.Field{Name: t.Columns[column], Value: cell.Value}
+		switch key := slices.Index(t.keyColumns, column); {
+		case key >= 0 && fieldIndex(record.Fields[:had], t.on.fields[key]) >= 0:
+		case fieldIndex(record.Fields[:had], field.Name) >= 0:
+			override(record, field, "--join", f)
+		case field.Value != nil:
+			record.Fields = append(record.Fields, field)
 		}
 	}
 	return nil

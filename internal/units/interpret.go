@@ -45,9 +45,9 @@ var habits = func() map[string]string {
 }()
 
 // doubtful spellings parse, but in a data file as often mean something else: C is Celsius as well as coulomb,
-// g is gravity as well as gram, and NA is no unit at all.
+// g is gravity as well as gram, MV is millivolts in capitals, and NA is no unit at all.
 var doubtful = map[string]bool{
-	"C": true, "F": true, "g": true, "G": true, "mG": true, "u": true, "U": true, "NA": true, "N/A": true, "na": true,
+	"MV": true, "C": true, "F": true, "g": true, "G": true, "mG": true, "u": true, "U": true, "NA": true, "N/A": true, "na": true,
 }
 
 // barePower finds exponents written without a sign, as in "m/s2" and "W m-2".

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"time"
@@ -59,7 +60,7 @@ func (Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit fun
 	for i, s := range h.signals {
 		widths[i] = s.perRecord * int64(h.width)
 	}
-	if r.records, err = r.countRecords(widths, opts); err != nil {
+	if r.records, err = r.countRecords(source, widths, opts); err != nil {
 		return err
 	}
 	if r.lanes, err = frames.NewStore(f).Split(ctx, source, r.records, widths); err != nil {
@@ -88,7 +89,8 @@ type reader struct {
 	timeline timeline
 }
 
-func (r *reader) countRecords(widths []int64, opts *raw.Options) (int64, error) {
+// countRecords also leaves source at the first data record.
+func (r *reader) countRecords(source io.Reader, widths []int64, opts *raw.Options) (int64, error) {
 	h := r.header
 	size, err := r.file.Size()
 	if err != nil {
@@ -100,6 +102,15 @@ func (r *reader) countRecords(widths []int64, opts *raw.Options) (int64, error) 
 	}
 	if recordBytes == 0 {
 		return 0, errors.New("the header gives no signal any samples")
+	}
+	if padded := h.statedSize > h.size && size > h.statedSize && (size-h.statedSize)%recordBytes == 0; padded &&
+		((size-h.size)%recordBytes != 0 || (size-h.statedSize)/recordBytes == h.records) {
+		if _, err := io.CopyN(io.Discard, source, h.statedSize-h.size); err != nil {
+			return 0, err
+		}
+		h.size = h.statedSize
+	} else if h.statedSize != h.size {
+		r.file.Notef("the header gives its own size as %d bytes, but its signals take %d, which was used", h.statedSize, h.size)
 	}
 	whole, declared := (size-h.size)/recordBytes, h.records
 	if declared <= 0 {

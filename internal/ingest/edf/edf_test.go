@@ -99,6 +99,8 @@ func TestFilesThatAreCutShortOrMalformed(t *testing.T) {
 	rawtest.Contains(t, read(t, file[:300]).Err, "its header alone takes 1024")
 	patched := func(at int, text string) string { return file[:at] + text + file[at+len(text):] }
 	rawtest.Equal(t, rawtest.Channels(t, read(t, patched(236, "-1")).Only(t)), "a: 0 1 2 3; b: 0 1")
+	rawtest.Equal(t, rawtest.Channels(t, read(t, patched(184, "1030")).Only(t)), "a: 0 1 2 3; b: 0 1")
+	rawtest.Equal(t, rawtest.Channels(t, read(t, patched(184, "1030")[:1024]+"filler"+file[1024:]).Only(t)), "a: 0 1 2 3; b: 0 1")
 	rawtest.Contains(t, read(t, patched(236, "x")).Err, "byte 236: the number of data records")
 	rawtest.Contains(t, read(t, patched(244, "0")).Err, "byte 244")
 	rawtest.Contains(t, read(t, patched(0, "<html>")).Err, "byte 0")

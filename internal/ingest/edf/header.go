@@ -18,10 +18,11 @@ const blockBytes = 256
 
 type header struct {
 	// width is the bytes of a sample: 2 in EDF and 3 in BDF.
-	width               int
-	patient, recording  string
-	date, clock         string
-	size                int64
+	width              int
+	patient, recording string
+	date, clock        string
+	// size is what the header takes, and statedSize what it says of that.
+	size, statedSize    int64
 	plus, discontinuous bool
 	// records is -1 if the recorder never filled it in.
 	records  int64
@@ -82,7 +83,7 @@ func readHeader(source io.Reader, f *raw.File) (h *header, err error) {
 	}
 	c.at = 8
 	h.patient, h.recording, h.date, h.clock = c.text(80), c.text(80), c.text(8), c.text(8)
-	statedSize, _ := number(c.text(8))
+	h.statedSize, _ = strconv.ParseInt(c.text(8), 10, 64)
 	kind := c.text(44)
 	h.plus = strings.HasPrefix(kind, "EDF+") || strings.HasPrefix(kind, "BDF+")
 	h.discontinuous = h.plus && strings.HasPrefix(kind[4:], "D")
@@ -109,9 +110,6 @@ func readHeader(source io.Reader, f *raw.File) (h *header, err error) {
 	}
 	if h.signals, err = readSignals(c, int(count)); err != nil {
 		return nil, err
-	}
-	if statedSize != float64(h.size) {
-		f.Notef("the header gives its own size as %.0f bytes, but %d signals take %d, which was used", statedSize, count, h.size)
 	}
 	if c.latin1 {
 		f.Notef("the header is not ASCII or UTF-8, and was read as Latin-1")

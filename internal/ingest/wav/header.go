@@ -62,7 +62,9 @@ func readHeader(file *io.SectionReader) (*header, error) {
 			if h.channels == 0 {
 				return nil, fmt.Errorf("byte %d: the samples come before the chunk that describes them", at)
 			}
-			if h.dataStart = at + 8; size != unknownSize && size != 0 {
+			// A recorder that was cut off leaves both sizes at zero.
+			finished := int64(order.Uint32(start[4:]))+8 == file.Size()
+			if h.dataStart = at + 8; size != unknownSize && (size != 0 || finished) {
 				h.dataSize = size
 			}
 			return h, nil

@@ -39,6 +39,7 @@ func TestWhatIsRefused(t *testing.T) {
 	rawtest.Contains(t, read(t, stereo(0x55, 12), false).Err, "byte 24", "compressed")
 	rawtest.Contains(t, read(t, stereo(tagFloat, 12), false).Err, "16 bits")
 	rawtest.Contains(t, read(t, stereo(tagPCM, 12)[:50], false).Err, "without a data chunk")
+	rawtest.Contains(t, read(t, "RIFF\x3c"+stereo(tagPCM, 0)[5:], false).Err, "no samples")
 	rawtest.Contains(t, read(t, "ID3", false).Err, "byte 0")
 }
 
