@@ -10,6 +10,19 @@ type job[Input, Options any] struct {
 	Options Options
 }
 
+type exportJob[Input any] struct {
+	Input  Input
+	Output timeloom.Output
+	timeloom.ExportOptions
+}
+
+// relation is a job that leads from its input to a related dataset.
+type relation[Input, Options any] struct {
+	job[Input, Options]
+	Target string
+	Items  []string
+}
+
 func init() {
 	register("import", func(c *call, j job[[]string, timeloom.ImportOptions]) (any, error) {
 		result, err := timeloom.Import(c.ctx, j.Input, j.Output, &j.Options)
@@ -23,6 +36,41 @@ func init() {
 		_, err := d.Convert(c.ctx, j.Output, &j.Options)
 		return nil, err
 	})
+	method("info", func(c *call, d *dataset, _ struct{}) (any, error) { return d.Info(c.ctx) })
+	method("sql", func(c *call, d *dataset, arguments struct{ Query string }) (any, error) {
+		return c.attachTable(d.SQL(c.ctx, arguments.Query))
+	})
+	method("export", func(c *call, d *dataset, j exportJob[string]) (any, error) {
+		return d.Export(c.ctx, j.Input, j.Output, &j.ExportOptions)
+	})
+	method("export_sql", func(c *call, d *dataset, j exportJob[string]) (any, error) {
+		return d.ExportSQL(c.ctx, j.Input, j.Output)
+	})
+	method("export_examples", func(c *call, e *examples, j exportJob[[]string]) (any, error) {
+		return e.Export(c.ctx, j.Output, j.Input...)
+	})
+
+	register("extract", func(c *call, j job[string, timeloom.ExtractOptions]) (any, error) {
+		return timeloom.Extract(c.ctx, j.Input, j.Output, &j.Options)
+	})
+	register("collect", func(c *call, j job[[]string, timeloom.CollectOptions]) (any, error) {
+		return timeloom.Collect(c.ctx, j.Input, j.Output, &j.Options)
+	})
+	register("map", func(c *call, j relation[string, timeloom.MapOptions]) (any, error) {
+		m, err := timeloom.OpenMap(c.ctx, j.Input, j.Target, &j.Options)
+		if err != nil {
+			return nil, err
+		}
+		defer m.Close()
+		return m.Translate(c.ctx, j.Items)
+	})
+	register("carry", func(c *call, j relation[[]string, timeloom.CarryOptions]) (any, error) {
+		return timeloom.Carry(c.ctx, j.Input, j.Target, j.Output, &j.Options)
+	})
+	register("list_volumes", func(c *call, j job[string, timeloom.Lookup]) (any, error) {
+		return timeloom.ListVolumes(c.ctx, j.Input, &j.Options)
+	})
+
 	register("list", func(c *call, opts timeloom.ListOptions) (any, error) { return timeloom.List(c.ctx, &opts) })
 	register("push", func(c *call, j job[string, timeloom.PushOptions]) (any, error) {
 		return timeloom.Push(c.ctx, j.Input, j.Output, &j.Options)

@@ -42,23 +42,32 @@ func adder[T any](name string, add func(ctx context.Context, w *writer, root T, 
 	})
 }
 
+// keepWriter starts a writer that outlives this connection, unless that is closed first.
+func (c *call) keepWriter(start func(context.Context) (*timeloom.Writer, error)) (any, error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(c.ctx))
+	detach := context.AfterFunc(c.ctx, cancel)
+	w, err := start(ctx)
+	if !detach() && err == nil {
+		w.Abort()
+		err = c.ctx.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.objects.keep(&writer{Writer: w}), nil
+}
+
 type owner struct {
 	Kind timef.Kind
 	ID   int64
 }
 
 func init() {
-	register("create", func(c *call, arguments struct {
-		Output string
-		timeloom.CreateOptions
-	},
-	) (any, error) {
-		// The writer outlives this connection.
-		w, err := timeloom.Create(context.WithoutCancel(c.ctx), arguments.Output, &arguments.CreateOptions)
-		if err != nil {
-			return nil, err
-		}
-		return c.objects.keep(&writer{Writer: w}), nil
+	register("create", func(c *call, j job[struct{}, timeloom.CreateOptions]) (any, error) {
+		return c.keepWriter(func(ctx context.Context) (*timeloom.Writer, error) { return timeloom.Create(ctx, j.Output, &j.Options) })
+	})
+	method("start_edit", func(c *call, d *dataset, j job[struct{}, timeloom.EditOptions]) (any, error) {
+		return c.keepWriter(func(ctx context.Context) (*timeloom.Writer, error) { return d.StartEdit(ctx, j.Output, &j.Options) })
 	})
 	adder("add_record", func(ctx context.Context, w *writer, record *timef.Record, _ owner) error {
 		return w.AddRecord(ctx, record)

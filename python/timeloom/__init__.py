@@ -23,7 +23,21 @@ from .errors import (
 )
 from .examples import Batches, Examples, mix
 from .importing import dry_run, import_arrays, import_dataframe, import_files
-from .jobs import convert, list_datasets, pull, push, verify
+from .jobs import (
+    carry,
+    collect,
+    convert,
+    edit,
+    export,
+    extract,
+    list_datasets,
+    list_volumes,
+    map_ids,
+    pull,
+    push,
+    start_edit,
+    verify,
+)
 from .loader import Loader, LoaderIterator, merge_states
 from .model import (
     ALL_EAGER,
@@ -85,8 +99,9 @@ __all__ = [
     "MapFields", "MapTransform", "Missing", "Mixture", "NotFoundError", "Pack", "RandomMap", "Record", "RegistryError",
     "ScalarPredictionTask", "Schema", "Signal", "Source", "Span", "Spec", "StateError", "Subset",
     "TSCorrespondenceTask", "TSEditingTask", "TSGenerationTask", "Task", "Template", "TemplateKeys", "TemplateOption",
-    "TemporalLocalizationTask", "TimeloomError", "ValidationError", "Window", "Writer", "convert", "create", "dry_run",
-    "import_arrays", "import_dataframe", "import_files", "list_datasets", "merge_states", "mix", "open", "pull", "push",
+    "TemporalLocalizationTask", "TimeloomError", "ValidationError", "Window", "Writer", "carry", "collect", "convert",
+    "create", "dry_run", "edit", "export", "extract", "import_arrays", "import_dataframe", "import_files",
+    "list_datasets", "list_volumes", "map_ids", "merge_states", "mix", "open", "pull", "push", "start_edit",
     "train_validation_split", "verify",
 ]
 # fmt: on

@@ -53,9 +53,7 @@ def find_command() -> str:
     for candidate in [*candidates, Path(sysconfig.get_path("scripts")) / "timeloom"]:
         if candidate.is_file():
             return str(candidate)
-    raise errors.EngineError(
-        "the timeloom command is not installed; install the package with pip, or set TIMELOOM_BINARY"
-    )
+    raise errors.EngineError("the timeloom command is absent; install the package with pip, or set TIMELOOM_BINARY")
 
 
 class Engine:

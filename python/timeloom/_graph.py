@@ -51,7 +51,9 @@ def _parts_of(record: Record) -> Iterator[Any]:
 class GraphDecoder(StepsDecoder):
     """Builds the objects of one graph. Those of the records in `reuse` take the place of new ones."""
 
-    def __init__(self, dataset: Dataset, engine: Engine, attachments: list[Bytes], reuse: Iterable[Record] = ()):
+    def __init__(
+        self, dataset: Dataset, engine: Engine, attachments: list[Bytes], reuse: Iterable[Record] = ()
+    ) -> None:
         super().__init__(attachments)
         self._dataset, self._engine = dataset, engine
         self._known = {(type(part).__name__, part.id): part for record in reuse for part in _parts_of(record)}
@@ -168,9 +170,7 @@ class GraphEncoder(Encoder):
         if is_text:
             texts = np.where(masked, "", steps.astype(object)).ravel().tolist()
             if not all(isinstance(text, str) for text in texts):
-                raise TypeError(
-                    f"signal {signal.name!r} has the dtype {signal.spec.dtype}, but not all values are text"
-                )
+                raise TypeError(f"signal {signal.name!r} has a dtype for text, but other values")
             encoded = {"a": ["str", steps.shape, texts]}
         else:
             encoded = self.array(_cast(signal, steps, masked))

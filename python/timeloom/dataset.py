@@ -117,7 +117,7 @@ class Dataset:
         facts = {
             "location": self.location,
             "records": f"{len(self):,}, with {self.counts['signals']:,} signals",
-            "specs": abridge(spec.name or spec.spec_type for spec in self.schema.specs),
+            "specs": abridge(spec.spec_type for spec in self.schema.specs),
             "annotations": abridge(annotation.key for annotation in self.schema.annotations),
             "tasks": abridge(tasks),
         }
@@ -304,6 +304,28 @@ class Dataset:
         """
         covered: dict[str, Any] = self._run("verify", quick=quick, threads=threads)
         return covered
+
+    def info(self) -> dict[str, Any]:
+        """Describe the card, generation, counts, channels, fields and classes, as `timeloom info --json` does."""
+        info: dict[str, Any] = self._call("info")[0]
+        return info
+
+    def sql(self, query: str) -> pyarrow.Table:
+        """Run one SELECT over the views records, signals, annotations, tasks and targets."""
+        return self._table("sql", query=query)
+
+    def export(self, table: str, output: StrPath, *, where: str | None = None, **form: Any) -> int:
+        """Write records, signals, values, annotations, tasks or targets to a file, and return the number of rows.
+
+        Args:
+            output: Its extension picks the format, unless `format` is given.
+            where: An SQL condition on the table's columns and its records' fields.
+        """
+        return int(self._run("export", input=table, output={"path": output, **form}, where=where))
+
+    def export_sql(self, query: str, output: StrPath, **form: Any) -> int:
+        """Write the result of a query as `export` does."""
+        return int(self._run("export_sql", input=query, output={"path": output, **form}))
 
     @property
     def annotations(self) -> list[Annotation]:

@@ -15,7 +15,7 @@ import numpy as np
 from . import _checks
 from ._channel import to_json
 from ._engine import Engine, Handle, Reopening
-from ._options import StrPath, open_options
+from ._options import StrPath, listed, open_options
 from ._pipeline import Pipeline
 from ._report import abridge, html_table
 from ._stages import DROPPED, Apply, Context, run_steps
@@ -109,6 +109,14 @@ class Examples:
         """Return, for each dataset, the examples, classes and drops of every split."""
         counts: list[dict[str, Any]] = self._handle().call("counts", {})[0]
         return counts
+
+    def export(self, output: StrPath, keys: Sequence[str] | None = None, **form: Any) -> int:
+        """Write a row for each example to a file, whose extension picks the format. Return the number of rows."""
+        if self._operations:
+            raise ValidationError("examples are exported as the recipe makes them, so without attached functions")
+        handle = self._handle()
+        handle.engine.follow()
+        return int(handle.call("export_examples", {"input": listed(keys), "output": {"path": output, **form}})[0])
 
     def _with(self, operation: Operation) -> Examples:
         extended = copy.copy(self)

@@ -94,9 +94,10 @@ class Loader:
         return self._length != 0
 
     def __repr__(self) -> str:
-        options = {name: value for name, value in self._plan.document["options"].items() if value}
+        defaults = {"world_size": 1, "shard_count": 1, "lanes": 1, "epochs": 1}
+        options = {k: v for k, v in self._plan.document["options"].items() if v and v != defaults.get(k)}
         count = "an unknown number of" if self._length is None else f"{self._length:,}"
-        return f"<{type(self).__name__} of {count} batches: {', '.join(f'{k}={v!r}' for k, v in options.items())}>"
+        return f"<Loader of {count} batches: {', '.join(f'{k}={v!r}' for k, v in options.items())}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_latest": None}

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ._equality import EqualByField
 from ._report import abridge, html_table
 from .errors import NotFoundError, ValidationError
 from .signals import Signal, Spec
@@ -43,8 +44,8 @@ class Window(NamedTuple):
     end: int = 0
 
 
-@dataclass
-class Source:
+@dataclass(eq=False)
+class Source(EqualByField):
     """A device, or another grouping of signals."""
 
     name: str
@@ -63,8 +64,8 @@ class Source:
             yield from source.walk()
 
 
-@dataclass
-class Record:
+@dataclass(eq=False)
+class Record(EqualByField):
     """One recording: the unit that is split, shuffled and pointed at by tasks."""
 
     sources: list[Source] = field(default_factory=list)
@@ -125,7 +126,7 @@ class Record:
         return f"<Record {self.id} {self.key!r}: {abridge(signal.name for signal in self.signals)}>"
 
     def _repr_html_(self) -> str:
-        rows = [(signal.name, repr(signal)[1:-1].rpartition(": ")[2]) for signal in self.signals]
+        rows = [(signal.name, signal._summary()) for signal in self.signals]
         return html_table(
             f"Record {self.id}", [("key", self.key), ("start", self.start_time), *self.fields.items(), *rows]
         )

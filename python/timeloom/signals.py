@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from dataclasses import KW_ONLY, dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._equality import EqualByField
 from ._lazy import Lazy, Loaded
 from .errors import ValidationError
 from .spans import Annotation
@@ -45,23 +45,8 @@ class Spec:
     modality: str | None = None
 
 
-def _same_fields(a: Any, b: Any) -> bool:
-    return all(_same(getattr(a, f.name), getattr(b, f.name)) for f in dataclasses.fields(a) if f.compare)
-
-
-def _same(a: Any, b: Any) -> bool:
-    if not (isinstance(a, np.ndarray) and isinstance(b, np.ndarray)):
-        return not isinstance(a, np.ndarray) and not isinstance(b, np.ndarray) and bool(a == b)
-    is_null = np.ma.getmaskarray(a)
-    if not np.array_equal(is_null, np.ma.getmaskarray(b)):
-        return False
-    return np.array_equal(
-        np.asarray(a)[~is_null], np.asarray(b)[~is_null], equal_nan=a.dtype.kind == b.dtype.kind == "f"
-    )
-
-
 @dataclass(eq=False)
-class Axis:
+class Axis(EqualByField):
     """Places a signal's steps in time. Make one with `regular`, `irregular` or `ordinal`.
 
     On a regular axis, step k lies at `offset + floor((start_index + k) * period)`.
@@ -108,15 +93,12 @@ class Axis:
         """The rate of a regular axis."""
         return None if self.period is None else float(1_000_000 / self.period)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Axis) and (self is other or _same_fields(self, other))
-
     def __repr__(self) -> str:
         return f"<Axis regular, {self.hertz:g} Hz>" if self.period else f"<Axis {self.kind}>"
 
 
 @dataclass(eq=False)
-class Signal:
+class Signal(EqualByField):
     """One channel: values of one spec along one axis, a step to a row.
 
     Null steps are masked, and hold NaN in floats. To write a signal, give it a name, values and an axis; without a
@@ -148,10 +130,7 @@ class Signal:
     def __len__(self) -> int:
         return len(vars(self)["values"])
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Signal) and (self is other or _same_fields(self, other))
-
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         rate = f"at {self.axis.hertz:g} Hz" if self.axis.period else self.axis.kind
         return (
             f"<Signal {self.id} {self.name!r}: {len(self):,} {self.spec.dtype} {rate}, {self.spec.unit or 'no unit'}>"

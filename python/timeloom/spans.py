@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from ._equality import EqualByField
 from ._lazy import Loaded
 
 
@@ -31,8 +32,8 @@ class Span:
         return cls("time_point" if end is None else "time_interval", start, end)
 
 
-@dataclass
-class Annotation:
+@dataclass(eq=False)
+class Annotation(EqualByField):
     """One statement about its owner: a field if it has no span, and an event if it has.
 
     The value is text, a number, a boolean or a list of texts. An event without one is a marker.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from ._equality import EqualByField
 from ._lazy import Lazy, Loaded
 from .model import Record
 from .signals import Signal
@@ -71,8 +72,8 @@ class _Targets(Loaded[list[Target] | None]):
         return targets
 
 
-@dataclass(kw_only=True, repr=False)
-class Task:
+@dataclass(kw_only=True, repr=False, eq=False)
+class Task(EqualByField):
     """A question about records. Its answer is either `targets` or `target_annotations`. Each type has a subclass."""
 
     type: ClassVar[str] = ""
@@ -97,7 +98,7 @@ class Task:
         return f"<{self.__class__.__name__} {self.id}: inputs={inputs}, split={self.split!r}>"
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(kw_only=True, repr=False, eq=False)
 class ClassificationTask(Task):
     """Its targets are labels. Without a label set, one is inferred from all tasks with the same `target_schema`."""
 
@@ -113,7 +114,7 @@ class AnswerTask(Task):
     type = "answer"
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(kw_only=True, repr=False, eq=False)
 class ScalarPredictionTask(Task):
     """Its target is a number."""
 
@@ -122,7 +123,7 @@ class ScalarPredictionTask(Task):
     target_name: str | None = None
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(kw_only=True, repr=False, eq=False)
 class TemporalLocalizationTask(Task):
     """Its targets are spans. Under the mode "exhaustive" they are complete; under "sparse", other time is unknown."""
 
@@ -148,7 +149,7 @@ class TSGenerationTask(Task):
     type = "ts_generation"
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(kw_only=True, repr=False, eq=False)
 class TSCorrespondenceTask(Task):
     """Its targets are the records among `candidates` that match its input. No candidates means every record."""
 

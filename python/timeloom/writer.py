@@ -24,10 +24,8 @@ class Writer:
     writer goes on; any other error ends it.
     """
 
-    def __init__(self, output: StrPath, options: dict[str, Any]) -> None:
-        engine = _engine.current().follow()
-        self._output, self._sources_root = os.path.abspath(output), absolute(options.get("sources_root"))
-        self._handle = _engine.Handle(engine, engine.call("create", {"output": self._output, **with_card(options)})[0])
+    def __init__(self, handle: _engine.Handle, output: str, sources_root: str | None) -> None:
+        self._handle, self._output, self._sources_root = handle, output, sources_root
         self._is_open = True
 
     def _add(self, method: str, root: object, **arguments: Any) -> None:
@@ -85,4 +83,6 @@ def create(output: StrPath, *, infer_specs: bool = True, **options: Any) -> Writ
         options: `format`, `values`, `compression`, `force` and `threads`, as for `convert`; and `id`, `version`,
             `license` and the other fields of a `Card`, or a whole `card`.
     """
-    return Writer(output, {"infer_specs": infer_specs, **options})
+    engine, output = _engine.current().follow(), os.path.abspath(output)
+    number, _ = engine.call("create", {"output": output, "options": with_card({"infer_specs": infer_specs, **options})})
+    return Writer(_engine.Handle(engine, number), output, absolute(options.get("sources_root")))
