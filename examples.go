@@ -198,6 +198,10 @@ func (e *Examples) Batches(ctx context.Context, opts *BatchOptions) (*loader.Loa
 	return batches, err
 }
 
+// Recycle hands back a batch whose arrays nothing refers to any more, so that later batches can reuse its memory.
+// It is never needed, but makes reading from the cache faster. It empties the batch.
+func (e *Examples) Recycle(batch map[string]any) { e.source.Recycle(batch) }
+
 type (
 	// RunOptions say how far [Examples.Run] reads, and which files it uses.
 	RunOptions = feed.RunOptions
@@ -205,8 +209,8 @@ type (
 	Run = feed.Run
 )
 
-// Run reads batches from a loader that [Examples.Batches] gave, as `timeloom batches` does, and closes it. If ctx is
-// cancelled, it saves the batches so far and the state after them. After any other error no file has changed.
+// Run reads and recycles the batches of a loader that [Examples.Batches] gave, as `timeloom batches` does, and closes it.
+// If ctx is cancelled, it saves the batches so far and the state after them. After any other error no file has changed.
 func (e *Examples) Run(ctx context.Context, batches *loader.Loader, opts *RunOptions) (*Run, error) {
 	if opts == nil {
 		opts = &RunOptions{}

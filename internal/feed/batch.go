@@ -2,14 +2,10 @@ package feed
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/tensor"
 )
-
-// maxBatchValues bounds one array of a batch, so that a slip in a size is an error and not the end of the process.
-const maxBatchValues = 1 << 31
 
 // pick is an example that a batch is to hold.
 type pick struct {
@@ -44,69 +40,6 @@ func (p *plan) placementOf(e example, g int) placement {
 		at.width = (at.width + multiple - 1) / multiple * multiple
 	}
 	return at
-}
-
-// arrays are the values and the mask of a group's contexts, or of its futures.
-type arrays struct {
-	values       []float32
-	mask         []bool
-	times        []int64
-	channels     int64
-	width        int64
-	channelsLast bool
-}
-
-func (f *form) newArrays(examples int, channels int, width int64) (arrays, error) {
-	a := arrays{channels: int64(channels), width: width, channelsLast: f.channelsLast}
-	if float64(examples)*float64(channels)*float64(width) > maxBatchValues {
-		return a, fmt.Errorf("a batch of %d examples, %d channels and %d steps has more than %d values; "+
-			"use a window or a smaller batch", examples, channels, width, int64(maxBatchValues))
-	}
-	n := int64(examples) * a.channels * width
-	a.values, a.mask = make([]float32, n), make([]bool, n)
-	if f.timestamps {
-		a.times = make([]int64, int64(examples)*width)
-	}
-	return a, nil
-}
-
-// row returns n steps of one channel, from a step on, unless channels come last.
-func (a *arrays) row(example, channel, from, n int64) row {
-	at := (example*a.channels+channel)*a.width + from
-	return row{a.values[at : at+n], a.mask[at : at+n]}
-}
-
-// put copies a row that was made elsewhere.
-func (a *arrays) put(example, channel, from int64, r row) {
-	if !a.channelsLast {
-		to := a.row(example, channel, from, int64(len(r.values)))
-		copy(to.values, r.values)
-		copy(to.mask, r.mask)
-		return
-	}
-	at := (example*a.width+from)*a.channels + channel
-	for step, value := range r.values {
-		a.values[at], a.mask[at] = value, r.mask[step]
-		at += a.channels
-	}
-}
-
-// stamp sets the times of n steps of an example from column on. They are those of a timeline from step on.
-func (a *arrays) stamp(example, column int64, t *timeline, step, n int64) {
-	for i := int64(0); a.times != nil && i < n; i++ {
-		a.times[example*a.width+column+i] = t.timeOf(max(step+i, 0))
-	}
-}
-
-func (a *arrays) addTo(batch map[string]any, examples int, values, mask, time string) {
-	shape := []int{examples, int(a.channels), int(a.width)}
-	if a.channelsLast {
-		shape[1], shape[2] = shape[2], shape[1]
-	}
-	batch[values], batch[mask] = tensor.New(a.values, shape...), tensor.New(a.mask, shape...)
-	if a.times != nil {
-		batch[time] = tensor.New(a.times, examples, int(a.width))
-	}
 }
 
 // groupBatch is one group's part of a batch.
@@ -158,18 +91,19 @@ func (f *form) makeBatch(ctx context.Context, picks []pick, parts int) (_ map[st
 }
 
 func (f *form) newGroupBatch(g int, picks []pick) (b groupBatch, err error) {
-	width, keys, n := int64(0), &f.groups[g], len(picks)
+	width, shortest, keys, n := int64(0), int64(maxSteps), &f.groups[g], len(picks)
 	for _, at := range picks {
-		width = max(width, at.placementOf(at.example, g).width)
+		placed := at.placementOf(at.example, g)
+		width, shortest = max(width, placed.width), min(shortest, placed.kept)
 	}
-	if b.context, err = f.newArrays(n, keys.channels, width); err != nil {
+	if b.context, err = f.newArrays(&f.spares[g].context, n, keys.channels, width, shortest < width); err != nil {
 		return b, err
 	}
 	if f.normalized {
 		b.loc, b.scale = make([]float32, n*keys.channels), make([]float32, n*keys.channels)
 	}
 	b.start, b.length = make([]int64, n), make([]int64, n)
-	b.future, err = f.newArrays(n, keys.channels, int64(keys.horizon))
+	b.future, err = f.newArrays(&f.spares[g].future, n, keys.channels, int64(keys.horizon), false)
 	return b, err
 }
 
@@ -195,7 +129,7 @@ func (w *worker) addExample(b *groupBatch, g int, i int64, e example) error {
 	for channel := range b.context.channels {
 		var context, future row
 		if inPlace {
-			context, future = b.context.row(i, channel, column, at.kept), b.future.row(i, channel, 0, at.horizon)
+			context, future = b.context.rowAt(i, channel, column, at.kept), b.future.rowAt(i, channel, 0, at.horizon)
 		} else {
 			n := at.length()
 			values, mask := sized(&w.row, n+at.horizon), sized(&w.rowMask, n+at.horizon)

@@ -65,6 +65,25 @@ func TestTuningAndPathsNeverChangeABatch(t *testing.T) {
 	}
 }
 
+func TestRecycledMemoryLeavesNoTrace(t *testing.T) {
+	data, opts := noisy(t), loader.Options{BatchSize: 2, Epochs: 3, Prefetch: 1}
+	for _, text := range append(variedRecipes[:4:4], "{where: n < 100, pad: 90}") {
+		e := examplesOf(t, data, text, Options{})
+		want := batchesOf(t, e, nil, opts)
+		for batch, err := range must(e.Batches(t.Context(), nil, opts)).All(t.Context()) {
+			got := must(batch, err).(map[string]any)
+			if key := differing(want[:1], []map[string]any{got}); key != "" {
+				t.Fatalf("%s\n%s differs", text, key)
+			}
+			keys := e.form.groups[0]
+			fillWith(tensor.Data[float32](got[keys.values].(*tensor.Tensor)), 99)
+			fillWith(tensor.Data[bool](got[keys.mask].(*tensor.Tensor)), true)
+			e.Recycle(got)
+			want = want[1:]
+		}
+	}
+}
+
 func TestStatesResumeExactly(t *testing.T) {
 	data, ctx := noisy(t), t.Context()
 	opts := loader.Options{BatchSize: 8, Seed: 1, Epochs: 2}
@@ -229,7 +248,7 @@ func BenchmarkForecastWindows(b *testing.B) {
 				l := must(e.Batches(b.Context(), new(true), loader.Options{BatchSize: 32, Epochs: loader.Endless}))
 				defer l.Close()
 				for b.Loop() {
-					must(l.Next(b.Context()))
+					e.Recycle(must(l.Next(b.Context())).(map[string]any))
 				}
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(32*b.N), "ns/example")
 			})

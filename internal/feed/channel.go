@@ -7,7 +7,7 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/recipe"
 )
 
-// row is where the steps of one channel go. The mask starts out false.
+// row is where the steps of one channel go.
 type row struct {
 	values []float32
 	mask   []bool

@@ -45,6 +45,8 @@ type form struct {
 
 	// In a mix, one part is enough to bring these about.
 	normalized, univariate, mixed bool
+
+	spares spares
 }
 
 // groupForm holds the keys of a group of channels.
@@ -64,7 +66,7 @@ func (p *plan) form(ctx context.Context) (form, error) {
 	r := p.recipe
 	f := form{
 		channelsLast: r.ChannelsLast, padsLeft: r.Pad.Left, timestamps: r.Timestamps, tasks: r.Tasks,
-		normalized: r.Normalize != recipe.Unnormalized, univariate: r.Univariate,
+		normalized: r.Normalize != recipe.Unnormalized, univariate: r.Univariate, spares: make(spares, len(p.groups)),
 	}
 	for _, g := range p.groups {
 		prefix := g.name + "_"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -13,6 +14,10 @@ import (
 
 // taskLabelNames are the values of label.from that mean the answers of tasks, whatever those are called.
 var taskLabelNames = []string{"task", "answer", "label"}
+
+// importedText matches the spec type that an import gives a column of text. Its categories are in the order in which
+// they were met, which nobody has declared.
+var importedText = regexp.MustCompile(`(^|_)enum(_\d+)?$`)
 
 // labelReader gathers labels as symbols, which become codes at the end.
 type labelReader struct {
@@ -149,7 +154,7 @@ func (r *labelReader) readChannel(ctx context.Context) error {
 		}
 		return nil
 	}
-	if r.declared == nil && len(specs) == 1 {
+	if r.declared == nil && len(specs) == 1 && !importedText.MatchString(specs[0].Type) {
 		r.declared = specs[0].Categories
 	}
 	r.made.runs = make([]labelRuns, len(r.records))

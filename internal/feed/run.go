@@ -63,7 +63,7 @@ func (e *Examples) Run(ctx context.Context, batches *loader.Loader, opts RunOpti
 		}
 		defer output.Close()
 	}
-	run, err := drain(ctx, batches, opts.Steps, output)
+	run, err := e.drain(ctx, batches, opts.Steps, output)
 	if err != nil && ctx.Err() == nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (e *Examples) Run(ctx context.Context, batches *loader.Loader, opts RunOpti
 	return run, err
 }
 
-func drain(ctx context.Context, batches *loader.Loader, steps *int64, output *npz.Writer) (*Run, error) {
+func (e *Examples) drain(ctx context.Context, batches *loader.Loader, steps *int64, output *npz.Writer) (*Run, error) {
 	total, known := batches.Len()
 	if steps != nil && (!known || *steps < total) {
 		total = *steps
@@ -108,6 +108,7 @@ func drain(ctx context.Context, batches *loader.Loader, steps *int64, output *np
 			}
 		}
 		run.count(batch)
+		e.Recycle(batch)
 		task.Add(1)
 	}
 	if run.Seconds = time.Since(began).Seconds(); run.Seconds > 0 {
