@@ -1,0 +1,118 @@
+package release_test
+
+import (
+	"compress/gzip"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/timeloom/timeloom/internal/metajson"
+	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/internal/testenv"
+	"github.com/timeloom/timeloom/tensor"
+	"github.com/timeloom/timeloom/timef"
+)
+
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
+
+var bothFormats = []timef.Format{timef.Format011, timef.FormatSchema3}
+
+// must stops the test binary on an error, with a stack that shows where.
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(errs ...error) {
+	if err := errors.Join(errs...); err != nil {
+		panic(err)
+	}
+}
+
+func same(t *testing.T, what string, got, want any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%.4000s", what, diff)
+	}
+}
+
+func fails(t *testing.T, err, kind error, words ...string) {
+	t.Helper()
+	if !errors.Is(err, kind) {
+		t.Fatalf("got %v, want an error of the kind %q", err, kind)
+	}
+	for _, word := range words {
+		if !strings.Contains(err.Error(), word) {
+			t.Errorf("the error lacks %q: %v", word, err)
+		}
+	}
+}
+
+func open(t *testing.T, dir string) *release.Reader {
+	t.Helper()
+	r := must(release.OpenPath(t.Context(), dir))
+	t.Cleanup(func() { check(r.Close()) })
+	return r
+}
+
+func readAll(t *testing.T, dir string) *timef.Contents {
+	t.Helper()
+	return must(open(t, dir).ReadAll(t.Context(), timef.LoadPlan{}))
+}
+
+// write makes a release, in a new directory unless opts names one, and returns where.
+func write(t *testing.T, opts release.WriterOptions, fill func(*release.Writer)) string {
+	t.Helper()
+	if opts.Target == "" {
+		opts.Target = filepath.Join(t.TempDir(), "set")
+	}
+	w := must(release.NewWriter(t.Context(), opts))
+	defer w.Abort()
+	fill(w)
+	must(w.Commit(t.Context()))
+	return opts.Target
+}
+
+func convert(t *testing.T, from string, opts release.WriterOptions) string {
+	t.Helper()
+	opts.Target = filepath.Join(t.TempDir(), "converted")
+	must(release.Convert(t.Context(), open(t, from), opts))
+	return opts.Target
+}
+
+var volts = &timef.Spec{Type: "voltage", Name: "Voltage", Unit: "volt", DType: timef.Float32}
+
+// signal returns values a second apart.
+func signal(name string, values ...float32) *timef.Signal {
+	axis := timef.RegularAxis(timef.Period{Num: 1e6, Den: 1})
+	return &timef.Signal{Name: name, Spec: volts, Axis: axis, Values: timef.ValuesOf(tensor.New(values))}
+}
+
+func record(signals ...*timef.Signal) *timef.Record {
+	return &timef.Record{Sources: []*timef.Source{{Name: "device", Signals: signals}}}
+}
+
+func answer(text string, inputs ...*timef.Record) *timef.Task {
+	return &timef.Task{Type: timef.TaskAnswer, Inputs: inputs, Targets: []timef.Target{{Value: timef.Text(text)}}}
+}
+
+func floats(t *testing.T, s *timef.Signal) []float32 {
+	t.Helper()
+	return tensor.Data[float32](must(s.Read(t.Context())))
+}
+
+// readJSON reads a file, gzipped or not, with integers apart from floats.
+func readJSON(path string) map[string]any {
+	file := must(os.Open(path))
+	defer file.Close()
+	var text io.Reader = file
+	if strings.HasSuffix(path, ".gz") {
+		text = must(gzip.NewReader(file))
+	}
+	return must(metajson.Decode(string(must(io.ReadAll(text))))).(map[string]any)
+}
