@@ -14,6 +14,12 @@ import (
 // checkPlain compares with strconv, which takes more than Plain does only in spellings with other letters or underscores.
 func checkPlain(t *testing.T, text string) {
 	got, kind := Plain([]byte(text), '.')
+	for _, around := range []string{",", "7", ".", "\xff"} {
+		pad := strings.Repeat(around, 16)
+		if same, sameKind := Within([]byte(pad+text+pad), 16, 16+len(text), '.'); sameKind != kind || math.Float64bits(same) != math.Float64bits(got) {
+			t.Fatalf("%q gives %v alone, but %v among %q", text, got, same, around)
+		}
+	}
 	want, err := strconv.ParseFloat(text, 64)
 	isNumber := (err == nil || math.IsInf(want, 0)) && strings.Trim(text, "0123456789+-.eE") == "" && !strings.Contains(text, "_")
 	if isNumber != (kind != NotNumber) || isNumber && math.Float64bits(got) != math.Float64bits(want) {
@@ -22,7 +28,7 @@ func checkPlain(t *testing.T, text string) {
 }
 
 var hardNumbers = []string{
-	"0", "-0", "-0.0", ".5", "5.", ".", "-", "+1", "1e", "1e+", "1e5", "1E-5", "e5", "1.5.2", "00012", "1e400", "1e-400", "4.9e-324",
+	"", "0", "-0", "-0.0", ".5", "5.", ".", "-", "+1", "1e", "1e+", "1e5", "1E-5", "e5", "1.5.2", "00012", "1e400", "1e-400", "4.9e-324",
 	"9007199254740993", "9007199254740993.0", "9007199254740992.9999999999", "18446744073709551616", "0.1000000000000000055511151231257827",
 	"0.000000000000000000000000001", "0.0000000000000000000000000001", "2.2250738585072011e-308", "1.00000000000000011102230246251565",
 	"0.00000000000000000000012345678", "123456789012345678901234567890e-25", "1e99999999999999999999", "0.12345678:", "0.1234567/",
@@ -32,7 +38,7 @@ func TestPlainRoundsCorrectly(t *testing.T) {
 	for _, text := range hardNumbers {
 		checkPlain(t, text)
 	}
-	random, rounds := rand.New(rand.NewPCG(1, 2)), 50_000
+	random, rounds := rand.New(rand.NewPCG(1, 2)), 20_000
 	if testenv.Soak() {
 		rounds *= 200
 	}

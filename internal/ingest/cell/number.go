@@ -81,18 +81,71 @@ func Prefix(text []byte, mark byte) (value float64, kind Kind, n int) {
 	return value, kind, n
 }
 
-var powersOfTen = [...]uint64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+var powersOfTen = [...]uint64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16}
+
+// digitsFrom returns eight bytes of text with the code of '0' taken from each.
+func digitsFrom(text []byte) uint64 { return binary.LittleEndian.Uint64(text) ^ 0x3030303030303030 }
+
+// nonDigits is not 0 in the first byte of a word from [digitsFrom] that is no digit, and is 0 before it.
+func nonDigits(word uint64) uint64 { return (word | (word + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0 }
+
+// valueOfDigits reads eight digits, of which the lowest byte has the first.
+func valueOfDigits(word uint64) uint64 {
+	word = (word * (10<<8 + 1) >> 8) & 0x00FF00FF00FF00FF
+	word = (word * (100<<16 + 1) >> 16) & 0x0000FFFF0000FFFF
+	return word * (10000<<32 + 1) >> 32
+}
+
+// Within is [Plain] for text[start:end]. It reads the bytes around those too, which lets it take the usual
+// number, of up to seven digits before the mark and sixteen after it, without a loop.
+func Within(text []byte, start, end int, mark byte) (float64, Kind) {
+	if end < 16 || start+9 > len(text) {
+		return Plain(text[start:end], mark)
+	}
+	var sign uint64
+	if text[start] == '-' {
+		sign = 1
+	}
+	first := start + int(sign)
+	word := digitsFrom(text[first:])
+	count := bits.TrailingZeros64(nonDigits(word)) / 8
+	mantissa, decimals := valueOfDigits(word<<((64-8*count)&63)), end-first-count-1
+	if count == 0 || decimals < -1 {
+		return Plain(text[start:end], mark)
+	}
+	if decimals == -1 {
+		return math.Float64frombits(math.Float64bits(float64(int64(mantissa))) | sign<<63), Whole
+	}
+	if uint(decimals-1) >= 16 || count+decimals > maxDigits || text[first+count] != mark {
+		return Plain(text[start:end], mark)
+	}
+	tail := text[end-16 : end]
+	low, high := digitsFrom(tail[8:]), uint64(0)
+	mantissa *= powersOfTen[decimals]
+	if decimals <= 8 {
+		low &= math.MaxUint64 << ((64 - 8*decimals) & 63)
+	} else {
+		high = digitsFrom(tail) & (math.MaxUint64 << ((128 - 8*decimals) & 63))
+		mantissa += 1e8 * valueOfDigits(high)
+	}
+	if nonDigits(low)|nonDigits(high) != 0 {
+		return Plain(text[start:end], mark)
+	}
+	// Two floats that are exact have a correctly rounded quotient.
+	mantissa += valueOfDigits(low)
+	value := float64(int64(mantissa)) / float64(int64(powersOfTen[decimals]))
+	if mantissa > 1<<53 {
+		value = divideByPowerOfTen(mantissa, decimals)
+	}
+	return math.Float64frombits(math.Float64bits(value) | sign<<63), Real
+}
 
 // appendDigits continues mantissa with the digits at text[n:], eight at a time, and returns where they end.
 func appendDigits(mantissa uint64, text []byte, n int) (uint64, int) {
 	for n+8 <= len(text) {
-		word := binary.LittleEndian.Uint64(text[n:]) ^ 0x3030303030303030
-		count := bits.TrailingZeros64((word|(word+0x0606060606060606))&0xF0F0F0F0F0F0F0F0) / 8
-		word <<= 64 - 8*uint(count)
-		word = (word*10 + word>>8) & 0x00FF00FF00FF00FF
-		word = (word*100 + word>>16) & 0x0000FFFF0000FFFF
-		word = (word*10000 + word>>32) & 0xFFFFFFFF
-		mantissa, n = mantissa*powersOfTen[count]+word, n+count
+		word := digitsFrom(text[n:])
+		count := bits.TrailingZeros64(nonDigits(word)) / 8
+		mantissa, n = mantissa*powersOfTen[count]+valueOfDigits(word<<(64-8*count)), n+count
 		if count < 8 {
 			return mantissa, n
 		}

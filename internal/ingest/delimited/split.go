@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/timeloom/timeloom/internal/ingest/table"
 )
@@ -36,43 +38,47 @@ func endRow(b *table.Block, first int, line int64) {
 	}
 }
 
-// splitPlain marks the separators and line ends of 64 bytes in one word, and then visits only those.
+// splitPlain marks the separators of 64 bytes in one word, and then visits only those.
 func (d dialect) splitPlain(b *table.Block) {
-	const ones, low7, gather = 0x0101010101010101, 0x7F7F7F7F7F7F7F7F, 0x0002040810204081
-	text, separators := b.Text, ones*uint64(d.separator)
-	start, first, line := 0, len(b.Spans), b.FirstLine
-	for base := 0; base < len(text); base += 64 {
-		var window *[64]byte
-		if base+64 <= len(text) {
-			window = (*[64]byte)(text[base:])
-		} else {
-			window = new([64]byte)
-			copy(window[:], text[base:])
+	text := b.Text
+	for start, line := 0, b.FirstLine; start < len(text); line++ {
+		length := bytes.IndexByte(text[start:], '\n')
+		end, next := start+length, start+length+1
+		if length > 0 && text[end-1] == '\r' {
+			end--
 		}
-		var marks uint64
-		for i := 0; i < 64; i += 8 {
-			word := binary.LittleEndian.Uint64(window[i:])
-			x, y := word^separators, word^(ones*'\n')
-			found := ^((x&low7+low7|x)&(y&low7+low7|y) | low7)
-			marks |= found * gather >> 56 << i
+		spans, first := b.Spans, len(b.Spans)
+		for base := start; base < end; base += 64 {
+			marks := findAll(text[base:], min(64, end-base), d.separator)
+			n := len(spans)
+			spans = slices.Grow(spans, 65)[:n+bits.OnesCount64(marks)]
+			for ; marks != 0; marks &= marks - 1 {
+				at := base + bits.TrailingZeros64(marks)
+				spans[n] = table.Span{Start: uint32(start), End: uint32(at)}
+				n, start = n+1, at+1
+			}
 		}
-		for ; marks != 0; marks &= marks - 1 {
-			end := base + bits.TrailingZeros64(marks)
-			span := table.Span{Start: uint32(start), End: uint32(end)}
-			if start = end + 1; text[end] != '\n' {
-				b.Spans = append(b.Spans, span)
-				continue
-			}
-			if span.End > span.Start && text[end-1] == '\r' {
-				span.End--
-			}
-			if span.End > span.Start || len(b.Spans) > first {
-				b.Spans = append(b.Spans, span)
-			}
-			endRow(b, first, line)
-			first, line = len(b.Spans), line+1
+		if end > start || len(spans) > first {
+			b.Spans = append(spans, table.Span{Start: uint32(start), End: uint32(end)})
 		}
+		endRow(b, first, line)
+		start = next
 	}
+}
+
+// findAll returns a bit for each of the first n bytes of text, up to 64, that is c.
+func findAll(text []byte, n int, c byte) (marks uint64) {
+	const ones, low7, gather = 0x0101010101010101, 0x7F7F7F7F7F7F7F7F, 0x0002040810204081
+	if len(text) < 64 {
+		text = append(make([]byte, 0, 64), text...)[:64]
+	}
+	window, pattern := (*[64]byte)(text), ones*uint64(c)
+	for i := 0; i < 64 && i < n; i += 16 {
+		x, y := binary.LittleEndian.Uint64(window[i:])^pattern, binary.LittleEndian.Uint64(window[i+8:])^pattern
+		x, y = ^(x&low7 + low7 | x | low7), ^(y&low7 + low7 | y | low7)
+		marks |= (x*gather>>56 | y*gather>>56<<8) << i
+	}
+	return marks & (math.MaxUint64 >> ((64 - n) & 63))
 }
 
 func (d dialect) isSeparator(c byte) bool { return c == d.separator || d.separator == ' ' && c == '\t' }

@@ -16,6 +16,8 @@ type batch struct {
 	columns [][]uint64
 	labels  []labels
 	stats   []stats
+	// unreadSlots are the channels that have cells marked [unread].
+	unreadSlots []int
 	// folds has [stamp.Stamp.Fold] for each row, if there is a --timezone.
 	folds []int64
 	// filled is the number of rows up to the last that is not empty.
@@ -72,7 +74,7 @@ func (l *loader) convert(b *Block) *batch {
 	}
 	rows := len(b.Rows)
 	*out = batch{
-		cells: slices.Grow(out.cells[:0], rows*l.width)[:rows*l.width], columns: out.columns, folds: out.folds[:0],
+		cells: slices.Grow(out.cells[:0], rows*l.width)[:rows*l.width], columns: out.columns, folds: out.folds[:0], unreadSlots: out.unreadSlots[:0],
 		labels: make([]labels, l.width), stats: make([]stats, len(l.channels)),
 	}
 	for slot := range out.columns {
@@ -108,21 +110,56 @@ func (l *loader) convert(b *Block) *batch {
 	return out
 }
 
-// fill takes the columns that need no parsing.
+// unread marks a cell that is left for [loader.convertCell]. Like [Null] it is a NaN that no arithmetic produces.
+const unread = Null + 1
+
+// fill takes, a column at a time, the cells that have a declared type or are plain numbers.
 func (l *loader) fill(b *Block, out *batch) error {
-	for slot, channel := range l.channels {
-		if !channel.filled {
-			continue
+	for slot := range l.channels {
+		channel, column := &l.channels[slot], out.columns[slot]
+		complete := channel.filled
+		switch {
+		case channel.filled:
+			row := b.Typed.Fill(channel.column, column)
+			if out.stats[slot].rounded = row >= 0; row >= 0 && !l.opts.RoundIntegers {
+				return l.inexact(b, row, channel.column)
+			}
+		case channel.class == classNumber:
+			complete, out.stats[slot].real = fillPlain(b, channel.column, channel.mark, column)
+		default:
+			for row := range column {
+				column[row] = unread
+			}
 		}
-		row := b.Typed.Fill(channel.column, out.columns[slot])
-		if out.stats[slot].rounded = row >= 0; row >= 0 && !l.opts.RoundIntegers {
-			return l.inexact(b, row, channel.column)
+		if !complete {
+			out.unreadSlots = append(out.unreadSlots, slot)
 		}
 	}
 	if l.clock != nil && l.clock.layout == nil {
 		b.Typed.Fill(l.clock.columns[0], out.columns[l.timeSlot])
 	}
 	return nil
+}
+
+// fillPlain is the inner loop of importing text. It reports whether it has read every cell, and whether one had decimals.
+func fillPlain(b *Block, column int, mark byte, dst []uint64) (complete, real bool) {
+	text, spans := b.Text, b.Spans
+	var kinds uint8
+	for row, r := range b.Rows[:len(dst)] {
+		var span Span
+		if column < int(r.Count) {
+			span = spans[int(r.First)+column]
+		}
+		if span.Start == span.End {
+			dst[row] = Null
+			continue
+		}
+		value, kind := cell.Within(text, int(span.Start), int(span.End), mark)
+		if dst[row], kinds = math.Float64bits(value), kinds|1<<(kind&3); kind == cell.NotNumber || kind == cell.Inexact {
+			dst[row] = unread
+		}
+	}
+	return kinds&(1<<cell.NotNumber|1<<cell.Inexact) == 0, kinds&(1<<cell.Real) != 0
 }
 
 func (t *table) inexact(b *Block, row, column int) error {
@@ -144,30 +181,19 @@ func (l *loader) convertRow(b *Block, row int, out *batch, n int) error {
 			return err
 		}
 	}
-	var spans []Span
-	if b.Typed == nil {
-		spans = b.Spans[r.First:][:r.Count]
+	slots := out.unreadSlots
+	if n < row {
+		slots = l.slots
 	}
-	for slot := range l.channels {
-		channel := &l.channels[slot]
-		if channel.class == classNumber && channel.column < len(spans) {
-			// The number is read from the rest of the block, so that it can take eight bytes at a time.
-			span := spans[channel.column]
-			value, kind, size := cell.Prefix(b.Text[span.Start:], channel.mark)
-			if size == int(span.End-span.Start) && (kind == cell.Real || kind == cell.Whole) {
-				out.columns[slot][n] = math.Float64bits(value)
-				out.stats[slot].real = out.stats[slot].real || kind == cell.Real
-				continue
+	for _, slot := range slots {
+		value := out.columns[slot][row]
+		if value == unread {
+			var err error
+			if value, err = l.convertCell(b, row, slot, out); err != nil {
+				return err
 			}
 		}
-		if channel.filled {
-			out.columns[slot][n] = out.columns[slot][row]
-			continue
-		}
-		var err error
-		if out.columns[slot][n], err = l.convertCell(b, row, slot, out); err != nil {
-			return err
-		}
+		out.columns[slot][n] = value
 	}
 	if l.series != nil {
 		if err := l.convertSeries(b, row, out, n); err != nil {

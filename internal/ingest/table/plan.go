@@ -16,8 +16,10 @@ import (
 // for each channel and then those of the time, the series and the line, where these are needed.
 type plan struct {
 	channels []channelPlan
-	clock    *clock
-	series   []int
+	// slots lists those of the channels.
+	slots  []int
+	clock  *clock
+	series []int
 
 	timeSlot, seriesSlot, lineSlot, width int
 	// notes are told once the plan has proved right.
@@ -102,6 +104,7 @@ func (t *table) makePlan(ctx context.Context) (*plan, error) {
 		case t.isRowNumber(c):
 			notef("column %d has no name and numbers the rows, so it is not stored", c+1)
 		default:
+			p.slots = append(p.slots, len(p.channels))
 			p.channels = append(p.channels, t.planChannel(c, notations[c], notef))
 		}
 	}
