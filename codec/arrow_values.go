@@ -10,14 +10,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// rowsOfBatch returns an Object for each row. They share no memory with the batch.
-func rowsOfBatch(batch arrow.RecordBatch) ([]any, error) {
-	return objectsOf(batch.Schema().Fields(), batch.Columns(), int(batch.NumRows()))
-}
-
-func objectsOf(fields []arrow.Field, columns []arrow.Array, n int) ([]any, error) {
+// objectsOf returns an Object for each of n rows, which share no memory with the columns. They lie in members, unless
+// that is nil.
+func objectsOf(fields []arrow.Field, columns []arrow.Array, n int, members Object) ([]any, error) {
 	width := len(fields)
-	members := make(Object, n*width)
+	if members == nil {
+		members = make(Object, n*width)
+	}
 	for c, column := range columns {
 		values, err := valuesOf(column)
 		if err != nil {
@@ -130,7 +129,7 @@ func valuesOf(column arrow.Array) ([]any, error) {
 		for i := range columns {
 			columns[i] = c.Field(i)
 		}
-		objects, err := objectsOf(c.DataType().(*arrow.StructType).Fields(), columns, c.Len())
+		objects, err := objectsOf(c.DataType().(*arrow.StructType).Fields(), columns, c.Len(), nil)
 		if err != nil {
 			return nil, err
 		}

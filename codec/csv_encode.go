@@ -114,6 +114,13 @@ func (e *csvEncoder) cell(value any) error {
 			e.out = appendFloatRepr(e.out, v)
 			return nil
 		}
+	case nil:
+		return e.text("", false)
+	case bool:
+		if v {
+			return e.text("True", true)
+		}
+		return e.text("False", true)
 	case absent:
 		return e.text(e.Missing, false)
 	}
@@ -123,11 +130,9 @@ func (e *csvEncoder) cell(value any) error {
 	}
 	numeric := false
 	switch value.(type) {
-	case nil:
-		return e.text("", false)
-	case string:
+	case nil, bool, string:
 		return e.cell(value)
-	case bool, int64, uint64, *big.Int, float64, Decimal:
+	case int64, uint64, *big.Int, float64, Decimal:
 		numeric = true
 	}
 	if e.scratch, err = appendStr(e.scratch[:0], value); err != nil {

@@ -43,9 +43,9 @@ func WriteTable(w io.Writer, c Codec, schema *arrow.Schema, batches Batches) err
 		format.Header = columns.names
 		c = format
 	case JSON, JSONLines, Pickle:
-		return c.WriteRows(w, withTimesAsText(schema, TableRows(batches)))
+		return c.WriteRows(w, withTimesAsText(schema, tableRows(schema, batches)))
 	}
-	return c.WriteRows(w, TableRows(batches))
+	return c.WriteRows(w, tableRows(schema, batches))
 }
 
 // withTimesAsText changes rows of a table in place.
@@ -96,12 +96,13 @@ func timesAsText(value any) any {
 	return value
 }
 
-// TableRows gives an [Object] for each row of a table.
-func TableRows(batches Batches) Rows {
+// tableRows gives an Object for each row of a table, which lasts until the next.
+func tableRows(schema *arrow.Schema, batches Batches) Rows {
 	return produce(func(emit func(any) error) error {
+		reused := make(Object, rowsAtOnce*schema.NumFields())
 		for batch, err := range batches {
 			if err == nil {
-				err = emitRows(batch, emit)
+				err = emitRows(batch, reused, emit)
 			}
 			if err != nil {
 				return err
@@ -111,15 +112,16 @@ func TableRows(batches Batches) Rows {
 	})
 }
 
-// emitRows converts a few rows at a time, so that they stay in the processor's cache.
-func emitRows(batch arrow.RecordBatch, emit func(any) error) error {
-	const step = 512
-	for start := int64(0); start < batch.NumRows(); start += step {
+// rowsAtOnce is how many rows are made from columns at a time, so that they stay in the processor's cache.
+const rowsAtOnce = 512
+
+func emitRows(batch arrow.RecordBatch, reused Object, emit func(any) error) error {
+	for start := int64(0); start < batch.NumRows(); start += rowsAtOnce {
 		var rows []any
 		err := guarded("Arrow", func() (err error) {
-			part := batch.NewSlice(start, min(start+step, batch.NumRows()))
+			part := batch.NewSlice(start, min(start+rowsAtOnce, batch.NumRows()))
 			defer part.Release()
-			rows, err = rowsOfBatch(part)
+			rows, err = objectsOf(part.Schema().Fields(), part.Columns(), int(part.NumRows()), reused)
 			return err
 		})
 		if err != nil {
@@ -231,5 +233,5 @@ func (e *expansion) emitBatch(batch arrow.RecordBatch, rowsAreKept bool, emit fu
 			return err
 		}
 	}
-	return emitRows(batch, emit)
+	return emitRows(batch, nil, emit)
 }

@@ -8,28 +8,18 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-// taskRecords pairs each task with the records that it cannot do without: those that it names, those of the signals
-// and annotations that it names, and those of the tasks whose annotations it names.
-const taskRecords = `WITH RECURSIVE
-	named AS (SELECT task_id, object_type, object_id FROM task_annotation_refs JOIN annotation_occurrences USING (occurrence_id)),
-	named_signals(task_id, signal_id) AS (
+// taskRecords pairs each task with the records that it names, and those of the signals that it names. The audit sees
+// to it that the annotations that it uses lie in one of these, or on the dataset.
+const taskRecords = `WITH named_signals(task_id, signal_id) AS (
 		SELECT task_id, signal_id FROM task_targets WHERE target_kind = 'signal'
-		UNION ALL SELECT task_id, unnest(span_signal_ids) FROM task_targets
-		UNION ALL SELECT task_id, unnest(scope_signal_ids) FROM task_rows
 		UNION ALL SELECT object_id, unnest(span_signal_ids) FROM annotation_occurrences WHERE object_type = 'Task'
-		UNION ALL SELECT task_id, object_id FROM named WHERE object_type = 'Signal'),
-	own(task_id, record_id) AS (
+		UNION ALL SELECT task_id, unnest(span_signal_ids) FROM task_targets
+		UNION ALL SELECT task_id, unnest(scope_signal_ids) FROM task_rows)
+	SELECT task_id, record_id FROM task_rows LEFT JOIN (
 		SELECT task_id, record_id FROM task_record_refs
 		UNION ALL SELECT task_id, record_id FROM task_targets WHERE target_kind = 'record'
-		UNION ALL SELECT task_id, object_id FROM named WHERE object_type = 'Record'
-		UNION ALL SELECT task_id, record_id FROM named JOIN sources ON source_id = object_id WHERE object_type = 'Source'
-		UNION ALL SELECT task_id, record_id FROM named_signals JOIN signals USING (signal_id) JOIN sources USING (source_id)),
-	leans(task_id, owner_id) AS (
-		SELECT task_id, object_id FROM named WHERE object_type = 'Task'
-		UNION SELECT leans.task_id, object_id FROM leans JOIN named ON named.task_id = owner_id WHERE object_type = 'Task')
-	SELECT task_id, record_id FROM task_rows LEFT JOIN (
-		FROM own UNION ALL SELECT leans.task_id, record_id FROM leans JOIN own ON own.task_id = owner_id) USING (task_id)
-	ORDER BY task_id, record_id`
+		UNION ALL SELECT task_id, record_id FROM named_signals JOIN signals USING (signal_id) JOIN sources USING (source_id)
+	) USING (task_id) ORDER BY task_id, record_id`
 
 // EachTaskRecords visits every task, ascending, with the sorted IDs of the records that it needs. The slice is reused.
 func (c *Catalog) EachTaskRecords(ctx context.Context, visit func(taskID int64, recordIDs []int64) error) error {

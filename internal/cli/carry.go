@@ -43,7 +43,7 @@ For a DATASET it writes a new version with the fields and events. For Text-Fabri
 	flags.StringVar(&to, "to", "", "the `WORK`, volume or collection that gets them")
 	_ = command.MarkFlagRequired("to")
 	flags.StringArrayVar(&options.Only, "only", nil, "carry only what has this `NAME`; repeat it for more")
-	flags.StringVar(&options.Version, "version", "", "the new release's `VERSION` (default: the next minor one)")
+	flags.StringVar(&options.Version, "version", "", "the new release's `VERSION` (default: the next patch)")
 	overwriteFlags(command, &options.Overwrite)
 	return command
 }

@@ -149,6 +149,9 @@ func (v *valueRows) addSignal(ctx context.Context, record *timef.Record, signal 
 				return err
 			}
 		}
+		if v.builder.Field(0).Len() == 0 {
+			v.builder.Reserve(2 * batchRows) // a batch ends within one more read
+		}
 		v.builder.Reserve(values.Size())
 		v.addDescription(record, signal, values.Size())
 		v.addPlaces(record.Clock, start, times, values.Len(), signal.Spec.Shape, width)
@@ -173,7 +176,9 @@ func (v *valueRows) repeatText(column int, text string, n int) {
 		builder.AppendNulls(n)
 		return
 	}
-	builder.ReserveData(n * len(text))
+	if builder.DataLen() == 0 {
+		builder.ReserveData(min(2*batchRows*len(text), 1<<20))
+	}
 	for range n {
 		builder.Append(text)
 	}

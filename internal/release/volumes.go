@@ -39,3 +39,19 @@ func RenameSpec(signal *timef.Signal, specType string) {
 		renamed.spec, signal.Values = signal.Spec, &renamed
 	}
 }
+
+// RefOfPath returns the release that a directory stands for in a registry, if it is named as one.
+func RefOfPath(dir string) (timef.Ref, bool) {
+	ref, _, ok := refOfPath(dir)
+	return ref, ok
+}
+
+// NewVersionWriter starts a new version of r, named and stored as [Edit] would, for the caller to copy r into.
+func NewVersionWriter(ctx context.Context, r *Reader, opts WriterOptions) (*Writer, error) {
+	opts, err := EditOptions{Writer: opts}.writerOptions(r)
+	if err != nil {
+		return nil, err
+	}
+	opts.LinkFrom = []*Reader{r}
+	return NewWriter(ctx, opts)
+}

@@ -12,7 +12,6 @@ import (
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/target"
-	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -61,8 +60,8 @@ func locate(ctx context.Context, owner timef.Kind, ownerID int64, a *timef.Annot
 }
 
 func carryReleases(ctx context.Context, from []*release.Reader, to *release.Reader, dir string, opts *CarryOptions) (result Carried, err error) {
-	card := to.Manifest().Card
-	if card.Version = (timef.Version{Major: card.Version.Major, Minor: card.Version.Minor + 1}); opts.Version != "" {
+	var card timef.Card
+	if opts.Version != "" {
 		if card.Version, err = timef.ParseVersion(opts.Version); err != nil {
 			return result, err
 		}
@@ -75,10 +74,7 @@ func carryReleases(ctx context.Context, from []*release.Reader, to *release.Read
 	if err := c.survey(ctx, from, to); err != nil {
 		return result, err
 	}
-	w, err := release.NewWriter(ctx, release.WriterOptions{
-		Target: dir, Force: opts.Overwrite == target.Replace, Format: writtenFormat(to), Card: card,
-		LinkFrom: []*release.Reader{to}, Values: values.WriterOptions{Backend: to.Manifest().Backend},
-	})
+	w, err := release.NewVersionWriter(ctx, to, release.WriterOptions{Target: dir, Force: opts.Overwrite == target.Replace, Card: card})
 	if err != nil {
 		return result, err
 	}

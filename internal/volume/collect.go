@@ -29,7 +29,7 @@ type part struct {
 type collection struct {
 	parts []*part
 	works works
-	// records, tasks and annotations are all that it will have.
+	// records and tasks are all that it will have, and annotations all that its parts have.
 	records, tasks, annotations idSet
 	total                       int // of records
 
@@ -50,7 +50,7 @@ func collectReleases(ctx context.Context, readers []*release.Reader, names []str
 	if err := target.CheckNames(names); err != nil {
 		return result, invalid("%w; give the volumes names of their own with NAME=VOLUME", err)
 	}
-	result = Result{Name: target.BaseName(dir), Location: dir}
+	result = Result{Name: nameOf(dir), Location: dir}
 	if result.New, err = policy(opts.Overwrite, readers...).Check(dir); !result.New {
 		return result, withKind(err)
 	}
@@ -67,7 +67,10 @@ func collectReleases(ctx context.Context, readers []*release.Reader, names []str
 	task := progress.Start(ctx, "collecting records", int64(c.total), progress.Items)
 	defer task.Done()
 	for i, p := range c.parts {
-		if err := cmp.Or(c.copyRecords(ctx, p, task), c.copyTasks(ctx, p), p.rest(i)); err != nil {
+		if err = c.copyRecords(ctx, p, task); err == nil {
+			err = cmp.Or(c.copyTasks(ctx, p), p.rest(i))
+		}
+		if err != nil {
 			return result, fmt.Errorf("%s: %w", p.location(), err)
 		}
 	}
@@ -83,10 +86,8 @@ func (p *part) rest(index int) error {
 	return p.Close()
 }
 
-// A candidate is a parked task, with the IDs in the collection of what it needs and has.
-type candidate struct {
-	records, needed, owned []int64
-}
+// A candidate is a parked task, as the IDs in the collection of what it needs.
+type candidate struct{ records, annotations []int64 }
 
 // survey places the works, refuses overlap, and finds out which tasks the collection will have.
 func (c *collection) survey(ctx context.Context, readers []*release.Reader, names []string) error {
@@ -149,33 +150,21 @@ func (c *collection) surveyPart(ctx context.Context, p *part, candidates map[int
 	}
 	return p.eachParked(ctx, func(task *timef.Task, records []int64) error {
 		annotationID := func(a *timef.Annotation) int64 { return p.move.id(annotationKind, a.ID) }
-		owned := task.Annotations
-		if task.LabelSet != nil {
-			owned = slices.Concat(owned, task.LabelSet.Annotations)
-		}
-		candidates[p.move.id(taskKind, task.ID)] = candidate{
-			p.move.ids(recordKind, records), each(slices.Concat(task.InputAnnotations, task.TargetAnnotations), annotationID), each(owned, annotationID),
-		}
+		used := slices.Concat(task.InputAnnotations, task.TargetAnnotations)
+		candidates[p.move.id(taskKind, task.ID)] = candidate{p.move.ids(recordKind, records), each(used, annotationID)}
 		return nil
 	})
 }
 
 // admit adds the parked tasks that have all they need. An edit of a volume may have removed an annotation.
 func (c *collection) admit(ctx context.Context, candidates map[int64]candidate) {
-	for id, task := range candidates {
-		if !c.records.hasAll(task.records) {
-			delete(candidates, id)
-			continue
-		}
-		for _, annotation := range task.owned {
-			c.annotations.add(annotation)
-		}
-	}
 	stuck := int64(0)
 	for id, task := range candidates {
-		if c.annotations.hasAll(task.needed) {
+		switch {
+		case !c.records.hasAll(task.records):
+		case c.annotations.hasAll(task.annotations):
 			c.tasks.add(id)
-		} else {
+		default:
 			stuck++
 		}
 	}
@@ -188,6 +177,9 @@ func (c *collection) writerOptions(ctx context.Context, readers []*release.Reade
 	w := release.WriterOptions{
 		Target: result.Location, Force: opts.Overwrite == target.Replace, Format: opts.Format, LinkFrom: readers,
 		Card: mergeCards(ctx, readers, c.works.roots(), result.Name), Values: values.WriterOptions{Backend: timef.BackendParquet, Threads: opts.Threads},
+	}
+	if ref, inRegistry := release.RefOfPath(result.Location); inRegistry {
+		w.Card.DatasetID, w.Card.Version = ref.DatasetID, ref.Version
 	}
 	w.Card.DatasetID = cmp.Or(opts.DatasetID, w.Card.DatasetID)
 	hasParquet := false

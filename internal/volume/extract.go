@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
@@ -12,6 +15,9 @@ import (
 	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/timef"
 )
+
+// maxWriters bounds the volumes that are written at once, each of which holds a batch and a database.
+const maxWriters = 4
 
 // An extraction cuts one release.
 type extraction struct {
@@ -58,13 +64,15 @@ func extractRelease(ctx context.Context, r *release.Reader, dir string, opts *Ex
 	}
 	task := progress.Start(ctx, "extracting records", total, progress.Items)
 	defer task.Done()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(cmp.Or(max(opts.Threads, 0), runtime.GOMAXPROCS(0)), maxWriters))
 	for i, c := range cuts {
-		if !results[i].New {
-			continue
+		if results[i].New {
+			group.Go(func() error { return e.write(ctx, c, &results[i], task) })
 		}
-		if err := e.write(ctx, c, &results[i], task); err != nil {
-			return nil, err
-		}
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
 	}
 	return results, nil
 }
@@ -105,6 +113,9 @@ func (e *extraction) assignTasks(ctx context.Context) error {
 
 // write copies values, and never links them, so that no other record's values travel in a shared file.
 func (e *extraction) write(ctx context.Context, c *cut, result *Result, task *progress.Task) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	card := standaloneCard(e.Reader)
 	card.DatasetID = partID(Work{Name: card.DatasetID}, c.name)
 	out, err := newOutput(ctx, release.WriterOptions{

@@ -82,7 +82,7 @@ type CarryOptions struct {
 	// to carry a feature that the goal already has.
 	Only      []string         `json:"only,omitempty"`
 	Overwrite target.Overwrite `json:"overwrite,omitempty"`
-	// Version is that of the new release. The default is the goal's next minor version.
+	// Version is that of the new release. The default is the goal's next patch version.
 	Version string `json:"version,omitempty"`
 }
 

@@ -45,19 +45,17 @@ func Collect(ctx context.Context, volumes []string, dir string, opts CollectOpti
 	}
 	defer closeAll(readers)
 	for i, r := range readers {
-		names[i] = cmp.Or(names[i], defaultName(r, volumes[i]))
+		names[i] = cmp.Or(names[i], nameOf(r.Dir().Location()))
 	}
 	return collectReleases(ctx, readers, names, dir, &opts)
 }
 
-// defaultName is the last part of a release's location, unless that is only its version.
-func defaultName(r *release.Reader, location string) string {
-	card := r.Manifest().Card
-	if name := target.BaseName(location); name != card.Version.String() {
-		return name
+// nameOf returns the last part of a release's location, or in a registry the one before the version.
+func nameOf(location string) string {
+	if ref, inRegistry := release.RefOfPath(filepath.Clean(location)); inRegistry {
+		return filepath.Base(ref.DatasetID)
 	}
-	_, name, _ := strings.Cut(card.DatasetID, "/")
-	return name
+	return target.BaseName(location)
 }
 
 // Carried says what [Carry] wrote.
