@@ -144,6 +144,8 @@ def test_indexing_agrees_with_batches(sensor):
     assert sensor[np.int64(-1)]["start"] == batch["start"][-1]
     assert (sensor.classes, sensor.counts()[0]["splits"][0]["classes"]) == ([0, 1], [88, 69])
     assert "157 examples" in repr(sensor) and "Humidity" in sensor._repr_html_()
+    test = pickle.loads(pickle.dumps(sensor.split("test")))
+    assert (len(test), test[0]["start"], test[0]["loc"].tolist()) == (51, 2132, sensor[0]["loc"].tolist())
     with pytest.raises(IndexError):
         sensor[157]
 

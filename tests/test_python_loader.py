@@ -91,6 +91,15 @@ def test_iterators_have_their_own_state():
     assert (list(second), list(second), list(first), len(loader)) == ([2, 3, 4], [], [2, 3, 4], 5)
 
 
+def test_a_second_loop_is_told_that_it_repeats_the_shuffle(caplog):
+    loader = tl.DataLoader(range(9), shuffle=True)
+    next(iter(loader))
+    first = list(loader)
+    assert not caplog.messages
+    assert list(loader) == list(loader) == first
+    assert ["same order" in message for message in caplog.messages] == [True]
+
+
 def test_foreign_state_is_refused():
     def make(source=RECORDS, operation=None, **options):
         return tl.DataLoader(source, [operation or tl.Map(lambda r: len(r) + 1)], **options)

@@ -65,6 +65,9 @@ def test_operations_work_alone():
     assert list(tl.MapFields({"c": lambda c: c + 273})({"id": "a", "c": 20}).items()) == [("id", "a"), ("c", 293)]
     assert tl.IndexMap(lambda i, r: (i, r)).map_with_index(3, "a") == (3, "a")
     assert tl.Filter(lambda n: n % 2)(3) is True
+    assert list(tl.Batch(2, collate_fn=list)(range(5))) == [[0, 1], [2, 3], [4]]
+    assert list(tl.BatchMap(FUNCTIONS["offsets"], 2, drop_remainder=True)([4, 5, 6])) == [{"d": 0}, {"d": 1}]
+    assert next(tl.Pack(3, "x")(itertools.repeat({"x": [1, 2]})))["x"].tolist() == [1, 2, 1]
     assert tl.FlatMap(range, 3).flat_map(2) == (0, 1)
     assert (
         tl.RandomMap(lambda r, rng: r + rng.random())(1, np.random.default_rng(0))

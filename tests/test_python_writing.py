@@ -4,6 +4,7 @@ import datetime
 import json
 import pickle
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -31,14 +32,29 @@ def test_all_that_timenet_wrote_can_be_written_again(shared, release, timenet_du
     original = tl.open(shared / "data/timef/0.11.0/timeloom" / release)
     contents = original.read()
     with tl.create(tmp_path / "copy", card=contents.card, values=original.values_backend) as writer:
-        writer.annotate(*contents.annotations)
-        for record in contents.records:
-            writer.add_record(record)
-        for task in contents.tasks:
-            writer.add_task(task)
+        writer.add_contents(contents)
     assert tl.open(tmp_path / "copy").read() == original.read()
     if release.startswith("rich"):
         assert len(timenet_dump(tmp_path / "copy")["tasks"]) == len(contents.tasks)
+
+
+def test_imports_from_a_parent_are_found_by_its_ids_and_survive_a_copy(small, tmp_path):
+    second, fourth = small.get_many(tl.Record, [2, 4])
+    with tl.create(tmp_path / "child", format="schema3") as writer:
+        (copy,) = writer.import_from("base", small, tl.Record, [fourth.key])
+    with tl.create(tmp_path / "again", format="schema3") as writer:
+        writer.add_contents(tl.open(tmp_path / "child").read())
+        assert writer.import_from("base", small, "record", [4, 2])[0] == copy
+    again = tl.open(tmp_path / "again")
+    assert (len(again), again.metadata.parents) == (2, {"base": "lab/small@1.0.0"})
+    for original in (second, fourth):
+        assert again.get(tl.Record, original.id, parent="base").signal("x").values[0] == original.id - 1
+
+    assert small.ids_of_keys(tl.Record, [fourth.key, second.key]) == [4, 2]
+    assert small.manifest() == json.loads((Path(small.location) / "manifest.json").read_text())
+    small.check_ids(tl.Record, [1, 4])
+    with pytest.raises(tl.NotFoundError, match="5"):
+        small.check_ids(tl.Record, [1, 5])
 
 
 def test_new_objects_get_ids_and_read_back_equal(tmp_path):

@@ -41,6 +41,8 @@ func init() {
 	method("read", func(c *call, d *dataset, load timef.LoadPlan) (any, error) { return c.graphOf(d.Read(c.ctx, load)) })
 	method("annotations", func(c *call, d *dataset, _ struct{}) (any, error) { return c.graphOf(d.Annotations(c.ctx)) })
 	method("ids_of_keys", idsOfKeys)
+	method("check_ids", checkIDs)
+	method("manifest", func(_ *call, d *dataset, _ struct{}) (any, error) { return string(d.Manifest().Raw), nil })
 	method("get", get)
 	method("records", func(c *call, d *dataset, opts timeloom.RecordOptions) (any, error) {
 		return nil, sendBatches(c, d.Records(c.ctx, &opts), opts.BatchSize)
@@ -88,6 +90,14 @@ func idsOfKeys(c *call, d *dataset, arguments struct {
 },
 ) (any, error) {
 	return d.IDsOfKeys(c.ctx, arguments.Kind, arguments.Keys...)
+}
+
+func checkIDs(c *call, d *dataset, arguments struct {
+	Kind timef.Kind
+	IDs  []int64
+},
+) (any, error) {
+	return nil, d.CheckIDs(c.ctx, arguments.Kind, arguments.IDs...)
 }
 
 // get reads objects by ID. Its graph's root is a list whose last member lists them.

@@ -47,6 +47,7 @@ func init() {
 		return c.keepExamples(timeloom.OpenMix(c.ctx, recipe, &arguments.Options, &arguments.Open))
 	})
 	register("mix", mix)
+	method("examples_of_split", func(c *call, e *examples, name string) (any, error) { return c.keepExamples(e.Split(c.ctx, name)) })
 	method("counts", func(c *call, e *examples, _ struct{}) (any, error) { return e.Counts(c.ctx) })
 	method("get_examples", func(c *call, e *examples, rows []int64) (_ any, err error) {
 		values := make([]any, len(rows))

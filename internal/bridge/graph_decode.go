@@ -55,11 +55,27 @@ func (d *graphDecoder) decode(encoded any, v reflect.Value, limit int) error {
 		}
 		return nil
 	}
+	if cards, ok := v.Addr().Interface().(*map[string]timef.Card); ok {
+		return d.decodeCards(object, cards, limit)
+	}
 	plain, err := d.decodePlain(encoded)
 	if err != nil {
 		return err
 	}
 	return assign(plain, v)
+}
+
+func (d *graphDecoder) decodeCards(encoded map[string]any, cards *map[string]timef.Card, limit int) error {
+	members, _ := encoded[tagMapping].(map[string]any)
+	*cards = map[string]timef.Card{}
+	for alias, member := range members {
+		var card timef.Card
+		if err := d.decode(member, reflect.ValueOf(&card).Elem(), limit); err != nil {
+			return err
+		}
+		(*cards)[alias] = card
+	}
+	return nil
 }
 
 func (d *graphDecoder) decodePlain(encoded any) (any, error) {

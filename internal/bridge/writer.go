@@ -76,6 +76,10 @@ func init() {
 	adder("annotate", func(ctx context.Context, w *writer, annotations []*timef.Annotation, to owner) error {
 		return w.Annotate(ctx, to.Kind, to.ID, annotations...)
 	})
+	adder("add_contents", func(ctx context.Context, w *writer, contents *timef.Contents, _ owner) error {
+		return w.AddContents(ctx, contents)
+	})
+	method("import_from", importFrom)
 	method("commit", func(c *call, w *writer, _ struct{}) (any, error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -83,4 +87,20 @@ func init() {
 		return nil, err
 	})
 	method("abort", func(_ *call, w *writer, _ struct{}) (any, error) { return nil, w.Close() })
+}
+
+func importFrom(c *call, w *writer, arguments struct {
+	Alias  string
+	Parent handle
+	Kind   timef.Kind
+	IDs    []int64
+},
+) (any, error) {
+	parent, err := find[*dataset](c, arguments.Parent)
+	if err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.Import(c.ctx, arguments.Alias, parent, arguments.Kind, arguments.IDs...)
 }

@@ -143,6 +143,8 @@ class GraphEncoder(Encoder):
             return [self._target(target) for target in value]
         if isinstance(holder, Task) and name in _REFERENCES:
             return [self._reference(member) for member in value]
+        if name == "parent_cards":
+            return {"m": {alias: self._encode(card) for alias, card in value.items()}}
         return self._encode(Window(*value) if name == "time_span" else value)
 
     def _reference(self, value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -192,6 +193,14 @@ class Dataset:
                 raise NotFoundError(f"task {found.id} is a {type(found).__name__}, not a {kind.__name__}")
         return objects
 
+    def ids_of_keys(self, kind: type | str, keys: Iterable[str]) -> list[int]:
+        """Return the ID of the record, signal or task with each key."""
+        return self._ids(_kind_name(kind), keys)
+
+    def check_ids(self, kind: type | str, ids: Iterable[int | str]) -> None:
+        """Raise `NotFoundError` unless each ID names a record, signal or task, as `kind` says. It builds nothing."""
+        self._call("check_ids", kind=_kind_name(kind), ids=self._ids(_kind_name(kind), ids))
+
     def _ids(self, kind: str, given: Iterable[Any], keys: bool = True) -> list[int]:
         """Return the ID for each ID, key or record."""
         if isinstance(given, str | bytes) or not isinstance(given, Iterable):
@@ -304,6 +313,11 @@ class Dataset:
         """
         covered: dict[str, Any] = self._run("verify", quick=quick, threads=threads)
         return covered
+
+    def manifest(self) -> dict[str, Any]:
+        """Return the release's manifest.json, in the form that its generation gives it."""
+        manifest: dict[str, Any] = json.loads(self._call("manifest")[0])
+        return manifest
 
     def info(self) -> dict[str, Any]:
         """Describe the card, generation, counts, channels, fields and classes, as `timeloom info --json` does."""

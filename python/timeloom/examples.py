@@ -69,6 +69,15 @@ class _MixArguments:
         return engine.call("mix", {"parts": [part._handle().number for part in self.parts], "weights": self.weights})
 
 
+@dataclass
+class _SplitArguments:
+    sibling: Examples
+    name: str
+
+    def open(self, engine: Engine) -> tuple[Any, Decoder]:
+        return self.sibling._handle().call("examples_of_split", self.name)
+
+
 class Examples:
     """What a recipe makes of a dataset or a mix: a sequence of dictionaries of arrays.
 
@@ -82,8 +91,10 @@ class Examples:
     classes: list[Any] | None
     channels: list[str]
 
-    def __init__(self, arguments: RecipeArguments | _MixArguments, name: str, split: str | None) -> None:
-        self._arguments, self._name, self.split = arguments, name, split
+    def __init__(
+        self, arguments: RecipeArguments | _MixArguments | _SplitArguments, name: str, split: str | None
+    ) -> None:
+        self._arguments, self._name, self._split = arguments, name, split
         self._operations: tuple[Operation, ...] = ()
         self._fingerprint: str | None = None
         self._remote = Reopening()
@@ -104,6 +115,10 @@ class Examples:
     def fingerprint(self) -> str:
         """Identify the data, the recipe and the attached functions, for checkpoints."""
         return " ".join([str(self._fingerprint), *self._pipeline(True).names])
+
+    def split(self, name: str) -> Examples:
+        """Return another split's examples, without attached functions. Labels and statistics are not read again."""
+        return Examples(_SplitArguments(self, name), self._name, name)
 
     def counts(self) -> list[dict[str, Any]]:
         """Return, for each dataset, the examples, classes and drops of every split."""
@@ -176,7 +191,7 @@ class Examples:
 
     def _facts(self) -> list[tuple[str, str]]:
         facts = {
-            "split": self.split or "",
+            "split": self._split or "",
             "channels": abridge(self.channels),
             "classes": abridge(self.classes or ()),
             "functions": abridge(self._pipeline(True).names),

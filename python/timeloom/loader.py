@@ -60,6 +60,7 @@ class Loader:
         self._plan = plan
         self._place: State | None = None  # after the last batch of the latest loop
         self._resumes = False
+        self._loops_ended = 0
         self._latest: weakref.ref[LoaderIterator] | None = None
         self._identity: State | None = None
         described = self._inspect(identified=False)
@@ -79,6 +80,8 @@ class Loader:
     def __iter__(self) -> LoaderIterator:
         if not self._resumes:
             self._place = None
+            if self._loops_ended == 1 and self._plan.document["options"]["shuffle"]:
+                note("every loop over a loader has the same order; ask for several epochs, or for another seed")
         self._resumes = False
         iterator = LoaderIterator(self, self._place)
         self._latest = weakref.ref(iterator)
@@ -152,6 +155,7 @@ class LoaderIterator(Iterator[Any]):
             raise
         if delivery is None:
             self._is_over = True
+            self._loader._loops_ended += 1
             raise StopIteration
         self._move_to(delivery[1])
         return delivery[0]

@@ -105,6 +105,8 @@ class Pack(Operation):
                     reply = [encoder.value(self._prepare(record))]
                 conversation.send(reply, encoder.attachments)
 
+    __call__ = pack
+
     def _step(self) -> dict[str, Any]:
         options = {**vars(self), "axes": self.axis, "axis": 0, "spread": [*self.spread, _DTYPES_FIELD]}
         options["padding_values"] = {key: encode_scalar(value) for key, value in self.padding_values.items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -197,6 +197,10 @@ class Batch(Operation):
         """Return the batch for one group of rows."""
         return self.collate_fn(rows)
 
+    def __call__(self, records: Iterable[Any]) -> Iterator[Any]:
+        """Batch any iterable lazily, without a loader."""
+        return map(self.collate, _groups(records, self.batch_size, self.drop_remainder))
+
 
 class BatchMap(Operation):
     """Call `function` on up to `batch_size` rows at a time, and emit its results one by one.
@@ -221,6 +225,17 @@ class BatchMap(Operation):
                 raise ValidationError(f"BatchMap: column {key!r} has no length")
             columns[key] = _one_for_each_row(column, count, f"column {key!r}")
         return [{key: column[i] for key, column in columns.items()} for i in range(count)]
+
+    def __call__(self, records: Iterable[Any]) -> Iterator[Any]:
+        """Map any iterable lazily, without a loader."""
+        for rows in _groups(records, self.batch_size, self.drop_remainder):
+            yield from self.map_rows(rows)
+
+
+def _groups(records: Iterable[Any], size: int, drop_remainder: bool) -> Iterator[list[Any]]:
+    records = iter(records)
+    while (rows := list(itertools.islice(records, size))) and (len(rows) == size or not drop_remainder):
+        yield rows
 
 
 def _one_for_each_row(values: Any, count: int, what: str) -> list[Any]:

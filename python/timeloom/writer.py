@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from . import _engine
 from ._graph import GraphEncoder
 from ._options import StrPath, absolute, with_card
-from .dataset import Dataset, open
+from .dataset import Dataset, _kind_name, open
 from .errors import ValidationError
-from .model import Record, Source
+from .model import Contents, Record, Source
 from .signals import Signal
 from .spans import Annotation
 from .tasks import Task
@@ -49,6 +50,19 @@ class Writer:
             raise ValidationError("the owner has no ID; add it first, or put the annotations in it")
         kind = "Dataset" if owner is None else "Task" if isinstance(owner, Task) else type(owner).__name__
         self._add("annotate", annotations, kind=kind, id=None if owner is None else owner.id)
+
+    def add_contents(self, contents: Contents) -> None:
+        """Store all that `Dataset.read` gave but the card, so that a later `import_from` reuses the copies among it."""
+        self._add("add_contents", contents)
+
+    def import_from(self, alias: str, parent: Dataset, kind: type | str, ids: Iterable[int | str]) -> list[int]:
+        """Copy records, signals or tasks of a parent, which is declared under `alias`. Return the IDs of the copies.
+
+        It needs the format "schema3". If both datasets lie in one registry, the values stay in the parent.
+        """
+        name = _kind_name(kind)
+        arguments = {"alias": alias, "parent": parent._handle().number, "kind": name, "ids": parent._ids(name, ids)}
+        return self._handle.call("import_from", arguments)[0] or []
 
     def commit(self) -> Dataset:
         """Check the rules that span objects, publish the release, and open it."""
