@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/timeloom/timeloom/internal/ingest"
+	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -21,10 +23,48 @@ type EditOptions struct {
 	// Cascade drops the tasks that lose their inputs, a target or a candidate, and those derived from them.
 	// Without it such a task is an error.
 	Cascade bool `json:"cascade,omitempty"`
+
+	// These add fields, events and tasks to the records that stay, as the [ImportOptions] of the same names do.
+	// Fields searches the field "file", or else the record's key. On can also name record_id or record_key.
+	Fields string   `json:"fields,omitempty"`
+	Join   []string `json:"join,omitempty"`
+	Tasks  []string `json:"tasks,omitempty"`
+	Events []string `json:"events,omitempty"`
+	On     string   `json:"on,omitempty"`
+	List   []string `json:"list,omitempty"`
+	Label  string   `json:"label,omitempty"`
+	// SkipUnmatched leaves the records that Fields or Join cannot match as they are. Without it they are an error.
+	SkipUnmatched bool `json:"skip_unmatched,omitempty"`
+
+	// These say how those tables are read, again as in [ImportOptions].
+	DateFormat string   `json:"date_format,omitempty"`
+	Timezone   string   `json:"timezone,omitempty"`
+	Decimal    string   `json:"decimal,omitempty"`
+	Encoding   string   `json:"encoding,omitempty"`
+	Missing    []string `json:"missing,omitempty"`
+	Text       []string `json:"text,omitempty"`
 }
 
-// StartEdit returns a writer that holds the dataset without the removed records, with all IDs and keys. Add fields,
-// events, tasks or records to it, and commit. Under schema3, and if both versions lie in one registry, the values
+func (o *EditOptions) additions() *ingest.Options {
+	return &ingest.Options{
+		Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, On: o.On, SkipUnmatched: o.SkipUnmatched,
+		Options: raw.Options{
+			Lists: o.List, Label: o.Label, DateFormat: o.DateFormat, Timezone: o.Timezone, Decimal: o.Decimal,
+			Encoding: o.Encoding, Missing: o.Missing, Text: o.Text, Threads: o.Threads,
+		},
+	}
+}
+
+// Validate returns an error for options that are wrong whatever the dataset holds. An edit checks them too.
+func (o *EditOptions) Validate() error {
+	if err := o.additions().Check(); err != nil {
+		return timef.Errorf(timef.ErrInvalid, "%w", err)
+	}
+	return nil
+}
+
+// StartEdit returns a writer that holds the dataset as the options change it, with all IDs and keys. Add more
+// fields, events, tasks or records to it, and commit. Under schema3, and if both versions lie in one registry, the values
 // stay in the base, which becomes a payload source. Otherwise the new version stands alone.
 func (d *Dataset) StartEdit(ctx context.Context, dir string, opts *EditOptions) (*Writer, error) {
 	options := orDefault(opts)
@@ -38,7 +78,7 @@ func (d *Dataset) StartEdit(ctx context.Context, dir string, opts *EditOptions) 
 		}
 		edit.Remove = append(edit.Remove, selected...)
 	}
-	writer, err := release.Edit(ctx, d.reader, edit)
+	writer, err := ingest.Edit(ctx, d.reader, edit, options.additions())
 	if err != nil {
 		return nil, err
 	}

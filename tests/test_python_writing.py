@@ -143,6 +143,17 @@ def test_import_arrays(tmp_path):
         tl.import_arrays(values, tmp_path / "d")
 
 
+def test_edit_takes_tables_as_import_does(small, tmp_path):
+    import pandas as pd
+
+    ids = small.record_ids()
+    notes = pd.DataFrame({"record_id": ids, "tags": ["a;b"] * len(ids)})
+    questions = pd.DataFrame({"record_id": ids[:1], "prompt": ["Why?"], "answer": ["So."]})
+    edited = tl.edit(small, tmp_path / "e", join=notes, on="record_id", list="tags", tasks=questions)
+    assert list(edited.get(tl.Record, ids[-1]).fields["tags"]) == ["a", "b"]
+    assert edited.task_ids[:-1] == small.task_ids and edited.get(tl.Task, edited.task_ids[-1]).prompt == "Why?"
+
+
 def test_convert_edit_and_verify(small, tmp_path):
     converted = tl.convert(small, tmp_path / "zarr", format="schema3", values="zarr")
     assert (converted.values_backend, converted.samples) == ("zarr", small.samples)

@@ -68,25 +68,15 @@ func readingFlags(command *cobra.Command, options *timeloom.ImportOptions) {
 	flags.StringVar(&options.Time, "time", "", "the `COLUMN` of time stamps")
 	flags.StringVar(&options.Freq, "freq", "", "the `STEP`, such as 1min or 64Hz; stamps move to the nearest slot, and empty slots are missing")
 	flags.StringVar(&options.Series, "series", "", "the `COLUMN` that names the series in a long table")
-	flags.StringVar(&options.DateFormat, "date-format", "", "the `LAYOUT` of stamps: "+stamp.FormatHelp)
-	flags.StringVar(&options.Timezone, "timezone", "", "the `ZONE` of times that have none, such as Europe/Berlin")
+	stampFlags(command, &options.DateFormat, &options.Timezone)
 
-	flags.StringVar(&options.Fields, "fields", "", "a `REGEX` whose named groups, found in the file's name, become fields")
-	flags.StringArrayVar(&options.Join, "join", nil, "a `TABLE` whose columns become fields")
-	flags.StringArrayVar(&options.Events, "events", nil, "events from EDF+, WFDB annotations or tables, as `NAME=FILES`")
-	flags.StringArrayVar(&options.Tasks, "tasks", nil, "a `TABLE` of prompts and answers")
-	flags.StringVar(&options.On, "on", "", "the `FIELD` that pairs records with --join, --events and --tasks; or FIELD=COLUMN")
-	flags.StringArrayVar(&options.List, "list", nil, "a `FIELD` whose list or dictionary becomes its items or keys")
-	flags.StringVar(&options.Label, "label", "", "a `FIELD` that also gives each record a task")
+	pairingFlags(command, &options.Fields, &options.Join, &options.Events, &options.Tasks, &options.On, &options.List, &options.Label)
 
 	flags.StringVar(&options.Separator, "separator", "", "the `CHARACTER` between cells (default: detected)")
-	choiceFlag(command, &options.Decimal, "decimal", "the decimal mark (default: detected)", ".", ",")
-	flags.StringVar(&options.Encoding, "encoding", "", "the `NAME` of the text's encoding (default: detected)")
+	cellFlags(command, &options.Decimal, &options.Encoding, &options.Missing, &options.Text)
 	flags.StringVar(&options.Header, "header", "", "the `LINE` that names the columns, or none (default: detected)")
 	choiceFlag(command, &options.Layout, "layout", "a column per channel, or a series per row (default: detected)", "wide", "rows")
 	flags.StringVar(&options.Sheet, "sheet", "", "the `NAME` of the workbook's sheet")
-	flags.StringArrayVar(&options.Missing, "missing", nil, "another `SPELLING` of a missing value, such as -999")
-	flags.StringArrayVar(&options.Text, "text", nil, "a `COLUMN` or field that holds text, whatever it looks like")
 	flags.StringArrayVar(&options.Drop, "drop", nil, "a `COLUMN` to leave out")
 	flags.StringVar(&options.Axes, "axes", "", "the `AXES` of an array in order, such as record,time,channel")
 
@@ -94,6 +84,32 @@ func readingFlags(command *cobra.Command, options *timeloom.ImportOptions) {
 	flags.BoolVar(&options.SkipBadRows, "skip-bad-rows", false, "go on past rows that cannot be read")
 	flags.BoolVar(&options.KeepPartial, "keep-partial", false, "keep the whole frames of a file that is shorter than its header says")
 	flags.BoolVar(&options.RoundIntegers, "round-integers", false, "store integers that no TimeF dtype holds as the nearest float64")
+}
+
+// pairingFlags, stampFlags and cellFlags are shared by import and edit.
+func pairingFlags(command *cobra.Command, fields *string, join, events, tasks *[]string, on *string, list *[]string, label *string) {
+	flags := command.Flags()
+	flags.StringVar(fields, "fields", "", "a `REGEX` whose named groups, found in the file's name, become fields")
+	flags.StringArrayVar(join, "join", nil, "a `TABLE` whose columns become fields")
+	flags.StringArrayVar(events, "events", nil, "events from EDF+, WFDB annotations or tables, as `NAME=FILES`")
+	flags.StringArrayVar(tasks, "tasks", nil, "a `TABLE` of prompts and answers")
+	flags.StringVar(on, "on", "", "the `FIELD` that pairs records with --join, --events and --tasks; or FIELD=COLUMN")
+	flags.StringArrayVar(list, "list", nil, "a `FIELD` whose list or dictionary becomes its items or keys")
+	flags.StringVar(label, "label", "", "a `FIELD` that also gives each record a task")
+}
+
+func stampFlags(command *cobra.Command, dateFormat, timezone *string) {
+	flags := command.Flags()
+	flags.StringVar(dateFormat, "date-format", "", "the `LAYOUT` of stamps: "+stamp.FormatHelp)
+	flags.StringVar(timezone, "timezone", "", "the `ZONE` of times that have none, such as Europe/Berlin")
+}
+
+func cellFlags(command *cobra.Command, decimal, encoding *string, missing, text *[]string) {
+	flags := command.Flags()
+	choiceFlag(command, decimal, "decimal", "the decimal mark (default: detected)", ".", ",")
+	flags.StringVar(encoding, "encoding", "", "the `NAME` of the text's encoding (default: detected)")
+	flags.StringArrayVar(missing, "missing", nil, "another `SPELLING` of a missing value, such as -999")
+	flags.StringArrayVar(text, "text", nil, "a `COLUMN` or field that holds text, whatever it looks like")
 }
 
 // checkCardFlags finds mistakes in the flags that describe a dataset, and returns the version, or zero for none.

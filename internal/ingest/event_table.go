@@ -186,6 +186,9 @@ func offsetIn(record *raw.Record, time int64, frame stamp.Frame) (int64, error) 
 	case stamp.Elapsed:
 		return time, nil
 	case stamp.Steps:
+		if len(record.Channels) == 0 {
+			return 0, errors.New("the record has no steps to count")
+		}
 		axis := record.Channels[0].Axis
 		differs := func(c raw.Channel) bool { return c.Axis.Kind != timef.AxisRegular || c.Axis.Period != axis.Period }
 		if time < 0 || slices.ContainsFunc(record.Channels, differs) || axis.TimeOf(time) == math.MaxInt64 {

@@ -31,6 +31,8 @@ type recordFacts struct {
 	Fields []raw.Field
 	Events []raw.Event
 	Tasks  [][]int
+	// Stored is the number of the first fields that are written already.
+	Stored int
 }
 
 func init() { gob.Register(raw.Cell("")) }
@@ -100,7 +102,7 @@ func (f *facts) add(id int64, p *prepared, window timef.Window) error {
 		f.event(event.Name).observe(event, window)
 	}
 	f.count++
-	return f.encoder.Encode(recordFacts{ID: id, Fields: p.Fields, Events: p.Events, Tasks: p.tasks})
+	return f.encoder.Encode(recordFacts{ID: id, Fields: p.Fields, Events: p.Events, Tasks: p.tasks, Stored: p.stored})
 }
 
 func (e *eventTally) observe(event raw.Event, window timef.Window) {
@@ -247,7 +249,7 @@ func (im *importer) addTask(ctx context.Context, task *timef.Task) error {
 
 func (f *facts) annotations(record *recordFacts) []*timef.Annotation {
 	annotations := make([]*timef.Annotation, 0, len(record.Fields)+len(record.Events))
-	for _, field := range record.Fields {
+	for _, field := range record.Fields[record.Stored:] {
 		value, _ := timef.ValueOf(field.Value) // A settled value has one of its types.
 		annotations = append(annotations, timef.Field(field.Name, value))
 	}

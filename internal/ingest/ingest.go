@@ -33,8 +33,8 @@ func Run(ctx context.Context, arguments []string, opts *Options, writer Writer) 
 	if err != nil {
 		return nil, err
 	}
-	im := &importer{settings: settings, writer: writer, scratch: writer.Scratch(), paths: newPathResolver(), formats: allFormats()}
-	im.specs = newSpecs(&im.notes)
+	im := newImporter(settings, writer.Scratch())
+	im.writer = writer
 	if im.facts, err = newFacts(im.scratch, opts.Label); err != nil {
 		return nil, err
 	}
@@ -101,6 +101,12 @@ type importer struct {
 	channels channelTallies
 	times    timeTally
 	summary  Summary
+}
+
+func newImporter(settings *settings, scratch string) *importer {
+	im := &importer{settings: settings, scratch: scratch, paths: newPathResolver(), formats: allFormats()}
+	im.specs = newSpecs(&im.notes)
+	return im
 }
 
 // writeFile writes the records of one file as its reader delivers them.

@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/timeloom/timeloom/timef"
@@ -10,8 +11,41 @@ import (
 
 // findInputs returns the files to import, and loads those that --join, --tasks and --events name.
 func (im *importer) findInputs(ctx context.Context, arguments []string) ([]*input, error) {
+	side, err := im.findSideFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found, err := expand(ctx, arguments, im.scratch, &im.notes)
+	if err != nil {
+		return nil, err
+	}
 	taken := map[string]bool{}
-	side := func(flag string, arguments ...string) ([]*input, error) {
+	for _, in := range slices.Concat(side.joins, side.tasks, slices.Concat(side.events...)) {
+		taken[im.paths.absolute(in.file.Path)] = true
+	}
+	inputs, err := choose(ctx, found, taken, im.formats, &im.notes)
+	if err != nil {
+		return nil, err
+	}
+	im.folder, im.flat = commonFolder(inputs, im.paths)
+	im.oneFile = len(inputs) == 1
+	stems := map[string]bool{}
+	if len(im.Events) > 0 {
+		for _, in := range inputs {
+			stems[in.file.Stem()] = true
+		}
+	}
+	return inputs, im.loadSideFiles(ctx, side, stems)
+}
+
+// sideFiles are the files of --join, --tasks and of each --events.
+type sideFiles struct {
+	joins, tasks []*input
+	events       [][]*input
+}
+
+func (im *importer) findSideFiles(ctx context.Context) (side sideFiles, err error) {
+	find := func(flag string, arguments ...string) ([]*input, error) {
 		found, err := expand(ctx, arguments, im.scratch, &im.notes)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", flag, err)
@@ -21,72 +55,47 @@ func (im *importer) findInputs(ctx context.Context, arguments []string) ([]*inpu
 				in.detect(im.formats)
 			}
 		}
-		found = leaveOutStrays(found, &im.notes)
-		for _, in := range found {
-			taken[im.paths.absolute(in.file.Path)] = true
-		}
-		return found, nil
+		return leaveOutStrays(found, &im.notes), nil
 	}
-	joins, err := side("--join", im.Join...)
-	if err != nil {
-		return nil, err
+	if side.joins, err = find("--join", im.Join...); err != nil {
+		return side, err
 	}
-	tasks, err := side("--tasks", im.Tasks...)
-	if err != nil {
-		return nil, err
+	if side.tasks, err = find("--tasks", im.Tasks...); err != nil {
+		return side, err
 	}
-	events := make([][]*input, len(im.Events))
+	side.events = make([][]*input, len(im.Events))
 	for i, flag := range im.Events {
 		_, files, _ := strings.Cut(flag, "=")
-		if events[i], err = side("--events", files); err != nil {
-			return nil, err
+		if side.events[i], err = find("--events", files); err != nil {
+			return side, err
 		}
 	}
-	found, err := expand(ctx, arguments, im.scratch, &im.notes)
-	if err != nil {
-		return nil, err
-	}
-	inputs, err := choose(ctx, found, taken, im.formats, &im.notes)
-	if err != nil {
-		return nil, err
-	}
-	im.folder, im.flat = commonFolder(inputs, im.paths)
-	im.oneFile = len(inputs) == 1
-	if err := im.loadSideFiles(ctx, inputs, joins, tasks, events); err != nil {
-		return nil, timef.Errorf(timef.ErrInvalid, "%w", err)
-	}
-	return inputs, nil
+	return side, nil
 }
 
-func (im *importer) loadSideFiles(ctx context.Context, inputs, joins, tasks []*input, events [][]*input) error {
-	for _, in := range joins {
+// loadSideFiles reads the tables and pairs the files of events. Stems holds those of the records' own files.
+func (im *importer) loadSideFiles(ctx context.Context, side sideFiles, stems map[string]bool) error {
+	for _, in := range side.joins {
 		table, err := im.loadTable(ctx, in.file, true)
 		if err != nil {
-			return fmt.Errorf("%s: %w", in.file.Name, withoutPath(err))
+			return timef.Errorf(timef.ErrInvalid, "%s: %w", in.file.Name, withoutPath(err))
 		}
 		im.joins = append(im.joins, table)
 		im.addNotes(in.file, in.file.Name)
 	}
-	for _, in := range tasks {
+	for _, in := range side.tasks {
 		table, err := im.loadTasks(ctx, in.file)
 		if err != nil {
-			return fmt.Errorf("%s: %w", in.file.Name, withoutPath(err))
+			return timef.Errorf(timef.ErrInvalid, "%s: %w", in.file.Name, withoutPath(err))
 		}
 		im.tasks = append(im.tasks, table)
 		im.addNotes(in.file, in.file.Name)
 	}
-	if len(events) == 0 {
-		return nil
-	}
-	stems := map[string]bool{}
-	for _, in := range inputs {
-		stems[in.file.Stem()] = true
-	}
-	for i, files := range events {
+	for i, files := range side.events {
 		name, _, _ := strings.Cut(im.Events[i], "=")
 		source, err := im.loadEvents(ctx, name, files, stems)
 		if err != nil {
-			return err
+			return timef.Errorf(timef.ErrInvalid, "%w", err)
 		}
 		im.events = append(im.events, source)
 	}

@@ -29,6 +29,8 @@ type Options struct {
 	Tasks []string
 	// SkipBad goes on past files that cannot be read.
 	SkipBad bool
+	// SkipUnmatched lets an edit leave alone the records that Fields or Join cannot match.
+	SkipUnmatched bool
 }
 
 // settings are options that have been checked and parsed.

@@ -36,6 +36,8 @@ type prepared struct {
 	steps, cost int64
 	// tasks holds the record's rows of each --tasks table.
 	tasks [][]int
+	// stored is the number of its first fields that an edit found in the dataset.
+	stored int
 }
 
 // nameFields returns the fields that --fields finds in a file's name.
@@ -75,18 +77,25 @@ func (im *importer) prepare(ctx context.Context, in *input, record *raw.Record, 
 	if err := im.gatherFields(in, record, named); err != nil {
 		return nil, err
 	}
-	for _, source := range im.events {
-		if err := source.addTo(ctx, record, in.file); err != nil {
-			return nil, err
-		}
-	}
-	if len(record.Events) > 0 && !slices.ContainsFunc(record.Channels, func(c raw.Channel) bool { return c.Axis.Kind != timef.AxisOrdinal }) {
-		return nil, fmt.Errorf("its steps have no times, so the %s events cannot be placed; give --time or --freq", record.Events[0].Name)
-	}
-	for _, table := range im.tasks {
-		p.tasks = append(p.tasks, table.rowsOf(record, in.file))
+	if err := im.pairEventsAndTasks(ctx, p, in.file); err != nil {
+		return nil, err
 	}
 	return p, p.load(ctx)
+}
+
+func (im *importer) pairEventsAndTasks(ctx context.Context, p *prepared, f *raw.File) error {
+	for _, source := range im.events {
+		if err := source.addTo(ctx, p.Record, f); err != nil {
+			return err
+		}
+	}
+	if len(p.Events) > 0 && !slices.ContainsFunc(p.Channels, func(c raw.Channel) bool { return c.Axis.Kind != timef.AxisOrdinal }) {
+		return fmt.Errorf("its steps have no times, so the %s events cannot be placed; import it with --time or --freq", p.Events[0].Name)
+	}
+	for _, table := range im.tasks {
+		p.tasks = append(p.tasks, table.rowsOf(p.Record, f))
+	}
+	return nil
 }
 
 func (im *importer) placeInZone(record *raw.Record) error {
@@ -156,15 +165,21 @@ func (im *importer) gatherFields(in *input, record *raw.Record, named []raw.Fiel
 		addAbsent(folderField, nameText(strings.TrimSuffix(strings.TrimPrefix(folder, im.folder), "/")))
 	}
 	for _, table := range im.joins {
-		if err := table.join(record, in.file); err != nil {
-			return err
+		rows := table.rowsOf(record, in.file)
+		if len(rows) != 1 {
+			return table.explainMismatch(record, rows, "leave the file out with --skip-bad")
 		}
+		table.addRow(record, rows[0], in.file)
 	}
 	addAbsent(splitField, record.Split)
 	addAbsent(fileField, nameText(filepath.Base(in.file.Name)))
+	return im.splitLists(record, in.file)
+}
+
+func (im *importer) splitLists(record *raw.Record, f *raw.File) error {
 	for _, name := range im.Lists {
 		if i := fieldIndex(record.Fields, name); i >= 0 {
-			items, err := listItems(record.Fields[i], in.file)
+			items, err := listItems(record.Fields[i], f)
 			if err != nil {
 				return err
 			}
@@ -187,7 +202,7 @@ func override(record *raw.Record, field raw.Field, origin string, f *raw.File) {
 		}
 		renamed := unusedName("own_"+field.Name, func(name string) bool { return fieldIndex(record.Fields, name) >= 0 })
 		record.Fields[i].Name = renamed
-		f.Notef("%s disagrees with the file about the field %q; the file's value is kept as %q", origin, field.Name, renamed)
+		f.Notef("%s disagrees with the record about the field %q; the record's own value is kept as %q", origin, field.Name, renamed)
 	}
 	if field.Value != nil {
 		record.Fields = append(record.Fields, field)

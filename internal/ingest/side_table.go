@@ -87,14 +87,10 @@ func (t *sideTable) rowsOf(record *raw.Record, f *raw.File) (rows []int) {
 	return rows
 }
 
-// join gives the record the columns of its row as fields.
-func (t *sideTable) join(record *raw.Record, f *raw.File) error {
-	rows := t.rowsOf(record, f)
-	if len(rows) != 1 {
-		return t.explainMismatch(record, rows)
-	}
+// addRow gives the record the columns of a row as fields.
+func (t *sideTable) addRow(record *raw.Record, row int, f *raw.File) {
 	had := len(record.Fields)
-	for column, cell := range t.Rows[rows[0]].Cells {
+	for column, cell := range t.Rows[row].Cells {
 		field := raw.Field{Name: t.Columns[column], Value: cell.Value}
 		switch key := slices.Index(t.keyColumns, column); {
 		case key >= 0 && fieldIndex(record.Fields[:had], t.on.fields[key]) >= 0:
@@ -104,10 +100,9 @@ func (t *sideTable) join(record *raw.Record, f *raw.File) error {
 			record.Fields = append(record.Fields, field)
 		}
 	}
-	return nil
 }
 
-func (t *sideTable) explainMismatch(record *raw.Record, rows []int) error {
+func (t *sideTable) explainMismatch(record *raw.Record, rows []int, remedy string) error {
 	fields, columns := strings.Join(t.on.fields, keySeparator), strings.Join(t.on.columns, keySeparator)
 	key, ok := t.on.keyOf(record.Fields)
 	switch {
@@ -115,7 +110,7 @@ func (t *sideTable) explainMismatch(record *raw.Record, rows []int) error {
 		return fmt.Errorf("%s has %d rows whose %s is %s (%s and %s), and a record takes one; remove the others, or add a column to --on",
 			t.name, len(rows), columns, t.keyOfRow(rows[0]), t.Rows[rows[0]].Place, t.Rows[rows[1]].Place)
 	case ok:
-		return fmt.Errorf("%s has no row whose %s is %s; add one, or leave the file out with --skip-bad", t.name, columns, key)
+		return fmt.Errorf("%s has no row whose %s is %s; add one, or %s", t.name, columns, key, remedy)
 	}
 	return fmt.Errorf("the record has no field %s, and no row of %s names its file in the column %s; "+
 		"take the field from the file's name with --fields '(?P<%s>...)'", fields, t.name, columns, t.on.fields[0])

@@ -85,7 +85,7 @@ type timeTally struct {
 // add returns the window that the record's signals cover.
 func (t *timeTally) add(record *timef.Record) timef.Window {
 	covered, lastStep := timef.Window{Start: math.MaxInt64}, int64(0)
-	for _, signal := range record.Sources[0].Signals {
+	for _, signal := range record.Signals() {
 		window, timed := signal.Window()
 		if !timed {
 			continue
@@ -95,7 +95,7 @@ func (t *timeTally) add(record *timef.Record) timef.Window {
 			lastStep = max(lastStep, signal.Axis.TimeOf(signal.Values.Len()-1))
 		}
 	}
-	if record.Clock.Start == nil || covered.End == 0 {
+	if record.Clock == nil || record.Clock.Start == nil || covered.End == 0 {
 		return covered
 	}
 	first, last := *record.Clock.Start+covered.Start, *record.Clock.Start+lastStep
@@ -119,6 +119,14 @@ func (im *importer) summarize() *Summary {
 			im.notes.addf("some records have a zone and others have none (--timezone)")
 		}
 	}
+	im.noteUnmatched()
+	im.summarizeChannels()
+	im.summarizeFacts()
+	s.Notes = im.notes.lines()
+	return s
+}
+
+func (im *importer) noteUnmatched() {
 	for _, table := range im.joins {
 		table.noteUnmatched(&im.notes)
 	}
@@ -128,10 +136,6 @@ func (im *importer) summarize() *Summary {
 	for _, source := range im.events {
 		source.noteUnmatched(&im.notes)
 	}
-	im.summarizeChannels()
-	im.summarizeFacts()
-	s.Notes = im.notes.lines()
-	return s
 }
 
 func (im *importer) summarizeChannels() {

@@ -55,8 +55,8 @@ func start(ctx context.Context, arguments []string, opts *Options, writer Writer
 	if err != nil {
 		return nil, nil, fingerprint, err
 	}
-	im = &importer{settings: settings, writer: writer, scratch: writer.Scratch(), paths: newPathResolver(), formats: allFormats()}
-	im.specs = newSpecs(&im.notes)
+	im = newImporter(settings, writer.Scratch())
+	im.writer = writer
 	if inputs, err = im.findInputs(ctx, arguments); err != nil {
 		return nil, nil, fingerprint, err
 	}

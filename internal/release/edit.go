@@ -19,6 +19,9 @@ type EditOptions struct {
 	Remove []int64
 	// Cascade drops the tasks that Remove makes invalid, and those derived from them. Without it they are an error.
 	Cascade bool
+	// Record, if set, may change each record that stays, and Task may refuse each task that stays.
+	Record func(*timef.Record) error
+	Task   func(*timef.Task) error
 }
 
 // Edit starts a new version that holds all of r but the removed records. The caller adds what is new, and commits.
@@ -44,7 +47,13 @@ func Edit(ctx context.Context, r *Reader, opts EditOptions) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := w.Copy(ctx, r, CopyOptions{Records: append([]int64{}, kept...), Task: removal.trim}); err != nil {
+	keepTask := func(task *timef.Task) (bool, error) {
+		if keep, err := removal.trim(task); !keep || err != nil || opts.Task == nil {
+			return keep, err
+		}
+		return true, opts.Task(task)
+	}
+	if err := w.Copy(ctx, r, CopyOptions{Records: append([]int64{}, kept...), Record: opts.Record, Task: keepTask}); err != nil {
 		w.Abort()
 		return nil, err
 	}

@@ -9,6 +9,7 @@ from typing import Any
 from . import _engine
 from ._options import StrPath, listed, with_lists
 from .dataset import Dataset, open
+from .importing import run_with_tables
 from .model import Record
 from .spans import Annotation
 from .tasks import Task
@@ -60,11 +61,12 @@ def start_edit(
     Args:
         remove: Records to leave out.
         options: `remove_where` (an SQL condition on fields), `cascade` (drop the tasks that need a removed record),
-            `id`, `version`, and those of `convert`.
+            `id`, `version`, and those of `convert`. `join`, `on`, `list`, `events`, `tasks`, `label` and `fields` add
+            what they add in `import_files`; `skip_unmatched` lets records lack a row.
     """
     base, output = _opened(dataset, options), os.path.abspath(output)
     options = {"dataset_id": options.pop("id", None), **options, "remove": base._ids("Record", remove)}
-    number = base._run("start_edit", output=output, options=options)
+    number = run_with_tables(lambda _, given: base._run("start_edit", output=output, options=given), [], options)
     return Writer(_engine.Handle(base._handle().engine, number), output, base._arguments["sources_root"])
 
 
@@ -73,22 +75,24 @@ def edit(
     output: StrPath,
     *,
     annotations: Mapping[int | str, Iterable[Annotation]] | None = None,
-    tasks: Iterable[Task] = (),
+    tasks: Any = (),
     **options: Any,
 ) -> Dataset:
     """Write a new version of a dataset, and open it. The dataset itself never changes.
 
     Args:
         annotations: Fields and events to add, by the ID or key of their record.
-        tasks: Tasks to add.
+        tasks: Tasks to add: `Task` objects, or tables of prompts and answers as files or data frames.
         options: Those of `start_edit`.
     """
     base, annotations = _opened(dataset, options), annotations or {}
-    with start_edit(base, output, **options) as writer:
+    given = [tasks] if hasattr(tasks, "columns") else listed(tasks)
+    with start_edit(base, output, tasks=[one for one in given if not isinstance(one, Task)], **options) as writer:
         for id, added in zip(base._ids("Record", annotations), annotations.values(), strict=True):
             writer.annotate(*added, owner=Record(id=id))
-        for task in tasks:
-            writer.add_task(task)
+        for task in given:
+            if isinstance(task, Task):
+                writer.add_task(task)
         return writer.commit()
 
 
