@@ -47,6 +47,13 @@ func Steps(dir string) []Step {
 		{"Import three days of a room's sensors.", []string{
 			"import", in("raw/sensor.csv"), "--time", "date", "--id", "demo/sensor", "--license", "CC0-1.0", "-o", in("sensor"),
 		}},
+		{"Check every checksum, rule and value.", []string{"verify", in("ecg")}},
+		{"Make shuffled batches of three leads at 100 Hz, labelled by rhythm.", []string{
+			"batches", in("ecg"), "--recipe", in("ecg.yaml"), "--split", "train", "--batch-size", "8", "--shuffle",
+		}},
+		{"Make shuffled batches of one-hour windows, labelled by whether the room was occupied.", []string{
+			"batches", in("sensor"), "--recipe", in("sensor.yaml"), "--split", "train", "--batch-size", "32", "--shuffle",
+		}},
 	}
 }
 
