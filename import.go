@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/timeloom/timeloom/internal/ingest"
+	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -111,12 +112,14 @@ func Import(ctx context.Context, files []string, dir string, opts *ImportOptions
 		}
 		return &ImportResult{ImportSummary: *summary}, nil
 	}
-	writer, err := Create(ctx, dir, &CreateOptions{StorageOptions: options.StorageOptions, Card: options.Card, InferSpecs: true})
+	settings := options.writerOptions(dir)
+	settings.Card, settings.Infer, settings.FreshRecords = options.Card, true, true
+	writer, err := release.NewWriter(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
 	defer writer.Abort()
-	summary, err := ingest.Run(ctx, files, options.internal(), writer.writer)
+	summary, err := ingest.Run(ctx, files, options.internal(), writer)
 	if err != nil {
 		return nil, err
 	}

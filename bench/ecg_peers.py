@@ -12,6 +12,18 @@ from bench.passes import measure, shuffled_batches
 RELEASE = "bench/data/1.0.0"
 
 
+def timenet_card() -> Any:
+    from timenet import types
+
+    return types.DatasetMetadata(
+        dataset_id="bench/data",
+        dataset_version=types.Version(1, 0, 0),
+        name="Data",
+        description="For benchmarks.",
+        license=types.License("CC0-1.0"),
+    )
+
+
 def write_timenet(
     out: str, records: Iterator[tuple[str, dict[str, Any], dict[str, str]]], hertz: int, **options: int
 ) -> None:
@@ -20,14 +32,7 @@ def write_timenet(
     from timenet.dataset import Record, RegularAxis, Signal, Source, TimeFDataset
     from timenet.writer import TimeFWriter
 
-    card = types.DatasetMetadata(
-        dataset_id="bench/data",
-        dataset_version=types.Version(1, 0, 0),
-        name="Data",
-        description="For benchmarks.",
-        license=types.License("CC0-1.0"),
-    )
-    dataset = TimeFDataset(metadata=card)
+    dataset = TimeFDataset(metadata=timenet_card())
     spec = types.TimeSeriesSpec(spec_type="voltage", name="Voltage", unit_value=types.ureg.millivolt)
     axis = RegularAxis.from_rate_hz(hertz)
     for name, channels, fields in records:

@@ -214,7 +214,7 @@ func (t *Task) validateModalities() error {
 
 // InferModalities returns what the task takes in, sorted, given the modalities of its input signals.
 func (t *Task) InferModalities(ofSignals ...Modality) []Modality {
-	modalities := slices.Clone(ofSignals)
+	modalities := append(make([]Modality, 0, len(ofSignals)+1), ofSignals...)
 	isText := func(a *Annotation) bool { return a.Value.Kind() == ValueText || a.Value.Kind() == ValueTextList }
 	if t.hasPrompt() || slices.ContainsFunc(t.InputAnnotations, isText) {
 		modalities = append(modalities, ModalityText)

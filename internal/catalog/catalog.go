@@ -132,7 +132,11 @@ func (c *Catalog) loadDatabase(ctx context.Context) error {
 	if err := c.readColumns(ctx); err != nil {
 		return err
 	}
-	err := c.db.Each(ctx, "SELECT key::VARCHAR, value::VARCHAR FROM stored.main.control_metadata", func(row *duck.Rows) error {
+	const controlQuery = "SELECT key::VARCHAR, value::VARCHAR FROM stored.main.control_metadata"
+	if err := c.requireTables(controlQuery); err != nil {
+		return err
+	}
+	err := c.db.Each(ctx, controlQuery, func(row *duck.Rows) error {
 		c.control[row.Text(0)] = row.Text(1)
 		if name, ok := strings.CutPrefix(row.Text(0), propertyPrefix); ok && !strings.HasPrefix(name, "last_id.") {
 			c.Properties[name] = row.Text(1)
@@ -157,45 +161,12 @@ func (c *Catalog) loadDatabase(ctx context.Context) error {
 
 const sealDatabase = "SET enable_external_access = false; SET lock_configuration = true;"
 
-// readColumns lists the stored tables. It refuses views and computed columns in their place, which are code.
-func (c *Catalog) readColumns(ctx context.Context) error {
-	c.columns = map[string]map[string]bool{}
-	err := c.db.Each(ctx, `
-		SELECT lower(table_name), lower(column_name), contains(sql, 'GENERATED ALWAYS AS')
-		FROM duckdb_tables() JOIN (SELECT table_oid, column_name FROM duckdb_columns() WHERE database_name = 'stored') USING (table_oid)
-		WHERE database_name = 'stored' AND schema_name = 'main'`, func(row *duck.Rows) error {
-		table := row.Text(0)
-		if row.Bool(2) && isControlTable(table) {
-			return fmt.Errorf("the table %s has a computed column, and must only hold data", table)
-		}
-		if c.columns[table] == nil {
-			c.columns[table] = map[string]bool{}
-		}
-		c.columns[table][row.Text(1)] = true
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return c.db.Each(ctx, "SELECT lower(view_name) FROM duckdb_views() WHERE database_name = 'stored' AND NOT internal",
-		func(row *duck.Rows) error {
-			if isControlTable(row.Text(0)) {
-				return fmt.Errorf("%s is a view, and must be a table", row.Text(0))
-			}
-			return nil
-		})
-}
-
-func isControlTable(name string) bool {
-	return strings.HasPrefix(name, "timeloom_") || strings.Contains(` control_metadata imports external_values imported_objects`+
-		` datasets records clocks sources axes axis_offsets signals signal_chunks annotation_contents annotation_occurrences`+
-		` label_sets tasks task_targets task_record_refs task_annotation_refs task_dependencies classification_templates`+
-		` task_classification_templates task_prompt_options `, " "+name+" ")
-}
-
 func (c *Catalog) run(ctx context.Context, name string) error {
 	script, err := render(name, c, c.scriptFunctions())
 	if err != nil {
+		return err
+	}
+	if err := c.requireTables(script); err != nil {
 		return err
 	}
 	return c.db.Exec(ctx, script)

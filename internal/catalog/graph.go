@@ -25,15 +25,16 @@ type Graph struct {
 	storage Storage
 	options GraphOptions
 
-	records     map[int64]*timef.Record
-	signals     map[int64]*timef.Signal
-	annotations map[int64]*timef.Annotation
-	tasks       map[int64]*timef.Task
-	clocks      map[int64]*timef.Clock
-	axes        map[int64]*timef.Axis
+	records     byID[timef.Record]
+	signals     byID[timef.Signal]
+	annotations byID[timef.Annotation]
+	tasks       byID[timef.Task]
+	clocks      byID[timef.Clock]
+	axes        byID[timef.Axis]
 	labelSets   map[*timef.LabelSet]*timef.LabelSet // from the catalog's to this graph's copy
 
 	names    interner
+	prompts  map[string]timef.Value // the first few, since tasks often share a handful
 	specs    *specReader
 	metadata metadataDecoder
 }
@@ -42,29 +43,27 @@ type Graph struct {
 func (c *Catalog) NewGraph(storage Storage, options GraphOptions) *Graph {
 	return &Graph{
 		c: c, storage: storage, options: options, names: interner{}, specs: newSpecReader(),
-		records: map[int64]*timef.Record{}, signals: map[int64]*timef.Signal{}, annotations: map[int64]*timef.Annotation{},
-		tasks: map[int64]*timef.Task{}, clocks: map[int64]*timef.Clock{}, axes: map[int64]*timef.Axis{},
-		labelSets: map[*timef.LabelSet]*timef.LabelSet{},
+		labelSets: map[*timef.LabelSet]*timef.LabelSet{}, prompts: map[string]timef.Value{},
 	}
 }
 
 // Adopt makes the graph use a record that was built earlier.
 func (g *Graph) Adopt(record *timef.Record) {
-	g.records[record.ID] = record
+	g.records.put(record.ID, record)
 	for _, signal := range record.Signals() {
-		g.signals[signal.ID] = signal
+		g.signals.put(signal.ID, signal)
 	}
 	for annotation := range record.AllAnnotations() {
-		g.annotations[annotation.ID] = annotation
+		g.annotations.put(annotation.ID, annotation)
 	}
 }
 
 // Records returns a record for each ID.
 func (g *Graph) Records(ctx context.Context, ids []int64) ([]*timef.Record, error) {
-	if err := g.loadRecords(ctx, absent(g.records, ids)); err != nil {
+	if err := g.loadRecords(ctx, absent(&g.records, ids)); err != nil {
 		return nil, err
 	}
-	return pick(g.records, timef.KindRecord, ids)
+	return pick(&g.records, timef.KindRecord, ids)
 }
 
 // Signals returns a signal for each ID, and the record that holds it.
@@ -73,10 +72,10 @@ func (g *Graph) Signals(ctx context.Context, ids []int64) ([]*timef.Signal, []*t
 	if err != nil {
 		return nil, nil, err
 	}
-	signals, err := pick(g.signals, timef.KindSignal, ids)
+	signals, err := pick(&g.signals, timef.KindSignal, ids)
 	records := make([]*timef.Record, len(signals))
 	for i, signal := range signals {
-		records[i] = g.records[owners[signal.ID]]
+		records[i] = g.records.get(owners[signal.ID])
 	}
 	return signals, records, err
 }
@@ -94,14 +93,14 @@ func (g *Graph) loadOwnersOfSignals(ctx context.Context, ids []int64) (map[int64
 	if err != nil {
 		return nil, err
 	}
-	return owners, g.loadRecords(ctx, absent(g.records, slices.Collect(maps.Values(owners))))
+	return owners, g.loadRecords(ctx, absent(&g.records, slices.Collect(maps.Values(owners))))
 }
 
 // absent returns the distinct IDs that have no object yet.
-func absent[T any](built map[int64]*T, ids []int64) []int64 {
-	var missing []int64
+func absent[T any](built *byID[T], ids []int64) []int64 {
+	missing := make([]int64, 0, len(ids))
 	for _, id := range ids {
-		if built[id] == nil {
+		if built.get(id) == nil {
 			missing = append(missing, id)
 		}
 	}
@@ -109,13 +108,13 @@ func absent[T any](built map[int64]*T, ids []int64) []int64 {
 	return slices.Compact(missing)
 }
 
-func pick[T any](built map[int64]*T, kind timef.Kind, ids []int64) ([]*T, error) {
+func pick[T any](built *byID[T], kind timef.Kind, ids []int64) ([]*T, error) {
 	objects := make([]*T, len(ids))
 	for i, id := range ids {
 		if id < 1 {
 			return nil, timef.Errorf(timef.ErrInvalid, "an ID is positive, and %d is not", id)
 		}
-		if objects[i] = built[id]; objects[i] == nil {
+		if objects[i] = built.get(id); objects[i] == nil {
 			return nil, notFound(kind, "with ID %d", id)
 		}
 	}
@@ -140,14 +139,15 @@ func (g *Graph) loadRecords(ctx context.Context, ids []int64) error {
 	err := g.c.each(ctx, "SELECT record_id, key, time_span_start_us, time_span_end_us, metadata, "+clockColumns+
 		" FROM records WHERE "+among("record_id", ids), func(row *duck.Rows) (err error) {
 		record := &timef.Record{ID: row.Int(0), Key: row.Text(1), Clock: g.shareClock(readClock(row, 5))}
-		if g.records[record.ID] != nil {
+		if g.records.get(record.ID) != nil {
 			return g.c.wrong("record", record.ID, errRepeatedID)
 		}
 		if !row.IsNull(2) || !row.IsNull(3) {
 			record.TimeSpan = &timef.Window{Start: row.Int(2), End: row.Int(3)}
 		}
 		record.Metadata, _, err = g.metadata.decode(row.Bytes(4))
-		g.records[record.ID], records = record, append(records, record)
+		g.records.put(record.ID, record)
+		records = append(records, record)
 		return g.c.wrong("record", record.ID, err)
 	})
 	if err != nil {
@@ -177,11 +177,11 @@ func (g *Graph) loadRecords(ctx context.Context, ids []int64) error {
 }
 
 func (g *Graph) shareClock(clock timef.Clock) *timef.Clock {
-	known := g.clocks[clock.ID]
+	known := g.clocks.get(clock.ID)
 	if known == nil || known.Zoneless != clock.Zoneless || (known.Start == nil) != (clock.Start == nil) ||
 		clock.Start != nil && *known.Start != *clock.Start {
 		known = &clock
-		g.clocks[clock.ID] = known
+		g.clocks.put(clock.ID, known)
 	}
 	return known
 }
@@ -209,7 +209,7 @@ func (g *Graph) loadSources(ctx context.Context, recordIDs []int64) (map[int64]*
 	}
 	var reached []*timef.Source
 	for _, row := range rows {
-		switch record := g.records[row.record]; {
+		switch record := g.records.get(row.record); {
 		case record == nil:
 			return nil, g.c.corrupt("source %d belongs to record %d, which does not exist", row.source.ID, row.record)
 		case row.parent == 0:

@@ -39,14 +39,14 @@ func (g *Graph) annotateRecords(ctx context.Context, recordIDs []int64, sources 
 		var list *[]*timef.Annotation
 		switch annotation.kind {
 		case timef.KindRecord:
-			if g.records[annotation.owner] == nil {
+			if g.records.get(annotation.owner) == nil {
 				continue
 			}
-			list = &g.records[annotation.owner].Annotations
+			list = &g.records.get(annotation.owner).Annotations
 		case timef.KindSource:
 			list = &sources[annotation.owner].Annotations
 		default:
-			list = &g.signals[annotation.owner].Annotations
+			list = &g.signals.get(annotation.owner).Annotations
 		}
 		*list = append(*list, annotation.Annotation)
 	}
@@ -67,13 +67,14 @@ func (g *Graph) loadAnnotations(ctx context.Context, conditions ...string) ([]ow
 		if len(owned) > 0 && owned[len(owned)-1].ID == id {
 			return g.c.wrong("annotation", id, errRepeatedID)
 		}
-		annotation := g.annotations[id]
+		annotation := g.annotations.get(id)
 		if annotation == nil {
 			var err error
 			if annotation, err = g.readOccurrence(row); err != nil {
 				return g.c.wrong("annotation", id, err)
 			}
-			g.annotations[id], users[row.Int(2)] = annotation, append(users[row.Int(2)], annotation)
+			g.annotations.put(id, annotation)
+			users[row.Int(2)] = append(users[row.Int(2)], annotation)
 		}
 		owned = append(owned, ownedAnnotation{annotation, timef.Kind(g.names.text(row, 4)), row.Int(5)})
 		return nil

@@ -20,11 +20,11 @@ type signalRow struct {
 
 func (g *Graph) loadSignals(ctx context.Context, sources map[int64]*timef.Source) (ids []int64, err error) {
 	var rows []*signalRow
-	byID := map[int64]*signalRow{}
+	var rowOf byID[signalRow]
 	err = g.c.each(ctx, "SELECT signal_id, key, source_id, name, axis_id, n_values, coalesce(null_count, -1), metadata, "+specColumns+
 		" FROM signals WHERE "+among("source_id", slices.Collect(maps.Keys(sources)))+" ORDER BY position, signal_id", func(row *duck.Rows) error {
 		signal := &timef.Signal{ID: row.Int(0), Key: row.Text(1), Name: g.names.text(row, 3)}
-		if g.signals[signal.ID] != nil {
+		if g.signals.get(signal.ID) != nil {
 			return g.c.wrong("signal", signal.ID, errRepeatedID)
 		}
 		pending := &signalRow{signal: signal, axisID: row.Int(4), length: row.Int(5), stored: StoredValues{NullCount: row.Int(6)}}
@@ -33,7 +33,8 @@ func (g *Graph) loadSignals(ctx context.Context, sources map[int64]*timef.Source
 		signal.Metadata, pending.extra, metadataErr = g.metadata.decode(row.Bytes(7))
 		source := sources[row.Int(2)]
 		source.Signals = append(source.Signals, signal)
-		g.signals[signal.ID], byID[signal.ID] = signal, pending
+		g.signals.put(signal.ID, signal)
+		rowOf.put(signal.ID, pending)
 		rows, ids = append(rows, pending), append(ids, signal.ID)
 		return g.c.wrong("signal", signal.ID, cmp.Or(specErr, metadataErr))
 	})
@@ -43,7 +44,7 @@ func (g *Graph) loadSignals(ctx context.Context, sources map[int64]*timef.Source
 	err = g.c.each(ctx, "SELECT signal_id, "+chunkColumns+" FROM signal_chunks WHERE "+among("signal_id", ids)+
 		" ORDER BY signal_id, chunk_index", func(row *duck.Rows) error {
 		chunk, err := readChunk(row, 1, g.names)
-		stored := &byID[row.Int(0)].stored
+		stored := &rowOf.get(row.Int(0)).stored
 		stored.Chunks = append(stored.Chunks, chunk)
 		return g.c.wrong("signal", row.Int(0), err)
 	})
@@ -66,16 +67,16 @@ func (g *Graph) attachAxes(ctx context.Context, rows []*signalRow) error {
 	for i, row := range rows {
 		ids[i] = row.axisID
 	}
-	ids = absent(g.axes, ids)
+	ids = absent(&g.axes, ids)
 	err := g.c.each(ctx, "SELECT axis_id, key, "+axisColumns+" FROM axes WHERE "+among("axis_id", ids), func(row *duck.Rows) error {
-		if g.axes[row.Int(0)] != nil {
+		if g.axes.get(row.Int(0)) != nil {
 			return g.c.wrong("axis", row.Int(0), errRepeatedID)
 		}
 		axis := readAxis(row, 2, g.names)
 		if !isGeneratedAxisKey(row.Text(1)) {
 			axis.Key = row.Text(1)
 		}
-		g.axes[row.Int(0)] = &axis
+		g.axes.put(row.Int(0), &axis)
 		return nil
 	})
 	if err != nil || len(rows) == 0 {
@@ -86,7 +87,7 @@ func (g *Graph) attachAxes(ctx context.Context, rows []*signalRow) error {
 		return err
 	}
 	for _, row := range rows {
-		axis := g.axes[row.axisID]
+		axis := g.axes.get(row.axisID)
 		if axis == nil {
 			return g.c.corrupt("signal %d uses axis %d, which does not exist", row.signal.ID, row.axisID)
 		}

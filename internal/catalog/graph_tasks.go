@@ -13,7 +13,7 @@ import (
 
 // Tasks returns a task for each ID. Unless the graph is shallow, it also builds all that they refer to.
 func (g *Graph) Tasks(ctx context.Context, ids []int64) ([]*timef.Task, error) {
-	load := &taskLoad{Graph: g, ids: absent(g.tasks, ids)}
+	load := &taskLoad{Graph: g, ids: absent(&g.tasks, ids)}
 	if len(load.ids) > 0 {
 		steps := []func(context.Context) error{
 			load.findParents, load.readRows, load.readTargets, load.readReferences, load.annotate,
@@ -25,7 +25,7 @@ func (g *Graph) Tasks(ctx context.Context, ids []int64) ([]*timef.Task, error) {
 			}
 		}
 	}
-	return pick(g.tasks, timef.KindTask, ids)
+	return pick(&g.tasks, timef.KindTask, ids)
 }
 
 // taskLoad builds some tasks. What they refer to first has only an ID, and is then replaced by the real object.
@@ -35,7 +35,7 @@ type taskLoad struct {
 	built    []*timef.Task
 	parents  map[int64][]int64
 	packed   map[slot]Packed
-	recordOf map[int64]*timef.Record
+	recordOf byID[timef.Record]
 	// The IDs that the tasks refer to.
 	recordIDs, signalIDs, annotationIDs []int64
 }
@@ -58,7 +58,7 @@ func (l *taskLoad) findParents(ctx context.Context) error {
 	for _, parents := range l.parents {
 		l.ids = append(l.ids, parents...)
 	}
-	l.ids = absent(l.tasks, l.ids)
+	l.ids = absent(&l.tasks, l.ids)
 	return err
 }
 
@@ -71,14 +71,15 @@ func (l *taskLoad) readRows(ctx context.Context) (err error) {
 	err = l.c.each(ctx, `SELECT task_id, key, task_type, prompt, rationale, split, has_inline_targets, target_schema, unit,
 		target_name, mode, declared_modalities, metadata, template, declared_label_set_id,
 		scope_type, scope_start, scope_end, scope_signal_ids FROM task_rows WHERE `+among("task_id", l.ids), func(row *duck.Rows) error {
-		if l.tasks[row.Int(0)] != nil {
+		if l.tasks.get(row.Int(0)) != nil {
 			return l.c.wrong("task", row.Int(0), errRepeatedID)
 		}
 		task, err := l.readRow(row)
 		if task.Type == timef.TaskClassification {
 			labelled, labelSetIDs = append(labelled, task), append(labelSetIDs, row.Int(14))
 		}
-		l.tasks[task.ID], l.built = task, append(l.built, task)
+		l.tasks.put(task.ID, task)
+		l.built = append(l.built, task)
 		return l.c.wrong("task", task.ID, err)
 	})
 	if err != nil {
@@ -120,14 +121,22 @@ func (l *taskLoad) text(row *duck.Rows, column int, at slot) (timef.Value, error
 	if row.IsNull(column) {
 		return timef.Value{}, nil
 	}
-	return timef.Text(row.Text(column)), nil
+	const maxPrompts = 256
+	value, ok := l.prompts[string(row.Bytes(column))]
+	if !ok {
+		text := row.Text(column)
+		if value = timef.Text(text); len(l.prompts) < maxPrompts {
+			l.prompts[text] = value
+		}
+	}
+	return value, nil
 }
 
 // eachOfTasks visits the rows of a table that belong to the tasks, in order.
 func (l *taskLoad) eachOfTasks(ctx context.Context, columns, table string, visit func(*timef.Task, *duck.Rows) error) error {
 	return l.c.each(ctx, "SELECT task_id, "+columns+" FROM "+table+" WHERE "+among("task_id", l.ids)+" ORDER BY task_id, position",
 		func(row *duck.Rows) error {
-			task := l.tasks[row.Int(0)]
+			task := l.tasks.get(row.Int(0))
 			if task == nil {
 				return l.c.corrupt("%s refers to task %d, which does not exist", table, row.Int(0))
 			}
@@ -162,13 +171,11 @@ func (l *taskLoad) readTargets(ctx context.Context) error {
 }
 
 func (l *taskLoad) recordStub(id int64) *timef.Record {
-	if l.recordOf == nil {
-		l.recordOf = map[int64]*timef.Record{}
+	if l.recordOf.get(id) == nil {
+		l.recordOf.put(id, &timef.Record{ID: id})
+		l.recordIDs = append(l.recordIDs, id)
 	}
-	if l.recordOf[id] == nil {
-		l.recordOf[id], l.recordIDs = &timef.Record{ID: id}, append(l.recordIDs, id)
-	}
-	return l.recordOf[id]
+	return l.recordOf.get(id)
 }
 
 func (l *taskLoad) readReferences(ctx context.Context) error {
@@ -204,7 +211,7 @@ func (l *taskLoad) readReferences(ctx context.Context) error {
 func (l *taskLoad) annotate(ctx context.Context) error {
 	owned, err := l.loadAnnotations(ctx, ownedBy(timef.KindTask, l.ids))
 	for _, annotation := range owned {
-		if task := l.tasks[annotation.owner]; task != nil {
+		if task := l.tasks.get(annotation.owner); task != nil {
 			task.Annotations = append(task.Annotations, annotation.Annotation)
 		}
 	}
@@ -212,11 +219,11 @@ func (l *taskLoad) annotate(ctx context.Context) error {
 }
 
 // link replaces a stub by the object that it stands for.
-func link[T any](stub **T, id int64, built map[int64]*T, kind string) error {
-	if built[id] == nil {
+func link[T any](stub **T, id int64, built *byID[T], kind string) error {
+	if built.get(id) == nil {
 		return fmt.Errorf("it refers to %s %d, which does not exist", kind, id)
 	}
-	*stub = built[id]
+	*stub = built.get(id)
 	return nil
 }
 
@@ -224,24 +231,24 @@ func (l *taskLoad) linkRecords(ctx context.Context) error {
 	if l.options.Shallow {
 		return nil
 	}
-	if err := l.loadRecords(ctx, absent(l.records, l.recordIDs)); err != nil {
+	if err := l.loadRecords(ctx, absent(&l.records, l.recordIDs)); err != nil {
 		return err
 	}
-	if _, err := l.loadOwnersOfSignals(ctx, absent(l.signals, l.signalIDs)); err != nil {
+	if _, err := l.loadOwnersOfSignals(ctx, absent(&l.signals, l.signalIDs)); err != nil {
 		return err
 	}
 	for _, task := range l.built {
 		var err error
 		for _, records := range [][]*timef.Record{task.Inputs, task.Candidates} {
 			for i, stub := range records {
-				err = cmp.Or(err, link(&records[i], stub.ID, l.records, "record"))
+				err = cmp.Or(err, link(&records[i], stub.ID, &l.records, "record"))
 			}
 		}
 		for i, target := range task.Targets {
 			if target.Record != nil {
-				err = cmp.Or(err, link(&task.Targets[i].Record, target.Record.ID, l.records, "record"))
+				err = cmp.Or(err, link(&task.Targets[i].Record, target.Record.ID, &l.records, "record"))
 			} else if target.Signal != nil {
-				err = cmp.Or(err, link(&task.Targets[i].Signal, target.Signal.ID, l.signals, "signal"))
+				err = cmp.Or(err, link(&task.Targets[i].Signal, target.Signal.ID, &l.signals, "signal"))
 			}
 		}
 		if err != nil {
@@ -252,7 +259,7 @@ func (l *taskLoad) linkRecords(ctx context.Context) error {
 }
 
 func (l *taskLoad) linkAnnotations(ctx context.Context) error {
-	if missing := absent(l.annotations, l.annotationIDs); len(missing) > 0 {
+	if missing := absent(&l.annotations, l.annotationIDs); len(missing) > 0 {
 		if _, err := l.loadAnnotations(ctx, among("occurrence_id", missing)); err != nil {
 			return err
 		}
@@ -260,7 +267,7 @@ func (l *taskLoad) linkAnnotations(ctx context.Context) error {
 	for _, task := range l.built {
 		for _, annotations := range [][]*timef.Annotation{task.InputAnnotations, task.TargetAnnotations} {
 			for i, stub := range annotations {
-				if err := link(&annotations[i], stub.ID, l.annotations, "annotation"); err != nil {
+				if err := link(&annotations[i], stub.ID, &l.annotations, "annotation"); err != nil {
 					return l.c.wrong("task", task.ID, err)
 				}
 			}
@@ -275,7 +282,7 @@ func (l *taskLoad) linkParents(context.Context) error {
 			if task.Parents = append(task.Parents, &timef.Task{ID: id}); l.options.Shallow {
 				continue
 			}
-			if err := link(&task.Parents[i], id, l.tasks, "task"); err != nil {
+			if err := link(&task.Parents[i], id, &l.tasks, "task"); err != nil {
 				return l.c.wrong("task", task.ID, err)
 			}
 		}

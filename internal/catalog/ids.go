@@ -22,7 +22,9 @@ func GeneratedKey(id int64) string {
 // among returns the condition that a column holds one of some IDs. The tables have no indexes, so it gives the
 // range too, by which DuckDB skips blocks.
 func among(column string, ids []int64) string {
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	ids = slices.Clone(ids)
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
 	if len(ids) == 0 {
 		return "false"
 	}

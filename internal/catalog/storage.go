@@ -105,6 +105,9 @@ type interner map[string]string
 
 func (known interner) text(row *duck.Rows, column int) string {
 	bytes := row.Bytes(column)
+	if len(bytes) == 0 {
+		return ""
+	}
 	text, ok := known[string(bytes)]
 	if !ok {
 		if text = string(bytes); len(known) < 1<<14 {
