@@ -120,7 +120,9 @@ def label_of(recording, label, first, lo, hi):
         texts = [next((text for start, end, text in recording.events if start <= t < end), None) for t in times]
     elif source in recording.channels:
         series = recording.channels[source]
-        inside = (series.times >= times[0]) & (series.times < times[-1] + first.period) if first.period else slice(lo, hi)
+        inside = (
+            (series.times >= times[0]) & (series.times < times[-1] + first.period) if first.period else slice(lo, hi)
+        )
         texts = series.values[inside]
         texts = [None if text is None or text != text else text for text in texts]
     else:
@@ -161,6 +163,10 @@ def filled(rows, fill):
 def taken(rows, lo, hi):
     part = rows[:, lo:hi]
     return np.pad(part, ((0, 0), (0, hi - lo - part.shape[1])), constant_values=np.nan)
+
+
+def times_of(group, start, n):
+    return group.times[0] + group.period * np.arange(start, start + n) if group.period else group.times[start:][:n]
 
 
 def carried(step, first, group, clip):
@@ -225,7 +231,12 @@ class Reference:
         if "label" in recipe:
             example["label"] = label_of(recording, recipe["label"], first, max(start, 0), end)
         for g, (prefix, group) in enumerate(zip(self.names, groups, strict=True)):
-            lo, hi, size, horizon = (carried(start, first, group, not window), carried(end, first, group, not window), 0, 0)
+            lo, hi, size, horizon = (
+                carried(start, first, group, not window),
+                carried(end, first, group, not window),
+                0,
+                0,
+            )
             if window:
                 size, horizon = (steps(window.get(key, 0), group.period) for key in ("size", "horizon"))
                 is_whole = end - start == steps(window["size"], first.period)
@@ -266,18 +277,12 @@ class Reference:
         width = -(-max(n, size, length) // pad["multiple"]) * pad["multiple"]
         around = ((0, 0), (width - n, 0) if pad["side"] == "left" else (lead, width - n - lead))
         keys |= {"values": np.pad(values, around).astype(np.float32), "mask": np.pad(mask, around)}
+        if recipe["timestamps"]:
+            keys["time"] = np.pad(times_of(group, max(lo, 0), n), around[1])
+            keys |= {"future_time": times_of(group, hi, horizon)} if horizon else {}
         if horizon:
-            keys |= {"future_values": filled(future, recipe["fill"]).astype(np.float32), "future_mask": ~np.isnan(future)}
+            keys |= {
+                "future_values": filled(future, recipe["fill"]).astype(np.float32),
+                "future_mask": ~np.isnan(future),
+            }
         return keys | {"start": lo, "length": n}
-
-    def archive(self, split):
-        """The arrays that `timeloom batches -o` must save, or None if there is no example."""
-        examples, arrays = self.examples(split), {}
-        for key in examples[0] if examples else ():
-            column = [np.asarray(example[key]) for example in examples]
-            if column[0].ndim == 2:
-                width, on_left = max(part.shape[1] for part in column), self.recipe["pad"]["side"] == "left"
-                column = [np.pad(a, ((0, 0), (0, width - a.shape[1])[:: -1 if on_left else 1])) for a in column]
-                column = [part.T for part in column] if self.recipe["channels_last"] else column
-            arrays[key] = np.stack(column)
-        return arrays or None

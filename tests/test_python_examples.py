@@ -1,6 +1,7 @@
 """Examples and batches from Python: the same bytes as the command, and as a source for PyTorch and Grain."""
 
 import csv
+import datetime
 import itertools
 import json
 import math
@@ -178,6 +179,48 @@ def test_mix_of_examples(root):
     parts = [tl.open(root / "python" / name).examples(SHORT) for name in ("ett", "m1")]
     mixed = pickle.loads(pickle.dumps(tl.mix(parts, weights=[3, 1])))
     assert np.bincount(next(iter(mixed.batches(400)))["dataset"]).tolist() == [300, 100]
+
+
+def test_parts_of_a_mix_keep_their_functions(sensor):
+    noisy, occupied = sensor.random_map(jitter), sensor.filter(lambda example: example["label"])
+    plain = next(iter(tl.mix([sensor, sensor]).batches(60)))
+    batch = next(iter(tl.mix([noisy, sensor]).random_map(lambda e, rng: e | {"draw": rng.random()}).batches(60)))
+    assert (batch["values"] != plain["values"]).all((1, 2)).tolist() == (batch["dataset"] == 0).tolist()
+    assert not (batch["values"] != plain["values"])[batch["dataset"] == 1].any()
+    (batch,) = tl.mix([sensor, occupied]).batches(999, epochs=1)
+    assert np.bincount(batch["dataset"]).tolist() == [157, 69]
+
+
+def test_recipes_take_the_values_of_numpy_and_pandas(root, sensor):
+    import pandas as pd
+
+    def examples(**keys):
+        return contents(tl.open(root / "python/occ").examples(SENSOR, split="train", **keys).batches(200))
+
+    cut = datetime.datetime(2015, 2, 2, 14, 19) + datetime.timedelta(minutes=1599)
+    half_hour, expected = datetime.timedelta(minutes=30), contents(sensor.batches(200))
+    for size, end in [
+        (half_hour, cut),
+        (pd.Timedelta(half_hour), pd.Timestamp(cut)),
+        (np.timedelta64(half_hour, "ns"), np.datetime64(cut, "ns")),
+    ]:
+        assert examples(window={"size": size, "stride": 10}, splits={"by": "time", "train": (0, end)}) == expected
+    label = {"from": "Occupancy", "map": dict(zip(np.arange(2), "ny", strict=True)), "classes": {"y", "n"}}
+    splits = {"by": "time", "train": np.float32(0.6), "test": np.float32(0.4)}
+    assert examples(label=label, splits=splits, channels=pd.Index(sensor.channels)) == expected
+    for size in (np.timedelta64(30, "ns"), np.timedelta64(1, "M"), np.timedelta64("NaT", "s")):
+        with pytest.raises(tl.ValidationError, match="microseconds"):
+            examples(window={"size": size})
+
+
+def test_masked_arrays_keep_their_masks(sensor):
+    def hide(example):
+        return {"x": np.ma.masked_equal([0, 10], example["start"])}
+
+    for loader in (sensor.map(hide).batches(3), tl.DataLoader(sensor[:3], [tl.Map(hide)], batch_size=3)):
+        assert next(iter(loader))["x"].tolist() == [[None, 10], [0, None], [0, 10]]
+    with pytest.raises(tl.ValidationError, match="mask"):
+        next(tl.Pack(2, "x")(sensor.map(hide)))
 
 
 def test_recipe_errors_and_endless_epochs(root, sensor):

@@ -131,6 +131,10 @@ def test_import_a_dataframe(tmp_path, capsys):
     pd.testing.assert_series_equal(
         first.signal("load").to_pandas(), frame["load"][:3], check_names=False, check_freq=False, check_dtype=False
     )
+    months = pd.period_range("2023-11", periods=4, freq="M")
+    (monthly,) = tl.import_dataframe(pd.DataFrame({"sales": range(4)}, months), tmp_path / "months", quiet=True)
+    assert monthly.signal("sales").to_pandas().index.tolist() == months.start_time.tolist()
+    assert repr(monthly.signal("sales")) == "<Signal 1 'sales': 4 int32 irregular, no unit>"
 
 
 def test_import_arrays(tmp_path):
@@ -141,6 +145,8 @@ def test_import_arrays(tmp_path):
     assert np.array_equal(batch["values"], values) and [ex.classes[i] for i in batch["label"]] == ["up", "down"]
     with pytest.raises(FileExistsError):
         tl.import_arrays(values, tmp_path / "d")
+    with pytest.raises(tl.ValidationError, match="timeloom.create"):
+        tl.import_arrays([[1, 2], [3]], tmp_path / "ragged")
 
 
 def test_edit_takes_tables_as_import_does(small, tmp_path):

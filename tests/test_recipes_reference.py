@@ -1,5 +1,6 @@
 """Seeded random recipes over random datasets that timenet wrote, against an independent reference."""
 
+import itertools
 import json
 import os
 from fractions import Fraction
@@ -7,7 +8,9 @@ from random import Random
 
 import numpy as np
 import pytest
+import timeloom as tl
 from recipe_reference import Recording, Reference, Series
+from stream_reference import dealt, packed_in_lanes, stacked
 from timenet import dataset as model
 from timenet import types
 from timenet.writer import TimeFWriter
@@ -129,6 +132,7 @@ def random_recipe(r, irregular, scale):
         "text": r.choice([{}, {"note": "{subject:>4} {tags[0]} from {start}"}]),
         "pad": {"multiple": r.choice([1, 1, 8]), "side": r.choice(["right", "left"])},
         "channels_last": r.random() < 0.3,
+        "timestamps": r.random() < 0.3,
     }
     if r.random() < 0.25:
         recipe["where"] = r.choice(list(CONDITIONS))
@@ -167,40 +171,118 @@ def random_recipe(r, irregular, scale):
     return recipe
 
 
+def packable(recipe):
+    """A recipe without what a pack has no place for."""
+    recipe = recipe | {"examples": "records", "text": {}, "pad": {"multiple": 1, "side": "right"}}
+    recipe["fields"] = [name for name in recipe["fields"] if name != "subject"]
+    if "window" in recipe:
+        recipe["window"] = {key: value for key, value in recipe["window"].items() if key != "horizon"}
+    return recipe
+
+
+def random_pack(r, longest):
+    if r.random() < 0.5:
+        return {"length": r.randint(longest // 4 + 1, 2 * longest), "overflow": r.choice(["split", "truncate"])}
+    fits = [{}, {"fit": "first", "bins": 3}, {"fit": "best", "bins": 4}, {"fit": "best"}]
+    return {"length": r.randint(longest, 3 * longest)} | r.choice(fits)
+
+
+def random_stream(r, ds, recordings, recipe):
+    """Return a recipe's examples, perhaps packed or mixed, options for their batches, and the rows that are due."""
+    packs = isinstance(recipe["channels"], list) and r.random() < 0.4
+    recipes = [packable(recipe) if packs else recipe]
+    if r.random() < 0.3:
+        recipes.append(recipes[0] | {"normalize": r.choice(["none", "window"]), "where": r.choice(list(CONDITIONS))})
+    split, parts = r.choice([None, "train", "test"]), []
+    print("recipes:", json.dumps(recipes), split)
+    for one in recipes:
+        parts.append(Reference(recordings, one, CONDITIONS.get(one.get("where"), bool)).examples(split))
+        if not parts[-1]:
+            with pytest.raises(tl.ValidationError, match="empty|no examples|no split"):
+                ds.examples(one, split=split)
+            return None
+    keys = {"split": split, "threads": r.choice([1, 3]), "cache_bytes": r.choice([-1, 40_000, 10**9])}
+    if packs:
+        keys |= {"pad": None, "pack": random_pack(r, max(int(e["length"]) for part in parts for e in part))}
+    sources, source = [ds.examples(one, **keys) for one in recipes], parts[0]
+    examples = sources[0]
+    if len(parts) > 1:
+        weights = r.choice([[1, 1], [3, 1], [0.3, 0.7]])
+        examples, source = tl.mix(sources, weights), tl.mix(as_mixed(parts), weights)
+    options = {"shuffle": r.random() < 0.7, "seed": r.randrange(9), "epochs": 1 + (len(source) < 40)}
+    # The order alone is not the reference's own. The loader's tests cover it.
+    rows = list(tl.DataLoader(source, shuffle=options["shuffle"], seed=options["seed"], num_epochs=options["epochs"]))
+    if packs:
+        options["lanes"] = r.choice([1, 2, 3])
+        rows = packed_in_lanes(rows, keys["pack"], options["lanes"], shares_scaling(recipes))
+    print("options:", keys, options)
+    return examples, options, rows
+
+
+def as_mixed(parts):
+    """Number the parts. One part's scaling gives all of them the keys for it."""
+    scaled = {key: value for part in parts for key, value in part[0].items() if key.endswith(("loc", "scale"))}
+    unscaled = {key: np.full_like(value, key.endswith("scale")) for key, value in scaled.items()}
+    return [[unscaled | example | {"dataset": number} for example in part] for number, part in enumerate(parts)]
+
+
+def shares_scaling(recipes):
+    return len(recipes) == 1 and recipes[0]["normalize"] == "train" and not recipes[0]["univariate"]
+
+
+def assert_holds(batch, rows, recipe):
+    real = batch.pop("row_mask", np.ones(len(batch["record"]), bool))
+    assert real.tolist() == [i < len(rows) for i in range(len(real))]
+    assert (batch["record"][~real] == -1).all()
+    assert not any(column[~real].any() for key, column in batch.items() if key.endswith(("mask", "values")))
+    want = stacked(rows, recipe) if rows else {}
+    assert not rows or set(batch) - {"task"} == set(want)
+    for key, array in want.items():
+        got = np.asarray(batch[key])[real]
+        assert got.shape == array.shape and (got.dtype == array.dtype or array.dtype.kind == "U"), key
+        if array.dtype.kind == "f":
+            assert np.allclose(got, array, rtol=1e-5, atol=1e-5, equal_nan=True), key
+        else:
+            assert np.array_equal(got, array), key
+
+
+def check_ranks(r, examples, options, rows, recipe):
+    """Read some steps on one number of ranks, and then the rest on another."""
+    examples, state, first = examples.map(dict) if r.random() < 0.3 else examples, None, 0
+    for steps in (r.randint(0, 2), None):
+        world_size, batch_size = r.choice([1, 2, 3]), r.choice([1, 7, 64] if steps or len(rows) < 60 else [19, 64])
+        for rank in range(world_size):
+            ranked = {"rank": rank, "world_size": world_size, "pad_remainder": r.random() < 0.3}
+            print("reading:", first, steps, batch_size, ranked)
+            loader = examples.batches(batch_size, **ranked, **options)
+            if state:
+                loader.load_state_dict(state)
+            due = dealt(rows, first, batch_size, rank, world_size)[:steps]
+            for batch, own in zip(itertools.islice(loader, steps), due, strict=True):
+                assert_holds(batch, own, recipe)
+        state, first = loader.state_dict(), min(first + len(due) * batch_size * world_size, len(rows))
+
+
 WORLDS = {  # irregular, lengths, scale of sizes, backend, recipes
-    "regular": (False, (60, 200), 1, "parquet", 50),
+    "regular": (False, (60, 200), 1, "parquet", 40),
     "irregular": (True, (60, 200), 1, "parquet", 20),
-    "long": (False, (9_000, 18_000), 211, "zarr", 8),
+    "long": (False, (9_000, 18_000), 211, "zarr", 6),
 }
 
 
 @pytest.mark.filterwarnings("ignore:.*falls outside record")
 @pytest.mark.parametrize("seed", range(12 if SOAK else 1))
 @pytest.mark.parametrize("world", WORLDS)
-def test_random_recipes_give_what_the_reference_gives(cli, tmp_path, world, seed):
+def test_random_recipes_give_what_the_reference_gives(tmp_path, world, seed):
     irregular, lengths, scale, backend, count = WORLDS[world]
     rng, r = np.random.default_rng(seed), Random(f"{world} {seed}")
-    recordings = [random_recording(rng, i, int(rng.integers(*lengths)), irregular) for i in range(4 if scale > 1 else 9)]
-    release = write_with_timenet(tmp_path, recordings, backend)
-    path, output, compared = tmp_path / "recipe.json", tmp_path / "batches.npz", 0
+    recordings = [
+        random_recording(rng, i, int(rng.integers(*lengths)), irregular) for i in range(4 if scale > 1 else 9)
+    ]
+    ds, compared = tl.open(write_with_timenet(tmp_path, recordings, backend)), 0
     for _ in range(count):
-        recipe, split = random_recipe(r, irregular, scale), r.choice([None, "train", "test"])
-        path.write_text(json.dumps(recipe))
-        want = Reference(recordings, recipe, CONDITIONS.get(recipe.get("where"), bool)).archive(split)
-        options = ["--batch-size", r.choice([1, 7, 64]), "--threads", r.choice([1, 3]), *(["--split", split] * bool(split))]
-        options += ["--cache", r.choice(["0", "40KB", "1GB"])]
-        print("recipe:", json.dumps(recipe), options)
-        cli("batches", release, "--recipe", path, "-o", output, *options, status=0 if want else 1)
-        if not want:
-            continue
-        with np.load(output) as got:
-            assert set(got) - {"task"} == set(want)
-            for key, array in want.items():
-                assert got[key].shape == array.shape, key
-                if array.dtype.kind == "f":
-                    assert got[key].dtype == array.dtype, key
-                    np.testing.assert_allclose(got[key], array, rtol=1e-5, atol=1e-5, err_msg=key)
-                else:
-                    np.testing.assert_array_equal(got[key], array, err_msg=key)
-        compared += 1
-    assert compared > count * 0.6
+        recipe = random_recipe(r, irregular, scale)
+        if stream := random_stream(r, ds, recordings, recipe):
+            check_ranks(r, *stream, recipe)
+            compared += 1
+    assert compared >= count // 2

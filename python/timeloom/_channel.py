@@ -9,12 +9,14 @@ import socket
 import struct
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from multiprocessing.connection import wait
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ._json import to_json
 
 Bytes = NDArray[np.uint8]
 
@@ -23,22 +25,6 @@ SLOT_BYTES = 1 << 20
 
 _HEADER = struct.Struct("<II")
 _open_channels: weakref.WeakSet[Channel] = weakref.WeakSet()
-
-
-def _plain(value: object) -> object:
-    """Let JSON take the paths and NumPy values that users pass as options."""
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, range):
-        return list(value)
-    raise TypeError(f"an option cannot be of type {type(value).__name__}")
-
-
-to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain).encode
 
 
 def _shared_file() -> int:

@@ -51,10 +51,12 @@ def _stack_leaves(leaves: Sequence[Any], path: str) -> np.ndarray[Any, Any]:
     kinds = set(map(type, leaves))
     if not all(issubclass(kind, _SCALARS) or hasattr(kind, "__array__") for kind in kinds):
         return np.fromiter(leaves, object, len(leaves))
-    if not all(kind is np.ndarray or issubclass(kind, _SCALARS) for kind in kinds):
-        leaves = [np.asarray(leaf) for leaf in leaves]
     try:
-        return np.array(leaves)
+        if all(kind is np.ndarray or issubclass(kind, _SCALARS) for kind in kinds):
+            return np.array(leaves)
+        if any(map(np.ma.isMaskedArray, leaves)):
+            return np.ma.stack(leaves)
+        return np.array([np.asarray(leaf) for leaf in leaves])
     except ValueError:
         shapes = sorted({np.shape(leaf) for leaf in leaves})
         raise ValidationError(f"cannot stack shapes {shapes} at {path}; pad them or give a collate_fn") from None

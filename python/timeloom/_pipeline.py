@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from . import transforms
 from ._fingerprint import name_of
-from ._stages import Apply, ApplyWithGenerator, ApplyWithIndex, Collate, Keep, Stage, Step
+from ._stages import Apply, ApplyWithGenerator, ApplyWithIndex, ByPart, Collate, Keep, Stage, Step, may_drop
 from .packing import Pack
 from .transforms import is_grain
+
+
+class PerPart(transforms.Operation):
+    """The maps and filters that were attached to each part of a mix."""
+
+    def __init__(self, operations: Sequence[Sequence[transforms.Operation]]) -> None:
+        self.operations = operations
 
 
 class Pipeline:
@@ -26,6 +33,9 @@ class Pipeline:
 
     def add(self, operation: Any) -> None:
         self.names.append(name_of(operation))
+        self._add(operation)
+
+    def _add(self, operation: Any) -> None:
         if transforms.is_map(operation):
             self.pending.append(Apply(operation.function if type(operation) is transforms.Map else operation.map))
         elif isinstance(operation, transforms.RandomMap) or is_grain(operation, "RandomMap", "RandomMapTransform"):
@@ -50,13 +60,22 @@ class Pipeline:
             self.flush("open")
             self.steps.append(operation._step())
             self.pending.append(Apply(operation._finish))
+        elif isinstance(operation, PerPart):
+            self.pending.append(ByPart([self._steps_of(part) for part in operation.operations]))
         else:
             raise TypeError(f"{operation!r} is not an operation; wrap a function of one record in Map")
+
+    def _steps_of(self, operations: Sequence[transforms.Operation]) -> list[Step]:
+        before, self.pending = self.pending, []
+        for operation in operations:
+            self._add(operation)
+        steps, self.pending = self.pending, before
+        return steps
 
     def flush(self, output: Literal["sealed", "fan_out", "open"] = "sealed", *, all_return: bool = False) -> None:
         """End the pending stage."""
         if self.pending:
-            self.steps.append({"stage": len(self.stages), "drops": self._drops()})
+            self.steps.append({"stage": len(self.stages), "drops": self.drops()})
             self.stages.append(Stage(self.pending, output, all_return or self._all_return))
             self.pending = []
 
@@ -70,11 +89,12 @@ class Pipeline:
         self.stages.append(Stage([step], output))
         return len(self.stages) - 1
 
-    def _drops(self) -> bool:
-        return any(isinstance(step, Keep) for step in self.pending)
+    def drops(self) -> bool:
+        """Tell whether the pending steps may drop a record."""
+        return may_drop(self.pending)
 
     def _collating(self, function: Callable[[list[Any]], Any]) -> Collate:
-        if self._drops():  # Go must know which rows remain before it can group them
+        if self.drops():  # Go must know which rows remain before it can group them
             self.flush()
         steps, self.pending = self.pending, []
         return Collate(steps, function)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import pickle
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -84,6 +84,22 @@ class Keep:
 
     def __call__(self, record: Any, context: Context) -> Any:
         return record if self.function(record) else DROPPED
+
+
+@dataclass
+class ByPart:
+    """Takes an example of a mix through the steps of its own part, which know nothing of the key "dataset"."""
+
+    steps: list[list[Step]]
+
+    def __call__(self, example: dict[str, Any], context: Context) -> Any:
+        part = example.pop("dataset")
+        result = run_steps(self.steps[part], example, context)
+        return {**result, "dataset": part} if isinstance(result, Mapping) else result
+
+
+def may_drop(steps: Sequence[Step]) -> bool:
+    return any(isinstance(step, Keep) or isinstance(step, ByPart) and any(map(may_drop, step.steps)) for step in steps)
 
 
 @dataclass

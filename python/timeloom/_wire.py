@@ -23,6 +23,10 @@ _SMALLEST_SEPARATE_BUFFER = 1 << 14
 _LARGEST_STACKED = 1 << 15
 
 
+def is_masked_array(value: object) -> bool:
+    return type(value) is not np.ndarray and isinstance(value, np.ndarray) and np.ma.isMaskedArray(value)
+
+
 def size_of(value: object, depth: int = 0) -> int:
     """Estimate the memory of a record, for the prefetch budget."""
     if isinstance(value, dict):
@@ -62,7 +66,7 @@ class Encoder:
         if value is None or type(value) in (str, bool, int):
             return value
         if isinstance(value, np.ndarray | np.generic) and not strict:
-            return self.array(np.asarray(value))
+            return self.sealed(value, _PICKLED_ARRAY) if is_masked_array(value) else self.array(np.asarray(value))
         if isinstance(value, float):
             return {"f": repr(float(value))}
         if isinstance(value, list | tuple):
@@ -111,7 +115,11 @@ class Encoder:
     def _column(self, column: list[Any]) -> Any:
         first = column[0]
         kind = type(first)
-        if isinstance(first, np.ndarray | np.generic) and first.nbytes <= _LARGEST_STACKED:
+        if (
+            isinstance(first, np.ndarray | np.generic)
+            and first.nbytes <= _LARGEST_STACKED
+            and not is_masked_array(first)
+        ):
             dtype, shape = first.dtype, first.shape
             if dtype in NUMERIC_DTYPES and all(
                 type(v) is kind and v.dtype == dtype and v.shape == shape for v in column
@@ -154,7 +162,8 @@ class Decoder:
         if type(value) is not list:
             return self.value(value)
         if value and all(type(member) is dict and member.get("s", (0, 0))[1] == _PICKLED_ARRAY for member in value):
-            return np.stack(self.value(value))
+            arrays = self.value(value)
+            return np.ma.stack(arrays) if any(map(is_masked_array, arrays)) else np.stack(arrays)
         return [self.batch(member) for member in value]
 
     def _array(self, name: str, shape: list[int], content: Any) -> Any:

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 import numpy as np
 
 from . import _checks
-from ._channel import to_json
 from ._engine import Engine, Handle, Reopening
+from ._json import to_json, with_plain_keys
 from ._options import StrPath, listed, open_options
-from ._pipeline import Pipeline
+from ._pipeline import PerPart, Pipeline
 from ._report import abridge, html_table
 from ._stages import DROPPED, Apply, Context, run_steps
 from ._wire import NUMERIC_DTYPES, Decoder
@@ -51,7 +51,8 @@ class RecipeArguments:
             text, name, keys = b"{}", "", {**(recipe or {}), **keys}
         else:
             text, name = Path(recipe).read_bytes(), os.path.abspath(recipe)
-        return cls(dataset, text, {"name": name, "keys": to_json(keys) if keys else "", "options": options})
+        replacing = to_json(with_plain_keys(keys)) if keys else ""
+        return cls(dataset, text, {"name": name, "keys": replacing, "options": options})
 
     def open(self, engine: Engine) -> tuple[Any, Decoder]:
         attachments = [np.frombuffer(self.text, np.uint8)]
@@ -160,14 +161,16 @@ class Examples:
         return pipeline
 
     def _is_filtered(self) -> bool:
-        return any(isinstance(operation, Filter) for operation in self._operations)
+        return bool(self._operations) and self._pipeline(True).drops()
 
     def __len__(self) -> int:
         if self._is_filtered():
             raise TypeError("filtered examples have no length or index; loop over them, or use the recipe's where")
         return self._length
 
-    def __getitem__(self, index: SupportsIndex) -> Any:
+    def __getitem__(self, index: SupportsIndex | slice) -> Any:
+        if isinstance(index, slice):
+            return self.__getitems__(range(len(self))[index])
         return self.__getitems__([index])[0]
 
     def __getitems__(self, indices: Iterable[SupportsIndex]) -> list[Any]:
@@ -317,8 +320,9 @@ def mix(parts: Any, weights: Sequence[float] | None = None, **options: Any) -> E
     """Interleave by weight, without randomness. Each part restarts and reshuffles alone. Weights are equal by default.
 
     Args:
-        parts: `Examples`, whose mix has the key "dataset" and endless batches. Or a recipe with the key `mix`, as a
-            file or a mapping. Or plain sequences, whose mix is a source for `DataLoader`.
+        parts: `Examples`, which keep their attached functions. Their mix has the key "dataset" and endless batches.
+            Or a recipe with the key `mix`, as a file or a mapping. Or plain sequences, whose mix is a source for
+            `DataLoader`.
         options: For a recipe, the keywords of `Dataset.examples`, and `registry` and `sources_root`.
     """
     if isinstance(parts, str | os.PathLike | Mapping) and weights is None:
@@ -332,7 +336,7 @@ def mix(parts: Any, weights: Sequence[float] | None = None, **options: Any) -> E
     parts = list(parts)
     if not all(isinstance(part, Examples) for part in parts):
         return Mixture(parts, [1] * len(parts) if weights is None else weights)
-    if any(part._operations for part in parts):
-        raise ValidationError("attach functions to the mix, where the key 'dataset' tells the parts apart")
     name = "a mix of " + abridge(part._name for part in parts)
-    return Examples(_MixArguments(parts, None if weights is None else list(weights)), name, None)
+    mixed = Examples(_MixArguments(parts, None if weights is None else list(weights)), name, None)
+    operations = [part._operations for part in parts]
+    return mixed._with(PerPart(operations)) if any(operations) else mixed

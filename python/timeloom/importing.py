@@ -73,7 +73,10 @@ def import_arrays(
 
 
 def _dense(name: str, given: ArrayLike) -> np.ndarray[Any, Any]:
-    array = np.asanyarray(given)
+    try:
+        array = np.asanyarray(given)
+    except ValueError:
+        raise ValidationError(f"the series in {name} differ in shape; write them with timeloom.create") from None
     if np.ma.is_masked(array):
         return np.ma.filled(array.astype(np.promote_types(array.dtype, np.float32)), np.nan)
     if array.dtype.kind not in "OT":
@@ -91,7 +94,11 @@ def _frame_saver(frame: pandas.DataFrame, name: str) -> Save:
     if frame.index.names == [None] and isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex):
         frame = frame.rename_axis("time")
     is_meant = any(level is not None and level not in frame.columns for level in frame.index.names)
-    table = pa.Table.from_pandas(frame.reset_index(drop=not is_meant).rename(columns=str), preserve_index=False)
+    frame = frame.reset_index(drop=not is_meant).rename(columns=str)
+    # Arrow would store a period as a bare count of periods.
+    periods = (name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.PeriodDtype))
+    frame = frame.assign(**{str(name): frame[name].dt.start_time for name in periods})
+    table = pa.Table.from_pandas(frame, preserve_index=False)
 
     def save(directory: Path) -> Path:
         with pa.ipc.new_file(str(directory / f"{name}.arrow"), table.schema) as file:

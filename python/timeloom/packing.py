@@ -117,6 +117,10 @@ class Pack(Operation):
         arrays = {key: np.asarray(fields[key]) for key in self.keys + self.spread}
         numbers = np.full(len(arrays), _AS_IS, np.uint8)
         for i, (key, array) in enumerate(arrays.items()):
+            if np.ma.is_masked(fields[key]):
+                raise ValidationError(
+                    f"Pack would lose the mask of field {key!r}; fill it, or pack the mask as a field"
+                )
             if (
                 array.dtype in NUMERIC_DTYPES
                 or array.dtype.kind in "UT"

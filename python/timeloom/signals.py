@@ -132,9 +132,10 @@ class Signal(EqualByField):
 
     def _summary(self) -> str:
         rate = f"at {self.axis.hertz:g} Hz" if self.axis.period else self.axis.kind
-        return (
-            f"<Signal {self.id} {self.name!r}: {len(self):,} {self.spec.dtype} {rate}, {self.spec.unit or 'no unit'}>"
-        )
+        return f"{len(self):,} {self.spec.dtype} {rate}, {self.spec.unit or 'no unit'}"
+
+    def __repr__(self) -> str:
+        return f"<Signal {self.id} {self.name!r}: {self._summary()}>"
 
     def _range(self, start: int, end: int | None) -> tuple[int, int]:
         end = len(self) if end is None else end
