@@ -127,12 +127,12 @@ def our_forecasts(release: str) -> list[float]:
 def torch_forecasts(table: str) -> list[float]:
     import pandas as pd
     import torch
-    from torch.utils.data import DataLoader, Dataset
+    from torch.utils.data import DataLoader
 
     train = pd.read_csv(table, index_col="date").to_numpy()[:TRAIN_STEPS]
     series = torch.from_numpy(((train - train.mean(axis=0)) / train.std(axis=0)).T).float().contiguous()
 
-    class Windows(Dataset[Any]):
+    class Windows:
         def __len__(self) -> int:
             return TRAIN_STEPS - CONTEXT - HORIZON + 1
 

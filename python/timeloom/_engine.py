@@ -72,7 +72,7 @@ class Engine:
         try:
             # In a session of its own, the child is not hit by the Ctrl-C that interrupts a call.
             self.process = subprocess.Popen(
-                command, stdin=far_control, stdout=self._stderr, stderr=self._stderr, start_new_session=True
+                command, stdin=far_control.fileno(), stdout=self._stderr, stderr=self._stderr, start_new_session=True
             )
         except OSError as error:
             self.abandon()

@@ -12,9 +12,9 @@ class EqualByField:
     """Compares a dataclass field for field, loading what is lazy. NaN equals NaN, and arrays compare as wholes."""
 
     def __eq__(self: Any, other: object) -> bool:
+        names = (field.name for field in dataclasses.fields(self) if field.compare)
         if type(other) is not type(self):
             return NotImplemented
-        names = (field.name for field in dataclasses.fields(self) if field.compare)
         return self is other or all(_same(getattr(self, name), getattr(other, name)) for name in names)
 
 

@@ -176,7 +176,7 @@ class GraphEncoder(Encoder):
             encoded = {"a": ["str", steps.shape, texts]}
         else:
             encoded = self.array(_cast(signal, steps, masked))
-        return {"v": [encoded, self.array(~is_null) if is_null.any() else None]}
+        return {"v": [encoded, self.array(np.asarray(~is_null)) if is_null.any() else None]}
 
 
 _REFERENCES = ("inputs", "input_annotations", "target_annotations", "parents", "candidates")

@@ -205,7 +205,7 @@ class Dataset:
         """Return the ID for each ID, key or record."""
         if isinstance(given, str | bytes) or not isinstance(given, Iterable):
             raise ValidationError(f"expected a list of IDs, not {given!r}")
-        ids = [member.id if isinstance(member, Record) else member for member in given]
+        ids: list[Any] = [member.id if isinstance(member, Record) else member for member in given]
         for id in ids:
             if not (keys and isinstance(id, str) or _checks.is_integer(id) and 0 < id < 1 << 63):
                 raise ValidationError(f"an ID is a positive integer, not {id!r}")

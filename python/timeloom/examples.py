@@ -311,7 +311,7 @@ def _to_torch(batch: Any) -> Any:
 
 
 @overload
-def mix(parts: Sequence[Examples], weights: Sequence[float] | None = None) -> Examples: ...  # type: ignore[overload-overlap]
+def mix(parts: Sequence[Examples], weights: Sequence[float] | None = None) -> Examples: ...
 @overload
 def mix(parts: StrPath | Mapping[str, Any], weights: None = None, **options: Any) -> Examples: ...
 @overload

@@ -190,8 +190,9 @@ class DataLoader(Loader):
         if options["batch_size"]:
             may_pad = options["world_size"] > 1 and not options["drop_remainder"]
             collate = Batch(options["batch_size"], collate_fn=collate_fn).collate
-            output = "open" if options["pad_remainder"] else "batch" if may_pad else "sealed"
-            document["collate"] = pipeline.collate(collate, output)
+            document["collate"] = pipeline.collate(
+                collate, "open" if options["pad_remainder"] else "batch" if may_pad else "sealed"
+            )
         pipeline.flush()
         return document | {"steps": pipeline.steps}, pipeline
 

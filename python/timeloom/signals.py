@@ -158,7 +158,7 @@ class Signal(EqualByField):
             first, (numerator, denominator) = axis.start_index + start, axis.period.as_integer_ratio()
             fits = (first + end - start) * numerator < 1 << 63
             steps = np.arange(first, first + end - start, dtype=np.int64 if fits else object)
-            return (steps * numerator // denominator + axis.offset).astype(np.int64)
+            return np.asarray(steps * numerator // denominator + axis.offset, np.int64)
         stored = vars(axis)["offsets"]
         if stored is None:
             raise ValidationError(f"signal {self.name!r} is on an ordinal axis, which has no times")
