@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/timeloom/timeloom/loader/pyformat"
+	"github.com/timeloom/timeloom/internal/pyformat"
 )
 
 // TemplateOptions configure [ApplyTemplate].

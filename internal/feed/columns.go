@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/feed/recipe"
+	"github.com/timeloom/timeloom/internal/pyformat"
 	"github.com/timeloom/timeloom/loader"
-	"github.com/timeloom/timeloom/loader/pyformat"
 	"github.com/timeloom/timeloom/tensor"
 )
 

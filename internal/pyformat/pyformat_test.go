@@ -11,8 +11,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/timeloom/timeloom/internal/pyformat"
 	"github.com/timeloom/timeloom/internal/testenv"
-	"github.com/timeloom/timeloom/loader/pyformat"
 	"github.com/timeloom/timeloom/tensor"
 )
 
