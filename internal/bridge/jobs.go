@@ -23,13 +23,29 @@ type relation[Input, Options any] struct {
 	Items  []string
 }
 
+// importInVolumes is one step of an import that is spread over machines: the volume at Index, or collecting all.
+type importInVolumes struct {
+	job[[]string, timeloom.ImportOptions]
+	Volumes []string
+	Index   int
+}
+
+func describeImport(result *timeloom.ImportResult, err error) (any, error) {
+	if err != nil {
+		return nil, err
+	}
+	return map[string]any{"summary": result, "text": result.String()}, nil
+}
+
 func init() {
 	register("import", func(c *call, j job[[]string, timeloom.ImportOptions]) (any, error) {
-		result, err := timeloom.Import(c.ctx, j.Input, j.Output, &j.Options)
-		if err != nil {
-			return nil, err
-		}
-		return map[string]any{"summary": result, "text": result.String()}, nil
+		return describeImport(timeloom.Import(c.ctx, j.Input, j.Output, &j.Options))
+	})
+	register("import_volume", func(c *call, j importInVolumes) (any, error) {
+		return nil, timeloom.ImportVolume(c.ctx, j.Input, j.Volumes[j.Index], j.Index, len(j.Volumes), &j.Options)
+	})
+	register("collect_import", func(c *call, j importInVolumes) (any, error) {
+		return describeImport(timeloom.CollectImport(c.ctx, j.Input, j.Volumes, j.Output, &j.Options))
 	})
 	method("verify", func(c *call, d *dataset, opts timeloom.VerifyOptions) (any, error) { return d.Verify(c.ctx, &opts) })
 	method("convert", func(c *call, d *dataset, j job[struct{}, timeloom.StorageOptions]) (any, error) {

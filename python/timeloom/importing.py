@@ -131,14 +131,20 @@ def run_with_tables(run: Callable[[list[Any], dict[str, Any]], Any], files: list
         return run(saved(files), options | {name: saved(given) for name, given in tables.items()})
 
 
-def _import(files: list[Any], output: StrPath, quiet: bool, options: dict[str, Any]) -> dict[str, Any]:
+def _import_here(**job: Any) -> Any:
+    return _engine.run("import", **job)
+
+
+def _import(
+    files: list[Any], output: StrPath, quiet: bool, options: dict[str, Any], do: Callable[..., Any] = _import_here
+) -> dict[str, Any]:
     if isinstance(options.get("header"), int):
         options = options | {"header": str(options["header"])}
     if output and options.get("dry_run"):
         raise TypeError("a dry run makes no dataset; call timeloom.dry_run")
 
     def run(files: list[Any], options: dict[str, Any]) -> Any:
-        return _engine.run("import", input=files, output=output, options=with_card(options))
+        return do(input=files, output=output, options=with_card(options))
 
     result = run_with_tables(run, files, options)
     summary: dict[str, Any] = result["summary"]
