@@ -20,7 +20,7 @@ func importCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import FILES... -o DIR",
 		Short: "Make a dataset from raw files",
-		Long: `Import makes a TimeF dataset from files, folders, patterns, .gz, .zip and .tar.gz, and prints what it understood.
+		Long: `Import makes a TimeF dataset from files, folders, patterns, .gz, .zst, .bz2, .zip and .tar.gz, and prints what it understood.
 
 The format is detected:
   recordings  WFDB, EDF, EDF+, BDF, WAV

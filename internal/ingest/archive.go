@@ -3,6 +3,7 @@ package ingest
 import (
 	"archive/tar"
 	"archive/zip"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,14 +22,17 @@ import (
 const maxArchiveDepth = 3
 
 func isArchive(path string) bool {
-	return slices.ContainsFunc([]string{".zip", ".tar", ".tar.gz", ".tgz"}, func(ending string) bool {
+	return slices.ContainsFunc([]string{".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.zst"}, func(ending string) bool {
 		return strings.HasSuffix(strings.ToLower(path), ending)
 	})
 }
 
 // addArchive unpacks an archive to scratch space and takes it as a folder, so that records of several files work
 // and the order does not depend on how it was packed.
-func (w *walker) addArchive(ctx context.Context, f *raw.File) error {
+func (w *walker) addArchive(ctx context.Context, f *raw.File, size int64) error {
+	if w.depth == 0 {
+		w.allowance = raw.NewAllowance(size)
+	}
 	if w.depth == maxArchiveDepth {
 		return fmt.Errorf("archives are nested more than %d deep; unpack them first", maxArchiveDepth)
 	}
@@ -37,7 +41,7 @@ func (w *walker) addArchive(ctx context.Context, f *raw.File) error {
 		return err
 	}
 	task := progress.Start(ctx, "unpacking "+filepath.Base(f.Name), 0, progress.Bytes)
-	u := unpacker{folder: folder, task: task}
+	u := unpacker{folder: folder, task: task, allowance: w.allowance}
 	if f.Ext() == ".zip" {
 		err = u.unzip(ctx, f)
 	} else {
@@ -56,9 +60,18 @@ func (w *walker) addArchive(ctx context.Context, f *raw.File) error {
 }
 
 type unpacker struct {
-	folder string
-	task   *progress.Task
-	links  int
+	folder    string
+	task      *progress.Task
+	links     int
+	allowance *raw.Allowance
+}
+
+// entryBytes is what a file or folder takes on disk even if it is empty.
+const entryBytes = 4096
+
+// reserve takes a member from the allowance by its stated size, which the readers of both formats enforce.
+func (u *unpacker) reserve(name string, size int64) error {
+	return cmp.Or(u.allowance.Spend(size), u.allowance.Spend(entryBytes*int64(1+strings.Count(name, "/")+strings.Count(name, `\`))))
 }
 
 func (u *unpacker) unzip(ctx context.Context, f *raw.File) error {
@@ -67,6 +80,11 @@ func (u *unpacker) unzip(ctx context.Context, f *raw.File) error {
 		return err
 	}
 	defer archive.Close()
+	for _, member := range archive.File {
+		if err := u.reserve(member.Name, int64(member.UncompressedSize64)); err != nil {
+			return err
+		}
+	}
 	for _, member := range archive.File {
 		const encrypted = 1
 		if member.Flags&encrypted != 0 {
@@ -98,6 +116,9 @@ func (u *unpacker) untar(ctx context.Context, f *raw.File) error {
 			return err
 		}
 		if err != nil {
+			return err
+		}
+		if err := u.reserve(member.Name, member.Size); err != nil {
 			return err
 		}
 		mode := member.FileInfo().Mode()

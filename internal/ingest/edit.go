@@ -34,7 +34,7 @@ type editor struct {
 	base *release.Reader
 	// stored describes the base's annotations by name.
 	stored map[string]timef.AnnotationDescriptor
-	// changing holds the names of the fields that the options give values to.
+	// changing holds the names of the fields that the options give values to, in lower case.
 	changing map[string]bool
 }
 
@@ -135,7 +135,7 @@ func (e *editor) findChanging() {
 	}
 	e.changing = map[string]bool{}
 	for _, name := range names {
-		e.changing[name] = true
+		e.changing[strings.ToLower(name)] = true
 	}
 }
 
@@ -260,7 +260,7 @@ func (e *editor) write(ctx context.Context, edit release.EditOptions) (*release.
 // revise gives stored fields their new names and types. They keep their IDs, since tasks may refer to them.
 func (e *editor) revise(ctx context.Context, record *timef.Record, facts *recordFacts) error {
 	for i, stored := range storedFields(record) {
-		if !e.changing[stored.Name] {
+		if !e.changing[strings.ToLower(stored.Name)] {
 			continue
 		}
 		old, err := stored.Value.Read(ctx)

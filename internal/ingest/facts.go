@@ -179,7 +179,7 @@ func (im *importer) settleFacts(ctx context.Context) error {
 			"name it in a recipe instead", im.Label, f.fieldNames())
 	}
 	for _, name := range im.Lists {
-		if f.fieldNamed[name] == nil && !im.channels.has(name) {
+		if !slices.ContainsFunc(f.fields, func(field *fieldTally) bool { return strings.EqualFold(field.name, name) }) && !im.channels.has(name) {
 			im.notes.addf("no record has the field %s; the fields are %s (--list)", name, f.fieldNames())
 		}
 	}

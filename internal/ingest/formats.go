@@ -55,8 +55,11 @@ func (in *input) detect(formats []raw.Format) {
 			in.format, in.match = format, match
 		}
 		if in.match == raw.Certain {
-			break
+			return
 		}
+	}
+	if in.foreign = raw.Foreign(head[:n]); in.foreign != nil && !isTable(in.format) {
+		in.format, in.match = nil, raw.NoMatch
 	}
 }
 

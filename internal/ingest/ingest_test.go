@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/timeloom/timeloom/codec"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/raw/rawtest"
 	"github.com/timeloom/timeloom/internal/progress"
@@ -175,6 +176,75 @@ func TestArchivesReadLikeFolders(t *testing.T) {
 	for name, content := range archives(recordings("../a")) {
 		rawtest.Contains(t, run(t, rawtest.Files{name: content}, Options{}, name).err, name, "leads out of the archive")
 	}
+}
+
+func TestCompressedFiles(t *testing.T) {
+	for _, name := range []string{"t.csv.zst", "t.csv.lz4", "t.csv.zlib"} {
+		format, _ := codec.ForFile(name)
+		packed, err := format.Marshal([][]any{{"a", "b"}, {1, 5}, {2, 6}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := run(t, rawtest.Files{name: string(packed)}, Options{}, name)
+		rawtest.Equal(t, r.field("file"), fmt.Sprintf("%q", name))
+		rawtest.Equal(t, *r.Channels[0].Mean, "1.5")
+		rawtest.Contains(t, run(t, rawtest.Files{name: string(packed[:len(packed)-9])}, Options{}, name).err, name)
+	}
+	rawtest.Contains(t, run(t, rawtest.Files{"t.h5": "\x89HDF\r\n\x1a\n\x00\x00"}, Options{}, "t.h5").err, "t.h5: this is HDF5")
+}
+
+func TestAnArchiveThatUnpacksTooFarIsRefusedUnread(t *testing.T) {
+	var zipped, tarred strings.Builder
+	z := zip.NewWriter(&zipped)
+	_, _ = z.CreateRaw(&zip.FileHeader{Name: "a.csv", Method: zip.Deflate, UncompressedSize64: 1 << 40})
+	_, _ = z.Close(), tar.NewWriter(&tarred).WriteHeader(&tar.Header{Name: "a.csv", Size: 1 << 32})
+	for name, content := range map[string]string{"a.zip": zipped.String(), "a.tar": tarred.String()} {
+		rawtest.Contains(t, run(t, rawtest.Files{name: content}, Options{}, name).err, name, "2000 times its size")
+	}
+	_, err := io.Copy(io.Discard, raw.NewAllowance(0).Reader(endless{}))
+	rawtest.Contains(t, err, "256 MiB")
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestAnArchiveReachesNothingOutsideItself(t *testing.T) {
+	outside := recordings("secret").Write(t)
+	var tarred strings.Builder
+	w := tar.NewWriter(&tarred)
+	header := "r 1\n" + outside + "/secret.dat 80\n"
+	_ = w.WriteHeader(&tar.Header{Name: "secret.dat", Typeflag: tar.TypeSymlink, Linkname: outside + "/secret.dat"})
+	_ = w.WriteHeader(&tar.Header{Name: "/r.hea", Size: int64(len(header))})
+	_, _ = io.WriteString(w, header)
+	_ = w.Close()
+	rawtest.Contains(t, run(t, rawtest.Files{"a.tar": tarred.String()}, Options{}, "a.tar").err, "a.tar/r.hea", "not beside the header")
+}
+
+// FuzzImport runs the whole pipeline on archives, and on the table of exported values.
+func FuzzImport(f *testing.F) {
+	names := []string{"a.zip", "a.tar", "a.tar.gz", "a.csv", "a.jsonl"}
+	packed := archives(with(recordings("d/a"), "t.csv", "date,a\n2020-01-01,1\n"))
+	tarred, _ := gzip.NewReader(strings.NewReader(packed["all.tar.gz"]))
+	plain, _ := io.ReadAll(tarred)
+	for i, seed := range []string{packed["all.zip"], string(plain), packed["all.tar.gz"]} {
+		f.Add([]byte(seed), uint8(i))
+	}
+	for i, name := range names[3:] {
+		seed, err := os.ReadFile("testdata/values" + strings.TrimPrefix(name, "a"))
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(seed, uint8(3+i))
+	}
+	f.Fuzz(func(t *testing.T, content []byte, choice uint8) {
+		name := names[int(choice)%len(names)]
+		folder, scratch := rawtest.Files{name: string(content)}.Write(t), t.TempDir()
+		_, _ = Run(t.Context(), []string{folder + "/" + name}, &Options{}, discard(scratch)) // most content is refused
+		if beside, _ := os.ReadDir(scratch + "/.."); len(beside) != 2 {
+			t.Errorf("something was written outside the scratch directory: %v", beside)
+		}
+	})
 }
 
 // manyCases returns a .ts file whose records do not all fit in the allowance of one file.

@@ -178,7 +178,11 @@ func (im *importer) gatherFields(in *input, record *raw.Record, named []raw.Fiel
 
 func (im *importer) splitLists(record *raw.Record, f *raw.File) error {
 	for _, name := range im.Lists {
-		if i := fieldIndex(record.Fields, name); i >= 0 {
+		i := fieldIndex(record.Fields, name)
+		if i < 0 {
+			i = slices.IndexFunc(record.Fields, func(f raw.Field) bool { return strings.EqualFold(f.Name, name) })
+		}
+		if i >= 0 {
 			items, err := listItems(record.Fields[i], f)
 			if err != nil {
 				return err

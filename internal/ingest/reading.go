@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -143,7 +144,7 @@ func (im *importer) readRecords(ctx context.Context, in *input, use func(*prepar
 	case in.format == nil && in.size == 0:
 		return errors.New("the file is empty")
 	case in.format == nil:
-		return errUnknownFormat
+		return cmp.Or(in.foreign, errUnknownFormat)
 	}
 	named, err := im.nameFields(in.file)
 	if err != nil {

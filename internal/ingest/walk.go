@@ -26,6 +26,8 @@ type input struct {
 	format raw.Format
 	match  raw.Match
 	err    error
+	// foreign says what the file is, if it is of a known kind that cannot be imported.
+	foreign error
 }
 
 // walker turns arguments into files.
@@ -38,6 +40,8 @@ type walker struct {
 	ancestors []fs.FileInfo
 	// depth is the number of archives being unpacked.
 	depth int
+	// allowance is that of the outermost of them.
+	allowance *raw.Allowance
 }
 
 // expand lists the files of arguments, each of which is a file, a folder, an archive or a pattern.
@@ -138,7 +142,7 @@ func (w *walker) add(ctx context.Context, name, path string, named bool) error {
 	case !info.Mode().IsRegular():
 		in.file.Path, in.size, err = w.drain(ctx, path)
 	case isArchive(path):
-		if err = w.addArchive(ctx, in.file); err == nil {
+		if err = w.addArchive(ctx, in.file, info.Size()); err == nil {
 			return nil
 		}
 	default:

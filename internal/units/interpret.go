@@ -50,6 +50,11 @@ var doubtful = map[string]bool{
 	"MV": true, "C": true, "F": true, "g": true, "G": true, "mG": true, "u": true, "U": true, "NA": true, "N/A": true, "na": true,
 }
 
+// farfetched finds the readings that an abbreviation in capitals gets by accident: RN is no ronnanewton, PA no
+// petaampere, and GT no gigatesla.
+var farfetched = regexp.MustCompile(`\b(quetta|ronna|yotta|zetta|quecto|ronto|yocto|zepto|atto|(exa|peta)(?:[^bjw]|$)|` +
+	`(tera|giga|mega)(tesla|ampere|henry|farad|siemens|coulomb|kelvin|gauss|molar|poise|angstrom))`)
+
 // barePower finds exponents written without a sign, as in "m/s2" and "W m-2".
 var barePower = regexp.MustCompile(`(\pL)(-?[1-4])\b`)
 
@@ -63,8 +68,12 @@ func Interpret(text string) (string, bool) {
 	if unit, ok := habits[strings.ToLower(strings.ReplaceAll(text, " ", ""))]; ok {
 		return LongForm(unit)
 	}
-	if long, ok := LongForm(text); ok {
-		return long, true
+	long, ok := LongForm(text)
+	if !ok {
+		long, ok = LongForm(barePower.ReplaceAllString(text, "$1**$2"))
 	}
-	return LongForm(barePower.ReplaceAllString(text, "$1**$2"))
+	if !ok || long != text && farfetched.MatchString(long) {
+		return "", false
+	}
+	return long, true
 }

@@ -51,6 +51,7 @@ func TestInterpret(t *testing.T) {
 		"mv": "millivolt", "uV": "microvolt", "UV": "microvolt", "Deg C": "degree_Celsius", "mm Hg": "millimeter_Hg",
 		"NU": "dimensionless", "pm": "1 / minute", "m/s2": "meter / second ** 2", "W m-2": "watt / meter ** 2", "BPM": "bpm",
 		"cmH2O": "centimeter_H2O", "%": "percent", "": "", "-": "", "C": "", "g": "", "N/A": "", "widgets": "",
+		"RN": "", "GT": "", "PA": "", "PJ": "petajoule", "MW": "megawatt", "GPa": "gigapascal", "fT": "femtotesla",
 	} {
 		if got, ok := Interpret(text); got != want || ok != (want != "") {
 			t.Errorf("Interpret(%q) = %q, %v, want %q", text, got, ok, want)

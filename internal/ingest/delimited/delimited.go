@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -45,7 +46,10 @@ func Source(f *raw.File, opts *raw.Options) (*table.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if bytes.Count(head, []byte{0}) > len(head)/4 || bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")) {
+	if err := raw.Foreign(head); err != nil {
+		return nil, err
+	}
+	if bytes.Count(head, []byte{0}) > len(head)/4 || bytes.HasPrefix(head, []byte("PK\x03\x04")) || isNoise(head) {
 		return nil, errors.New("the file is not text; if it is a workbook, save it as .xlsx or CSV")
 	}
 	if r.returns = endsLinesWithReturn(head); r.returns {
@@ -67,6 +71,17 @@ func Source(f *raw.File, opts *raw.Options) (*table.Source, error) {
 		f.Notef("cells are taken to be separated by %q (--separator)", r.separator)
 	}
 	return &table.Source{Blocks: r.blocks, Split: r.splitMended, Noun: "line", Semicolons: r.separator == ';'}, nil
+}
+
+// isNoise reports whether a file starts with many different control characters, as compressed or binary data does.
+func isNoise(head []byte) bool {
+	var seen uint32
+	for _, c := range head[:min(len(head), 512)] {
+		if c < ' ' {
+			seen |= 1 << c
+		}
+	}
+	return bits.OnesCount32(seen) > 10
 }
 
 // Sheet returns the rows of a spreadsheet that has been written as comma-separated UTF-8, one line for each row.

@@ -30,7 +30,7 @@ func (Format) Detect(f *raw.File, head []byte) raw.Match {
 	if _, isParquet := format.(codec.Parquet); isParquet {
 		head = tail(f)
 	}
-	if _, isCompressed := format.(codec.Compressed); !isCompressed && !bytes.Contains(head, []byte(columnNames[colPeriod])) {
+	if !bytes.Contains(head, []byte(columnNames[colPeriod])) {
 		return raw.NoMatch
 	}
 	match := raw.NoMatch
@@ -60,10 +60,6 @@ func hasColumns(row codec.Object) bool {
 
 func codecOf(f *raw.File) (codec.Codec, error) {
 	format, err := codec.ForFile(f.Base())
-	if compressed, ok := format.(codec.Compressed); ok {
-		compressed.Codec = withObjects(compressed.Codec)
-		return compressed, nil
-	}
 	return withObjects(format), err
 }
 

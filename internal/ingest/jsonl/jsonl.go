@@ -71,8 +71,9 @@ const mostKeys = 100_000
 func Source(ctx context.Context, f *raw.File, opts *raw.Options) (*table.Source, error) {
 	source := &table.Source{Noun: "line", Freq: frequency(f)}
 	places := map[string]int{}
+	rows, nested := 0, 0
 	for object, err := range objects(ctx, f, opts, false) {
-		if err == nil {
+		if rows++; err == nil {
 			err = object.members(func(key, value []byte) error {
 				c, known := places[string(key)]
 				if !known {
@@ -81,6 +82,9 @@ func Source(ctx context.Context, f *raw.File, opts *raw.Options) (*table.Source,
 				}
 				if len(places) > mostKeys {
 					return fmt.Errorf("the objects have more than %s, so they are not the rows of a table", cell.Count(mostKeys, "different key"))
+				}
+				if rows == 1 && (value[0] == '{' || string(key) == "data" && value[0] == '[' && isTableInside(value)) {
+					nested++
 				}
 				if !isText(value) {
 					source.Columns[c].DType = ""
@@ -95,8 +99,16 @@ func Source(ctx context.Context, f *raw.File, opts *raw.Options) (*table.Source,
 	if len(places) == 0 {
 		return nil, errors.New("the file has no JSON objects with keys")
 	}
+	if _, hasColumns := places["columns"]; rows == 1 && nested > 0 && (nested == len(places) || hasColumns) {
+		return nil, errors.New(`the file is one nested object, and not an object for each row; in pandas, save it with to_json(orient="records")`)
+	}
 	source.Blocks = func(ctx context.Context) iter.Seq2[*table.Block, error] { return blocks(ctx, f, opts, places) }
 	return source, nil
+}
+
+func isTableInside(list []byte) bool {
+	first := bytes.TrimLeft(list[1:], " \t\r\n")
+	return len(first) > 0 && (first[0] == '[' || first[0] == '{')
 }
 
 // isText reports whether a value is null or a string, and not a measurement in quotes.

@@ -1,7 +1,6 @@
 package raw
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -11,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 // File is one input on local disk. It owns the handles and scratch files that its records' values read from,
@@ -20,7 +17,7 @@ import (
 type File struct {
 	// Name is what messages call the file: its path as typed, continued inside an archive.
 	Name string
-	// Path is where its bytes lie, compressed if it ends in ".gz".
+	// Path is where its bytes lie, compressed if it ends in ".gz", ".zst" or the like.
 	Path string
 	// Progress, if set, is told of [File.Advance].
 	Progress func(bytes int64)
@@ -46,10 +43,10 @@ func NewFile(name, path, scratchDir string) *File {
 	return &File{Name: name, Path: path, resources: &resources{scratchDir: scratchDir}}
 }
 
-// Base returns the file's name without folders and without ".gz".
+// Base returns the file's name without folders and without the ending of its compression.
 func (f *File) Base() string {
 	base := filepath.Base(f.Path)
-	if f.isGzip() {
+	if f.packing() != nil {
 		return strings.TrimSuffix(base, filepath.Ext(base))
 	}
 	return base
@@ -60,10 +57,6 @@ func (f *File) Ext() string { return strings.ToLower(filepath.Ext(f.Base())) }
 
 // Stem returns [File.Base] without its extension.
 func (f *File) Stem() string { return strings.TrimSuffix(f.Base(), filepath.Ext(f.Base())) }
-
-func (f *File) isGzip() bool {
-	return strings.EqualFold(filepath.Ext(f.Path), ".gz") || strings.EqualFold(filepath.Ext(f.Path), ".tgz")
-}
 
 // Sibling returns the file at a path relative to f's folder, or its gzipped copy, or nil if there is neither.
 // It shares f's notes and is closed with f.
@@ -77,23 +70,23 @@ func (f *File) Sibling(relative string) *File {
 	return nil
 }
 
-// Stream returns the file's content for reading in order, gunzipped if need be. The caller closes it.
+// Stream returns the file's content for reading in order, unpacked if need be. The caller closes it.
 func (f *File) Stream() (io.ReadCloser, error) {
 	file, err := os.Open(f.Path)
 	if err != nil {
 		return nil, err
 	}
-	if !f.isGzip() {
+	if f.packing() == nil {
 		return file, nil
 	}
-	buffered := bufio.NewReaderSize(file, 64<<10)
-	var content io.Reader = buffered
-	// Browsers unpack some downloads and keep the name.
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		if content, err = gzip.NewReader(buffered); err != nil {
-			file.Close()
-			return nil, fmt.Errorf("damaged gzip header: %w", err)
-		}
+	info, err := file.Stat()
+	var content io.Reader
+	if err == nil {
+		content, err = f.packing().unpack(file, info.Size())
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
 	}
 	return struct {
 		io.Reader
@@ -101,9 +94,9 @@ func (f *File) Stream() (io.ReadCloser, error) {
 	}{content, file}, nil
 }
 
-// Size returns the length of the file's content. For a gzipped file that takes a pass over it.
+// Size returns the length of the file's content. For a compressed file that takes a pass over it.
 func (f *File) Size() (int64, error) {
-	if !f.isGzip() {
+	if f.packing() == nil {
 		info, err := os.Stat(f.Path)
 		if err != nil {
 			return 0, err
@@ -133,10 +126,10 @@ func (f *File) ReadAll(limit int64) ([]byte, error) {
 	return content.Bytes(), err
 }
 
-// Open returns the file's content for reading at any place, until f is closed. A gzipped file is unpacked to
+// Open returns the file's content for reading at any place, until f is closed. A compressed file is unpacked to
 // scratch space first.
 func (f *File) Open() (*io.SectionReader, error) {
-	if f.isGzip() {
+	if f.packing() != nil {
 		return f.unpack()
 	}
 	file, err := os.Open(f.Path)

@@ -263,12 +263,26 @@ func (t *table) isNumbering(row int) bool {
 	return step == 1 && numbers[0] >= 0 && numbers[0] <= 1 && (fractions || len(numbers) >= 5) || years && step > 0 && (fractions || len(numbers) >= 3)
 }
 
+// lacksFirstName reports whether a header is one cell shorter than the rows, apart from separators that end both.
+// If it starts with the name of the times that the rows start with, it is a later name that it lacks.
+func (t *table) lacksFirstName(names []string, width int) bool {
+	if len(names) != width-1 || t.timeColumn == 0 && t.types[1] != classStamp && namesTime(names[0]) {
+		return false
+	}
+	for width > 2 && t.types[width-1] == classMissing && names[width-2] == "" {
+		width--
+	}
+	// An empty last column is a separator at the end of each row, unless the times then stand under the wrong name.
+	isShifted := t.timeColumn > 0 && t.timeColumn < len(names) && namesTime(names[t.timeColumn-1]) && !namesTime(names[t.timeColumn])
+	return t.types[width-1] != classMissing || isShifted
+}
+
 // hasRowNames reports whether the first cells of the rows below a header differ from one another and are no measurements.
 func (t *table) hasRowNames(header int) bool {
 	seen := map[string]bool{}
 	for row := header + 1; row < min(len(t.sample.Rows), header+topRows); row++ {
 		text := t.sample.Cell(row, 0)
-		if _, kind := cell.Plain(text, '.'); kind == cell.Real || seen[string(text)] && t.timeColumn != 0 {
+		if _, kind := cell.Plain(bytes.TrimSuffix(text, []byte(".0")), '.'); kind == cell.Real || seen[string(text)] && t.timeColumn != 0 {
 			return false
 		}
 		seen[string(text)] = len(text) > 0
@@ -320,7 +334,7 @@ func (t *table) takeHeader(top []int, header, width int) {
 	if header+1 == len(top) {
 		width = len(names)
 	}
-	if t.rowNames = !t.source.Sheet && len(names) == width-1 && t.types[width-1] != classMissing && t.hasRowNames(row); t.rowNames {
+	if t.rowNames = !t.source.Sheet && t.lacksFirstName(names, width) && t.hasRowNames(row); t.rowNames {
 		names = slices.Insert(names, 0, "")
 	}
 	for len(names) > width && names[len(names)-1] == "" {

@@ -3,7 +3,10 @@ package table
 import (
 	"context"
 	"math"
+	"strings"
 	"sync"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
@@ -61,6 +64,7 @@ func (l *loader) load(ctx context.Context) error {
 		note()
 	}
 	l.noteSkips(skipped)
+	l.noteNamesakes()
 	l.noteTally(l.bad, "%s that cannot be read left out, first %s (--skip-bad-rows)")
 	if l.inferred > 0 && l.clock.frame == stamp.TimeOfDay {
 		l.file.Notef("the clock is taken to pass midnight %s, as the rows have no date", cell.Count(l.inferred, "time"))
@@ -74,11 +78,30 @@ func (l *loader) load(ctx context.Context) error {
 	if l.unsorted {
 		keys = append(keys, l.timeSlot)
 		l.file.Notef("the rows are not in order of time, and were sorted")
+		if l.clock.frame == stamp.TimeOfDay {
+			l.file.Notef("the stamps have no date, so sorting mixes rows of different days or hours; --time none keeps the file's order")
+		}
 	}
 	if keys != nil {
 		l.rows, err = l.rows.Sort(ctx, keys...)
 	}
 	return err
+}
+
+// noteNamesakes tells of series whose names may be one name typed in two ways.
+func (l *loader) noteNamesakes() {
+	if l.series == nil || len(l.lengths) > 100_000 {
+		return
+	}
+	seen := map[string]string{}
+	for _, name := range l.labels[l.seriesSlot].texts {
+		key := strings.TrimRight(strings.ToLower(norm.NFKC.String(strings.Join(splitSeries(name)[:len(l.series)], ", "))), ". ")
+		if other, found := seen[key]; found {
+			l.file.Notef("the series %q and %q are named almost alike, and are kept apart", splitSeries(other)[0], splitSeries(name)[0])
+			return
+		}
+		seen[key] = name
+	}
 }
 
 // add takes the batches in file order.

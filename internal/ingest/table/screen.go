@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,18 +27,24 @@ func (c *tally) addLine(line int64) { c.add(tally{1, line}) }
 // skips counts the lines among the data that are not data.
 type skips struct {
 	comments, headers, footer tally
+	// gaps are empty lines in a table of one column, and swallowed are rows inside another row's quotes.
+	gaps, swallowed tally
 }
 
 func (s *skips) add(other skips) {
 	s.comments.add(other.comments)
 	s.headers.add(other.headers)
 	s.footer.add(other.footer)
+	s.gaps.add(other.gaps)
+	s.swallowed.add(other.swallowed)
 }
 
 func (t *table) noteSkips(s skips) {
 	t.noteTally(s.comments, "%s of comments among the data not read, first %s")
 	t.noteTally(s.headers, "the header is repeated in %s, first %s")
 	t.noteTally(s.footer, "%s of totals or remarks below the data not read, from %s")
+	t.noteTally(s.gaps, "%s without any text left out, first %s; if a value is missing there, write NA, or later steps move up")
+	t.noteTally(s.swallowed, "the quoted text of %s has what look like rows in it, first %s; look for a stray quote")
 }
 
 // noteTally fills format with the number of rows and the place of the first, if there are any.
@@ -66,11 +73,30 @@ func (t *table) screen(b *Block) (s skips) {
 		case t.headerCells != nil && string(first) == t.headerCells[0] && t.repeatsHeader(b, row):
 			s.headers.addLine(r.Line)
 		default:
+			if row+1 < len(b.Rows) && b.Rows[row+1].Line > r.Line+1 {
+				t.explainJump(b, row, &s)
+			}
 			kept = append(kept, r)
 		}
 	}
 	b.Rows = kept
 	return s
+}
+
+// explainJump counts the lines between a row and the next, where they may have been meant as rows.
+func (t *table) explainJump(b *Block, row int, s *skips) {
+	line := b.Rows[row].Line
+	for c := range int(b.Rows[row].Count) {
+		if _, rest, found := bytes.Cut(b.Cell(row, c), []byte("\n")); found {
+			if end := bytes.IndexAny(rest, ",;\t|"); t.timeColumn == 0 && end > 0 && lookAt(rest[:end]).class == classStamp {
+				s.swallowed.addLine(line)
+			}
+			return
+		}
+	}
+	if len(t.columns) == 1 {
+		s.gaps.add(tally{int(b.Rows[row+1].Line - line - 1), line + 1})
+	}
 }
 
 // isTyped reports whether any column holds something other than text.
@@ -103,7 +129,10 @@ func (t *table) cutFooter(b *Block) (footer tally) {
 		isSummary := outOfPlace && r.misfits <= 1 && slices.Contains(summaryWords, squash(string(b.Cell(row, 0))))
 		isRemark := r.fits == 0 && len(t.columns) > 1 && t.isTyped() && lookAt(b.Cell(row, 0)).class == classText &&
 			(int(b.Rows[row].Count) < len(t.columns) && !t.omitsEmpty || r.filled == 1 && outOfPlace) || isComment(b.Cell(row, 0)) && r.filled == 1
-		if !isSummary && !isRemark {
+		// Such as "Source: NOAA, 2020", whose commas make cells.
+		isProse := t.timeColumn == 0 && r.untimed && bytes.Contains(b.Cell(row, 0), []byte(" ")) && !bytes.ContainsAny(b.Cell(row, 0), "0123456789") &&
+			int(b.Rows[row].Count) != len(t.columns) && !t.source.Sheet
+		if !isSummary && !isRemark && !isProse {
 			break
 		}
 		footer.n, footer.first = footer.n+1, b.Rows[row].Line

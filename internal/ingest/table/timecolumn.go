@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,8 +36,8 @@ var (
 	timeQualifiers = wordSet("t utc gmt local in since start relative rel")
 	// dateParts are the names of columns that hold one part of a date each, in order.
 	dateParts = []map[string]bool{
-		wordSet("year yr yyyy jahr"), wordSet("month mon mo mm monat"), wordSet("day dy dd tag dayofmonth"),
-		wordSet("hour hr hh stunde"), wordSet("minute mn min"), wordSet("second sec ss"),
+		wordSet("year yr yyyy yy jahr"), wordSet("month mon mo mm monat"), wordSet("day dy dd tag dayofmonth"),
+		wordSet("hour hr hh stunde"), wordSet("minute mn min mm"), wordSet("second sec ss"),
 	}
 )
 
@@ -152,8 +153,8 @@ func (t *table) findParts(parts []map[string]bool, after int) (columns []int) {
 		c := -1
 		for other := range t.columns {
 			name := squash(t.columns[other].Name)
-			// "min" is a minute only beside the hour.
-			if names[name] && (name != "min" || other == after+1) && !t.dropped[other] && !t.named[other] && !t.profiles[other].fractional && c < 0 {
+			// "min" and "mm" are a minute only beside the hour.
+			if names[name] && (name != "min" && name != "mm" || !names["minute"] || other == after+1) && !t.dropped[other] && !t.named[other] && !t.profiles[other].fractional && c < 0 {
 				c = other
 			}
 		}
@@ -183,7 +184,9 @@ func (t *table) findDateParts() []int {
 // findNumericTime looks for a column of numbers whose name and values both say that it is the time.
 func (t *table) findNumericTime() (columns []int, hint string, err error) {
 	for c := range t.columns {
-		name, isFirst := t.columns[c].Name, c == 0 && t.unnamed[c]
+		// A name that says little is enough for numbers that look like dates.
+		name := t.columns[c].Name
+		isFirst := c == 0 && (t.unnamed[c] || strings.EqualFold(name, "t"))
 		if t.dropped[c] || t.named[c] || !namesTime(name) && !isFirst || t.classOf(c) != classNumber && (t.classOf(c) != classText || t.opts.DateFormat == "") {
 			continue
 		}
@@ -221,6 +224,8 @@ func (t *table) newClock(ctx context.Context, columns []int) (k *clock, remark s
 	})
 	return k, remark, err
 }
+
+var finerThanMicros = regexp.MustCompile(`:\d\d[.,]\d{6}0*[1-9]|^\d{16}0{0,2}[1-9]`)
 
 // settleLayout sets the layout and frame of a clock from the stamps that cells gives for each row.
 func (t *table) settleLayout(ctx context.Context, k *clock, remark *string, cells func(b *Block, row int, add func([]byte))) error {
@@ -260,6 +265,9 @@ func (t *table) settleLayout(ctx context.Context, k *clock, remark *string, cell
 		if s, ok := k.layout.Parse(text); ok && k.frame == 0 {
 			k.frame = s.Frame
 		}
+	}
+	if slices.ContainsFunc(firsts, finerThanMicros.Match) {
+		t.file.Notef("the times in %s are cut to whole microseconds", name)
 	}
 	return nil
 }

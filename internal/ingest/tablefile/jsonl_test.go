@@ -21,6 +21,8 @@ var jsonCases = cases{
 		Want: "2021-05-01 @1mo(0,31d) target:float64=1,2 || 2021-06-01 @1mo(0,30d) target:float64=3,4"},
 	{Name: "years", Options: raw.Options{Freq: "Y"}, Content: `{"start": "1990", "target": [1, 2]}`, Want: "1990-01-01 @1y(0,365d) target:float64=1,2"},
 	{Name: "an indented array", Options: daily, Content: "[\n {\n  \"start\": \"2020-01-01\",\n  \"target\": [\n   1,\n   2\n  ]\n }\n]\n", Want: "2020-01-01 @1d target:float64=1,2"},
+	{Name: "columns of pandas", Content: `{"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 4}}`, Error: `orient="records"`},
+	{Name: "a split frame of pandas", Content: `{"columns": ["a"], "index": [0, 1], "data": [[1], [2]]}`, Error: `orient="records"`},
 	{Name: "a log", Content: `{"ts": 1600000000, "v": 1.5, "say": "a\"}\u00e9"}` + "\n" + `{"ts": 1600000001, "v": null, "on": true}`,
 		Want: "2020-09-13 12:26:40Z @1s v:float64=1.5,_ say:enum=a\"}é,_ on:bool=_,true"},
 	{Name: "no frequency", Content: `{"start": "2020-01-01", "target": [1]}`, Error: "give --freq"},

@@ -20,6 +20,11 @@ func stamps(name string, times ...string) string {
 var berlin = raw.Options{Timezone: "Europe/Berlin"}
 
 var timeCases = cases{
+	{Name: "parts as buoys name them", Content: "#YY MM DD hh mm v\n2020 01 02 03 40 1\n2020 01 02 03 50 2\n", Want: "2020-01-02 03:40:00 @10min v:int32=1,2"},
+	{Name: "Unix times named t", Content: stamps("t", "1600000000", "1600000060"), Want: "2020-09-13 12:26:40Z @1min v:int32=1,2"},
+	{Name: "nanoseconds", Content: stamps("d", "2021-01-01 00:00:00.000000100", "2021-01-01 00:00:01"), Want: "2021-01-01 @1s v:int32=1,2", Note: "whole microseconds"},
+	{Name: "series named almost alike", Content: "id,v\nOslo,1\noslo.,2\n", Options: raw.Options{Series: "id"},
+		Want: "id=Oslo @order v:int32=1 || id=oslo. @order v:int32=2", Note: "almost alike"},
 	{Name: "day first", Content: stamps("d", "10/9/2016", "30/9/2016"), Want: "2016-09-10 @20d v:int32=1,2", Note: "day first"},
 	{Name: "month first", Content: stamps("d", "9/10/2016 1:00 PM", "9/30/2016 1:00 PM"), Want: "2016-09-10 13:00:00 @20d v:int32=1,2"},
 	{Name: "either", Content: stamps("d", "10/9/2016", "11/9/2016"), Error: "--date-format dmy or --date-format mdy"},
