@@ -7,6 +7,8 @@ package tensor
 import (
 	"bytes"
 	"fmt"
+	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -128,7 +130,7 @@ func (t *Tensor) Clone() *Tensor {
 
 // Copy copies n elements, counted in row-major order, between tensors of one dtype. It leaves validity alone.
 func Copy(dst *Tensor, dstStart int, src *Tensor, srcStart, n int) {
-	if dst.dtype != src.dtype || dstStart+n > dst.Size() {
+	if dst.dtype != src.dtype || dstStart+n > dst.Size() || srcStart+n > src.Size() {
 		panic(fmt.Sprintf("tensor: cannot copy %d elements of %s to %d of %s", n, src, dstStart, dst))
 	}
 	dst.data.copyFrom(dstStart, src.data, srcStart, srcStart+n)
@@ -170,8 +172,8 @@ func (t *Tensor) rowSize() int { return product(t.shape[min(1, len(t.shape)):]) 
 func product(shape []int) int {
 	n := 1
 	for _, length := range shape {
-		if length < 0 {
-			panic(fmt.Sprintf("tensor: negative length in shape %v", shape))
+		if high, low := bits.Mul(uint(n), uint(length)); length < 0 || high != 0 || low > math.MaxInt {
+			panic(fmt.Sprintf("tensor: shape %v is negative or too large", shape))
 		}
 		n *= length
 	}

@@ -126,8 +126,10 @@ func (s *storedManifest) manifest() (*Manifest, error) {
 		s.Kept.restore(m)
 	}
 	m.Card.Access = cmp.Or(m.Card.Access, AccessOpen)
-	if !slices.Contains(accessLevels, m.Card.Access) {
-		return nil, fmt.Errorf("unknown access level %q", m.Card.Access)
+	for _, card := range append([]Card{m.Card}, m.Lineage...) { // An ancestor's level must not pass for open.
+		if card.Access != "" && !slices.Contains(accessLevels, card.Access) {
+			return nil, fmt.Errorf("unknown access level %q", card.Access)
+		}
 	}
 	return m, cmp.Or(CheckDatasetID(s.DatasetID), s.readFormat(m), s.readFiles(m), s.readSources(m))
 }
@@ -234,7 +236,7 @@ func (s *storedManifest) fileGroup(data json.RawMessage, bare bool) ([]File, err
 func (s *storedManifest) readSources(m *Manifest) error {
 	for _, key := range slices.Sorted(maps.Keys(s.PayloadSources)) {
 		source := s.PayloadSources[key]
-		if key != source.Release.String() || source.Release == m.Card.Ref() || len(source.Files) == 0 {
+		if source.Release.DatasetID == "" || key != source.Release.String() || source.Release == m.Card.Ref() || len(source.Files) == 0 {
 			return fmt.Errorf("payload source %q must name another release by that key, and pin at least one file", key)
 		}
 		if err := checkFiles(source.Files, false); err != nil {

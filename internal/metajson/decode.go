@@ -44,9 +44,11 @@ func replaceBareWords(text string) string {
 		case text[0] == '"':
 			quoted = !quoted
 		case !quoted && strings.HasPrefix(text, "NaN"):
-			size, piece = len("NaN"), nanNumber+" "
+			size, piece = len("NaN"), " "+nanNumber+" "
 		case !quoted && strings.HasPrefix(text, "Infinity"):
-			size, piece = len("Infinity"), infinityNumber+" "
+			size, piece = len("Infinity"), " "+infinityNumber+" "
+		case !quoted && strings.HasPrefix(text, "-Infinity"):
+			size, piece = len("-Infinity"), " -"+infinityNumber+" "
 		}
 		out.WriteString(piece)
 		text = text[size:]

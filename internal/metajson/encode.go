@@ -78,6 +78,8 @@ func (e *encoder) other(value any, depth int) error {
 		}
 		e.out = append(e.out, ']')
 		return nil
+	case !custom && v.Kind() == reflect.Pointer && !v.IsNil() && v.Elem().CanFloat():
+		return e.value(v.Elem().Float(), depth)
 	case !custom && v.Kind() == reflect.Map && v.Type().Key().Kind() == reflect.String:
 		members := make(map[string]any, v.Len())
 		for key, member := range v.Seq2() {
