@@ -70,7 +70,6 @@ func (d *Dataset) StartEdit(ctx context.Context, dir string, opts *EditOptions) 
 	options := orDefault(opts)
 	edit := release.EditOptions{Writer: options.writerOptions(dir), Remove: slices.Clone(options.Remove), Cascade: options.Cascade}
 	edit.Writer.Card = timef.Card{DatasetID: options.DatasetID, Version: options.Version}
-	edit.Writer.SourcesRoot = d.options.SourcesRoot
 	if options.RemoveWhere != "" {
 		selected, err := d.reader.Where(ctx, options.RemoveWhere)
 		if err != nil {

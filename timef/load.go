@@ -28,4 +28,6 @@ type Contents struct {
 	Annotations []*Annotation
 	Records     []*Record
 	Tasks       []*Task
+	// LastIDs holds the highest ID that a record, a signal and a task ever had, so that a new version reuses none.
+	LastIDs map[Kind]int64
 }

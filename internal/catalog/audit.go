@@ -15,6 +15,8 @@ var (
 	ownersQuery string
 	//go:embed sql/spans_outside.sql
 	spansOutsideQuery string
+	//go:embed sql/untimed_owners.sql
+	untimedOwnersQuery string
 )
 
 // Audit checks the rules that span rows, and returns the first breach in words, or nothing. The rules of a
@@ -33,9 +35,20 @@ func (c *Catalog) Audit(ctx context.Context) (breach string, err error) {
 	return c.auditDependencies(ctx)
 }
 
-// CheckOwners is the part of the audit that finds annotations which no read would reach.
+// CheckOwners is the part of the audit that finds sources, signals and annotations which no read would reach.
 func (c *Catalog) CheckOwners(ctx context.Context) error {
-	return c.each(ctx, ownersQuery, func(row *duck.Rows) error { return c.corrupt("%s", row.Text(0)) })
+	return c.each(ctx, "FROM (\n"+ownersQuery+`)
+		UNION ALL SELECT concat('source ', source_id, ' refers to record ', record_id, ', which is not in the dataset')
+		FROM sources ANTI JOIN records USING (record_id)
+		UNION ALL SELECT concat('signal ', signal_id, ' refers to source ', source_id, ', which is not in the dataset')
+		FROM signals ANTI JOIN sources USING (source_id) LIMIT 1`, func(row *duck.Rows) error { return c.corrupt("%s", row.Text(0)) })
+}
+
+// AuditEvents returns in words an annotation with a span whose owner has no times, or nothing. Building the owner
+// finds it too, so this is for annotations that were written without their owner at hand.
+func (c *Catalog) AuditEvents(ctx context.Context) (breach string, err error) {
+	found, err := c.db.Texts(ctx, untimedOwnersQuery)
+	return strings.Join(found, ""), c.blame(err)
 }
 
 // keyChecks returns a query for each rule of the form "unique" or "refers to".

@@ -117,6 +117,8 @@ func (c *Catalog) load(ctx context.Context) error {
 			return err
 		}
 		c.packed = len(found) > 0
+	} else if len(c.source.Manifest.Files.Payloads) > 0 { // Packed text would read as empty.
+		return errors.New("the manifest lists payload files, and the table external_values is missing")
 	}
 	return c.checkParents(ctx)
 }
@@ -133,8 +135,8 @@ func (c *Catalog) loadDatabase(ctx context.Context) error {
 		return err
 	}
 	const controlQuery = "SELECT key::VARCHAR, value::VARCHAR FROM stored.main.control_metadata"
-	if err := c.requireTables(controlQuery); err != nil {
-		return err
+	if c.columns["control_metadata"] == nil {
+		return c.unknownGeneration()
 	}
 	err := c.db.Each(ctx, controlQuery, func(row *duck.Rows) error {
 		c.control[row.Text(0)] = row.Text(1)
@@ -154,9 +156,13 @@ func (c *Catalog) loadDatabase(ctx context.Context) error {
 		c.Format = timef.Format("schema" + version)
 		return c.run(ctx, "read_schema3.sql")
 	default:
-		return timef.Errorf(timef.ErrVersion, "%s: unknown generation of TimeF: schema_version is %q with %d tables, "+
-			"and this Timeloom reads 1 to 4; a newer one may read it", c.source.Name, version, len(c.columns))
+		return c.unknownGeneration()
 	}
+}
+
+func (c *Catalog) unknownGeneration() error {
+	return timef.Errorf(timef.ErrVersion, "%s: unknown generation of TimeF: schema_version is %q with %d tables, "+
+		"and this Timeloom reads 1 to 4; a newer one may read it", c.source.Name, c.control["schema_version"], len(c.columns))
 }
 
 const sealDatabase = "SET enable_external_access = false; SET lock_configuration = true;"

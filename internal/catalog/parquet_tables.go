@@ -96,10 +96,14 @@ func (p *parquetTables) addManifestTables(ctx context.Context) error {
 			Specs       []map[string]json.RawMessage `json:"time_series_specs"`
 			DataSources json.RawMessage              `json:"data_sources"`
 		}
+		DerivedFrom any `json:"derived_from"`
 	}
 	manifest := p.source.Manifest
 	if err := json.Unmarshal(manifest.Raw, &raw); err != nil {
 		return err
+	}
+	if raw.DerivedFrom != nil {
+		p.Properties["derived_from"] = mustEncode(raw.DerivedFrom)
 	}
 	type specRow struct {
 		*timef.Spec

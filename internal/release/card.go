@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/timeloom/timeloom/timef"
@@ -37,4 +38,26 @@ func fillCard(card *timef.Card, target string) {
 	if card.License == "other" {
 		card.LicenseURL = cmp.Or(card.LicenseURL, timef.LicenseNotGiven)
 	}
+}
+
+// writableCard turns a licence and domains that reading tolerates, and that timenet would refuse, into tags.
+func writableCard(card timef.Card) timef.Card {
+	isKnown := func(license string, domains ...string) bool {
+		probe := timef.Card{License: license, Domains: domains}
+		fillCard(&probe, "probe")
+		return probe.Validate() == nil
+	}
+	domains := card.Domains
+	card.Domains, card.Tags = nil, slices.Clip(card.Tags)
+	if !isKnown(card.License) {
+		card.License, card.Tags = "other", append(card.Tags, "license:"+card.License)
+	}
+	for _, domain := range domains {
+		if isKnown("", domain) {
+			card.Domains = append(card.Domains, domain)
+		} else {
+			card.Tags = append(card.Tags, domain)
+		}
+	}
+	return card
 }

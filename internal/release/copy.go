@@ -20,6 +20,8 @@ type CopyOptions struct {
 	Task func(*timef.Task) (keep bool, err error)
 	// WithoutAsides leaves out the properties and asides.
 	WithoutAsides bool
+	// HoldImported keeps the copies of a parent's records in memory until the commit, so that imports can complete them.
+	HoldImported bool
 }
 
 // Copy adds a release's dataset annotations, records and tasks with their IDs and keys, and takes over its
@@ -84,7 +86,7 @@ func (c *copier) records(ctx context.Context, from *catalog.Catalog) error {
 	if err != nil {
 		return err
 	}
-	c.w.opts.KeepOrder = c.w.opts.KeepOrder || !byKey
+	c.w.opts.KeepOrder = c.w.opts.KeepOrder || !byKey || len(c.copied) > 0
 	loseOrder := !byKey && c.w.opts.Format == timef.Format011
 	if loseOrder {
 		progress.Note(ctx, "format 0.11 orders records by key, so their order changes; each keeps its old place as timeloom.read_order in its metadata")
@@ -111,7 +113,9 @@ func (c *copier) records(ctx context.Context, from *catalog.Catalog) error {
 				return err
 			}
 		}
-		if err := c.w.AddRecord(ctx, record); err != nil {
+		if c.opts.HoldImported && c.copied[origin{kind: timef.KindRecord, id: record.ID}] {
+			c.w.hold(record)
+		} else if err := c.w.AddRecord(ctx, record); err != nil {
 			return err
 		}
 		task.Add(1)
@@ -167,7 +171,7 @@ func (c *copier) asides(ctx context.Context, from *catalog.Catalog) error {
 // Convert writes a release again, in another format or backend. The copy stands alone.
 // Without a backend, tensors go to Zarr and all else to Parquet.
 func Convert(ctx context.Context, r *Reader, opts WriterOptions) (*timef.Manifest, error) {
-	opts.Card = r.manifest.Card
+	opts.Card = writableCard(r.manifest.Card)
 	w, err := NewCopyWriter(ctx, r, opts)
 	if err != nil {
 		return nil, err

@@ -53,7 +53,10 @@ func Edit(ctx context.Context, r *Reader, opts EditOptions) (*Writer, error) {
 		}
 		return true, opts.Task(task)
 	}
-	if err := w.Copy(ctx, r, CopyOptions{Records: append([]int64{}, kept...), Record: opts.Record, Task: keepTask}); err != nil {
+	copied := CopyOptions{
+		Records: append([]int64{}, kept...), Record: opts.Record, Task: keepTask, HoldImported: w.opts.Format == timef.FormatSchema3,
+	}
+	if err := w.Copy(ctx, r, copied); err != nil {
 		w.Abort()
 		return nil, err
 	}
@@ -66,7 +69,7 @@ func Edit(ctx context.Context, r *Reader, opts EditOptions) (*Writer, error) {
 func (o EditOptions) writerOptions(r *Reader) (WriterOptions, error) {
 	w, base := o.Writer, r.manifest.Card
 	id, version := w.Card.DatasetID, w.Card.Version
-	w.Card = base
+	w.Card = writableCard(base)
 	w.Card.Version.Patch++
 	target, _ := filepath.Abs(w.Target)
 	if ref, _, inRegistry := refOfPath(target); inRegistry {

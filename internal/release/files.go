@@ -111,7 +111,7 @@ func (r *Reader) openSources(ctx context.Context, findRoot func() (store.Dir, er
 		}
 		manifest, err := ReadManifest(ctx, dir)
 		if errors.Is(err, timef.ErrNotFound) {
-			return timef.Errorf(timef.ErrNotFound, "%s reads values from %s, which is not in %s; pull it there, or name its registry with --sources-root",
+			return timef.Errorf(kindOfLostSource(r.dir, root), "%s reads values from %s, which is not in %s; pull it there, or name its registry with --sources-root",
 				r.dir.Location(), source.Release, root.Location())
 		}
 		if err != nil {
@@ -124,6 +124,16 @@ func (r *Reader) openSources(ctx context.Context, findRoot func() (store.Dir, er
 		r.files.add(source.Release.String(), dir, source.Files)
 	}
 	return nil
+}
+
+// kindOfLostSource tells a registry that lacks a source from a release that lies in no registry and was given none.
+func kindOfLostSource(dir, root store.Dir) error {
+	path, isLocal := dir.Local()
+	rootPath, _ := root.Local()
+	if _, above, inRegistry := refOfPath(path); isLocal && !inRegistry && rootPath == above {
+		return timef.ErrInvalid
+	}
+	return timef.ErrNotFound
 }
 
 func checkPins(dir store.Dir, manifest *timef.Manifest, source timef.PayloadSource) error {

@@ -116,3 +116,23 @@ func readJSON(path string) map[string]any {
 	}
 	return must(metajson.Decode(string(must(io.ReadAll(text))))).(map[string]any)
 }
+
+// inRegistry is for a release of schema 3, lab/name@version.
+func inRegistry(root, name, version string) release.WriterOptions {
+	return release.WriterOptions{Target: filepath.Join(root, "lab", name, version), Format: timef.FormatSchema3}
+}
+
+// edit makes a new version, in a new directory unless opts names one, and returns where. add may be nil.
+func edit(t *testing.T, base string, opts release.EditOptions, add func(*release.Writer)) string {
+	t.Helper()
+	if opts.Writer.Target == "" {
+		opts.Writer.Target = filepath.Join(t.TempDir(), "edited")
+	}
+	w := must(release.Edit(t.Context(), open(t, base), opts))
+	defer w.Abort()
+	if add != nil {
+		add(w)
+	}
+	must(w.Commit(t.Context()))
+	return opts.Writer.Target
+}

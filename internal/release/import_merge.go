@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,23 +12,23 @@ import (
 // merge adds some signals of a parent's record to its copy, which it starts if there is none.
 func (m *importer) merge(ctx context.Context, record *timef.Record, signals []*timef.Signal) error {
 	lineage := &m.w.lineage
-	id := m.copyOf(timef.KindRecord, record.ID)
-	if id == 0 {
+	id, clock := m.copyOf(timef.KindRecord, record.ID), origin{m.alias, "Clock", record.Clock.ID}
+	added := id == 0
+	if added {
 		id = m.newCopy(timef.KindRecord, record.ID, &m.w.last.Record)
-		clock := origin{m.alias, "Clock", record.Clock.ID}
 		if lineage.clocks[clock] == nil {
 			lineage.clocks[clock] = &timef.Clock{Start: record.Clock.Start, Zoneless: record.Clock.Zoneless}
 		}
-		lineage.held[id] = &timef.Record{ID: id, Clock: lineage.clocks[clock], TimeSpan: record.TimeSpan, Metadata: record.Metadata}
+		m.w.hold(&timef.Record{ID: id, Clock: lineage.clocks[clock], TimeSpan: record.TimeSpan, Metadata: record.Metadata})
 	}
 	before := map[int64]*timef.Signal{}
 	copied := lineage.held[id]
 	if copied != nil {
+		lineage.clocks[clock] = cmp.Or(lineage.clocks[clock], copied.Clock)
 		for _, signal := range copied.Signals() {
 			before[signal.ID] = signal
 		}
 	}
-	added := false
 	for _, signal := range signals {
 		if m.copyOf(timef.KindSignal, signal.ID) == 0 {
 			m.newCopy(timef.KindSignal, signal.ID, &m.w.last.Signal)

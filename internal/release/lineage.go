@@ -16,7 +16,8 @@ type composition struct {
 	// copies maps an object of a parent to the ID of its copy.
 	copies map[origin]int64
 	// held has the imported records, which wait for the commit because a later import may complete them.
-	held map[int64]*timef.Record
+	held      map[int64]*timef.Record
+	heldOrder []*timef.Record
 	// clocks has the copies of the parents' clocks, so that shared ones stay shared.
 	clocks map[origin]*timef.Clock
 }
@@ -45,8 +46,7 @@ func (c *composition) inherit(parents map[string]timef.Card, lineage []timef.Car
 
 func (c *composition) addParent(alias string, card timef.Card, ancestors []timef.Card) error {
 	if c.parents == nil {
-		c.parents, c.copies, c.held = map[string]timef.Card{}, map[origin]int64{}, map[int64]*timef.Record{}
-		c.clocks = map[origin]*timef.Clock{}
+		c.parents, c.copies, c.clocks = map[string]timef.Card{}, map[origin]int64{}, map[origin]*timef.Clock{}
 	}
 	for other, parent := range c.parents {
 		if (other == alias) != (parent.Ref() == card.Ref()) {
@@ -88,6 +88,15 @@ func (c *composition) imports() (imports []timef.Import) {
 	return imports
 }
 
+// hold sets a copy of a parent's record aside until the commit.
+func (w *Writer) hold(record *timef.Record) {
+	if w.lineage.held == nil {
+		w.lineage.held = map[int64]*timef.Record{}
+	}
+	w.lineage.held[record.ID], w.lineage.heldOrder = record, append(w.lineage.heldOrder, record)
+	w.modalities.add(record)
+}
+
 // annotateHeld keeps annotations with an imported record, so that they follow its own.
 func (w *Writer) annotateHeld(record *timef.Record, annotations []*timef.Annotation) error {
 	for _, own := range record.Annotations {
@@ -101,8 +110,7 @@ func (w *Writer) annotateHeld(record *timef.Record, annotations []*timef.Annotat
 }
 
 func (w *Writer) addHeldRecords(ctx context.Context) error {
-	for _, id := range slices.Sorted(maps.Keys(w.lineage.held)) {
-		record := w.lineage.held[id]
+	for _, record := range w.lineage.heldOrder {
 		if err := w.checkRecord(record); err != nil {
 			return err
 		}

@@ -99,7 +99,10 @@ func (r *Reader) GetSignals(ctx context.Context, ids []int64, opts ReadOptions) 
 		}
 		return load.records(ctx, records)
 	})
-	return signals, records, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return signals, records, nil
 }
 
 // GetTasks returns a task for each ID, as one graph.
@@ -243,6 +246,11 @@ func (r *Reader) ReadAll(ctx context.Context, plan timef.LoadPlan) (*timef.Conte
 		if all.Imports, err = c.Imports(ctx); err != nil {
 			return nil, err
 		}
+		last, err := c.LastIDs(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all.LastIDs = map[timef.Kind]int64{timef.KindRecord: last.Record, timef.KindSignal: last.Signal, timef.KindTask: last.Task}
 		return all, cmp.Or(c.CheckOwners(ctx), load.annotations(ctx, all.Annotations), load.records(ctx, all.Records), load.tasks(ctx, all.Tasks))
 	})
 }

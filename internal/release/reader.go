@@ -206,14 +206,18 @@ func (r *Reader) leave(s *session) {
 	}
 }
 
-// ask runs a function on the open catalog.
+// ask runs a function on the open catalog. An error comes without a part of the answer.
 func ask[T any](ctx context.Context, r *Reader, question func(*catalog.Catalog) (T, error)) (answer T, err error) {
 	s, err := r.enter(ctx)
 	if err != nil {
 		return answer, err
 	}
 	defer r.leave(s)
-	return question(s.Catalog)
+	whole, err := question(s.Catalog)
+	if err != nil {
+		return answer, err
+	}
+	return whole, nil
 }
 
 func (r *Reader) withCatalog(ctx context.Context, use func(*catalog.Catalog) error) error {

@@ -20,6 +20,7 @@ import (
 type reuser struct {
 	stage   *store.Stage
 	own     timef.Ref
+	target  string
 	backend timef.Backend
 	// root is the registry in which readers will seek payload sources, or empty.
 	root              string
@@ -40,11 +41,13 @@ type readerFile struct {
 
 func newReuser(stage *store.Stage, opts WriterOptions) *reuser {
 	u := &reuser{
-		stage: stage, own: opts.Card.Ref(), backend: opts.Values.Backend, linkFrom: opts.LinkFrom, pointAt: slices.Clone(opts.PointAt),
+		stage: stage, own: opts.Card.Ref(), backend: opts.Values.Backend, target: opts.Target, pointAt: slices.Clone(opts.PointAt),
 		places: map[readerFile]*catalog.Place{}, pins: map[timef.Ref]map[string]store.Entry{}, encodings: map[string]string{},
 	}
 	for _, r := range opts.LinkFrom {
-		u.linkedParts += len(r.files.locations)
+		if opts.Format == timef.FormatSchema3 || suitsTimenet(r.manifest) {
+			u.linkFrom, u.linkedParts = append(u.linkFrom, r), u.linkedParts+len(r.files.locations)
+		}
 	}
 	if opts.Format == timef.FormatSchema3 {
 		u.root = opts.SourcesRoot
@@ -54,6 +57,11 @@ func newReuser(stage *store.Stage, opts WriterOptions) *reuser {
 		}
 	}
 	return u
+}
+
+// suitsTimenet reports whether a release's shards are sure to have the columns that timenet 0.11.0 demands.
+func suitsTimenet(m *timef.Manifest) bool {
+	return m.Format == timef.Format01 || m.Format == timef.Format011 || m.Packages["timeloom"] != ""
 }
 
 // values returns the locators under which the new release finds a signal's values, if it can reuse them all.
@@ -97,6 +105,8 @@ func (u *reuser) place(ctx context.Context, from readerFile, mayLink bool) (*cat
 	}
 	location := from.r.files.locations[from.file]
 	place, err := u.pin(from, location), error(nil)
+	// A payload source's file also holds records that were never imported, or were removed since.
+	mayLink = mayLink && from.r.files.places[from.file].Source == ""
 	if place == nil && mayLink && slices.Contains(u.linkFrom, from.r) && location.Backend == u.backend {
 		place, err = u.link(ctx, location)
 	}
@@ -129,7 +139,7 @@ func (u *reuser) pin(from readerFile, location values.Location) *catalog.Place {
 		ref, _ = timef.ParseRef(source) // The manifest's parser has checked it.
 	}
 	dir, local := location.Dir.Local()
-	if u.root == "" || !local || ref == u.own || !slices.Contains(u.pointAt, from.r) ||
+	if u.root == "" || !local || ref == u.own || sameDir(dir, u.target) || !slices.Contains(u.pointAt, from.r) ||
 		!sameDir(dir, filepath.Join(u.root, ref.DatasetID, ref.Version.String())) {
 		return nil
 	}

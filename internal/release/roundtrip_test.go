@@ -82,7 +82,9 @@ func TestRandomDatasetsPassThroughTimenet(t *testing.T) {
 	for seed := range seeds(3) {
 		opts := storageOf(2 * seed)
 		fill := func(beyond bool) func(*release.Writer) {
-			return func(w *release.Writer) { newGenerator(seed, beyond, opts.Values.Backend == timef.BackendZarr).fill(t, w) }
+			return func(w *release.Writer) {
+				newGenerator(seed, beyond, opts.Values.Backend == timef.BackendZarr).fill(t, w)
+			}
 		}
 		within, beyond = append(within, write(t, opts, fill(false))), append(beyond, write(t, opts, fill(true)))
 	}

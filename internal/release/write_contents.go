@@ -17,6 +17,8 @@ func (w *Writer) AddContents(ctx context.Context, contents *timef.Contents) erro
 	for _, i := range contents.Imports {
 		imported[i.ID] = imported[i.ID] || i.Kind == timef.KindRecord
 	}
+	last := contents.LastIDs
+	w.last = w.last.Max(LastIDs{Record: last[timef.KindRecord], Signal: last[timef.KindSignal], Task: last[timef.KindTask]})
 	w.reserveIDs(contents, present)
 	w.lineage.keepOnly(present)
 	if err := w.Annotate(ctx, timef.KindDataset, 0, contents.Annotations...); err != nil {
@@ -24,8 +26,10 @@ func (w *Writer) AddContents(ctx context.Context, contents *timef.Contents) erro
 	}
 	for _, record := range contents.Records {
 		if record != nil && imported[record.ID] {
-			w.lineage.held[record.ID] = record
-			w.modalities.add(record)
+			if err := w.checkRecord(record); err != nil {
+				return err
+			}
+			w.hold(record)
 		} else if err := w.AddRecord(ctx, record); err != nil {
 			return err
 		}

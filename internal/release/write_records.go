@@ -170,10 +170,14 @@ func (w *Writer) storeValues(ctx context.Context, signal *timef.Signal, spec *ti
 // Annotate adds annotations to the dataset, whose ID is ignored, or to a record, source, signal or task that is
 // added before or after.
 func (w *Writer) Annotate(ctx context.Context, kind timef.Kind, ownerID int64, annotations ...*timef.Annotation) error {
+	if !slices.Contains([]timef.Kind{timef.KindDataset, timef.KindRecord, timef.KindSource, timef.KindSignal, timef.KindTask}, kind) {
+		return timef.Errorf(timef.ErrInvalid, "annotations are added to the Dataset, a Record, a Source, a Signal or a Task, not a %s", kind)
+	}
 	for _, annotation := range annotations {
 		if err := annotation.Validate(); err != nil {
 			return err
 		}
+		w.looseEvents = w.looseEvents || annotation.Span != nil
 		if kind == timef.KindDataset && annotation.Span != nil {
 			return timef.Errorf(timef.ErrInvalid, "annotation %q: the dataset has no time, so its annotations have no span", annotation.Name)
 		}

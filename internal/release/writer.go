@@ -3,7 +3,6 @@ package release
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -69,10 +68,12 @@ type Writer struct {
 	properties map[string]string
 	// copying is set while an existing release is copied, whose flaws are carried and not refused.
 	copying bool
-	err     error
+	// looseEvents is set once an annotation with a span has come without its owner.
+	looseEvents bool
+	err         error
 }
 
-var errEnded = errors.New("the writer has been committed or aborted")
+var errEnded = timef.Errorf(timef.ErrInvalid, "the writer has been committed or aborted")
 
 // NewWriter starts a release. If Target cannot be replaced, the error is a timef.ErrExists.
 func NewWriter(ctx context.Context, opts WriterOptions) (*Writer, error) {
@@ -219,6 +220,9 @@ func (w *Writer) audit(ctx context.Context, manifest *timef.Manifest) error {
 	}
 	defer written.Close()
 	breach, err := written.Audit(ctx)
+	if breach == "" && err == nil && w.looseEvents {
+		breach, err = written.AuditEvents(ctx)
+	}
 	if breach != "" {
 		return timef.Errorf(timef.ErrInvalid, "%s was not written: %s", w.opts.Target, breach)
 	}

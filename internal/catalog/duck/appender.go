@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	c "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/timeloom/timeloom/timef"
 )
 
 const chunkRows = 2048
@@ -133,7 +135,7 @@ func (a *Appender) TextOrNull(value string) *Appender { return a.TextIf(value !=
 func (a *Appender) setText(v *Vector, row int, value string) {
 	if !utf8.ValidString(value) {
 		if a.err == nil {
-			a.err = fmt.Errorf("the text %.60q is not UTF-8", value)
+			a.err = timef.Errorf(timef.ErrInvalid, "the text %.60q is not UTF-8", value)
 		}
 		value = ""
 	}

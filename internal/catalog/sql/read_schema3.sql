@@ -3,7 +3,8 @@
 CREATE VIEW records AS
 SELECT r.record_id::BIGINT AS record_id, coalesce(kept(r.metadata, 'key'), generated_key(r.record_id)) AS key,
        {{if has "records" "clock_id"}}
-       r.clock_id::BIGINT AS clock_id, c.start_time_us::BIGINT AS start_time_us,
+       r.clock_id::BIGINT AS clock_id, CASE WHEN c.clock_id IS NOT NULL THEN c.start_time_us::BIGINT
+           ELSE error(concat('record ', r.record_id, ' refers to clock ', r.clock_id, ', which is not in the dataset')) END AS start_time_us,
        {{else}}
        r.record_id::BIGINT AS clock_id, {{column "records" "start_time_us" "NULL"}}::BIGINT AS start_time_us,
        {{end}}
