@@ -13,13 +13,7 @@ from pathlib import Path
 import pytest
 import timeloom as tl
 from timeloom import _engine
-
-
-def eventually(condition, seconds=20):
-    deadline = time.monotonic() + seconds
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
+from waiting import eventually
 
 
 def has_ended(pid):

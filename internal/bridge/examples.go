@@ -87,10 +87,13 @@ func (c *call) keepExamples(e *examples, err error) (any, error) {
 	return described, err
 }
 
-func (p *plan) openExamples(c *call, steps, afterBatch []loader.Operation) (*loader.Loader, error) {
+func (p *plan) openExamples(c *call, r *remote, steps, afterBatch []loader.Operation) (*loader.Loader, error) {
 	e, err := find[*examples](c, *p.Examples)
 	if err != nil {
 		return nil, err
+	}
+	if r != nil && len(steps)+len(afterBatch) == 0 {
+		r.recycle = e.Recycle
 	}
 	opts := timeloom.BatchOptions{Operations: steps, AfterBatch: afterBatch, Recipe: p.Recipe, Threads: p.threads()}
 	if err := decodeOptions(p.Options, &opts); err != nil {

@@ -97,7 +97,7 @@ func (p *plan) open(c *call, r *remote) (*loader.Loader, error) {
 		return nil, err
 	}
 	if p.Examples != nil {
-		return p.openExamples(c, steps, afterBatch)
+		return p.openExamples(c, r, steps, afterBatch)
 	}
 	opts := loader.Options{Operations: steps, AfterBatch: afterBatch, Recipe: p.Recipe, Threads: p.threads()}
 	if err := decodeOptions(p.Options, &opts); err != nil {

@@ -48,6 +48,7 @@ type remote struct {
 	ctx     context.Context
 	tasks   chan *task
 	workers int
+	recycle func(batch map[string]any) // nil unless batches go from the examples straight to the reader
 }
 
 // run shares a chunk among the workers, so that slow functions keep them all busy on a small source too.
@@ -122,11 +123,12 @@ func (t *task) rows() int {
 // turn is what Go says to a stream's reader or worker.
 type turn struct {
 	Deliveries []delivery    `json:"deliveries,omitempty"`
+	Loans      []loan        `json:"loans,omitempty"`
 	Tasks      []encodedTask `json:"tasks,omitempty"`
 }
 
 // take sends Python a turn, and answers each task whatever happens.
-func (c *call) take(deliveries []delivery, tasks []*task) (err error) {
+func (c *call) take(next turn, tasks []*task) (err error) {
 	var outcomes []outcome
 	defer func() {
 		for i, t := range tasks {
@@ -139,7 +141,7 @@ func (c *call) take(deliveries []delivery, tasks []*task) (err error) {
 			}
 		}
 	}()
-	next := turn{Deliveries: deliveries, Tasks: make([]encodedTask, len(tasks))}
+	next.Tasks = make([]encodedTask, len(tasks))
 	for i, t := range tasks {
 		next.Tasks[i].Stage = t.stage
 		if next.Tasks[i].chunk, err = encodeChunk(t.elements, &c.out); err != nil {
@@ -163,7 +165,7 @@ func work(c *call, arguments struct {
 	for {
 		select {
 		case t := <-r.tasks:
-			if err := c.take(nil, []*task{t}); err != nil {
+			if err := c.take(turn{}, []*task{t}); err != nil {
 				return nil, err
 			}
 		case <-r.ctx.Done():

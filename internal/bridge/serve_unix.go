@@ -39,7 +39,7 @@ func Serve(ctx context.Context, control *os.File, parent int) error {
 		cancel()
 	}()
 
-	s := newServer()
+	s := newServer(ctx)
 	var connections sync.WaitGroup
 	for {
 		files, err := receiveFiles(socket)

@@ -59,14 +59,18 @@ type request struct {
 
 type server struct {
 	objects objects
+	arena   arena
 }
 
-func newServer() *server { return &server{objects: objects{byHandle: map[handle]any{}}} }
+func newServer(ctx context.Context) *server {
+	return &server{objects: objects{byHandle: map[handle]any{}}, arena: arena{serving: ctx}}
+}
 
 // call is one conversation.
 type call struct {
 	ctx     context.Context
 	objects *objects
+	arena   *arena
 	in      attachments // of the last message from Python
 	out     attachments // of the next message to Python
 
@@ -82,7 +86,7 @@ func (s *server) converse(ctx context.Context, ch *channel) {
 		if err != nil {
 			return
 		}
-		c := &call{objects: &s.objects, in: attached, channel: ch}
+		c := &call{objects: &s.objects, arena: &s.arena, in: attached, channel: ch}
 		c.ctx = progress.With(ctx, reporter{c})
 		result, err := c.run(text)
 		if err == nil {

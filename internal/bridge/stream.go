@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/tensor"
 )
@@ -56,12 +57,14 @@ func inspect(c *call, arguments struct {
 type delivery struct {
 	Value any   `json:"value"`
 	After place `json:"after"`
+	batch any   // that Value encodes
 }
 
 // stream runs a loader from a place. Its first item is the handle that workers need; the others are turns.
 func stream(c *call, arguments struct {
-	Plan plan
-	From *place
+	Plan  plan
+	From  *place
+	Arena *int // the descriptor of its file
 },
 ) (any, error) {
 	ctx, cancel := context.WithCancel(c.ctx)
@@ -74,9 +77,17 @@ func stream(c *call, arguments struct {
 	if err := moveTo(ctx, l, arguments.From); err != nil {
 		return nil, err
 	}
+	var memory *borrower
+	if r.recycle != nil {
+		memory = c.arena.borrow(arguments.Arena)
+	}
+	if memory != nil {
+		defer memory.finish()
+		ctx = feed.WithAllocator(ctx, memory.allocate)
+	}
 	h := c.objects.keep(r)
 	defer c.objects.release(h)
-	box := newOutbox()
+	box := newOutbox(memory)
 	var pump sync.WaitGroup
 	pump.Go(func() { box.fill(ctx, l) })
 	defer func() {
@@ -100,8 +111,9 @@ func stream(c *call, arguments struct {
 		}
 		deliveries, attached, end := box.empty()
 		if c.out = attached; len(deliveries)+len(tasks) > 0 {
-			err = c.take(deliveries, tasks)
+			err = c.deliver(r, memory, deliveries, tasks)
 		}
+		box.sent()
 		if errors.Is(end, io.EOF) {
 			return nil, err
 		} else if end != nil {
@@ -109,6 +121,24 @@ func stream(c *call, arguments struct {
 		}
 	}
 	return nil, err
+}
+
+// deliver takes a turn with the reader, and then lets later batches reuse the memory of those that it sent.
+func (c *call) deliver(r *remote, memory *borrower, deliveries []delivery, tasks []*task) error {
+	loans := memory.lend(c.out)
+	if err := c.take(turn{Deliveries: deliveries, Loans: loans}, tasks); err != nil {
+		return err
+	}
+	if len(loans) > 0 {
+		memory.handOver(loans)
+		return nil
+	}
+	for _, sent := range deliveries {
+		if batch, ok := sent.batch.(map[string]any); ok && r.recycle != nil {
+			r.recycle(batch)
+		}
+	}
+	return nil
 }
 
 // moveTo puts a loader at a place that this same plan reached. A place of this rank's alone lacks the lanes of the
@@ -137,11 +167,13 @@ func moveTo(ctx context.Context, l *loader.Loader, to *place) error {
 // outbox gathers the batches that become ready while Python is busy, so that small ones share a message.
 type outbox struct {
 	isReady, hasRoom chan struct{}
+	memory           *borrower
 
 	mu         sync.Mutex
 	deliveries []delivery
 	attached   attachments
 	bytes      int
+	sending    int   // bytes that hold up the next batch. Lending takes no time, so one more in the queue gains nothing
 	end        error // follows the deliveries
 }
 
@@ -150,8 +182,8 @@ const (
 	outboxDeliveries = 256
 )
 
-func newOutbox() *outbox {
-	return &outbox{isReady: make(chan struct{}, 1), hasRoom: make(chan struct{}, 1)}
+func newOutbox(memory *borrower) *outbox {
+	return &outbox{isReady: make(chan struct{}, 1), hasRoom: make(chan struct{}, 1), memory: memory}
 }
 
 func signal(flag chan struct{}) {
@@ -186,10 +218,11 @@ func (o *outbox) add(batch any, after place, err error) error {
 	defer o.mu.Unlock()
 	before, original := len(o.attached), batch
 	if err == nil {
+		o.memory.markLent(batch)
 		batch, err = encodeValue(batch, &o.attached)
 	}
 	if o.end = err; err == nil {
-		o.deliveries = append(o.deliveries, delivery{batch, after})
+		o.deliveries = append(o.deliveries, delivery{batch, after, original})
 	}
 	if opaque, ok := original.(*sealed); ok && len(opaque.parts) == 0 {
 		o.bytes += int(opaque.size)
@@ -203,16 +236,26 @@ func (o *outbox) add(batch any, after place, err error) error {
 func (o *outbox) isFull() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.bytes >= outboxBytes || len(o.deliveries) >= outboxDeliveries
+	return max(o.bytes, o.sending) >= outboxBytes || len(o.deliveries) >= outboxDeliveries
 }
 
 func (o *outbox) empty() (deliveries []delivery, attached attachments, end error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	deliveries, attached = o.deliveries, o.attached
+	if o.memory != nil {
+		o.sending = o.bytes
+	}
 	o.deliveries, o.attached, o.bytes = nil, nil, 0
 	signal(o.hasRoom)
 	return deliveries, attached, o.end
+}
+
+func (o *outbox) sent() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.sending = 0
+	signal(o.hasRoom)
 }
 
 // split returns the rows for training and for validation.

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"context"
 	"fmt"
 	"sync"
 
@@ -24,21 +25,38 @@ type arrays struct {
 // than filling it from cached values.
 type spares []struct{ context, future sync.Pool }
 
+// Allocator returns memory with any contents for n values and their mask, or nil to leave that to the heap.
+type Allocator func(n int) ([]float32, []bool)
+
+type allocatorKey struct{}
+
+// WithAllocator returns a context under which ReadBatch asks allocate, from any goroutine, for the memory of its
+// arrays. Such a batch must not be recycled.
+func WithAllocator(ctx context.Context, allocate Allocator) context.Context {
+	return context.WithValue(ctx, allocatorKey{}, allocate)
+}
+
 // newArrays returns arrays of zeros, or if every step is going to be written, of anything.
-func (f *form) newArrays(spare *sync.Pool, examples, channels int, width int64, isPadded bool) (arrays, error) {
+func (f *form) newArrays(allocate Allocator, spare *sync.Pool, examples, channels int, width int64, isPadded bool) (arrays, error) {
 	a := arrays{channels: int64(channels), width: width, channelsLast: f.channelsLast}
 	if float64(examples)*float64(channels)*float64(width) > maxBatchValues {
 		return a, fmt.Errorf("a batch of %d examples, %d channels and %d steps has more than %d values; "+
 			"use a window or a smaller batch", examples, channels, width, int64(maxBatchValues))
 	}
 	n := examples * channels * int(width)
-	if old, _ := spare.Get().(*row); old != nil && len(old.values) == n {
-		if a.row = *old; isPadded {
-			clear(a.values)
-			clear(a.mask)
+	if allocate != nil {
+		a.values, a.mask = allocate(n)
+	}
+	if a.values == nil {
+		if old, _ := spare.Get().(*row); old != nil && len(old.values) == n {
+			a.row = *old
 		}
-	} else {
+	}
+	if a.values == nil {
 		a.values, a.mask = make([]float32, n), make([]bool, n)
+	} else if isPadded {
+		clear(a.values)
+		clear(a.mask)
 	}
 	if f.timestamps {
 		a.times = make([]int64, int64(examples)*width)

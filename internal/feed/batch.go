@@ -50,10 +50,10 @@ type groupBatch struct {
 }
 
 // makeBatch reads examples into arrays of their own. It allocates for the batch, and not for each example.
-func (f *form) makeBatch(ctx context.Context, picks []pick, parts int) (_ map[string]any, err error) {
+func (f *form) makeBatch(ctx context.Context, allocate Allocator, picks []pick, parts int) (_ map[string]any, err error) {
 	groups := make([]groupBatch, len(f.groups))
 	for g := range groups {
-		if groups[g], err = f.newGroupBatch(g, picks); err != nil {
+		if groups[g], err = f.newGroupBatch(allocate, g, picks); err != nil {
 			return nil, err
 		}
 	}
@@ -90,20 +90,20 @@ func (f *form) makeBatch(ctx context.Context, picks []pick, parts int) (_ map[st
 	return batch, f.addTexts(ctx, batch, picks)
 }
 
-func (f *form) newGroupBatch(g int, picks []pick) (b groupBatch, err error) {
+func (f *form) newGroupBatch(allocate Allocator, g int, picks []pick) (b groupBatch, err error) {
 	width, shortest, keys, n := int64(0), int64(maxSteps), &f.groups[g], len(picks)
 	for _, at := range picks {
 		placed := at.placementOf(at.example, g)
 		width, shortest = max(width, placed.width), min(shortest, placed.kept)
 	}
-	if b.context, err = f.newArrays(&f.spares[g].context, n, keys.channels, width, shortest < width); err != nil {
+	if b.context, err = f.newArrays(allocate, &f.spares[g].context, n, keys.channels, width, shortest < width); err != nil {
 		return b, err
 	}
 	if f.normalized {
 		b.loc, b.scale = make([]float32, n*keys.channels), make([]float32, n*keys.channels)
 	}
 	b.start, b.length = make([]int64, n), make([]int64, n)
-	b.future, err = f.newArrays(&f.spares[g].future, n, keys.channels, int64(keys.horizon), false)
+	b.future, err = f.newArrays(allocate, &f.spares[g].future, n, keys.channels, int64(keys.horizon), false)
 	return b, err
 }
 

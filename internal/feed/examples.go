@@ -188,7 +188,7 @@ func (e *Examples) Keys() []string { return slices.Sorted(maps.Keys(e.form.keys(
 
 // Read returns one example, as a map[string]any.
 func (e *Examples) Read(ctx context.Context, key loader.Key) (any, error) {
-	example, err := e.read(ctx, []loader.Key{key})
+	example, err := e.read(ctx, nil, []loader.Key{key})
 	if err != nil {
 		return nil, err
 	}
@@ -200,14 +200,15 @@ func (e *Examples) Read(ctx context.Context, key loader.Key) (any, error) {
 
 // ReadBatch returns a batch, as a map[string]any.
 func (e *Examples) ReadBatch(ctx context.Context, keys []loader.Key) (any, error) {
-	batch, err := e.read(ctx, keys)
+	allocate, _ := ctx.Value(allocatorKey{}).(Allocator)
+	batch, err := e.read(ctx, allocate, keys)
 	if err != nil {
 		return nil, err
 	}
 	return batch, nil
 }
 
-func (e *Examples) read(ctx context.Context, keys []loader.Key) (map[string]any, error) {
+func (e *Examples) read(ctx context.Context, allocate Allocator, keys []loader.Key) (map[string]any, error) {
 	picks := make([]pick, len(keys))
 	for i, key := range keys {
 		if key.Row < 0 || key.Row >= e.Len() {
@@ -216,7 +217,7 @@ func (e *Examples) read(ctx context.Context, keys []loader.Key) (map[string]any,
 		part, row := locate(e.ends, key.Row)
 		picks[i] = pick{e.parts[part].plan, e.parts[part].index.at(row, key.Seed, key.Epoch), part}
 	}
-	return e.form.makeBatch(ctx, picks, len(e.parts))
+	return e.form.makeBatch(ctx, allocate, picks, len(e.parts))
 }
 
 // Fingerprint identifies the data and the recipe, wherever the one is kept and however the other is written.

@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from . import errors
+from ._arena import new_arena
 from ._channel import Bytes, Channel
 from ._report import ProgressLine, note
 from ._wire import Decoder, Held
@@ -69,16 +70,25 @@ class Engine:
         self.control, far_control = socket.socketpair()
         self.control.settimeout(None)
         command = [find_command(), "bridge", "--parent", str(os.getpid())]
+        self.arena = new_arena()
+        files = [self.arena.file] if self.arena else []
         try:
             # In a session of its own, the child is not hit by the Ctrl-C that interrupts a call.
             self.process = subprocess.Popen(
-                command, stdin=far_control.fileno(), stdout=self._stderr, stderr=self._stderr, start_new_session=True
+                command,
+                stdin=far_control.fileno(),
+                stdout=self._stderr,
+                stderr=self._stderr,
+                start_new_session=True,
+                pass_fds=files,
             )
         except OSError as error:
             self.abandon()
             raise errors.EngineError(f"cannot start {command[0]}: {error.strerror}") from error
         finally:
             far_control.close()
+            for file in files:
+                os.close(file)
 
     def take_channel(self) -> Channel:
         try:

@@ -23,7 +23,7 @@ from ._wire import NUMERIC_DTYPES, Decoder
 from .errors import FileError, ValidationError
 from .loader import ENDLESS, Loader, Plan, ranks
 from .sequences import Mixture
-from .transforms import Filter, Map, Operation, RandomMap
+from .transforms import Compose, Filter, Map, Operation, RandomMap
 
 if TYPE_CHECKING:
     from .dataset import Dataset
@@ -278,8 +278,10 @@ class Batches(Loader):
         pipeline.flush("open")
         document = {"options": settings.options, "workers": settings.workers, "recipe": ", ".join(pipeline.names)}
         document["steps"] = pipeline.take_steps()
-        convert = _to_torch if settings.as_torch else None
-        if functions:
+        convert: Callable[[Any], Any] | None = _to_torch if settings.as_torch else None
+        if functions and not settings.workers:
+            convert = Compose(*([convert] if convert else []), *map(Map, functions))
+        elif functions:
             pipeline.pending = [Apply(function) for function in (convert, *functions) if function]
             pipeline.flush(all_return=True)
             document["after_batch"], convert = pipeline.take_steps(), None

@@ -202,7 +202,8 @@ def _stream(
     runner = Runner(plan.stages, plan.text_arrays, held)
     try:
         with _engine.Conversation(engine, held) as conversation:
-            conversation.request("stream", {"plan": plan.document | source, "from": place})
+            arena = engine.arena.file if engine.arena else None
+            conversation.request("stream", {"plan": plan.document | source, "from": place, "arena": arena})
             remote = conversation.receive()[1]
             if count := plan.document["workers"] if plan.stages else 0:
                 distant = Runner(plan.stages, plan.text_arrays)
@@ -216,6 +217,8 @@ def _stream(
                 if not is_turn:
                     return
                 attachments, tasks = conversation.attachments, turn.get("tasks")
+                if engine.arena and "loans" in turn:
+                    engine.arena.take(turn["loans"], attachments)
                 if not tasks:
                     conversation.send([])  # early, so that Go makes the next message ready meanwhile
                 decoder = Decoder(attachments, held, text_arrays=plan.text_arrays)

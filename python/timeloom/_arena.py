@@ -1,0 +1,113 @@
+"""Shared memory in which Go decodes large batches. internal/bridge/arena.go describes the protocol."""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import os
+import threading
+import weakref
+
+import numpy as np
+
+from ._channel import Bytes
+
+ARENA_BYTES = 512 << 20
+
+_MAP_FIXED = 0x10
+_arenas: weakref.WeakSet[Arena] = weakref.WeakSet()
+_forking = threading.RLock()
+
+
+class Arena:
+    """Hands out blocks as arrays. Go leaves a block alone until its array, and so every view of that, is collected."""
+
+    def __init__(self, file: int) -> None:
+        os.ftruncate(file, ARENA_BYTES)
+        self.file = file  # its number in the child process
+        self._map = mmap.mmap(file, ARENA_BYTES)
+        self._held: dict[int, int] = {}  # the size of each block, by its start
+        self._copies: dict[int, bytes] = {}
+        with _forking:
+            _arenas.add(self)
+
+    def take(self, loans: list[dict[str, int]], attachments: list[Bytes]) -> None:
+        """Put the attachments that a message lends in their places."""
+        sizes: dict[int, int] = {}
+        for loan in loans:
+            sizes[loan["block"]] = max(sizes.get(loan["block"], 0), loan["end"])
+        blocks = {start: self._hold(start, size) for start, size in sizes.items()}
+        for loan in loans:
+            attachments[loan["attachment"]] = blocks[loan["block"]][loan["start"] : loan["end"]]
+
+    def _hold(self, start: int, size: int) -> Bytes:
+        block = np.frombuffer(self._map, np.uint8, size, start)
+        with _forking:
+            self._held[start], self._map[start] = size, 1
+        weakref.finalize(block, self._free, start).atexit = False
+        return block
+
+    def _free(self, start: int) -> None:
+        del self._held[start]
+        self._map[start] = 0
+
+    def copy_held(self) -> None:
+        self._copies = {start: self._map[start : start + size] for start, size in self._held.copy().items()}
+
+    def drop_copies(self) -> None:
+        self._copies = {}
+
+    def make_private(self) -> None:
+        """Put ordinary memory at the same addresses, holding what the arrays held at the fork."""
+        for start, copy in self._copies.items():
+            _map_privately(ctypes.addressof(ctypes.c_char.from_buffer(self._map, start)), len(copy))
+            self._map[start : start + len(copy)] = copy
+
+
+def _map_privately(address: int, size: int) -> None:
+    remap = ctypes.CDLL(None).mmap
+    remap.restype = ctypes.c_void_p
+    remap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long]
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_FIXED
+    if remap(address, size, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, 0) != address:
+        os.write(2, b"timeloom: no memory for a fork's copy of the batches\n")
+        os._exit(1)  # an exception in a fork's hook is ignored, and this process would spoil its parent's batches
+
+
+def new_arena() -> Arena | None:
+    """Return an arena, whose file the caller closes, unless the system or a limit on this process forbids one."""
+    try:
+        file = os.memfd_create("timeloom-batches")
+    except (AttributeError, OSError):
+        return None
+    try:
+        return Arena(file)
+    except OSError:
+        os.close(file)
+        return None
+
+
+# A fork must get its own copy of each batch, as it does of any other array.
+
+
+def _before_fork() -> None:
+    _forking.acquire()
+    for arena in _arenas:
+        arena.copy_held()
+
+
+def _in_parent() -> None:
+    for arena in _arenas:
+        arena.drop_copies()
+    _forking.release()
+
+
+def _in_child() -> None:
+    for arena in _arenas:
+        arena.make_private()
+        arena.drop_copies()
+    _arenas.clear()
+    _forking.release()
+
+
+os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)

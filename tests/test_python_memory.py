@@ -1,0 +1,98 @@
+"""Large batches are decoded in shared memory. They must behave like any other arrays."""
+
+import itertools
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timeloom as tl
+from timeloom import _arena, _engine
+from waiting import eventually
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere every batch is copied")
+
+LENGTHS = [9000 + 700 * (n % 5) for n in range(60)]
+
+
+def series(record):
+    values = np.arange(LENGTHS[record], dtype="f4") + 20_000 * record + 1
+    values[record::1000] = np.nan
+    return values
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    """Its engine has room for about ten batches of four."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_arena, "ARENA_BYTES", 2_621_440)
+        patch.setattr(_engine, "_current", _engine.Engine())
+        with tl.create(tmp_path_factory.mktemp("memory") / "ramps") as writer:
+            for record in range(len(LENGTHS)):
+                writer.add_record(tl.Record.of(tl.Signal("x", series(record))))
+            ds = writer.commit()
+        yield ds.examples()
+        _engine._stop()
+
+
+def is_right(batch):
+    rows = [
+        np.pad(series(r), (0, batch["values"].shape[2] - LENGTHS[r]), constant_values=np.nan) for r in batch["record"]
+    ]
+    return np.array_equal(batch["values"][:, 0], np.nan_to_num(rows)) and np.array_equal(
+        batch["mask"][:, 0], ~np.isnan(rows)
+    )
+
+
+def is_lent(array):
+    return np.shares_memory(array, np.frombuffer(_engine.current().arena._map, np.uint8))
+
+
+def stream(examples, **options):
+    return iter(examples.batches(4, shuffle=True, epochs=float("inf"), prefetch=2, **options))
+
+
+def test_kept_batches_stay_valid_while_others_are_reused_and_when_there_is_no_room(examples):
+    kept, lent = [], []
+    for step, (batch, other) in enumerate(
+        itertools.islice(zip(stream(examples), stream(examples, seed=1), strict=True), 150)
+    ):
+        assert is_right(batch) and is_right(other)
+        other["values"][:], other["mask"][:] = -1, True
+        if step % 10 == 0:
+            kept.append({key: array[1:] for key, array in batch.items()})  # views alone keep the memory
+        lent.append(is_lent(batch["values"]))
+    assert lent[0] and not all(lent)
+    del batch, other
+    assert all(map(is_right, itertools.chain(examples.batches(4), kept)))
+
+
+def test_abandoned_loops_give_their_memory_back(examples):
+    def shared_bytes():
+        status = Path(f"/proc/{_engine.current().process.pid}/smaps").read_text()
+        return int(status.partition("timeloom-batches")[2].partition("Rss:")[2].split()[0]) * 1024
+
+    for _ in range(30):
+        assert is_right(next(stream(examples)))
+    assert eventually(lambda: is_lent(next(stream(examples))["values"]))
+    assert eventually(lambda: shared_bytes() <= 256 << 10)
+
+
+def test_a_fork_has_its_own_copy(examples):
+    batches = stream(examples)
+    spoilt, dropped = eventually(lambda: is_lent((pair := [next(batches), next(batches)])[1]["values"]) and pair)
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        spoilt["values"][:] = 0
+        del spoilt
+        os.read(reading, 1)
+        os._exit(0 if is_right(dropped) else 1)
+    dropped["values"][:] = 0
+    del dropped
+    assert all(map(is_right, itertools.islice(batches, 20)))
+    os.write(writing, b"\0")
+    assert os.waitpid(child, 0)[1] == 0
+    assert all(map(is_right, itertools.islice(batches, 20))) and is_right(spoilt)
+    os.close(reading)
+    os.close(writing)
