@@ -193,6 +193,8 @@ class Contents:
     annotations: list[Annotation] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     tasks: list[Task] = field(default_factory=list)
+    # The highest ID that a "Record", a "Signal" and a "Task" ever had, so that a new version reuses none.
+    last_ids: dict[str, int] = field(default_factory=dict)
 
     @property
     def samples(self) -> list[Record]:
