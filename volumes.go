@@ -53,6 +53,7 @@ func Extract(ctx context.Context, work, dir string, opts *ExtractOptions) ([]Vol
 
 // Collect joins volumes, collections or whole datasets into a dataset in dir. What has one origin becomes one again,
 // and what was parked is restored. The value files of releases are linked or copied, and not decoded.
+// A directory of volumes stands for all of them.
 func Collect(ctx context.Context, volumes []string, dir string, opts *CollectOptions) (Volume, error) {
 	return volume.Collect(ctx, volumes, dir, orDefault(opts))
 }

@@ -77,8 +77,8 @@ func TestExtractRefusesBeforeItWritesOrDeletes(t *testing.T) {
 		opts    *fabric.ExtractOptions
 		want    string
 	}{
-		{nil, volumes("a=mon", "b=tue,mon"), `day "mon" is in volume "a" and again in volume "b"`},
-		{nil, volumes("a=mon,mon"), "may not overlap"},
+		{nil, volumes("a=mon", "b=tue,mon"), `volumes "a" and "b" overlap: both have the day with the heading "mon"`},
+		{nil, volumes("a=mon,mon"), `has the heading "mon" twice`},
 		{files{"oslots": edges + "7⇥1-3 / 3-4 / 5-6 / 6 / 6"}, volumes("a=mon", "b=tue"), "overlap at slot 3"},
 		{nil, volumes("a=mon", "b=sun"), `no day has the heading "sun"; the headings are mon, tue, wed`},
 		{nil, volumes("a=mon", "b="), "has no headings"},

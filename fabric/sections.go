@@ -170,8 +170,10 @@ func requestedCuts(ctx context.Context, sections []section, level string, opts *
 				progress.Note(ctx, "%d sections have the title %q, and all go to volume %q; --by-number tells them apart", len(found), heading, c.name)
 			}
 			for _, i := range found {
-				if other, taken := takenBy[i]; taken {
-					return nil, fmt.Errorf("%s %q is in volume %q and again in volume %q; volumes may not overlap", level, heading, other, c.name)
+				if other, taken := takenBy[i]; taken && other == c.name {
+					return nil, fmt.Errorf("volume %q has the heading %q twice", c.name, heading)
+				} else if taken {
+					return nil, fmt.Errorf("volumes %q and %q overlap: both have the %s with the heading %q", other, c.name, level, heading)
 				}
 				takenBy[i] = c.name
 			}

@@ -1,9 +1,10 @@
-"""Extract and collect: the Descartes letters against Text-Fabric, and releases of two sizes."""
+"""Extract and collect: the Descartes letters against Text-Fabric, and a release of ECGs."""
 
 import hashlib
 import shutil
 from pathlib import Path
 
+from bench.ecg_data import corpus, import_corpus, size_of
 from bench.harness import Context, timed
 
 PARKED = ("ointerfrom", "ointerto")
@@ -65,5 +66,28 @@ def text_fabric(ctx: Context) -> None:
     ctx.table("Edges after extract and collect", ["Work", "Timeloom", "Text-Fabric"], [edges])
 
 
+def release(ctx: Context) -> None:
+    """Volumes of a tenth and of nine tenths of the ECGs: memory must not follow their size, nor collect decode them."""
+    records = ctx.size(2000, quick=70)
+    work, volumes = ctx.fresh("ecg"), ctx.fresh("volumes")
+    import_corpus(ctx, corpus(ctx, records), work, cores=2)
+    small, large = (
+        ctx.timeloom("extract", work, "--volume", spec, "-o", volumes, "--json")
+        for spec in (f"small=1-{records // 10}", f"large={records // 10 + 1}-{records}")
+    )
+    ctx.limit(
+        "Extract a volume of ECGs, growth of peak memory with 9x the records", large.peak_mb / small.peak_mb, 1.5, "x"
+    )
+    whole = ctx.fresh("all")
+    collected = ctx.timeloom("collect", volumes, "-o", whole, "--json")
+    ctx.require_equal("records of the collection and the work", collected.result["records"], records)
+    shards = list((whole / "time_series").iterdir())
+    ctx.limit("Collect ECGs, value files that are not links", sum(file.stat().st_nlink == 1 for file in shards), 0)
+    runs = (("Extract", small, volumes / "small"), ("Extract", large, volumes / "large"), ("Collect", collected, whole))
+    rows = [(job, size_of(output) / 1e6, done.seconds, done.peak_mb) for job, done, output in runs]
+    ctx.table("Volumes of a release, on one core.", ("Job", "Output, MB", "Seconds", "Peak memory, MB"), rows)
+
+
 def run(ctx: Context) -> None:
     text_fabric(ctx)
+    release(ctx)

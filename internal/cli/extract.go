@@ -35,7 +35,9 @@ A list has commas between its items, or is @FILE with an item on each line.`,
 			}
 			for _, spec := range specs {
 				name, rest, named := strings.Cut(spec, "=")
-				if !named {
+				if strings.ContainsAny(name, "<>!") || named && strings.TrimSpace(name) != name {
+					return usagef("a condition needs a name in front, as in --volume 'NAME=%s'", spec)
+				} else if !named {
 					name, rest = "", spec
 				}
 				options.Volumes = append(options.Volumes, timeloom.VolumeSelection{Name: name, Spec: rest})

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/fabric"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -30,6 +31,9 @@ func infoCommand(a *app) *cobra.Command {
   timeloom info lab/ecg@1.0.0 --registry s3://bucket --json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if fabric.IsDataset(args[0]) {
+				return a.printFabricInfo(command.Context(), args[0])
+			}
 			dataset, err := a.open(command.Context(), args[0])
 			if err != nil {
 				return err

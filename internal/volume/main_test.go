@@ -26,6 +26,14 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
+// cases returns the first few cases, or in a soak all of them. Each release that a case writes takes a while.
+func cases[T any](few int, all ...T) []T {
+	if testenv.Soak() {
+		return all
+	}
+	return all[:few]
+}
+
 // must is called as must(f())(t).
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
@@ -202,6 +210,23 @@ func sites(t testing.TB, opts release.WriterOptions, spec *timef.Spec, value flo
 		check(t, w.AddTask(t.Context(), &timef.Task{Key: "pair", Type: timef.TaskAnswer, Inputs: records[:2], Targets: []timef.Target{{Value: timef.Text("a secret of r2")}}}))
 		check(t, w.AddTask(t.Context(), &timef.Task{Type: timef.TaskAnswer, Inputs: records[:1], Parents: []*timef.Task{{ID: 2}, {ID: 1}}, Targets: []timef.Target{}}))
 	})
+}
+
+var plainSites struct {
+	sync.Mutex
+	dir string
+}
+
+// usualSites is [sites] with default options, written once for all the tests that only read it.
+func usualSites(t testing.TB) string {
+	plainSites.Lock()
+	defer plainSites.Unlock()
+	if plainSites.dir == "" {
+		dir := filepath.Join(os.Getenv("TIMELOOM_CACHE"), "work") // which lasts until the tests end
+		check(t, os.CopyFS(dir, os.DirFS(sites(t, release.WriterOptions{}, level, 7))))
+		plainSites.dir = dir
+	}
+	return plainSites.dir
 }
 
 // randomWork writes a release whose tasks refer to others, and to records, in every way that there is.

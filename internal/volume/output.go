@@ -22,10 +22,10 @@ type Result struct {
 	// New is false if the directory existed and was kept. The counts are then zero.
 	New bool `json:"new"`
 	// Records and Tasks are counted for a release, Slots and Nodes for Text-Fabric.
-	Records int64 `json:"records,omitempty"`
-	Tasks   int64 `json:"tasks,omitempty"`
-	Slots   int64 `json:"slots,omitempty"`
-	Nodes   int64 `json:"nodes,omitempty"`
+	Records int64 `json:"records"`
+	Tasks   int64 `json:"tasks"`
+	Slots   int64 `json:"slots"`
+	Nodes   int64 `json:"nodes"`
 	// Parked counts the tasks and dependencies, or the edges, that cross the border and wait to be collected.
 	Parked int64 `json:"parked"`
 }

@@ -1,6 +1,7 @@
 package volume_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -20,7 +21,7 @@ import (
 var formats = []timef.Format{timef.Format011, timef.FormatSchema3}
 
 func TestRandomWorksSurviveExtractAndCollect(t *testing.T) {
-	seeds := uint64(4)
+	seeds := uint64(2)
 	if testenv.Soak() {
 		seeds = 60
 	}
@@ -38,7 +39,7 @@ func TestRandomWorksSurviveExtractAndCollect(t *testing.T) {
 			equal(t, "what they park", []int64{got.ParkedTasks, got.ParkedDependencies}, []int64{want.ParkedTasks, want.ParkedDependencies})
 
 			parts := []string{dirs[order[2]], some}
-			if seed%4 >= 2 { // cut the collection again
+			if seed%3 == 1 { // cut the collection again
 				parts = append(extract(t, some, volume.ExtractOptions{By: "group"}), parts[0])
 			}
 			all := collect(t, "all", parts...)
@@ -50,7 +51,7 @@ func TestRandomWorksSurviveExtractAndCollect(t *testing.T) {
 
 func TestRandomWorksSurviveBeingCollectedWithAnother(t *testing.T) {
 	t.Parallel()
-	for seed, format := range formats {
+	for seed, format := range cases(1, timef.FormatSchema3, timef.Format011) {
 		r := rand.New(rand.NewPCG(uint64(seed), 2))
 		first, _ := randomWork(t, r, format)
 		second, records := randomWork(t, r, format)
@@ -71,34 +72,65 @@ func TestRandomWorksSurviveBeingCollectedWithAnother(t *testing.T) {
 	}
 }
 
-func TestRealReleasesSurviveExtractAndCollect(t *testing.T) {
-	for _, c := range []struct {
+func TestRealReleasesSurviveExtractAndCollectAndTimenetReadsThem(t *testing.T) {
+	t.Parallel()
+	type realCase struct {
 		path   string
 		format timef.Format
-	}{
-		{"0.11.0/timeloom/rich/1.2.3", timef.Format011}, {"0.11.0/timeloom/rich/1.2.3", timef.FormatSchema3},
-		{"0.11.0/timeloom/tensors/0.1.0", timef.Format011}, {"0.1.0/timeloom/rich/1.2.3", timef.Format011},
-	} {
-		t.Run(c.path+" as "+string(c.format), func(t *testing.T) {
-			t.Parallel()
-			work := testenv.Shared(t, "data/timef/"+c.path)
-			opts := volume.ExtractOptions{Format: c.format}
-			for _, id := range must(open(t, work).RecordIDs(t.Context()))(t) {
-				opts.Volumes = append(opts.Volumes, volume.Selection{Items: []string{strconv.FormatInt(id, 10)}})
-			}
-			dirs := extract(t, work, opts)
-			slices.Reverse(dirs)
-			all, converted := collect(t, "all", dirs...), filepath.Join(t.TempDir(), "converted")
-			must(open(t, all).Verify(t.Context(), false, 1))(t)
-			must(release.Convert(t.Context(), open(t, work), release.WriterOptions{Target: converted, Format: c.format}))(t)
-			equal(t, "the collection", read(t, all), read(t, converted))
-		})
+	}
+	var forTimenet []string
+	for _, c := range cases(1,
+		realCase{"0.11.0/timeloom/rich/1.2.3", timef.Format011}, realCase{"0.1.0/timeloom/rich/1.2.3", timef.Format011},
+		realCase{"0.11.0/timeloom/rich/1.2.3", timef.FormatSchema3}, realCase{"0.11.0/timeloom/tensors/0.1.0", timef.Format011},
+	) {
+		work := testenv.Shared(t, "data/timef/"+c.path)
+		ids := must(open(t, work).RecordIDs(t.Context()))(t)
+		opts := volume.ExtractOptions{Format: c.format, Volumes: make([]volume.Selection, 2)}
+		if testenv.Soak() {
+			opts.Volumes = make([]volume.Selection, len(ids))
+		}
+		for i, id := range ids {
+			items := &opts.Volumes[i%len(opts.Volumes)].Items
+			*items = append(*items, strconv.FormatInt(id, 10))
+		}
+		dirs := extract(t, work, opts)
+		slices.Reverse(dirs)
+		all, want := collect(t, "all", dirs...), work
+		must(open(t, all).Verify(t.Context(), false, 1))(t)
+		if open(t, work).Manifest().Format != c.format {
+			want = filepath.Join(t.TempDir(), "converted")
+			must(release.Convert(t.Context(), open(t, work), release.WriterOptions{Target: want, Format: c.format}))(t)
+		}
+		equal(t, c.path+" as "+string(c.format), read(t, all), read(t, want))
+		if c.format == timef.Format011 && want == work {
+			forTimenet = append(append(forTimenet, dirs...), all)
+		}
+	}
+	readByTimenet(t, forTimenet)
+}
+
+// readByTimenet has timenet verify, audit and read releases, and compares its records and tasks with ours by key.
+func readByTimenet(t *testing.T, dirs []string) {
+	peer := filepath.Join(testenv.Root(), "internal/release/testdata/timenet_peer.py")
+	testenv.Python(t, append([]string{peer, testenv.Shared(t, "tools"), "dump"}, dirs...)...)
+	for _, dir := range dirs {
+		type object struct{ ID string }
+		var got, want struct{ Records, Tasks []object }
+		check(t, json.Unmarshal(must(os.ReadFile(dir+".json"))(t), &got))
+		ours := read(t, dir)
+		for _, record := range ours.Records {
+			want.Records = append(want.Records, object{record.Key})
+		}
+		for _, task := range ours.Tasks {
+			want.Tasks = append(want.Tasks, object{task.Key})
+		}
+		equal(t, "what timenet reads in "+dir, got, want, cmpopts.EquateEmpty(), cmpopts.SortSlices(func(a, b object) bool { return a.ID < b.ID }))
 	}
 }
 
 func TestCollectingDecodesNoValues(t *testing.T) {
 	t.Parallel()
-	dirs := extract(t, sites(t, release.WriterOptions{}, level, 7), specs("a=1", "b=2"))
+	dirs := extract(t, usualSites(t), specs("a=1", "b=2"))
 	var shards []os.FileInfo
 	for _, dir := range dirs {
 		for _, file := range open(t, dir).Manifest().Files.TimeSeries {

@@ -43,7 +43,10 @@ func selectRecords(ctx context.Context, r *release.Reader, opts *ExtractOptions)
 		return nil, nil, err
 	}
 	if err := target.CheckNames(each(cuts, func(c *cut) string { return c.name })); err != nil {
-		return nil, nil, invalid("%w; name the volumes with --volume NAME=SPEC", err)
+		if len(opts.Volumes) == 0 {
+			return nil, nil, invalid("%w; name the volumes with --volume NAME=VALUE", err)
+		}
+		return nil, nil, invalid("%w", err)
 	}
 	owners = map[int64]*cut{}
 	for _, c := range cuts {
@@ -52,7 +55,7 @@ func selectRecords(ctx context.Context, r *release.Reader, opts *ExtractOptions)
 		}
 		for _, id := range c.records {
 			if other := owners[id]; other != nil && other != c {
-				return nil, nil, invalid("volumes %q and %q overlap: both have record %d", other.name, c.name, id)
+				return nil, nil, invalid("volumes %q and %q overlap: both have record %d, which can be in one only", other.name, c.name, id)
 			}
 			owners[id] = c
 		}
@@ -81,6 +84,9 @@ func cutBySelections(ctx context.Context, r *release.Reader, order []int64, sele
 		if s.Where != "" {
 			c.records, err = r.Where(ctx, s.Where)
 		} else {
+			if slices.Contains(fieldNames(r), s.Name) {
+				progress.Note(ctx, "volume %q is a list of record IDs or keys; for values of the field %[1]s, add --by %[1]s", s.Name)
+			}
 			c.content = "IDs " + abridged(strings.Join(s.Items, ","))
 			c.records, err = findRecords(ctx, r, order, s.Items)
 		}

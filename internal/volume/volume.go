@@ -14,6 +14,7 @@ import (
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/target"
+	"github.com/timeloom/timeloom/timef"
 )
 
 // Extract writes the volumes of a release or a Text-Fabric work to directories in dir.
@@ -34,8 +35,10 @@ func Collect(ctx context.Context, volumes []string, dir string, opts CollectOpti
 	if len(volumes) == 0 || dir == "" || opts.Names != nil && len(opts.Names) != len(volumes) {
 		return Result{}, invalid("a collection needs a directory and at least one volume, and a name for each if any is given")
 	}
-	names := make([]string, len(volumes))
-	copy(names, opts.Names)
+	volumes, names, err := expandFolders(volumes, opts.Names, dir)
+	if err != nil {
+		return Result{}, err
+	}
 	if fabric.IsDataset(volumes[0]) {
 		return collectFabric(ctx, volumes, names, dir, &opts)
 	}
@@ -48,6 +51,53 @@ func Collect(ctx context.Context, volumes []string, dir string, opts CollectOpti
 		names[i] = cmp.Or(names[i], nameOf(r.Dir().Location()))
 	}
 	return collectReleases(ctx, readers, names, dir, &opts)
+}
+
+// expandFolders puts the datasets in a directory in its place, unless it is one itself or has been given a name.
+// It leaves out the output, which an earlier run may have put there.
+func expandFolders(locations, given []string, output string) (volumes, names []string, err error) {
+	replaced, _ := os.Stat(output)
+	for i, location := range locations {
+		inside, name := []string(nil), ""
+		if given != nil {
+			name = given[i]
+		}
+		if info, err := os.Stat(location); name == "" && err == nil && info.IsDir() && !isDataset(location) {
+			if inside, err = datasetsIn(location); err != nil {
+				return nil, nil, err
+			}
+		}
+		inside = slices.DeleteFunc(inside, func(dir string) bool {
+			info, err := os.Stat(dir)
+			return err == nil && replaced != nil && os.SameFile(info, replaced)
+		})
+		if len(inside) == 0 {
+			inside = []string{location}
+		}
+		volumes, names = append(volumes, inside...), append(names, slices.Repeat([]string{name}, len(inside))...)
+	}
+	return volumes, names, nil
+}
+
+// isDataset also takes a damaged release for one, so that it is reported and not passed over.
+func isDataset(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, timef.ManifestName))
+	return err == nil || fabric.IsDataset(dir)
+}
+
+// datasetsIn returns the visible datasets in a directory, with numbers in their order. An absent directory has none.
+func datasetsIn(dir string) (datasets []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, err
+	}
+	slices.SortFunc(entries, func(a, b os.DirEntry) int { return target.CompareNames(a.Name(), b.Name()) })
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && isDataset(path) {
+			datasets = append(datasets, path)
+		}
+	}
+	return datasets, nil
 }
 
 // nameOf returns the last part of a release's location, or in a registry the one before the version.
@@ -101,22 +151,19 @@ func List(ctx context.Context, location string, lookup Lookup) ([]Listed, error)
 		return err
 	}
 	info, err := os.Stat(location)
-	if isWork := fabric.IsDataset(location); isWork || err != nil || !info.IsDir() || isRelease(location) {
+	if isWork := fabric.IsDataset(location); isWork || err != nil || !info.IsDir() || isDataset(location) {
 		if err := add(location); err != nil || len(found) > 0 || !isWork {
 			return found, err
 		}
 		location = fabric.LocalDir(location)
 	}
-	entries, err := os.ReadDir(location)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
+	datasets, err := datasetsIn(location)
+	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(entries, func(a, b os.DirEntry) int { return target.CompareNames(a.Name(), b.Name()) })
-	for _, entry := range entries {
-		if dir := filepath.Join(location, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && (fabric.IsDataset(dir) || isRelease(dir)) {
-			if err := add(dir); err != nil {
-				return nil, err
-			}
+	for _, dir := range datasets {
+		if err := add(dir); err != nil {
+			return nil, err
 		}
 	}
 	return found, nil

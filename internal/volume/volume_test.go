@@ -25,7 +25,7 @@ func recordKeys(t *testing.T, dir string) (keys []string) {
 
 func TestSelectingRecords(t *testing.T) {
 	t.Parallel()
-	work, list := sites(t, release.WriterOptions{}, level, 7), filepath.Join(t.TempDir(), "list.txt")
+	work, list := usualSites(t), filepath.Join(t.TempDir(), "list.txt")
 	check(t, os.WriteFile(list, []byte("\ufeffr4\r\n\r\n1\r\n"), 0o666))
 	by := func(field string, opts volume.ExtractOptions) volume.ExtractOptions { opts.By = field; return opts }
 	for _, c := range []struct {
@@ -50,7 +50,7 @@ func TestSelectingRecords(t *testing.T) {
 
 func TestCrossingTasksAreParkedOrDropped(t *testing.T) {
 	t.Parallel()
-	work := sites(t, release.WriterOptions{}, level, 7)
+	work := usualSites(t)
 	for _, drop := range []bool{false, true} {
 		opts := specs("a=r3,r1", "b=r2")
 		opts.DropCrossing = drop
@@ -73,15 +73,16 @@ func TestCrossingTasksAreParkedOrDropped(t *testing.T) {
 
 func TestOrderOfACollection(t *testing.T) {
 	t.Parallel()
+	dirs := extract(t, usualSites(t), specs("a=1,3", "b=2"))
 	for format, want := range map[timef.Format][]string{timef.Format011: {"r1", "r2", "r3"}, timef.FormatSchema3: {"r2", "r1", "r3"}} {
-		dirs := extract(t, sites(t, release.WriterOptions{Format: format}, level, 7), specs("a=1,3", "b=2"))
-		equal(t, "order in "+string(format), recordKeys(t, collect(t, "ba", dirs[1], dirs[0])), want)
+		ba := must(volume.Collect(t.Context(), []string{dirs[1], dirs[0]}, filepath.Join(t.TempDir(), "ba"), volume.CollectOptions{Format: format}))(t)
+		equal(t, "order in "+string(format), recordKeys(t, ba.Location), want)
 	}
 }
 
 func TestRefusalsComeBeforeAnyWrite(t *testing.T) {
 	t.Parallel()
-	work, out := sites(t, release.WriterOptions{}, level, 7), t.TempDir()
+	work, out := usualSites(t), t.TempDir()
 	must(volume.Extract(t.Context(), work, out, specs("b=1,2")))(t)
 	b := filepath.Join(out, "b")
 	before := listing(t, out)
@@ -161,7 +162,7 @@ func TestCollectingAcrossWorks(t *testing.T) {
 
 func TestMapToAnotherVersionOfTheWork(t *testing.T) {
 	t.Parallel()
-	work := sites(t, release.WriterOptions{}, level, 7)
+	work := usualSites(t)
 	b := extract(t, work, specs("b=2,4"))[0]
 	m := must(volume.OpenMap(expectNotes(t, "another version"), b, edited(t, work, func(*release.Writer) {}, 4), volume.MapOptions{}))(t)
 	defer m.Close()
@@ -176,7 +177,7 @@ func TestMapToAnotherVersionOfTheWork(t *testing.T) {
 }
 
 func TestWhatIsAddedToVolumesIsCollectedAndCarried(t *testing.T) {
-	for _, format := range formats {
+	for _, format := range cases(1, formats...) {
 		t.Run(string(format), func(t *testing.T) {
 			t.Parallel()
 			work := sites(t, release.WriterOptions{Format: format}, level, 7)
