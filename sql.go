@@ -10,7 +10,7 @@ import (
 	"github.com/timeloom/timeloom/internal/export"
 )
 
-// SQL runs one SELECT over the views records, signals, annotations, tasks and targets, which docs/sql.md describes.
+// SQL runs one SELECT over the views records, signals, annotations, tasks and targets, which docs/export.md describes.
 // A query that is wrong, or that reaches for anything else, is a timef.ErrInvalid.
 func (d *Dataset) SQL(ctx context.Context, query string) (table arrow.Table, err error) {
 	err = d.reader.Query(ctx, query, func(schema *arrow.Schema, batches codec.Batches) error {

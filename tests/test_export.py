@@ -75,7 +75,9 @@ def test_values_are_what_timenet_reads(cli, shared, tmp_path, generation, name):
     for signal in signals:
         rows = values.filter(pc.field("signal_id") == signal["signal_id"])
         record = records[signal["record_key"]]
-        want = next(s for s in signals_of(record) if signal["signal_key"].startswith(s["id"]))
+        want = next(
+            s for s in signals_of(record) if s["id"] in (signal["signal_key"], signal["signal_key"].split("@")[0])
+        )
         is_text = want["spec"]["dtype"] in ("str", "enum")
         flat = [x for step in want["values"] for x in (step if isinstance(step, list) else [step])]
         if not is_text:
@@ -114,11 +116,13 @@ def test_values_come_back_as_the_same_signals(cli, shared, tmp_path, ext):
 
 def test_a_log_survives_a_spreadsheet_safe_csv(cli, tmp_path):
     notes = ["=1+1", "'=x", "-", "'plain", "a, b"]
-    log = pd.DataFrame({"date": pd.date_range("2026-01-02", periods=5, freq="h"), "@note": notes, "x": np.arange(5) / 3})
+    log = pd.DataFrame(
+        {"date": pd.date_range("2026-01-02", periods=5, freq="h"), "@note": notes, "x": np.arange(5) / 3}
+    )
     log.to_parquet(tmp_path / "log.parquet")
     cli("import", tmp_path / "log.parquet", "--time", "date", "-o", tmp_path / "ds")
     first = exported(cli, tmp_path / "ds", "values", tmp_path / "first.csv")
-    frame = pd.read_csv(first, float_precision="round_trip")
+    frame = pd.read_csv(first)
     assert frame["text"].dropna().tolist() == ["'=1+1", "''=x", "'-", "'plain", "a, b"]
     assert frame["value"].dropna().tolist() == log["x"].tolist()
     frame.to_csv(tmp_path / "saved.csv", index=False, sep=",", encoding="utf-8-sig")
@@ -162,11 +166,15 @@ def test_views_are_alike_in_every_generation(cli, shared, tmp_path):
 
 
 def comparable(table):
-    """The rows, without the IDs that mean nothing outside one file."""
+    """The rows, without the IDs that mean nothing outside one file, and the count that 0.11 does not store."""
     return sorted(
-        repr(sorted((k, json.loads(v) if k.endswith("metadata") else v) for k, v in row.items() if k not in STORAGE_IDS))
+        repr(
+            sorted(
+                (k, json.loads(v) if k.endswith("metadata") else v) for k, v in row.items() if k not in STORAGE_COLUMNS
+            )
+        )
         for row in table.to_pylist()
     )
 
 
-STORAGE_IDS = {"occurrence_id", "content_id", "label_set_id"}
+STORAGE_COLUMNS = {"occurrence_id", "content_id", "label_set_id", "null_count"}

@@ -79,6 +79,6 @@ func (f *fitting) countNonFinite(column arrow.Array) {
 
 func (f *fitting) report(ctx context.Context) {
 	if f.nonFinite > 0 {
-		progress.Note(ctx, "%d numbers are NaN or infinite, which JSON writes as null; every other format keeps them", f.nonFinite)
+		progress.Note(ctx, "numbers that are NaN or infinite: %d; JSON writes them as null, and every other format keeps them", f.nonFinite)
 	}
 }

@@ -68,7 +68,9 @@ func valuesSchema(zone string, hasTensors bool) *arrow.Schema {
 // readValues gives a row for each step of the signals that meet a condition, or for each element of a step.
 func readValues(ctx context.Context, r *release.Reader, where string, use release.UseTable) error {
 	ids, err := r.SelectIDs(ctx, release.Selection{View: "signals", Where: where})
-	if err != nil {
+	if errors.Is(err, timef.ErrInvalid) {
+		return fmt.Errorf("%w (for values, --where picks whole signals)", err)
+	} else if err != nil {
 		return err
 	}
 	zone, err := zoneOfTimes(ctx, r)
