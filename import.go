@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/timeloom/timeloom/internal/ingest"
-	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
 )
 

@@ -43,6 +43,8 @@ const (
 	largestPiece  = 4096 // in records
 	shortestPiece = time.Millisecond
 	longestPiece  = 10 * time.Millisecond
+	// Beyond this it would leave the processor's cache before it is used.
+	pieceBytes = 1 << 20
 )
 
 // limits bound one prefetcher. Its unit is whatever its work is counted in: records or steps.
@@ -143,8 +145,9 @@ func (p *prefetcher[T]) do(piece *piece[T], run work[T], units int) {
 	} else if took > longestPiece {
 		units /= 2
 	}
+	wanted := min(int64(units), pieceBytes/max(p.unitBytes, 1))
 	affordable := p.limits.bytes / int64(p.limits.pieces+1) / max(p.unitBytes, 1)
-	p.units = int(max(1, min(int64(max(units, p.limits.least)), int64(p.limits.most), affordable)))
+	p.units = int(max(1, min(max(wanted, int64(p.limits.least)), int64(p.limits.most), affordable)))
 	p.mu.Unlock()
 
 	piece.outputs, piece.reserved = outputs, bytes

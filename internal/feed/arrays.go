@@ -70,7 +70,7 @@ func (e *Examples) Recycle(batch map[string]any) {
 		values, _ := batch[valuesKey].(*tensor.Tensor)
 		mask, _ := batch[maskKey].(*tensor.Tensor)
 		if values != nil && mask != nil && values.DType() == tensor.Float32 && mask.DType() == tensor.Bool && values.Size() == mask.Size() {
-			spare.Put(&row{tensor.Data[float32](values), tensor.Data[bool](mask)})
+			spare.Put(&row{values: tensor.Data[float32](values), mask: tensor.Data[bool](mask)})
 		}
 	}
 	for g, keys := range e.form.groups {
@@ -83,7 +83,8 @@ func (e *Examples) Recycle(batch map[string]any) {
 // rowAt returns n steps of one channel, from a step on, unless channels come last.
 func (a *arrays) rowAt(example, channel, from, n int64) row {
 	at := (example*a.channels+channel)*a.width + from
-	return row{a.values[at : at+n], a.mask[at : at+n]}
+	const coldValues, longRow = 1 << 20, 1024
+	return row{a.values[at : at+n], a.mask[at : at+n], len(a.values) >= coldValues && n >= longRow}
 }
 
 // put copies a row that was made elsewhere.

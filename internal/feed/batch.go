@@ -133,14 +133,14 @@ func (w *worker) addExample(b *groupBatch, g int, i int64, e example) error {
 		} else {
 			n := at.length()
 			values, mask := sized(&w.row, n+at.horizon), sized(&w.rowMask, n+at.horizon)
-			context, future = row{values[:n], mask[:n]}, row{values[n:], mask[n:]}
+			context, future = row{values: values[:n], mask: mask[:n]}, row{values: values[n:], mask: mask[n:]}
 		}
 		by, err := w.makeChannel(e.record, first+int(channel), at.cut, context, future)
 		if err != nil {
 			return err
 		}
 		if !inPlace {
-			b.context.put(i, channel, column, row{context.values[at.skip:][:at.kept], context.mask[at.skip:][:at.kept]})
+			b.context.put(i, channel, column, row{values: context.values[at.skip:][:at.kept], mask: context.mask[at.skip:][:at.kept]})
 			b.future.put(i, channel, 0, future)
 		}
 		if b.loc != nil {

@@ -11,6 +11,8 @@ import (
 type row struct {
 	values []float32
 	mask   []bool
+	// isCold says that the row is part of a batch that is too large for the processor's cache.
+	isCold bool
 }
 
 // makeChannel reads, normalises and fills the context and the future of one track of an example.
@@ -34,6 +36,8 @@ func (w *worker) makeChannel(i int32, t int, c cut, context, future row) (by sca
 		}
 	}
 	switch n := c.length() + c.horizon; {
+	case context.isCold && track.narrow && isKnown && by == unscaled && c.horizon == 0 && w.cache.records != nil:
+		return by, w.streamInto(context, i, t, c.from)
 	case !track.narrow:
 		err = scaleInto(w, i, t, c, sized(&w.wide, n), &by, isKnown, context.values, future.values)
 	case c.horizon > 0:
@@ -46,6 +50,24 @@ func (w *worker) makeChannel(i int32, t int, c cut, context, future row) (by sca
 		future.finish(w.recipe.Fill)
 	}
 	return by, err
+}
+
+// streamInto fills a row with a track's steps as they are, in one pass if they are cached and all observed.
+func (w *worker) streamInto(r row, i int32, t int, from int64) error {
+	raw, err := view(w, i, t, from, r.values)
+	if err != nil {
+		return err
+	}
+	if &raw[0] == &r.values[0] || kernel.Stream(r.values, raw) {
+		r.finish(w.recipe.Fill)
+		return nil
+	}
+	for rest := r.mask; len(rest) > 0; {
+		n := min(len(rest), len(allObserved))
+		kernel.StreamMask(rest[:n], allObserved[:n])
+		rest = rest[n:]
+	}
+	return nil
 }
 
 // scaleInto reads a cut through buffer, which may be context itself, and measures its scaling unless that is known.
@@ -67,7 +89,7 @@ func scaleInto[T kernel.Float](w *worker, i int32, t int, c cut, buffer []T, by 
 	return nil
 }
 
-var allObserved = slices.Repeat([]bool{true}, 4096)
+var allObserved = slices.Repeat([]bool{true}, blockSteps)
 
 // finish sets the mask, and replaces the NaNs. Only the row's own steps are used, so nothing leaks into it.
 func (r row) finish(fill recipe.Fill) {

@@ -111,3 +111,20 @@ func BenchmarkNormalize(b *testing.B) {
 		}
 	})
 }
+
+func TestStreamCopiesAtAnyAlignment(t *testing.T) {
+	for x := range samples {
+		for shift := range 17 {
+			src, dst := narrowed(x), make([]float32, shift+len(x)+1)
+			got := Stream(dst[shift:][:len(x)], src)
+			if want := slices.Concat(make([]float32, shift), src, []float32{0}); !slices.EqualFunc(dst, want, same) || got != hasNaNGo(src) {
+				t.Fatalf("at %d, %v became %v, with NaN: %t", shift, src, dst, got)
+			}
+			mask := make([]bool, 5*shift+3*len(x)+1)
+			StreamMask(mask[5*shift:][:3*len(x)], slices.Repeat([]bool{true, true, false}, len(x)))
+			if want := slices.Concat(make([]bool, 5*shift), slices.Repeat([]bool{true, true, false}, len(x)), []bool{false}); !slices.Equal(mask, want) {
+				t.Fatalf("at %d, a mask of %d became %v", 5*shift, 3*len(x), mask)
+			}
+		}
+	}
+}

@@ -40,6 +40,16 @@ func hasNaNLanes(x []float32) bool {
 	return hasNaNGo(x)
 }
 
+func streamLines(dst, src []byte) (hasNaN bool) {
+	if cpu.X86.HasAVX {
+		return streamAVX(dst, src)
+	}
+	return streamGo(dst, src)
+}
+
+//go:noescape
+func streamAVX(dst, src []byte) (hasNaN bool)
+
 //go:noescape
 func dotAVX(a, b []float64) float64
 

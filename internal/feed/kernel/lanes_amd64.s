@@ -179,3 +179,31 @@ test:
 	SETNE  ret+24(FP)
 	VZEROUPPER
 	RET
+
+// func streamAVX(dst, src []byte) (hasNaN bool)
+TEXT ·streamAVX(SB), NOSPLIT, $0-49
+	MOVQ   dst_base+0(FP), DI
+	MOVQ   src_base+24(FP), SI
+	MOVQ   src_len+32(FP), CX
+	VXORPS Y0, Y0, Y0
+	XORQ   AX, AX
+	JMP    test
+
+loop:
+	PREFETCHT0 1024(SI)(AX*1)
+	VMOVUPS    (SI)(AX*1), Y4
+	VMOVUPS    32(SI)(AX*1), Y5
+	VMOVNTPS   Y4, (DI)(AX*1)
+	VMOVNTPS   Y5, 32(DI)(AX*1)
+	VCMPPS     $3, Y4, Y5, Y4    // unordered
+	VORPS      Y4, Y0, Y0
+	ADDQ       $64, AX
+
+test:
+	CMPQ    AX, CX
+	JLT     loop
+	SFENCE
+	VTESTPS Y0, Y0
+	SETNE   hasNaN+48(FP)
+	VZEROUPPER
+	RET

@@ -11,3 +11,5 @@ func scaleLanes[T Float](dst []float32, src []T, shift, factor float64) {
 }
 
 func hasNaNLanes(x []float32) bool { return hasNaNGo(x) }
+
+func streamLines(dst, src []byte) (hasNaN bool) { return streamGo(dst, src) }
