@@ -1,25 +1,26 @@
-# Everything that the tests need is installed under .tools. Only Go, a C compiler and Python 3.11+ must exist.
+# Everything that the tests need is installed under .tools, except Chromium. Only Go, a C compiler and Python 3.11+ must exist.
 TOOLS := $(CURDIR)/.tools
 UV := $(TOOLS)/uv/bin/uv
 VENV := $(TOOLS)/venv
 PYTHON := $(VENV)/bin/python
-GOLANGCI_VERSION := v2.15.0
-GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+GOLANGCI_VERSION := 2.12.2
+GOLANGCI_HOME := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
+GOLANGCI := $(GOLANGCI_HOME)/bin/golangci-lint
 
-.PHONY: build test test-go test-python lint bench tools
+.PHONY: build test test-go test-python lint soak bench tools browser
 
 build:
 	go build -o build/timeloom ./cmd/timeloom
 
 test: test-go test-python
 
-test-go: tools
+test-go: tools build
 	go test ./...
 
-test-python: tools build
+test-python: tools build browser
 	$(PYTHON) -m pytest
 
-lint: tools $(GOLANGCI)
+lint: tools build $(GOLANGCI)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
 	go vet ./...
 	$(GOLANGCI) run
@@ -27,11 +28,18 @@ lint: tools $(GOLANGCI)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 
+soak: tools build
+	scripts/soak.sh
+
 # `make bench SUITES="ecg codec"` runs some suites only.
 bench: tools $(VENV)/bench.stamp build
 	$(PYTHON) -m bench $(SUITES)
 
 tools: $(VENV)/test.stamp $(TOOLS)/timenet-0.1/stamp
+
+# The tests of `timeloom view` drive Chromium. Without the right to install it they are skipped.
+browser:
+	@scripts/install-chromium.sh
 
 $(UV):
 	python3 -m venv $(TOOLS)/uv
@@ -50,5 +58,7 @@ $(TOOLS)/timenet-0.1/stamp: requirements/timenet-0.1.txt | $(UV)
 	$(UV) pip install --quiet --python $(@D)/bin/python -r $<
 	touch $@
 
+# conda-forge's build saves minutes of compiling.
 $(GOLANGCI):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	{ command -v micromamba >/dev/null && micromamba create -qy -p $(GOLANGCI_HOME) -c conda-forge golangci-lint=$(GOLANGCI_VERSION); } || \
+		GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+)
+
+var update = flag.Bool("update", false, "write docs/commands.md from the commands' help")
+
+// The page's introduction is written by hand, and the rest is the commands' own help.
+func TestReferenceIsCurrent(t *testing.T) {
+	const path, mark = "../../docs/commands.md", "<!-- `go test ./internal/cli -run Reference -update` writes the rest. -->\n"
+	stored, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	introduction, _, _ := strings.Cut(string(stored), mark)
+	page := introduction + mark + reference(t)
+	if *update {
+		if err := os.WriteFile(path, []byte(page), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	} else if page != string(stored) {
+		t.Errorf("%s differs from the help; run this test with -update, and see that no command or flag is gone", path)
+	}
+}
+
+func reference(t *testing.T) string {
+	root, _ := (&app{stdout: io.Discard, stderr: io.Discard}).rootCommand()
+	var index, sections strings.Builder
+	for _, command := range root.Commands() {
+		if command.Hidden {
+			continue
+		}
+		if !strings.Contains(command.Example, "timeloom "+command.Name()) {
+			t.Errorf("the help of %s has no example", command.Name())
+		}
+		for _, used := range regexp.MustCompile(` --([a-z][a-z-]*)`).FindAllStringSubmatch(command.Example, -1) {
+			if command.Flag(used[1]) == nil {
+				t.Errorf("an example of %s has the unknown flag --%s", command.Name(), used[1])
+			}
+		}
+		fmt.Fprintf(&index, "| [%s](#%[1]s) | %s |\n", command.Name(), command.Short)
+		fmt.Fprintf(&sections, "\n## %s\n\n```text\ntimeloom %s\n\n%s\n\n%s\n```\n%s",
+			command.Name(), command.Use, cmp.Or(command.Long, command.Short+"."), command.Example, flagTable(command.LocalNonPersistentFlags()))
+	}
+	return "\n| Command | Does |\n|---|---|\n" + index.String() + "\nEvery command takes these flags.\n" +
+		flagTable(root.PersistentFlags()) + sections.String()
+}
+
+func flagTable(flags *pflag.FlagSet) string {
+	var rows string
+	flags.VisitAll(func(f *pflag.Flag) {
+		if f.Hidden {
+			return
+		}
+		value, usage := pflag.UnquoteUsage(f)
+		name := strings.TrimPrefix("-"+f.Shorthand+", --"+f.Name, "-, ")
+		if !strings.Contains(" false 0 [] ", " "+f.DefValue+" ") && f.DefValue != "" && !strings.Contains(usage, "(default") {
+			usage += " (default: " + f.DefValue + ")"
+		}
+		escape := strings.NewReplacer("|", `\|`).Replace
+		rows += fmt.Sprintf("| `%s` | %s |\n", escape(strings.TrimSpace(name+" "+value)), escape(usage))
+	})
+	if rows == "" {
+		return ""
+	}
+	return "\n| Flag | Meaning |\n|---|---|\n" + rows
+}

@@ -1,0 +1,146 @@
+package promises
+
+import (
+	"fmt"
+	"go/importer"
+	"go/token"
+	"go/types"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var exported = []string{module, module + "/codec", module + "/fabric", module + "/loader", module + "/tensor", module + "/timef"}
+
+func TestNoOtherPackageIsExported(t *testing.T) {
+	for path, listed := range packages(t) {
+		if _, ok := inModule(path); ok && listed.Name != "main" && !strings.Contains(path, "/internal/") && !slices.Contains(exported, path) {
+			t.Errorf("%s can be imported by anyone; move it under internal", path)
+		}
+	}
+}
+
+// The listing follows aliases into internal packages, and holds JSON names, which the command prints.
+func TestGoAPI(t *testing.T) {
+	all := packages(t)
+	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(all[path].Export) })
+	api := &listing{seen: map[*types.TypeName]bool{}}
+	for _, path := range exported {
+		pkg, err := compiled.Import(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range pkg.Scope().Names() {
+			if object := pkg.Scope().Lookup(name); object.Exported() {
+				api.addObject(object)
+			}
+		}
+	}
+	for _, foreign := range api.foreign {
+		if path := foreign.Pkg().Path(); !all[path].Standard && !strings.HasPrefix(path, "github.com/apache/arrow-go/") {
+			t.Errorf("the API has the type %s of another project", foreign.Type())
+		}
+	}
+	checkListing(t, "../../api/go.txt", api.lines)
+}
+
+type listing struct {
+	lines   []string
+	seen    map[*types.TypeName]bool
+	foreign []*types.TypeName
+}
+
+func (l *listing) add(format string, args ...any) {
+	l.lines = append(l.lines, fmt.Sprintf(format, args...))
+}
+
+func nameOf(object types.Object) string { return object.Pkg().Name() + "." + object.Name() }
+
+// text writes a type without the names of parameters, which callers cannot rely on, and lists the types within it.
+func (l *listing) text(t types.Type) string {
+	switch t := types.Unalias(t).(type) {
+	case *types.Pointer:
+		return "*" + l.text(t.Elem())
+	case *types.Slice:
+		return "[]" + l.text(t.Elem())
+	case *types.Map:
+		return "map[" + l.text(t.Key()) + "]" + l.text(t.Elem())
+	case *types.Signature:
+		text := "func(" + l.tuple(t.Params())
+		if t.Variadic() {
+			text += "..."
+		}
+		return strings.TrimSuffix(text+") ("+l.tuple(t.Results())+")", " ()")
+	case *types.Named:
+		if t.Obj().Pkg() == nil {
+			return t.Obj().Name()
+		}
+		l.addType(t.Origin())
+		var arguments []string
+		for argument := range t.TypeArgs().Types() {
+			arguments = append(arguments, l.text(argument))
+		}
+		return strings.TrimSuffix(nameOf(t.Obj())+"["+strings.Join(arguments, ", ")+"]", "[]")
+	default:
+		return types.TypeString(t, (*types.Package).Name)
+	}
+}
+
+func (l *listing) tuple(variables *types.Tuple) string {
+	var texts []string
+	for variable := range variables.Variables() {
+		texts = append(texts, l.text(variable.Type()))
+	}
+	return strings.Join(texts, ", ")
+}
+
+func (l *listing) addObject(object types.Object) {
+	switch object := object.(type) {
+	case *types.Const:
+		l.add("%s const %s = %s", nameOf(object), l.text(object.Type()), object.Val().ExactString())
+	case *types.TypeName:
+		if text := l.text(object.Type()); object.IsAlias() {
+			l.add("%s = %s", nameOf(object), text)
+		}
+	default:
+		l.add("%s %s", nameOf(object), l.text(object.Type()))
+	}
+}
+
+func (l *listing) addType(named *types.Named) {
+	object := named.Obj()
+	if l.seen[object] {
+		return
+	}
+	l.seen[object] = true
+	if _, ok := inModule(object.Pkg().Path()); !ok {
+		l.foreign = append(l.foreign, object)
+		return
+	}
+	switch underlying := named.Underlying().(type) {
+	case *types.Struct:
+		l.add("%s struct", nameOf(object))
+		for i := range underlying.NumFields() {
+			if field := underlying.Field(i); field.Exported() || field.Embedded() {
+				l.add("%s", strings.TrimSpace(nameOf(object)+"."+field.Name()+" "+l.text(field.Type())+" "+underlying.Tag(i)))
+			}
+		}
+	case *types.Interface:
+		// The count is part of the promise: another method would break those who implement it.
+		l.add("%s interface of %d methods", nameOf(object), underlying.NumMethods())
+		l.addMethods(object, slices.Collect(underlying.Methods()))
+	default:
+		l.add("%s type %s", nameOf(object), l.text(underlying))
+	}
+	l.addMethods(object, slices.Collect(named.Methods()))
+}
+
+func (l *listing) addMethods(owner types.Object, methods []*types.Func) {
+	for _, method := range methods {
+		if method.Exported() {
+			l.add("%s.%s %s", nameOf(owner), method.Name(), l.text(method.Type()))
+		}
+	}
+}

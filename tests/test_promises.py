@@ -1,0 +1,78 @@
+"""Every version keeps the Python names that earlier ones had, and reads what they stored."""
+
+import inspect
+import json
+import os
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timeloom
+import timeloom.ray
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def describe(name, value):
+    """Yield a line for a name, one for each of its parameters, and those of its members."""
+    yield name
+    if inspect.isclass(value):
+        yield from (f"{name} is a {base.__name__}" for base in value.__mro__[1:-1] if is_public(base))
+        ours = [base for base in value.__mro__ if base.__module__.startswith("timeloom")]
+        members = {member for base in ours for member in [*vars(base), *inspect.get_annotations(base)]}
+        for member in members:
+            if not member.startswith("_"):
+                yield from describe(f"{name}.{member}", inspect.getattr_static(value, member, None))
+        value = value.__init__ if "__init__" in members else None
+    value = getattr(value, "__func__", value)
+    if inspect.isfunction(value):
+        for place, parameter in enumerate(inspect.signature(value).parameters.values()):
+            is_positional = parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+            bare = parameter.replace(annotation=parameter.empty, default=parameter.empty)
+            default = "" if parameter.default is parameter.empty else "=..."
+            if parameter.name not in ("self", "cls"):
+                yield f"{name}({f'{place}: ' if is_positional else ''}{bare}{default})"
+
+
+def is_public(base):
+    return base.__name__ in timeloom.__all__ or base.__module__ == "builtins"
+
+
+def test_python_api():
+    listing, lines = ROOT / "api" / "python.txt", set()
+    for module in (timeloom, timeloom.ray):
+        for name in module.__all__:
+            lines.update(describe(f"{module.__name__}.{name}", getattr(module, name)))
+    promised = set(listing.read_text().splitlines())
+    assert promised - lines == set(), "these were promised, and are gone"
+    if os.environ.get("TIMELOOM_UPDATE"):
+        listing.write_text("".join(f"{line}\n" for line in sorted(lines)))
+    else:
+        assert lines - promised == set(), "if these are meant to last, run the test with TIMELOOM_UPDATE=1"
+
+
+def rows(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+@pytest.mark.parametrize("archive", sorted((ROOT / "tests" / "stored").glob("*.tar.xz")), ids=lambda path: path.name)
+def test_what_was_stored_reads_the_same(archive, cli, tmp_path):
+    with tarfile.open(archive) as opened:
+        opened.extractall(tmp_path, filter="data")
+    datasets = [manifest.parent for manifest in tmp_path.glob("*/dataset/manifest.json")]
+    assert datasets
+    for path in datasets:
+        dataset = timeloom.open(path)
+        dataset.verify()
+        for table in path.parent.glob("*.jsonl"):
+            dataset.export(table.stem, tmp_path / "now.jsonl")
+            for then, now in zip(rows(table.read_text()), rows((tmp_path / "now.jsonl").read_text()), strict=True):
+                assert then.items() <= now.items(), table
+        for state in path.parent.glob("*.state.json"):
+            name = state.name.partition(".")[0]
+            flags = ["--recipe", tmp_path / f"{name}.yaml", *(tmp_path / "flags").read_text().split()]
+            cli("batches", path, *flags, "--resume", state, "-o", path.parent / f"{name}.now.npz")
+            then, now = np.load(path.parent / f"{name}.npz"), np.load(path.parent / f"{name}.now.npz")
+            for key in then:
+                np.testing.assert_array_equal(now[key], then[key], err_msg=f"{key} of {state}", strict=True)
