@@ -87,6 +87,8 @@ type reader struct {
 	records  int64
 	lanes    []frames.Lane
 	timeline timeline
+	// surplus is the bytes after the last data record.
+	surplus int64
 }
 
 // countRecords also leaves source at the first data record.
@@ -128,7 +130,8 @@ func (r *reader) countRecords(source io.Reader, widths []int64, opts *raw.Option
 			DeclaredFrames: declared, WholeFrames: whole,
 		}.Accept(r.file, opts)
 	case size > h.size+declared*recordBytes:
-		r.file.Notef("%d bytes after the last data record are not stored", size-h.size-declared*recordBytes)
+		r.surplus = size - h.size - declared*recordBytes
+		r.file.Notef("%d bytes after the last data record are not stored", r.surplus)
 	}
 	return declared, nil
 }
@@ -174,7 +177,7 @@ func (r *reader) readAnnotations() ([]raw.Event, error) {
 // scanAnnotations returns the lists that have texts. The fault says why the timeline could not be completed.
 func (r *reader) scanAnnotations() (lists []annotationList, fault, err error) {
 	var parser annotationParser
-	first := true
+	first, displaced := true, false
 	for i, s := range r.header.signals {
 		width := int(s.perRecord) * r.header.width
 		if !s.isAnnotations() || width == 0 {
@@ -187,6 +190,9 @@ func (r *reader) scanAnnotations() (lists []annotationList, fault, err error) {
 		err := r.lanes[i].Scan(width, func(piece []byte) {
 			for data := range slices.Chunk(piece, width) {
 				found := parser.parse(data)
+				if first && record == r.records-1 {
+					displaced = data[0] != '+' && data[0] != '-' && len(bytes.Trim(data, "\x00 ")) > 0
+				}
 				switch {
 				case !first || fault != nil:
 				case len(found) == 0 || !found[0].keepsTime():
@@ -202,6 +208,10 @@ func (r *reader) scanAnnotations() (lists []annotationList, fault, err error) {
 			return nil, nil, err
 		}
 		first = false
+	}
+	if displaced && r.surplus > 0 {
+		return nil, nil, fmt.Errorf("the file is %d bytes too long and its last data record is out of place, so bytes were added to "+
+			"its samples; fetch it again, in binary mode", r.surplus)
 	}
 	if first {
 		fault = errors.New("it has no annotation signal to say when its data records start")

@@ -97,6 +97,7 @@ func TestFilesThatAreCutShortOrMalformed(t *testing.T) {
 	rawtest.Contains(t, read(t, short["a.edf"]).Err, "has 1155 bytes", "calls for 1156", "--keep-partial")
 	rawtest.Equal(t, rawtest.Channels(t, rawtest.Read(t, Format{}, short, "a.edf", raw.Options{KeepPartial: true}).Only(t)), "a: 0 1; b: 0")
 	rawtest.Contains(t, read(t, file[:300]).Err, "its header alone takes 1024")
+	rawtest.Contains(t, read(t, file[:1026]+"\r\r\r"+file[1026:]).Err, "3 bytes too long", "out of place")
 	patched := func(at int, text string) string { return file[:at] + text + file[at+len(text):] }
 	rawtest.Equal(t, rawtest.Channels(t, read(t, patched(236, "-1")).Only(t)), "a: 0 1 2 3; b: 0 1")
 	rawtest.Equal(t, rawtest.Channels(t, read(t, patched(184, "1030")).Only(t)), "a: 0 1 2 3; b: 0 1")

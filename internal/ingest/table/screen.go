@@ -118,19 +118,25 @@ var summaryWords = strings.Fields("total totals grandtotal sum summe gesamt aver
 // cutFooter removes the rows at the end that sum up the others, or hold a remark and no value.
 func (t *table) cutFooter(b *Block) (footer tally) {
 	const longest = 30
+	// A table need not start in the first column of its sheet.
+	left := max(0, slices.IndexFunc(t.types, func(c class) bool { return c != classMissing }))
 	end := len(b.Rows)
 	for ; end > 0 && footer.n < longest && b.Rows[end-1].Line > t.firstLine; end-- {
 		row := end - 1
+		first := b.Cell(row, 0)
+		if len(first) == 0 {
+			first = b.Cell(row, left)
+		}
 		r := t.rate(b, row)
 		if r.filled == 0 {
 			continue
 		}
-		outOfPlace := r.untimed || t.types[0] != classText
-		isSummary := outOfPlace && r.misfits <= 1 && slices.Contains(summaryWords, squash(string(b.Cell(row, 0))))
-		isRemark := r.fits == 0 && len(t.columns) > 1 && t.isTyped() && lookAt(b.Cell(row, 0)).class == classText &&
-			(int(b.Rows[row].Count) < len(t.columns) && !t.omitsEmpty || r.filled == 1 && outOfPlace) || isComment(b.Cell(row, 0)) && r.filled == 1
+		outOfPlace := r.untimed || t.types[left] != classText
+		isSummary := outOfPlace && r.misfits <= 1 && slices.Contains(summaryWords, squash(string(first)))
+		isRemark := r.fits == 0 && len(t.columns) > 1 && t.isTyped() && lookAt(first).class == classText &&
+			(int(b.Rows[row].Count) < len(t.columns) && !t.omitsEmpty || r.filled == 1 && outOfPlace) || isComment(first) && r.filled == 1
 		// Such as "Source: NOAA, 2020", whose commas make cells.
-		isProse := t.timeColumn == 0 && r.untimed && bytes.Contains(b.Cell(row, 0), []byte(" ")) && !bytes.ContainsAny(b.Cell(row, 0), "0123456789") &&
+		isProse := t.timeColumn == left && r.untimed && bytes.Contains(first, []byte(" ")) && !bytes.ContainsAny(first, "0123456789") &&
 			int(b.Rows[row].Count) != len(t.columns) && !t.source.Sheet
 		if !isSummary && !isRemark && !isProse {
 			break

@@ -65,6 +65,7 @@ func resavings() cases {
 		{Name: "three rows of yfinance", Content: respell("n\n", "n\nTicker,AAPL,AAPL\nDay,,\n"), Note: "line 2 is taken for part of the header"},
 		{Name: "repeated header", Content: respell("7\n", "7\n\ufeffdate,temp,n\n"), Note: "the header is repeated in 1 line, first line 3"},
 		{Name: "totals", Content: clean + "Total,2.25,24\n", Note: "from line 5"},
+		{Name: "totals after an empty column", Content: "," + respell("\n", "\n,") + "Total,2.25,24\n", Note: "from line 5"},
 		{Name: "remarks below", Content: clean + "\nSource: the met office\n(3 rows)\n"},
 		{Name: "code fence", Content: "```csv\n" + clean + "```\n"},
 		{Name: "index of pandas", Content: ",date,temp,n\n0,2020-01-01,1.5,7\n1,2020-01-02,-2.25,8\n5,2020-01-03,3,9\n", Note: "numbers the rows"},
