@@ -3,6 +3,7 @@ package timeloom
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
@@ -131,26 +132,35 @@ type TaskOptions struct {
 	BatchSize int `json:"batch_size,omitempty"`
 }
 
-func (o TaskOptions) internal() (release.TaskFilter, release.ReadOptions) {
+func (o TaskOptions) internal() (release.TaskFilter, release.ReadOptions, error) {
 	filter := o.TaskFilter.internal()
+	if slices.Contains(o.Inputs, nil) {
+		return filter, release.ReadOptions{}, timef.Errorf(timef.ErrInvalid, "one of the input records is nil")
+	}
 	if o.Inputs != nil {
 		filter.Inputs = append([]int64{}, filter.Inputs...)
 	}
 	for _, record := range o.Inputs {
 		filter.Inputs = append(filter.Inputs, record.ID)
 	}
-	return filter, release.ReadOptions{Load: o.Load, Reuse: o.Inputs, BatchSize: o.BatchSize}
+	return filter, release.ReadOptions{Load: o.Load, Reuse: o.Inputs, BatchSize: o.BatchSize}, nil
 }
 
 // Tasks streams tasks by ID, holding one batch at a time. An error is the last item.
 func (d *Dataset) Tasks(ctx context.Context, opts *TaskOptions) iter.Seq2[*timef.Task, error] {
-	filter, read := orDefault(opts).internal()
+	filter, read, err := orDefault(opts).internal()
+	if err != nil {
+		return func(yield func(*timef.Task, error) bool) { yield(nil, err) }
+	}
 	return d.reader.Tasks(ctx, filter, read)
 }
 
 // ReadTasks returns tasks by ID, as one graph.
 func (d *Dataset) ReadTasks(ctx context.Context, opts *TaskOptions) ([]*timef.Task, error) {
-	filter, read := orDefault(opts).internal()
+	filter, read, err := orDefault(opts).internal()
+	if err != nil {
+		return nil, err
+	}
 	return d.reader.ReadTasks(ctx, filter, read)
 }
 

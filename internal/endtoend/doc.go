@@ -1,3 +1,3 @@
-// Package endtoend has no code. Its tests take whole jobs through the facade on failing disks, over failing networks
-// and in several volumes.
+// Package endtoend has no code. Its tests take whole jobs through the facade on failing disks, over failing networks,
+// on damaged datasets and in several volumes.
 package endtoend

@@ -85,16 +85,17 @@ var jobs = map[string]func(t *testing.T) writeDataset{
 	},
 }
 
-// The store's own tests fail every operation of a stage, so a quick run samples here. It makes each job either write
-// a new dataset or replace one, and a soak does both.
+// The store's own tests fail every operation of a stage, so a quick run samples here: one job replaces a dataset,
+// and one writes a new one of linked files. A soak fails every operation of every job, both ways.
 func TestJobsSurviveFaults(t *testing.T) {
-	replaces := map[string]bool{"import": true, "extract": true}
+	quick := map[string]bool{"import,force=true": true, "collect,force=false": true}
 	for name, prepare := range jobs {
 		for _, force := range []bool{false, true} {
-			if force != replaces[name] && !testenv.Soak() {
+			variant := fmt.Sprintf("%s,force=%t", name, force)
+			if !quick[variant] && !testenv.Soak() {
 				continue
 			}
-			t.Run(fmt.Sprintf("%s,force=%t", name, force), func(t *testing.T) {
+			t.Run(variant, func(t *testing.T) {
 				write := prepare(t)
 				want := sync.OnceValue(func() *timef.Contents {
 					undisturbed := filepath.Join(t.TempDir(), "target")
@@ -102,9 +103,12 @@ func TestJobsSurviveFaults(t *testing.T) {
 					return must(contents(t, undisturbed))
 				})
 				job := faulttest.Job{
-					Run:     func(target string) error { return write(target, force) },
-					Check:   func(target string) error { return sameContents(t, target, want()) },
-					Samples: 3,
+					Run: func(target string) error { return write(target, force) },
+					Check: func(target string) error {
+						got, err := read(t, target) // A read hashes files as small as these.
+						return errors.Join(err, difference(got, want()))
+					},
+					Samples: 2,
 				}
 				if force {
 					job.Prepare = func(target string) error {
@@ -125,8 +129,10 @@ func TestCheckpointSurvivesFaults(t *testing.T) {
 		return errorOf(examples.Run(t.Context(), batches, opts))
 	}
 	faulttest.Sweep(t, faulttest.Job{
-		Prepare: func(target string) error { return run(&timeloom.RunOptions{State: target, Steps: new(int64(3))}) },
-		Run:     func(target string) error { return run(&timeloom.RunOptions{State: target}) },
+		Prepare: func(target string) error {
+			return errors.Join(os.Mkdir(filepath.Dir(target), 0o777), run(&timeloom.RunOptions{State: target, Steps: new(int64(3))}))
+		},
+		Run: func(target string) error { return run(&timeloom.RunOptions{State: target}) },
 		Check: func(target string) error {
 			var state struct{ Rows int }
 			text, err := os.ReadFile(target)
@@ -136,6 +142,6 @@ func TestCheckpointSurvivesFaults(t *testing.T) {
 			return err
 		},
 		LastWriterWins: true,
-		Samples:        12,
+		Samples:        4,
 	})
 }

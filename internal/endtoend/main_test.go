@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
@@ -30,7 +31,15 @@ func must[T any](value T, err error) T {
 
 func errorOf[T any](_ T, err error) error { return err }
 
-func check(t *testing.T, err error) {
+// sized chooses between a quick run and a soak.
+func sized(quick, soak int) int {
+	if testenv.Soak() {
+		return soak
+	}
+	return quick
+}
+
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -43,6 +52,16 @@ func dirWith(t *testing.T, files map[string]string) string {
 		check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
 	}
 	return dir
+}
+
+// read reads all of a dataset, without verifying it.
+func read(t *testing.T, location string) (*timef.Contents, error) {
+	dataset, err := timeloom.Open(t.Context(), location, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer dataset.Close()
+	return dataset.Read(t.Context(), timef.AllEager())
 }
 
 // contents verifies a dataset and reads all of it.
@@ -64,7 +83,11 @@ func sameContents(t *testing.T, location string, want *timef.Contents) error {
 	if err != nil {
 		return err
 	}
-	if diff := cmp.Diff(want, got, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
+	return difference(got, want)
+}
+
+func difference[T any](got, want T) error {
+	if diff := cmp.Diff(want, got, cmp.Exporter(func(reflect.Type) bool { return true }), cmpopts.EquateNaNs()); diff != "" {
 		return errors.New(diff)
 	}
 	return nil

@@ -122,6 +122,13 @@ func discard(fsys disk.FS, dir, target string) {
 	_ = fsys.RemoveAll(dir)
 }
 
+// Sweep clears up after the dead writers of a target. [NewStage] does so too.
+func Sweep(target string) {
+	if path, err := targetPath(target); err == nil {
+		sweep(path)
+	}
+}
+
 // sweep discards the workspaces of the target's dead writers.
 func sweep(target string) {
 	parent, prefix := filepath.Dir(target), workspacePrefix(target)

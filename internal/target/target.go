@@ -14,6 +14,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/timeloom/timeloom/internal/store"
 )
 
 // Overwrite says what happens to an output directory that is not empty.
@@ -96,6 +98,7 @@ func (p Policy) Check(dir string) (write bool, err error) {
 	if p.Overwrite != Refuse && p.Overwrite != Keep && p.Overwrite != Replace {
 		return false, fmt.Errorf("overwrite is %q, and must be %q, %q or empty", p.Overwrite, Keep, Replace)
 	}
+	store.Sweep(dir) // A writer that died after its commit left the replaced directory behind.
 	if occupied, err := isOccupied(dir); err != nil || !occupied {
 		return err == nil, err
 	}

@@ -1,0 +1,72 @@
+package endtoend
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"testing"
+	"time"
+
+	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/testenv"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// levels is what the process holds. Only the resident size sees DuckDB's memory.
+type levels struct{ files, goroutines, heapKiB, residentKiB int }
+
+func measure(t *testing.T) levels {
+	files, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		t.Skip("needs Linux's /proc")
+	}
+	runtime.GC() // The second collection empties the pools.
+	debug.FreeOSMemory()
+	var heap runtime.MemStats
+	runtime.ReadMemStats(&heap)
+	var size, resident int
+	must(fmt.Sscan(string(must(os.ReadFile("/proc/self/statm"))), &size, &resident))
+	return levels{len(files), runtime.NumGoroutine(), int(heap.HeapAlloc >> 10), resident * os.Getpagesize() >> 10}
+}
+
+// useAndDrop goes through a dataset's life, and leaves much of it half way.
+func useAndDrop(t *testing.T, dir, target string) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	d := must(timeloom.Open(ctx, dir, &timeloom.OpenOptions{CacheBytes: 1 << 20}))
+	defer d.Close()
+	for _, err := range d.Tasks(ctx, &timeloom.TaskOptions{BatchSize: 1, Load: timef.AllEager()}) {
+		check(t, err)
+		break
+	}
+	must(d.TaskTable(ctx, nil)).Release()
+	expectKind(t, errorOf(d.GetRecord(ctx, 99, nil)), timef.ErrNotFound)
+	examples := must(d.Examples(ctx, nil, nil))
+	batches := must(examples.Batches(ctx, &timeloom.BatchOptions{BatchSize: 1, Epochs: 100}))
+	must(examples.Run(ctx, batches, &timeloom.RunOptions{Steps: new(int64(2))}))
+	must(d.StartEdit(ctx, target, &timeloom.EditOptions{Remove: []int64{3}})).Abort()
+	if testenv.Soak() {
+		must(d.Convert(ctx, t.TempDir(), nil))
+	}
+}
+
+func TestMemoryAndOpenFilesLevelOff(t *testing.T) {
+	dir, target, rounds := writeVisits(t, t.TempDir(), schema3), t.TempDir(), sized(2, 150)
+	run := func() levels {
+		for range rounds - 1 {
+			useAndDrop(t, dir, target)
+		}
+		defer debug.SetGCPercent(debug.SetGCPercent(-1)) // A collection would close a forgotten file.
+		useAndDrop(t, dir, target)
+		time.Sleep(50 * time.Millisecond) // for goroutines that were told to end
+		return measure(t)
+	}
+	start, before, after := measure(t), run(), run()
+	t.Logf("after %d rounds: %+v; after twice as many: %+v", rounds, before, after)
+	if after.files > start.files || after.goroutines > before.goroutines || after.heapKiB > before.heapKiB+1<<10 ||
+		testenv.Soak() && after.residentKiB > before.residentKiB*5/4 {
+		t.Error("they grow")
+	}
+}
