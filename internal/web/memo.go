@@ -1,0 +1,44 @@
+package web
+
+import (
+	"context"
+	"sync"
+)
+
+// memo keeps the few results that were used last. Errors are not kept.
+type memo[K comparable, V any] struct {
+	mutex   sync.Mutex
+	entries []*memoEntry[K, V] // the last used comes first
+}
+
+type memoEntry[K comparable, V any] struct {
+	key    K
+	making sync.Mutex
+	made   bool
+	value  V
+}
+
+const memoEntries = 4
+
+func (m *memo[K, V]) get(ctx context.Context, key K, create func(context.Context, K) (V, error)) (_ V, err error) {
+	m.mutex.Lock()
+	entries := []*memoEntry[K, V]{{key: key}}
+	for _, old := range m.entries {
+		if old.key == key {
+			entries[0] = old
+		} else if len(entries) < memoEntries {
+			entries = append(entries, old)
+		}
+	}
+	m.entries = entries
+	m.mutex.Unlock()
+
+	entry := entries[0]
+	entry.making.Lock()
+	defer entry.making.Unlock()
+	if !entry.made {
+		entry.value, err = create(ctx, key)
+		entry.made = err == nil
+	}
+	return entry.value, err
+}

@@ -1,0 +1,268 @@
+// The rows of a chart. Each has an element, draws itself for a view, and says what lies at a place.
+//
+// A view is {from, to, width, ticks, bands}, where width counts the pixels from `from` to `to`.
+
+import { h } from "./dom.js";
+import { number, rounded } from "./format.js";
+
+/** The pixels left and right of the plots. style.css has them too. */
+export const GUTTER = 64, MARGIN = 16;
+const ROW_HEIGHT = 17, COLOURS = 10, FONT = "11px system-ui, sans-serif";
+
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const pixelOf = (view, place) => Math.min(Math.max(((place - view.from) / (view.to - view.from)) * view.width, -2), view.width + 2);
+
+function rowColour(track, row) {
+  const split = track.kind === "splits" ? ["train", "validation", "test"].indexOf(track.rows[row]) : -1;
+  return colour(`class-${(split >= 0 ? split : track.kind === "splits" ? row + 3 : row) % COLOURS}`);
+}
+
+/** Adds a rectangle for each mark to one path, so that overlaps get no darker. */
+function fillMarks(context, view, marks, top, height) {
+  context.beginPath();
+  for (const mark of marks) {
+    const left = pixelOf(view, mark.from), width = pixelOf(view, mark.to) - left;
+    context.rect(left, top, width > 8 ? width - 0.5 : Math.max(width, 1.25), height);
+  }
+  context.fill();
+}
+
+function writeTexts(context, view, marks, middle) {
+  context.font = FONT;
+  context.textBaseline = "middle";
+  context.fillStyle = colour("text");
+  marks.forEach((mark, i) => {
+    const left = Math.max(pixelOf(view, mark.from), 0) + 5;
+    const room = Math.min(i + 1 < marks.length ? pixelOf(view, marks[i + 1].from) : Infinity, view.width) - left - 3;
+    if (room < 8) return;
+    let text = mark.text.slice(0, room / 4);
+    while (text && context.measureText(text === mark.text ? text : `${text}…`).width > room) text = text.slice(0, -1);
+    if (text === mark.text || text.length > 2) context.fillText(text === mark.text ? text : `${text}…`, left, middle);
+  });
+}
+
+function blankCanvas(canvas, view, height) {
+  [canvas.width, canvas.height] = [view.width * devicePixelRatio, height * devicePixelRatio];
+  Object.assign(canvas.style, { width: `${view.width}px`, height: `${height}px` });
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.fillStyle = colour("grid");
+  for (const { at } of view.ticks) context.fillRect(Math.round(pixelOf(view, at)), 0, 1, height);
+  return context;
+}
+
+function marksAt(view, marks, place) {
+  const near = (3 * (view.to - view.from)) / view.width;
+  return marks.filter((mark) => (mark.to - mark.from > near ? mark.from <= place && place < mark.to : Math.abs(mark.from - place) <= near));
+}
+
+const describe = (marks) => marks.map((mark) => (mark.text || "marker") + (mark.count > 1 ? ` and ${number(mark.count - 1)} more` : "")).join(", ");
+
+/** The events of one name, with a row for each value if there are few. */
+export class TrackRow {
+  marks = [];
+
+  constructor(track, onChoose) {
+    this.track = track;
+    this.canvas = h("canvas", { role: "img", "aria-label": `${number(track.count)} of ${track.name}` });
+    this.readout = h("output");
+    this.button = h("button.name", { type: "button", title: `Show ${track.name} behind the channels`, onclick: onChoose }, track.name);
+    const notes = [track.kind !== "splits" && `${number(track.count)} ${track.count === 1 ? track.kind.slice(0, -1) : track.kind}`, track.signals && `on ${track.signals.join(", ")}`];
+    this.element = h("div.row.track",
+      h("div.heading", this.button, h("span.muted", notes.filter(Boolean).join(" ")), this.readout),
+      h("div.values", track.rows.map((text) => h("div", { title: text }, text))), this.canvas);
+  }
+
+  draw(view) {
+    const { track, marks } = this, context = blankCanvas(this.canvas, view, ROW_HEIGHT * Math.max(track.rows.length, 1));
+    this.button.setAttribute("aria-pressed", view.bands === this);
+    marks.forEach((row, i) => {
+      context.fillStyle = rowColour(track, i);
+      context.globalAlpha = track.rows.length || !track.intervals ? 0.9 : 0.35;
+      fillMarks(context, view, row, i * ROW_HEIGHT + 2, ROW_HEIGHT - 4);
+      context.globalAlpha = 1;
+      if (!track.rows.length) writeTexts(context, view, row, ROW_HEIGHT / 2 + 1);
+    });
+  }
+
+  /** Tints a channel's background. Points that lie too close would hide it. */
+  drawBands(context, view, lane, height) {
+    const { track, marks } = this;
+    if (track.signals && !track.signals.some((name) => lane.name === name || lane.name.startsWith(`${name}[`))) return;
+    if (!track.intervals && marks.flat().length > view.width / 8) return;
+    context.globalAlpha = track.intervals ? 0.13 : 0.35;
+    marks.forEach((row, i) => {
+      context.fillStyle = rowColour(track, i);
+      fillMarks(context, view, row, 0, height);
+    });
+    context.globalAlpha = 1;
+  }
+
+  point(view, place) {
+    this.readout.textContent = place == null ? "" : describe(marksAt(view, this.marks.flat(), place));
+  }
+}
+
+function laneLabel(lane, readout) {
+  return h("div.label", h("div.name", { title: lane.name }, lane.name),
+    h("div.muted", [lane.unit !== "dimensionless" && lane.unit, lane.note.replace(/^([\d.]+)(?=[a-zA-Z]+$)/, "$1 ")].filter(Boolean).join(" · ")), readout);
+}
+
+/** A signal of free text: a tick for each step, with its words where there is room. */
+export class TextRow {
+  marks = [];
+
+  constructor(lane) {
+    this.canvas = h("canvas", { role: "img", "aria-label": lane.name });
+    this.readout = h("output");
+    this.element = h("div.row.lane.text", laneLabel(lane, this.readout), this.canvas);
+  }
+
+  set trace({ x, min, texts }) {
+    this.marks = texts ?? x.filter((_, i) => min[i] !== null).map((at) => ({ from: at, to: at, text: "", count: 1 }));
+    this.hasTexts = Boolean(texts);
+  }
+
+  draw(view) {
+    const context = blankCanvas(this.canvas, view, 56);
+    context.fillStyle = colour("line");
+    fillMarks(context, view, this.marks, 20, 16);
+    writeTexts(context, view, this.marks, 29);
+  }
+
+  point(view, place) {
+    const mark = place == null ? null : this.marks.findLast(({ from }) => from <= place);
+    this.readout.textContent = this.readout.title = !mark ? "" : this.hasTexts ? mark.text : "zoom in to read";
+  }
+}
+
+/** Lays each column's two values in the order that makes the shorter line. */
+function lineOf({ x, min, max }) {
+  const places = [], values = [];
+  x.forEach((place, i) => {
+    const last = values.at(-1) ?? min[i], ends = last - min[i] <= max[i] - last ? [min[i], max[i]] : [max[i], min[i]];
+    for (const value of min[i] === max[i] ? [min[i]] : ends) {
+      places.push(place);
+      values.push(value);
+    }
+  });
+  return [places, values];
+}
+
+function valueRange(least, most) {
+  if (least === null) return [0, 1];
+  const margin = most > least ? Math.max(0.08 * (most - least), 1e-12 * Math.abs(most)) : Math.abs(most) / 10 || 1;
+  return [least - margin, most + margin];
+}
+
+function tickTexts(values) {
+  const step = Math.abs(values[1] - values[0]) || Infinity, size = Math.max(...values.map(Math.abs));
+  const [scale, suffix] = size >= 1e7 && size < 1e10 && step >= 1e5 ? [1e6, "M"] : [1, ""];
+  return values.map((value) => (Math.abs(value) < step * 1e-6 && step < Infinity ? "0" : rounded(value / scale, 8) + suffix));
+}
+
+/** A channel of numbers or categories. */
+export class LaneRow {
+  data = { x: [], min: [], max: [], missing: [] };
+
+  constructor(lane, height, horizon) {
+    Object.assign(this, { lane, height, horizon, readout: h("output"), holder: h("div", { role: "img", "aria-label": lane.name }) });
+    this.holder.style.height = `${height}px`;
+    this.element = h("div.row.lane", laneLabel(lane, this.readout), this.holder);
+  }
+
+  set trace(trace) {
+    this.data = trace;
+    this.line = lineOf(trace);
+  }
+
+  draw(view) {
+    this.view = view;
+    const width = GUTTER + view.width + MARGIN;
+    this.plot ??= new uPlot({ width, height: this.height, ...this.options() }, [[], []], this.holder);
+    this.plot.batch(() => {
+      if (this.plot.width !== width) this.plot.setSize({ width, height: this.height });
+      this.plot.setData(this.line ?? [[], []], false);
+      this.plot.setScale("x", { min: view.from, max: view.to });
+    });
+  }
+
+  options() {
+    const { categories } = this.lane, line = colour("line"), grid = { stroke: colour("grid"), width: 1 };
+    const levels = categories && {
+      splits: () => [...categories.keys()].filter((level) => level % Math.ceil((categories.length * 13) / this.height) === 0),
+      values: (_, splits) => splits.map((level) => (categories[level].length > 9 ? `${categories[level].slice(0, 8)}…` : categories[level])),
+    };
+    const isLone = (values, i) => values[i] !== null && (values[i - 1] ?? null) === null && (values[i + 1] ?? null) === null;
+    return {
+      padding: [0, MARGIN, 0, 0], pxAlign: 0, legend: { show: false }, cursor: { show: false }, select: { show: false },
+      scales: {
+        x: { time: false, range: () => [this.view.from, this.view.to] },
+        y: { range: (_, least, most) => (categories ? [-0.5, categories.length - 0.5] : valueRange(least, most)) },
+      },
+      axes: [{ show: false }, {
+        size: GUTTER, gap: 6, space: 20, font: FONT, stroke: colour("muted"), grid, ticks: { show: false },
+        filter: (plot, splits) => splits.map((value) => (Math.abs(plot.valToPos(value, "y") - this.height / 2) < this.height / 2 - 5 ? value : null)),
+        ...(levels ? { ...levels, filter: (_, splits) => splits } : { values: (_, splits) => this.labels(splits) }),
+      }],
+      series: [{}, {
+        stroke: line, width: 1.15, paths: categories ? uPlot.paths.stepped({ align: 1 }) : undefined,
+        points: {
+          size: 3.5, width: 0, fill: line, show: (_, __, first, last) => last - first < this.view.width / 7,
+          filter: ({ data: [, values] }, _, showsAll) => (showsAll ? null : [...values.keys()].filter((i) => isLone(values, i))),
+        },
+      }],
+      hooks: { drawClear: [(plot) => this.drawBackground(plot)] },
+    };
+  }
+
+  labels(splits) {
+    const texts = tickTexts(splits.filter((value) => value !== null));
+    return splits.map((value) => (value === null ? null : texts.shift()));
+  }
+
+  drawBackground({ ctx: context, bbox }) {
+    const { view, height, data: { x, missing } } = this;
+    context.save();
+    context.translate(bbox.left, bbox.top);
+    context.scale(uPlot.pxRatio, uPlot.pxRatio);
+    context.beginPath();
+    context.rect(0, 0, view.width, height);
+    context.clip();
+    context.fillStyle = colour("grid");
+    for (const { at } of view.ticks) context.fillRect(Math.round(pixelOf(view, at)), 0, 1, height);
+    view.bands?.drawBands(context, view, this.lane, height);
+    if (this.horizon) {
+      context.fillStyle = colour("future");
+      fillMarks(context, view, [{ from: this.horizon, to: Infinity }], 0, height);
+    }
+    const runs = (least) => {
+      const found = [];
+      x.forEach((from, i) => {
+        const to = x[i + 1] ?? 2 * from - (x[i - 1] ?? from);
+        if (missing[i] >= least && missing[i - 1] >= least) found.at(-1).to = to;
+        else if (missing[i] >= least) found.push({ from, to });
+      });
+      return found;
+    };
+    context.fillStyle = colour("gap");
+    fillMarks(context, view, runs(1), 0, height);
+    context.fillStyle = colour("missing");
+    fillMarks(context, view, runs(0.5), height - 3, 3);
+    context.restore();
+  }
+
+  point(view, place) {
+    const { x, min, max, missing } = this.data, near = (6 * (view.to - view.from)) / view.width;
+    let i = place == null ? -1 : x.findLastIndex((at) => at <= place);
+    if (place != null && x[i + 1] - place < Math.min(near, place - (x[i] ?? -Infinity))) i++;
+    const text = (value) => this.lane.categories?.[value] ?? rounded(value, min[i] === max[i] ? 7 : 4);
+    if (i < 0 || (i === x.length - 1 && place - x[i] > near)) this.readout.textContent = "";
+    else if (min[i] === null) this.readout.textContent = "missing";
+    else this.readout.textContent = text(min[i]) + (max[i] > min[i] ? ` to ${text(max[i])}` : "") + (missing[i] === 1 ? " (masked)" : "");
+  }
+
+  destroy() {
+    this.plot?.destroy();
+  }
+}

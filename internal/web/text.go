@@ -1,0 +1,71 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/timeloom/timeloom/timef"
+)
+
+// maxTextRunes is how much of one text a page shows.
+const maxTextRunes = 20_000
+
+// field is a name with a value that is ready to be shown.
+type field struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+func fieldsOf(ctx context.Context, annotations []*timef.Annotation) ([]field, error) {
+	fields := []field{}
+	for _, annotation := range annotations {
+		if annotation.Span != nil {
+			continue
+		}
+		text, err := textOf(ctx, annotation.Value)
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, field{annotation.Name, withUnit(text, annotation.Unit)})
+	}
+	return fields, nil
+}
+
+func textOf(ctx context.Context, value timef.Value) (string, error) {
+	plain, err := value.Read(ctx)
+	return plainText(plain), err
+}
+
+func plainText(plain any) string {
+	switch plain := plain.(type) {
+	case nil:
+		return ""
+	case string:
+		return abridged(plain, maxTextRunes)
+	case []string:
+		return abridged(strings.Join(plain, ", "), maxTextRunes)
+	case float64:
+		if text := strconv.FormatFloat(plain, 'f', -1, 64); len(text) <= 20 {
+			return text
+		}
+	}
+	return fmt.Sprint(plain)
+}
+
+func withUnit(text, unit string) string {
+	if unit == "" || unit == "dimensionless" {
+		return text
+	}
+	return text + " " + unit
+}
+
+func abridged(text string, most int) string {
+	for at := range text {
+		if most--; most < 0 {
+			return text[:at] + "…"
+		}
+	}
+	return text
+}

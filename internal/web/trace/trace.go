@@ -1,0 +1,158 @@
+// Package trace reduces a signal to what a screen can show: the least and the greatest value in each column.
+//
+// Steps are summarised once, in blocks, so that a wide view reads no values and a narrow one reads few.
+package trace
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/timeloom/timeloom/timef"
+)
+
+// MaxComponents is the most elements that a step may have for each to get a lane. Beyond it they share one.
+const MaxComponents = 64
+
+// Trace is one lane of a signal, with an entry for each column that holds a step or a gap.
+type Trace struct {
+	// X is the place of the column's first step: its time, or on an ordinal axis its number.
+	X []int64
+	// Min and Max are NaN where the column has no value.
+	Min, Max []float64
+	// Missing is 1 where all steps are missing or time has a gap, 0.5 where part of the column is so, and else 0.
+	Missing []float64
+}
+
+// Options tune a [Reducer].
+type Options struct {
+	// KeepNull draws the values of null steps, which are still marked as missing. An example's filling is such.
+	KeepNull bool
+	// MaxBlocks bounds the summary of each lane. The default is 262,144.
+	MaxBlocks int64
+}
+
+// Reducer reduces one signal. It is safe for concurrent use.
+type Reducer struct {
+	signal   *timef.Signal
+	keepNull bool
+	// A step has so many elements, in so many lanes.
+	elements, lanes int
+	codes           map[string]float64 // of an enum
+	blockSteps      int64
+
+	turn     chan struct{} // a lock that a cancelled request stops waiting for
+	segments [][]block     // nil until first needed
+	// longest is the most time between two steps that is no gap, or 0 until it is known.
+	longest int64
+}
+
+const (
+	minBlockSteps = 64
+	// readElements bounds one read, as far as whole steps allow.
+	readElements = 1 << 18
+)
+
+// New reads nothing yet.
+func New(signal *timef.Signal, opts Options) *Reducer {
+	r := &Reducer{signal: signal, keepNull: opts.KeepNull, elements: 1, blockSteps: minBlockSteps, turn: make(chan struct{}, 1)}
+	for _, length := range signal.Spec.Shape {
+		r.elements *= length
+	}
+	if r.lanes = r.elements; r.elements > MaxComponents || signal.Spec.DType == timef.String {
+		r.lanes = 1
+	}
+	if signal.Spec.DType == timef.Enum {
+		r.codes = map[string]float64{}
+		for code, category := range signal.Spec.Categories {
+			r.codes[category] = float64(code)
+		}
+	}
+	if opts.MaxBlocks <= 0 {
+		opts.MaxBlocks = 1 << 18
+	}
+	for signal.Values.Len()/r.blockSteps > opts.MaxBlocks {
+		r.blockSteps *= 2
+	}
+	if signal.Axis.Kind != timef.AxisIrregular || signal.Axis.CalendarStep != "" {
+		r.longest = math.MaxInt64
+	}
+	return r
+}
+
+// Lanes returns the number of traces that Reduce gives.
+func (r *Reducer) Lanes() int { return r.lanes }
+
+// Reduce divides the places [from, to) into about width columns. It adds a step on either side, so that lines reach
+// the edges. A value is at most one column away from its place. An enum gives the index of its category, and text 0.
+func (r *Reducer) Reduce(ctx context.Context, from, to int64, width int) ([]Trace, error) {
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	start, end, err := r.Steps(ctx, from, to)
+	if err == nil && r.longest == 0 {
+		r.longest, err = r.longestInterval(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := newColumns(r.lanes, (to-from-1)/int64(width)+1, r.longest)
+	// Steps from here on have not been added yet.
+	next := max(start-1, 0)
+	// A narrow view is read as it is, and does not wait for a summary.
+	if end-start >= r.blockSteps*int64(width) {
+		for b := (start + r.blockSteps - 1) / r.blockSteps; b*r.blockSteps < end; b++ {
+			lanes, err := r.block(ctx, b)
+			if err != nil {
+				return nil, err
+			}
+			if lanes[0].last-lanes[0].first > c.width {
+				continue
+			}
+			if err := r.eachStep(ctx, next, b*r.blockSteps, c.width, c.add); err != nil {
+				return nil, err
+			}
+			c.add(lanes)
+			next = (b + 1) * r.blockSteps
+		}
+	}
+	if err := r.eachStep(ctx, next, min(end+1, r.signal.Values.Len()), c.width, c.add); err != nil {
+		return nil, err
+	}
+	return c.finish(), nil
+}
+
+// Steps returns the steps whose places are in [from, to).
+func (r *Reducer) Steps(ctx context.Context, from, to int64) (start, end int64, err error) {
+	if n := r.signal.Values.Len(); r.signal.Axis.Kind == timef.AxisOrdinal {
+		return min(max(from, 0), n), min(max(to, 0), n), nil
+	}
+	return r.signal.Steps(ctx, timef.Window{Start: from, End: to})
+}
+
+// longestInterval is 1.5 times the median interval, as in recipes. Of a long axis, it looks at a few stretches.
+func (r *Reducer) longestInterval(ctx context.Context) (int64, error) {
+	const stretches, stretchSteps = 8, 1 << 13
+	var intervals []int64
+	n := r.signal.Values.Len()
+	for start := int64(0); start < n; start += max(stretchSteps, n/stretches) {
+		times, err := r.signal.Axis.Times(ctx, start, min(start+stretchSteps+1, n))
+		if err != nil {
+			return 0, err
+		}
+		for i := 1; i < len(times); i++ {
+			if times[i] > times[i-1] {
+				intervals = append(intervals, times[i]-times[i-1])
+			}
+		}
+	}
+	if len(intervals) == 0 {
+		return math.MaxInt64, nil
+	}
+	slices.Sort(intervals)
+	median := min(intervals[(len(intervals)-1)/2], math.MaxInt64/2)
+	return median + median/2, nil
+}
