@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/loader"
 )
@@ -49,6 +50,9 @@ func init() {
 	register("mix", mix)
 	method("examples_of_split", func(c *call, e *examples, name string) (any, error) { return c.keepExamples(e.Split(c.ctx, name)) })
 	method("counts", func(c *call, e *examples, _ struct{}) (any, error) { return e.Counts(c.ctx) })
+	method("example_origin", func(c *call, e *examples, row int64) (any, error) {
+		return e.Source().(*feed.Examples).Origin(c.ctx, row)
+	})
 	method("get_examples", func(c *call, e *examples, rows []int64) (_ any, err error) {
 		values := make([]any, len(rows))
 		for i, row := range rows {

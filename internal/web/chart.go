@@ -53,11 +53,12 @@ type chart struct {
 type lane struct {
 	Name string `json:"name"`
 	Unit string `json:"unit"`
-	// Note gives the rate, and whatever else a reader needs.
-	Note string `json:"note"`
+	Rate string `json:"rate"`
 	// Categories names the levels 0, 1 and so on.
 	Categories []string `json:"categories,omitempty"`
 	IsText     bool     `json:"is_text,omitempty"`
+	// Shape is set if the lane is the range of all of a step's elements.
+	Shape []int `json:"shape,omitempty"`
 
 	signal    *timef.Signal
 	reducer   *trace.Reducer
@@ -84,11 +85,8 @@ func (c *chart) addSignals(signals []*timef.Signal, names []string, keepNull boo
 		spec, reducer := signal.Spec, trace.New(signal, opts)
 		for component := range reducer.Lanes() {
 			l := &lane{
-				Name: names[i], Unit: spec.Unit, Categories: spec.Categories, IsText: spec.DType == timef.String,
+				Name: names[i], Unit: spec.Unit, Rate: signal.Axis.Rate(), Categories: spec.Categories, IsText: spec.DType == timef.String,
 				signal: signal, reducer: reducer, component: component,
-			}
-			if c.Timed {
-				l.Note = signal.Axis.Rate()
 			}
 			if spec.DType == timef.Bool {
 				l.Categories = []string{"false", "true"}
@@ -96,7 +94,7 @@ func (c *chart) addSignals(signals []*timef.Signal, names []string, keepNull boo
 			if reducer.Lanes() > 1 {
 				l.Name += fmt.Sprintf("[%d]", component)
 			} else if len(spec.Shape) > 0 && !l.IsText && slices.Max(spec.Shape) > 1 {
-				l.Name += fmt.Sprintf(" (range of %v)", spec.Shape)
+				l.Shape = spec.Shape
 			}
 			c.Lanes = append(c.Lanes, l)
 		}

@@ -42,8 +42,13 @@ func (s *server) exampleCounts(r *request) (any, error) {
 }
 
 type exampleRow struct {
-	Index int64 `json:"index"`
+	Index      int64  `json:"index"`
+	RecordName string `json:"record_name"`
 	*feed.Origin
+}
+
+func exampleRowOf(index int64, origin *feed.Origin) exampleRow {
+	return exampleRow{index, recordName(origin.RecordID, origin.RecordKey), origin}
 }
 
 // listExamples gives a page of a split's examples, or of those that have a class.
@@ -82,7 +87,7 @@ func (s *server) listExamples(r *request) (any, error) {
 				*channels = nil // The same in every row, and perhaps thousands.
 			}
 		}
-		list.Examples = append(list.Examples, exampleRow{row, origin})
+		list.Examples = append(list.Examples, exampleRowOf(row, origin))
 	}
 	return list, nil
 }
@@ -133,7 +138,7 @@ func (s *server) openExample(ctx context.Context, name exampleName) (*openExampl
 	if err != nil {
 		return nil, err
 	}
-	o := &openExample{exampleRow: exampleRow{name.index, origin}, Total: examples.Len(), Page: name.index/rowsPerPage + 1}
+	o := &openExample{exampleRow: exampleRowOf(name.index, origin), Total: examples.Len(), Page: name.index/rowsPerPage + 1}
 	for _, key := range slices.Sorted(maps.Keys(example)) {
 		o.Keys = append(o.Keys, field{key, describe(example[key])})
 	}
@@ -181,7 +186,7 @@ func groupChart(example map[string]any, group feed.GroupOrigin, channelsLast boo
 	}
 	c.addSignals(signals, group.Channels, true)
 	for _, l := range c.Lanes {
-		l.Note = group.Rate
+		l.Rate = group.Rate
 	}
 	return c
 }

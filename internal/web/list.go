@@ -44,7 +44,8 @@ func (s *server) find(ctx context.Context, by search) (ids []int64, err error) {
 		return nil, timef.Errorf(timef.ErrInvalid, "a search has at most %d words, and this has %d", maxSearchWords, len(words))
 	}
 	for _, word := range words {
-		conditions = append(conditions, fmt.Sprintf(`(record_id::VARCHAR = (%[1]s) OR contains(lower(record_key), lower(%[1]s)) OR
+		conditions = append(conditions, fmt.Sprintf(`(record_id::VARCHAR = (%[1]s) OR record_key = (%[1]s) OR
+			ltrim(record_key, '0') <> record_id::VARCHAR AND contains(lower(record_key), lower(%[1]s)) OR
 			%[2]scontains(lower(coalesce(text_value, integer_value::VARCHAR, float_value::VARCHAR, boolean_value::VARCHAR,
 				array_to_string(text_list_value, ' '))), lower(%[1]s))))`, duck.Quote(word), having))
 	}
@@ -64,7 +65,7 @@ func (s *server) find(ctx context.Context, by search) (ids []int64, err error) {
 
 type recordRow struct {
 	ID      int64  `json:"id,string"`
-	Key     string `json:"key"`
+	Name    string `json:"name"`
 	Clock   *clock `json:"clock"`
 	Signals int    `json:"signals"`
 	// Duration is nil if no signal has times. Steps is the length of the longest.
@@ -111,7 +112,7 @@ func (s *server) listRecords(r *request) (any, error) {
 
 func (s *server) rowOf(record *timef.Record) (*recordRow, error) {
 	signals := record.Signals()
-	row := &recordRow{ID: record.ID, Key: record.Key, Clock: clockOf(record), Signals: len(signals), Splits: []string{}, Fields: []field{}}
+	row := &recordRow{ID: record.ID, Name: recordName(record.ID, record.Key), Clock: clockOf(record), Signals: len(signals), Splits: []string{}, Fields: []field{}}
 	var covered extent
 	for _, signal := range signals {
 		if window, timed := signal.Window(); timed {

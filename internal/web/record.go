@@ -27,9 +27,11 @@ func clockOf(record *timef.Record) *clock {
 // openRecord is a record that is ready to be drawn.
 type openRecord struct {
 	ID     int64   `json:"id,string"`
-	Key    string  `json:"key"`
+	Name   string  `json:"name"`
 	Clock  *clock  `json:"clock"`
 	Fields []field `json:"fields"`
+	// Split is set if all of the record is in one. Otherwise a track shows the splits.
+	Split string `json:"split"`
 	// Charts has one for the signals with times and one for those without, as far as there are any.
 	Charts []*chart `json:"charts"`
 	Tasks  int      `json:"tasks"`
@@ -85,11 +87,14 @@ func (s *server) openRecord(ctx context.Context, id int64) (*openRecord, error) 
 	if err != nil {
 		return nil, err
 	}
-	o := &openRecord{ID: id, Key: record.Key, Clock: clockOf(record), Fields: []field{}, Charts: []*chart{}}
+	o := &openRecord{ID: id, Name: recordName(id, record.Key), Clock: clockOf(record), Fields: []field{}, Charts: []*chart{}}
 	o.addSignals(record)
 	stretches, err := s.splitsOf(id)
 	if err != nil {
 		return nil, err
+	}
+	if o.isAllIn(stretches) {
+		o.Split, stretches = stretches[0].Split, nil
 	}
 	for _, stretch := range stretches {
 		o.chartOf(stretch.Timed).addMark("splits", "split", mark{From: stretch.From, To: stretch.To, Text: stretch.Split}, nil)
@@ -116,6 +121,13 @@ func (s *server) openRecord(ctx context.Context, id int64) (*openRecord, error) 
 		}
 	}
 	return o, nil
+}
+
+func (o *openRecord) isAllIn(stretches []feed.SplitStretch) bool {
+	return len(stretches) > 0 && !slices.ContainsFunc(stretches, func(s feed.SplitStretch) bool {
+		c := o.chartOf(s.Timed)
+		return s.Split != stretches[0].Split || s.From > c.From || s.To < c.To
+	})
 }
 
 func (o *openRecord) chartOf(timed bool) *chart {

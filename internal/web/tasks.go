@@ -84,7 +84,7 @@ func taskRowOf(ctx context.Context, task *timef.Task, shown int64) (_ *taskRow, 
 	}
 	for _, input := range task.Inputs {
 		if input.ID != shown {
-			add(&row.Inputs, func() item { return item{Text: "record " + input.Key, Record: &input.ID} })
+			add(&row.Inputs, func() item { return item{Text: "record " + recordName(input.ID, input.Key), Record: &input.ID} })
 		}
 	}
 	addAnnotations(&row.Inputs, task.InputAnnotations)
@@ -92,7 +92,7 @@ func taskRowOf(ctx context.Context, task *timef.Task, shown int64) (_ *taskRow, 
 		add(&row.Answers, func() item {
 			switch {
 			case target.Record != nil:
-				return item{Text: "record " + target.Record.Key, Record: &target.Record.ID}
+				return item{Text: "record " + recordName(target.Record.ID, target.Record.Key), Record: &target.Record.ID}
 			case target.Signal != nil:
 				return item{Text: "signal " + target.Signal.Name}
 			case target.Span != nil:

@@ -54,6 +54,14 @@ func plainText(plain any) string {
 	return fmt.Sprint(plain)
 }
 
+// recordName is a record's key, or its ID if the key only repeats that, as a generated key does.
+func recordName(id int64, key string) string {
+	if number := strconv.FormatInt(id, 10); key == "" || strings.TrimLeft(key, "0") == number {
+		return number
+	}
+	return key
+}
+
 func withUnit(text, unit string) string {
 	if unit == "" || unit == "dimensionless" {
 		return text

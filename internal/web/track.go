@@ -28,6 +28,8 @@ type track struct {
 	// Kind is "events", "tasks" or "splits".
 	Kind  string `json:"kind"`
 	Count int    `json:"count"`
+	// Outside counts the events that no view shows, because they lie before or after all signals.
+	Outside int `json:"outside"`
 	// Rows holds the value of each row, or nothing if all events share a row.
 	Rows []string `json:"rows"`
 	// Intervals says that some event has a length, and Signals lists those that the events are about, if not all.
@@ -51,6 +53,9 @@ func (c *chart) addMark(kind, name string, m mark, signals []string) {
 		at, c.Tracks = len(c.Tracks), append(c.Tracks, &track{Name: name, Kind: kind, Signals: signals, Rows: []string{}, marks: [][]mark{nil}})
 	}
 	t := c.Tracks[at]
+	if m.From >= c.To || m.From < c.From && m.To <= c.From {
+		t.Outside++
+	}
 	t.marks[0], t.Count, t.Intervals = append(t.marks[0], m), t.Count+1, t.Intervals || m.To > m.From
 }
 

@@ -26,6 +26,8 @@ from .sequences import Mixture
 from .transforms import Compose, Filter, Map, Operation, RandomMap
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from .dataset import Dataset
 
 _EXAMPLES_AT_A_TIME = 16
@@ -133,6 +135,13 @@ class Examples:
         handle = self._handle()
         handle.engine.follow()
         return int(handle.call("export_examples", {"input": listed(keys), "output": {"path": output, **form}})[0])
+
+    def plot(self, index: SupportsIndex = 0, channels: str | Sequence[str] | None = None) -> Figure:
+        """Draw an example with matplotlib, as the model gets it: with its mask, label and future."""
+        from .plotting import plot_example
+
+        example, row = self[index], operator.index(index) % len(self)
+        return plot_example(example, self._handle().call("example_origin", row)[0], row, channels)
 
     def _with(self, operation: Operation) -> Examples:
         extended = copy.copy(self)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +14,8 @@ from .signals import Signal, Spec
 from .spans import Annotation
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from .dataset import Dataset
     from .tasks import Task
 
@@ -121,6 +123,18 @@ class Record(EqualByField):
     def task_ids(self) -> list[int]:
         """The IDs of the tasks that take this record in. Each use is a query."""
         return self.dataset._task_ids([self]) if self.dataset else []
+
+    def plot(
+        self,
+        channels: str | Sequence[str] | None = None,
+        *,
+        seconds: tuple[float, float] | None = None,
+        steps: tuple[int, int] | None = None,
+    ) -> Figure:
+        """Draw channels and events with matplotlib. `seconds` limits signals with times, and `steps` those without."""
+        from .plotting import plot_record
+
+        return plot_record(self, channels, seconds, steps)
 
     def __repr__(self) -> str:
         return f"<Record {self.id} {self.key!r}: {abridge(signal.name for signal in self.signals)}>"

@@ -26,7 +26,7 @@ export class Chart {
     this.whole = { from: chart.from, to: Math.max(chart.to, chart.from + 2) };
     this.tracks = chart.tracks.map((track, i) => new TrackRow(track, () => this.chooseBands(i)));
     const given = (name) => parameters()[nameIn(index, name)];
-    this.view.bands = this.tracks[given("bands") ?? Math.max(chart.tracks.findIndex((track) => track.intervals), 0)];
+    this.view.bands = this.tracks[given("bands") ?? this.defaultBands()];
     this.build(given("channel") ?? "");
     this.clamp(given("from") * this.unit, given("to") * this.unit);
     this.chooseLanes(Math.max(Math.floor(given("first")) || 0, 0));
@@ -37,6 +37,13 @@ export class Chart {
       observer.disconnect();
       for (const { row } of this.lanes) row.destroy?.();
     });
+  }
+
+  /** The first track with several intervals, else the first with several events. */
+  defaultBands() {
+    const shown = (track) => track.count - track.outside, { tracks } = this.chart;
+    const first = tracks.findIndex((track) => track.intervals && shown(track) > 1);
+    return first >= 0 ? first : tracks.findIndex((track) => shown(track) > 1);
   }
 
   build(filter) {
@@ -130,7 +137,7 @@ export class Chart {
     const matches = [...this.chart.lanes.entries()].filter(([, lane]) => lane.name.toLowerCase().includes(text));
     this.first = first < matches.length ? first : 0;
     const chosen = matches.slice(this.first, this.first + LANES_AT_ONCE), end = this.first + chosen.length;
-    const height = Math.round(Math.min(Math.max((innerHeight - 290) / chosen.length, 64), 220));
+    const height = Math.round(Math.min(Math.max((innerHeight - 240 - this.tracks.reduce((sum, row) => sum + row.height + 32, 0)) / chosen.length, 64), 220));
     for (const { row } of this.lanes) row.destroy?.();
     this.lanes = chosen.map(([index, lane]) => ({ index, row: lane.is_text ? new TextRow(lane) : new LaneRow(lane, height, this.chart.horizon) }));
     fill(this.rows, this.lanes.map(({ row }) => row.element), !chosen.length && text !== "" && h("p.empty", "No channel has such a name."));

@@ -15,7 +15,7 @@ export async function examplesPage({ signal, site }) {
   const columns = [
     { name: "Example", cell: (e) => h("a.opens", { href: url(`/examples/${e.index}`, { split }) }, number(e.index)) },
     !site.dataset && { name: "Dataset", cell: (e) => e.dataset },
-    { name: "Record", cell: (e) => e.record_key || e.record_id },
+    { name: "Record", cell: (e) => e.record_name },
     some((e) => e.groups[0].channels) && { name: "Channel", cell: (e) => e.groups[0].channels?.[0] },
     { name: "Covers", cell: stretch },
     { name: "Start", isNumber: true, cell: (e) => number(e.groups[0].start) },
@@ -61,7 +61,7 @@ export async function examplePage({ signal, site }, index) {
   const example = await get(path, { split }, signal);
   const source = { path: `${path}/traces`, query: { split }, missing: "mask is false", signal };
   const neighbour = (other) => other >= 0 && other < example.total && url(`/examples/${other}`, { split });
-  const origin = `${example.record_key || example.record_id}, ${stretch(example)}`;
+  const origin = `record ${example.record_name}, ${stretch(example)}`;
   return {
     title: `Example ${index}`,
     content: [
@@ -71,7 +71,7 @@ export async function examplePage({ signal, site }, index) {
         h("div.steps", step("Previous", neighbour(example.index - 1), "p"), step("Next", neighbour(example.index + 1), "n"))),
       h("div.inline", facts([
         ["label", example.label === null ? null : h("strong", example.label || "none")], ["dataset", site.dataset ? null : example.dataset],
-        ["record", site.dataset ? h("a", { href: url(`/records/${example.record_id}`, showing(example)) }, origin) : origin],
+        ["from", site.dataset ? h("a", { href: url(`/records/${example.record_id}`, showing(example)) }, origin) : origin],
         ["pack", example.packed ? "batches join this example with others" : null],
       ])),
       example.charts.map((chart, i) => new Chart(chart, i, source).element),

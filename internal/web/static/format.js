@@ -55,9 +55,15 @@ export function instant(time, resolution = SECOND) {
 
 export const startOf = (clock) => clock && instant(clock.start, clock.start % SECOND ? 1 : SECOND) + (clock.zoneless ? "" : " UTC");
 
-/** A stretch of a record, in seconds from its zero or in steps. */
+/** A stretch of a record, in time from its zero or in steps. */
 export function stretch({ timed, from, to }) {
-  const place = (at) => (timed ? (at / SECOND).toLocaleString("en-US", { maximumFractionDigits: 6 }) : number(at));
-  const range = to > from ? `${place(from)} to ${place(to)}` : place(from);
-  return timed ? `${range} s` : `step${to > from ? "s" : ""} ${range}`;
+  const resolution = [to > 2 * DAY ? DAY : SECOND, SECOND, 1e5, 1e4, 1e3, 1].find((size) => from % size === 0 && to % size === 0);
+  const place = (at) => (timed ? elapsed(at, resolution, to) : number(at));
+  return (timed ? "" : to > from ? "steps " : "step ") + (to > from ? `${place(from)} to ${place(to)}` : place(from));
+}
+
+/** Spells out a rate such as 250Hz or 1min. */
+export function rate(word) {
+  const [, size, unit] = word.match(/^([\d.e+-]*\d)([a-zA-Z]+)$/) ?? [];
+  return !unit ? word : `${unit === "Hz" ? "" : "every "}${size} ${unit}`;
 }

@@ -1,7 +1,7 @@
 // The overview: card, channels, lengths, fields, events and tasks.
 
 import { bar, card, facts, get, h, table, tag, url } from "./dom.js";
-import { bytes, counted, duration, number, percent, words } from "./format.js";
+import { bytes, counted, duration, number, percent, rate, words } from "./format.js";
 
 const SHOWN_CLASSES = 8, SHOWN_CHANNELS = 24, MOST_ROWS = 1000;
 
@@ -20,10 +20,7 @@ export async function overviewPage({ signal }) {
         figure(number(counts.annotation_occurrences), "fields and events"), figure(number(tasks), "tasks"), figure(bytes(info.bytes), "stored")),
       h("div.pair", card("Card", cardFacts(info)), lengths(info)),
       channels(info.channels),
-      list("Fields", info.fields, (field) => summary(field.name, `${field.type}, in ${counted(field.records, "record")}`,
-        // Values that all differ are no classes.
-        field.classes?.length === field.count && field.count > SHOWN_CLASSES ? null : field.classes,
-        (value) => url("/records", { field: field.name, value }))),
+      list("Fields", info.fields, fieldSummary),
       list("Events", info.events, (event) => summary(event.name, `${number(event.count)} in ${counted(event.records, "record")}`, event.classes)),
       list("Tasks", info.tasks, (task) => summary(`${words(task.type)} ${task.target_schema ?? ""}`,
         [counted(task.count, "task"), (task.splits ?? []).map(({ value, count }) => [" ", tag(value), ` ${number(count)}`])], task.classes)),
@@ -63,7 +60,7 @@ function channels(rows) {
     { name: "Channel", cell: (c) => h("strong", c.name) },
     { name: "Unit", cell: (c) => c.unit || h("span.muted", "unknown") },
     { name: "Type", cell: (c) => c.dtype },
-    { name: "Rate", cell: (c) => c.rates.join(", ") },
+    { name: "Rate", cell: (c) => c.rates.map(rate).join(", ") },
     { name: "Steps", isNumber: true, cell: (c) => number(c.min_steps) + (c.max_steps > c.min_steps ? ` to ${number(c.max_steps)}` : "") },
     { name: "Records", isNumber: true, cell: (c) => number(c.records) },
     { name: "Missing", cell: (c) => (c.null === null ? h("span.muted", "not recorded") : h("span.share.missing", bar(c.null), percent(c.null))) },
@@ -71,6 +68,12 @@ function channels(rows) {
   const rest = rows.slice(SHOWN_CHANNELS);
   return rows.length > 0 && card("Channels", table(columns, rows.slice(0, SHOWN_CHANNELS)),
     rest.length > 0 && h("details", h("summary", `${number(rest.length)} more`), table(columns, rest), cutOff(rows)));
+}
+
+function fieldSummary({ name, type, records, count, classes }) {
+  const allDiffer = classes?.length === count && count > SHOWN_CLASSES;
+  const note = `${words(type)}, in ${counted(records, "record")}${allDiffer ? ", all different" : ""}`;
+  return summary(name, note, allDiffer ? null : classes, (value) => url("/records", { field: name, value }));
 }
 
 function summary(name, note, classes, addressOf) {

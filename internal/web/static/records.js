@@ -38,8 +38,8 @@ function recordList({ records, total, ...paging }) {
   if (!total) return card(null, h("p.empty", chosen.search || chosen.field ? "No record matches." : "This dataset has no records."));
   const names = [...new Set(records.flatMap(({ fields }) => fields.map(({ name }) => name)))].slice(0, FIELD_COLUMNS);
   const columns = [
-    { name: "Record", cell: (r) => h("a.opens", { href: url(`/records/${r.id}`, chosen) }, r.key || r.id) },
-    { name: "ID", isNumber: true, cell: (r) => h("span.muted", r.id) },
+    { name: "Record", cell: (r) => h("a.opens", { href: url(`/records/${r.id}`, chosen) }, r.name) },
+    some((r) => r.name !== r.id) && { name: "ID", isNumber: true, cell: (r) => h("span.muted", r.id) },
     some((r) => r.splits.length) && { name: "Split", cell: (r) => r.splits.map(tag) },
     some((r) => r.clock) && { name: "Start", cell: (r) => startOf(r.clock) },
     some((r) => r.duration !== null) && { name: "Duration", isNumber: true, cell: (r) => r.duration !== null && duration(r.duration) },
@@ -59,11 +59,11 @@ export async function recordPage({ signal }, id) {
   const neighbour = (other) => other && url(`/records/${other}`, chosen);
   const fields = [["start", startOf(record.clock)], ...record.fields.map(({ name, value }) => [name, value])];
   return {
-    title: record.key || `Record ${id}`,
+    title: `Record ${record.name}`,
     content: [
       h("div.title",
-        h("h1", h("a", { href: url("/records", { ...chosen, page: record.page > 1 ? record.page : null }) }, "Records"), record.key || record.id),
-        h("span.muted", `ID ${record.id}`),
+        h("h1", h("a", { href: url("/records", { ...chosen, page: record.page > 1 ? record.page : null }) }, "Records"), record.name),
+        record.name !== record.id && h("span.muted", `ID ${record.id}`), record.split !== "" && tag(record.split),
         h("div.steps", step("Previous", neighbour(record.previous), "p"),
           record.place > 0 && h("span.muted", `${number(record.place)} of ${number(record.total)}`), step("Next", neighbour(record.next), "n"))),
       h("div.inline", facts(fields.filter(isBrief))),

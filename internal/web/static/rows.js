@@ -3,7 +3,7 @@
 // A view is {from, to, width, ticks, bands}, where width counts the pixels from `from` to `to`.
 
 import { h } from "./dom.js";
-import { number, rounded } from "./format.js";
+import { number, rate, rounded } from "./format.js";
 
 /** The pixels left and right of the plots. style.css has them too. */
 export const GUTTER = 64, MARGIN = 16;
@@ -64,17 +64,19 @@ export class TrackRow {
 
   constructor(track, onChoose) {
     this.track = track;
+    this.height = ROW_HEIGHT * Math.max(track.rows.length, 1);
     this.canvas = h("canvas", { role: "img", "aria-label": `${number(track.count)} of ${track.name}` });
     this.readout = h("output");
     this.button = h("button.name", { type: "button", title: `Show ${track.name} behind the channels`, onclick: onChoose }, track.name);
-    const notes = [track.kind !== "splits" && `${number(track.count)} ${track.count === 1 ? track.kind.slice(0, -1) : track.kind}`, track.signals && `on ${track.signals.join(", ")}`];
+    const notes = [track.kind !== "splits" && `${number(track.count)} ${track.count === 1 ? track.kind.slice(0, -1) : track.kind}`,
+      track.signals && `on ${track.signals.join(", ")}`, track.outside && `(${number(track.outside)} outside the signals)`];
     this.element = h("div.row.track",
       h("div.heading", this.button, h("span.muted", notes.filter(Boolean).join(" ")), this.readout),
       h("div.values", track.rows.map((text) => h("div", { title: text }, text))), this.canvas);
   }
 
   draw(view) {
-    const { track, marks } = this, context = blankCanvas(this.canvas, view, ROW_HEIGHT * Math.max(track.rows.length, 1));
+    const { track, marks } = this, context = blankCanvas(this.canvas, view, this.height);
     this.button.setAttribute("aria-pressed", view.bands === this);
     marks.forEach((row, i) => {
       context.fillStyle = rowColour(track, i);
@@ -90,7 +92,7 @@ export class TrackRow {
     const { track, marks } = this;
     if (track.signals && !track.signals.some((name) => lane.name === name || lane.name.startsWith(`${name}[`))) return;
     if (!track.intervals && marks.flat().length > view.width / 8) return;
-    context.globalAlpha = track.intervals ? 0.13 : 0.35;
+    context.globalAlpha = track.intervals ? 0.11 : 0.35;
     marks.forEach((row, i) => {
       context.fillStyle = rowColour(track, i);
       fillMarks(context, view, row, 0, height);
@@ -104,8 +106,9 @@ export class TrackRow {
 }
 
 function laneLabel(lane, readout) {
-  return h("div.label", h("div.name", { title: lane.name }, lane.name),
-    h("div.muted", [lane.unit !== "dimensionless" && lane.unit, lane.note.replace(/^([\d.]+)(?=[a-zA-Z]+$)/, "$1 ")].filter(Boolean).join(" · ")), readout);
+  const notes = [lane.shape && `range of ${lane.shape.join("×")}`, lane.unit !== "dimensionless" && lane.unit, lane.rate !== "ordinal" && rate(lane.rate)];
+  const note = notes.filter(Boolean).join(" · ");
+  return h("div.label", h("div.name", { title: lane.name }, lane.name), h("div.muted", { title: note }, note), readout);
 }
 
 /** A signal of free text: a tick for each step, with its words where there is room. */
@@ -163,26 +166,25 @@ function tickTexts(values) {
 
 /** A channel of numbers or categories. */
 export class LaneRow {
-  data = { x: [], min: [], max: [], missing: [] };
-
   constructor(lane, height, horizon) {
     Object.assign(this, { lane, height, horizon, readout: h("output"), holder: h("div", { role: "img", "aria-label": lane.name }) });
     this.holder.style.height = `${height}px`;
+    this.trace = { x: [], min: [], max: [], missing: [] };
     this.element = h("div.row.lane", laneLabel(lane, this.readout), this.holder);
   }
 
   set trace(trace) {
     this.data = trace;
-    this.line = lineOf(trace);
+    this.line = this.lane.shape ? [trace.x, trace.min, trace.max] : lineOf(trace);
   }
 
   draw(view) {
     this.view = view;
     const width = GUTTER + view.width + MARGIN;
-    this.plot ??= new uPlot({ width, height: this.height, ...this.options() }, [[], []], this.holder);
+    this.plot ??= new uPlot({ width, height: this.height, ...this.options() }, this.line, this.holder);
     this.plot.batch(() => {
       if (this.plot.width !== width) this.plot.setSize({ width, height: this.height });
-      this.plot.setData(this.line ?? [[], []], false);
+      this.plot.setData(this.line, false);
       this.plot.setScale("x", { min: view.from, max: view.to });
     });
   }
@@ -201,17 +203,18 @@ export class LaneRow {
         y: { range: (_, least, most) => (categories ? [-0.5, categories.length - 0.5] : valueRange(least, most)) },
       },
       axes: [{ show: false }, {
-        size: GUTTER, gap: 6, space: 20, font: FONT, stroke: colour("muted"), grid, ticks: { show: false },
+        size: GUTTER, gap: 6, space: Math.min(Math.max(this.height / 5, 15), 30), font: FONT, stroke: colour("muted"), grid, ticks: { show: false },
         filter: (plot, splits) => splits.map((value) => (Math.abs(plot.valToPos(value, "y") - this.height / 2) < this.height / 2 - 5 ? value : null)),
         ...(levels ? { ...levels, filter: (_, splits) => splits } : { values: (_, splits) => this.labels(splits) }),
       }],
-      series: [{}, {
+      series: [{}, ...this.line.slice(1).map(() => ({
         stroke: line, width: 1.15, paths: categories ? uPlot.paths.stepped({ align: 1 }) : undefined,
         points: {
           size: 3.5, width: 0, fill: line, show: (_, __, first, last) => last - first < this.view.width / 7,
           filter: ({ data: [, values] }, _, showsAll) => (showsAll ? null : [...values.keys()].filter((i) => isLone(values, i))),
         },
-      }],
+      }))],
+      bands: this.lane.shape ? [{ series: [2, 1], fill: colour("selection") }] : [],
       hooks: { drawClear: [(plot) => this.drawBackground(plot)] },
     };
   }
