@@ -220,13 +220,16 @@ def _event_rows(record: Record, low: int, high: int) -> dict[tuple[str, str], li
 def _draw_events(
     rows: Mapping[tuple[str, str], list[tuple[int, int]]], top: Axes, lanes: list[Axes], unit: float
 ) -> None:
-    banded = next((name for (name, _), events in rows.items() if any(length for _, length in events)), None)
+    intervals = Counter(name for (name, _), events in rows.items() for _, length in events if length)
+    banded = next((name for name, count in intervals.items() if count > 1), None)
     for row, ((name, _), events) in enumerate(rows.items()):
         spans = [(start / unit, length / unit) for start, length in events]
         top.broken_barh(spans, (row - 0.35, 0.7), color=f"C{row}", linewidth=0.8)
         for axes in lanes if name == banded else ():
             _shade(axes, spans, f"C{row}", 0.13)
-    top.set_yticks(range(len(rows)), [_plain(f"{name}: {value}" if value else name, 32) for name, value in rows])
+    top.set_yticks(
+        range(len(rows)), [f"{_plain(name, 16)}: {_plain(value)}" if value else _plain(name) for name, value in rows]
+    )
     top.set_ylim(len(rows) - 0.4, -0.6)
 
 
@@ -319,7 +322,8 @@ def plot_example(example: Any, origin: Mapping[str, Any], index: int, channels: 
     lanes = _first_lanes([(g, c, name) for (g, c), name in zip(places, names, strict=True) if name in chosen])
     label = "" if origin["label"] is None else f", label {origin['label'] or 'none'}"
     figure, rows = _figure(
-        [_lane_height(len(lanes))] * len(lanes), f"{_record_name(origin['record_id'], origin['record_key'])}, example {index}{label}"
+        [_lane_height(len(lanes))] * len(lanes),
+        f"{_record_name(origin['record_id'], origin['record_key'])}, example {index}{label}",
     )
     for axes, (g, c, name) in zip(rows, lanes, strict=True):
         values, mask = arrays[g]
@@ -338,6 +342,6 @@ def plot_example(example: Any, origin: Mapping[str, Any], index: int, channels: 
                 not arrays[g][1].all() and "red: mask is false",
                 group["horizon"] and "green: future",
             ]
-            note = ", ".join(filter(None, notes))
+            note = ", ".join(str(note) for note in notes if note)
             _join(own, _plain(f"step ({note})" if note else "step", 100), (-0.5, max(len(arrays[g][0]), 1) - 0.5))
     return figure

@@ -137,7 +137,7 @@ export class Chart {
     const matches = [...this.chart.lanes.entries()].filter(([, lane]) => lane.name.toLowerCase().includes(text));
     this.first = first < matches.length ? first : 0;
     const chosen = matches.slice(this.first, this.first + LANES_AT_ONCE), end = this.first + chosen.length;
-    const height = Math.round(Math.min(Math.max((innerHeight - 240 - this.tracks.reduce((sum, row) => sum + row.height + 32, 0)) / chosen.length, 64), 220));
+    const height = Math.round(Math.min(Math.max((innerHeight - 240 - this.tracks.reduce((sum, row) => sum + row.height + 32, 0)) / chosen.length, 64), 320));
     for (const { row } of this.lanes) row.destroy?.();
     this.lanes = chosen.map(([index, lane]) => ({ index, row: lane.is_text ? new TextRow(lane) : new LaneRow(lane, height, this.chart.horizon) }));
     fill(this.rows, this.lanes.map(({ row }) => row.element), !chosen.length && text !== "" && h("p.empty", "No channel has such a name."));

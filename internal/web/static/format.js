@@ -58,12 +58,13 @@ export const startOf = (clock) => clock && instant(clock.start, clock.start % SE
 /** A stretch of a record, in time from its zero or in steps. */
 export function stretch({ timed, from, to }) {
   const resolution = [to > 2 * DAY ? DAY : SECOND, SECOND, 1e5, 1e4, 1e3, 1].find((size) => from % size === 0 && to % size === 0);
-  const place = (at) => (timed ? elapsed(at, resolution, to) : number(at));
+  const sign = to > 2 * MINUTE ? "+" : ""; // Without it, 12:30:00 would look like a time of day.
+  const place = (at) => (timed ? sign + elapsed(at, resolution, to) : number(at));
   return (timed ? "" : to > from ? "steps " : "step ") + (to > from ? `${place(from)} to ${place(to)}` : place(from));
 }
 
 /** Spells out a rate such as 250Hz or 1min. */
 export function rate(word) {
   const [, size, unit] = word.match(/^([\d.e+-]*\d)([a-zA-Z]+)$/) ?? [];
-  return !unit ? word : `${unit === "Hz" ? "" : "every "}${size} ${unit}`;
+  return word === "1s" ? "1 Hz" : !unit ? word : `${unit === "Hz" ? "" : "every "}${size} ${unit}`;
 }

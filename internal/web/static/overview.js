@@ -77,7 +77,9 @@ function fieldSummary({ name, type, records, count, classes }) {
 }
 
 function summary(name, note, classes, addressOf) {
-  const all = classes ?? [], most = Math.max(...all.map(({ count }) => count));
+  const areNumbers = classes?.every(({ value }) => Number.isFinite(Number(value)));
+  const all = areNumbers ? [...classes].sort((a, b) => a.value - b.value) : (classes ?? []);
+  const most = Math.max(...all.map(({ count }) => count));
   const bars = (some) => h("div.classes", some.map(({ value, count }) => [
     h(addressOf ? "a" : "span", { href: addressOf?.(value), title: value }, value), bar(count / most), h("span.number", number(count)),
   ]));

@@ -2,12 +2,13 @@
 //
 // A view is {from, to, width, ticks, bands}, where width counts the pixels from `from` to `to`.
 
+import { categoryScale, valueScale } from "./axis.js";
 import { h } from "./dom.js";
 import { number, rate, rounded } from "./format.js";
 
 /** The pixels left and right of the plots. style.css has them too. */
 export const GUTTER = 64, MARGIN = 16;
-const ROW_HEIGHT = 17, COLOURS = 10, FONT = "11px system-ui, sans-serif";
+const ROW_HEIGHT = 17, TEXT_HEIGHT = 58, COLOURS = 10, FONT = "11px system-ui, sans-serif";
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 const pixelOf = (view, place) => Math.min(Math.max(((place - view.from) / (view.to - view.from)) * view.width, -2), view.width + 2);
@@ -105,10 +106,10 @@ export class TrackRow {
   }
 }
 
-function laneLabel(lane, readout) {
+function laneLabel(lane, readout, height) {
   const notes = [lane.shape && `range of ${lane.shape.join("×")}`, lane.unit !== "dimensionless" && lane.unit, lane.rate !== "ordinal" && rate(lane.rate)];
-  const note = notes.filter(Boolean).join(" · ");
-  return h("div.label", h("div.name", { title: lane.name }, lane.name), h("div.muted", { title: note }, note), readout);
+  const given = notes.filter(Boolean), lines = height >= 45 + ROW_HEIGHT * given.length ? given : [given.join(" · ")];
+  return h("div.label", h("div.name", { title: lane.name }, lane.name), lines.map((line) => h("div.muted", { title: line }, line)), readout);
 }
 
 /** A signal of free text: a tick for each step, with its words where there is room. */
@@ -118,7 +119,7 @@ export class TextRow {
   constructor(lane) {
     this.canvas = h("canvas", { role: "img", "aria-label": lane.name });
     this.readout = h("output");
-    this.element = h("div.row.lane.text", laneLabel(lane, this.readout), this.canvas);
+    this.element = h("div.row.lane.text", laneLabel(lane, this.readout, TEXT_HEIGHT), this.canvas);
   }
 
   set trace({ x, min, texts }) {
@@ -127,7 +128,7 @@ export class TextRow {
   }
 
   draw(view) {
-    const context = blankCanvas(this.canvas, view, 56);
+    const context = blankCanvas(this.canvas, view, TEXT_HEIGHT);
     context.fillStyle = colour("line");
     fillMarks(context, view, this.marks, 20, 16);
     writeTexts(context, view, this.marks, 29);
@@ -152,30 +153,20 @@ function lineOf({ x, min, max }) {
   return [places, values];
 }
 
-function valueRange(least, most) {
-  if (least === null) return [0, 1];
-  const margin = most > least ? Math.max(0.08 * (most - least), 1e-12 * Math.abs(most)) : Math.abs(most) / 10 || 1;
-  return [least - margin, most + margin];
-}
-
-function tickTexts(values) {
-  const step = Math.abs(values[1] - values[0]) || Infinity, size = Math.max(...values.map(Math.abs));
-  const [scale, suffix] = size >= 1e7 && size < 1e10 && step >= 1e5 ? [1e6, "M"] : [1, ""];
-  return values.map((value) => (Math.abs(value) < step * 1e-6 && step < Infinity ? "0" : rounded(value / scale, 8) + suffix));
-}
-
 /** A channel of numbers or categories. */
 export class LaneRow {
   constructor(lane, height, horizon) {
     Object.assign(this, { lane, height, horizon, readout: h("output"), holder: h("div", { role: "img", "aria-label": lane.name }) });
     this.holder.style.height = `${height}px`;
     this.trace = { x: [], min: [], max: [], missing: [] };
-    this.element = h("div.row.lane", laneLabel(lane, this.readout), this.holder);
+    this.element = h("div.row.lane", laneLabel(lane, this.readout, height), this.holder);
   }
 
   set trace(trace) {
     this.data = trace;
-    this.line = this.lane.shape ? [trace.x, trace.min, trace.max] : lineOf(trace);
+    this.scale = this.lane.categories ? categoryScale(this.lane.categories, this.height) : valueScale(trace, this.height);
+    const [places, ...series] = this.lane.shape ? [trace.x, trace.min, trace.max] : lineOf(trace);
+    this.line = [places, ...series.map((values) => values.map((value) => (value === null ? null : this.scale.share(value))))];
   }
 
   draw(view) {
@@ -190,23 +181,12 @@ export class LaneRow {
   }
 
   options() {
-    const { categories } = this.lane, line = colour("line"), grid = { stroke: colour("grid"), width: 1 };
-    const levels = categories && {
-      splits: () => [...categories.keys()].filter((level) => level % Math.ceil((categories.length * 13) / this.height) === 0),
-      values: (_, splits) => splits.map((level) => (categories[level].length > 9 ? `${categories[level].slice(0, 8)}…` : categories[level])),
-    };
+    const { categories } = this.lane, line = colour("line");
     const isLone = (values, i) => values[i] !== null && (values[i - 1] ?? null) === null && (values[i + 1] ?? null) === null;
     return {
-      padding: [0, MARGIN, 0, 0], pxAlign: 0, legend: { show: false }, cursor: { show: false }, select: { show: false },
-      scales: {
-        x: { time: false, range: () => [this.view.from, this.view.to] },
-        y: { range: (_, least, most) => (categories ? [-0.5, categories.length - 0.5] : valueRange(least, most)) },
-      },
-      axes: [{ show: false }, {
-        size: GUTTER, gap: 6, space: Math.min(Math.max(this.height / 5, 15), 30), font: FONT, stroke: colour("muted"), grid, ticks: { show: false },
-        filter: (plot, splits) => splits.map((value) => (Math.abs(plot.valToPos(value, "y") - this.height / 2) < this.height / 2 - 5 ? value : null)),
-        ...(levels ? { ...levels, filter: (_, splits) => splits } : { values: (_, splits) => this.labels(splits) }),
-      }],
+      padding: [0, MARGIN, 0, GUTTER], pxAlign: 0, legend: { show: false }, cursor: { show: false }, select: { show: false },
+      scales: { x: { time: false, range: () => [this.view.from, this.view.to] }, y: { range: [0, 1] } },
+      axes: [{ show: false }, { show: false }],
       series: [{}, ...this.line.slice(1).map(() => ({
         stroke: line, width: 1.15, paths: categories ? uPlot.paths.stepped({ align: 1 }) : undefined,
         points: {
@@ -219,16 +199,19 @@ export class LaneRow {
     };
   }
 
-  labels(splits) {
-    const texts = tickTexts(splits.filter((value) => value !== null));
-    return splits.map((value) => (value === null ? null : texts.shift()));
-  }
-
   drawBackground({ ctx: context, bbox }) {
     const { view, height, data: { x, missing } } = this;
     context.save();
     context.translate(bbox.left, bbox.top);
     context.scale(uPlot.pxRatio, uPlot.pxRatio);
+    Object.assign(context, { font: FONT, textAlign: "right", textBaseline: "middle" });
+    for (const { value, text } of this.scale.ticks) {
+      const y = Math.round(height * (1 - this.scale.share(value)));
+      context.fillStyle = colour("muted");
+      context.fillText(text, -6, Math.min(Math.max(y, 7), height - 6), GUTTER - 8);
+      context.fillStyle = colour("grid");
+      context.fillRect(0, y, view.width, 1);
+    }
     context.beginPath();
     context.rect(0, 0, view.width, height);
     context.clip();

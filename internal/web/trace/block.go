@@ -33,25 +33,46 @@ func (b *block) join(next *block, longest int64) {
 	}
 }
 
-// segmentBlocks is how many blocks are summarised at once. A cancelled request loses at most this much work.
-const segmentBlocks = 4096
+const (
+	// A block of one level joins 1<<levelBits of the level below.
+	levels, levelBits = 4, 3
+	// segmentBlocks is how many blocks are summarised at once. A cancelled request loses at most this much work.
+	segmentBlocks = 4096
+)
 
-// block returns block b of each lane.
-func (r *Reducer) block(ctx context.Context, b int64) ([]block, error) {
+// segment holds blocks by level. The lanes of one block lie side by side.
+type segment [levels][]block
+
+// block returns block b of a level, for each lane.
+func (r *Reducer) block(ctx context.Context, level int, b int64) ([]block, error) {
 	n, segmentSteps := r.signal.Values.Len(), segmentBlocks*r.blockSteps
 	if r.segments == nil {
-		r.segments = make([][]block, (n-1)/segmentSteps+1)
+		r.segments = make([]*segment, (n-1)/segmentSteps+1)
 	}
-	s := b / segmentBlocks
+	each := int64(segmentBlocks) >> (levelBits * level)
+	s := b / each
 	if r.segments[s] == nil {
-		start := s * segmentSteps
-		blocks, err := r.summarize(ctx, start, min(start+segmentSteps, n))
+		blocks, err := r.summarize(ctx, s*segmentSteps, min((s+1)*segmentSteps, n))
 		if err != nil {
 			return nil, err
 		}
-		r.segments[s] = blocks
+		r.segments[s] = r.segmentOf(blocks)
 	}
-	return r.segments[s][int(b%segmentBlocks)*r.lanes:][:r.lanes], nil
+	return r.segments[s][level][int(b%each)*r.lanes:][:r.lanes], nil
+}
+
+func (r *Reducer) segmentOf(finest []block) *segment {
+	s := &segment{finest}
+	for level := 1; level < levels; level++ {
+		for i := range s[level-1] {
+			if finer, lane := &s[level-1][i], i%r.lanes; i/r.lanes%(1<<levelBits) == 0 {
+				s[level] = append(s[level], *finer)
+			} else {
+				s[level][len(s[level])-r.lanes+lane].join(finer, r.longest)
+			}
+		}
+	}
+	return s
 }
 
 func (r *Reducer) summarize(ctx context.Context, start, end int64) ([]block, error) {

@@ -1,6 +1,6 @@
 // Package trace reduces a signal to what a screen can show: the least and the greatest value in each column.
 //
-// Steps are summarised once, in blocks, so that a wide view reads no values and a narrow one reads few.
+// Steps are summarised once, in blocks of several sizes, so that a wide view reads no values and a narrow one reads few.
 package trace
 
 import (
@@ -42,7 +42,7 @@ type Reducer struct {
 	blockSteps      int64
 
 	turn     chan struct{} // a lock that a cancelled request stops waiting for
-	segments [][]block     // nil until first needed
+	segments []*segment    // each nil until first needed
 	// longest is the most time between two steps that is no gap, or 0 until it is known.
 	longest int64
 }
@@ -100,24 +100,40 @@ func (r *Reducer) Reduce(ctx context.Context, from, to int64, width int) ([]Trac
 		return nil, err
 	}
 	c := newColumns(r.lanes, (to-from-1)/int64(width)+1, r.longest)
-	// Steps from here on have not been added yet.
-	next := max(start-1, 0)
-	// A narrow view is read as it is, and does not wait for a summary.
-	if end-start >= r.blockSteps*int64(width) {
-		for b := (start + r.blockSteps - 1) / r.blockSteps; b*r.blockSteps < end; b++ {
-			lanes, err := r.block(ctx, b)
+	next := max(start-1, 0) // Steps from here on have not been added yet.
+	// add takes the blocks of a level that start in [first, last). In place of one that is wider than a column, as it
+	// may be on an irregular axis, it takes its parts.
+	var add func(level int, first, last int64) error
+	add = func(level int, first, last int64) error {
+		steps := r.blockSteps << (levelBits * level)
+		for b := (first + steps - 1) / steps; b*steps < last; b++ {
+			lanes, err := r.block(ctx, level, b)
+			switch {
+			case err != nil:
+			case lanes[0].last-lanes[0].first <= c.width:
+				err = r.eachStep(ctx, next, b*steps, c.width, c.add)
+				c.add(lanes)
+				next = (b + 1) * steps
+			case level > 0:
+				err = add(level-1, b*steps, min((b+1)*steps, last))
+			}
 			if err != nil {
-				return nil, err
+				return err
 			}
-			if lanes[0].last-lanes[0].first > c.width {
-				continue
-			}
-			if err := r.eachStep(ctx, next, b*r.blockSteps, c.width, c.add); err != nil {
-				return nil, err
-			}
-			c.add(lanes)
-			next = (b + 1) * r.blockSteps
 		}
+		return nil
+	}
+	// The coarsest level that fills the columns is used, and finer ones lead up to its first block. A narrow view is
+	// read as it is, and does not wait for a summary.
+	for level, first := 0, start; level < levels && end-start >= (r.blockSteps<<(levelBits*level))*int64(width); level++ {
+		last, coarser := end, r.blockSteps<<(levelBits*(level+1))
+		if level+1 < levels && end-start >= coarser*int64(width) {
+			last = (first + coarser - 1) / coarser * coarser
+		}
+		if err := add(level, first, last); err != nil {
+			return nil, err
+		}
+		first = last
 	}
 	if err := r.eachStep(ctx, next, min(end+1, r.signal.Values.Len()), c.width, c.add); err != nil {
 		return nil, err

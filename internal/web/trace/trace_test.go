@@ -34,7 +34,7 @@ func reduce(t *testing.T, r *Reducer, from, to int64, width int) []Trace {
 
 // randomSignal also returns the place of each step, and each lane's values with NaN for what is missing.
 func randomSignal(random *rand.Rand) (signal *timef.Signal, places []int64, lanes [][]float64) {
-	n, elements := 1+random.IntN([]int{50, 5000, 30_000}[random.IntN(3)]), []int{1, 1, 3}[random.IntN(3)]
+	n, elements := 1+random.IntN([]int{50, 5000, 30_000, 150_000}[random.IntN(4)]), []int{1, 1, 3}[random.IntN(3)]
 	data, valid := make([]float64, n*elements), slices.Repeat([]bool{true}, n)
 	for i := range data {
 		if data[i] = float64(random.IntN(2001) - 1000); random.IntN(3000) == 0 {
@@ -80,7 +80,7 @@ func randomSignal(random *rand.Rand) (signal *timef.Signal, places []int64, lane
 
 // Whatever steps a column starts and ends at, it must hold what a plain pass over them gives.
 func TestColumnsAgreeWithPlainReduction(t *testing.T) {
-	seeds := uint64(150)
+	seeds := uint64(100)
 	if testenv.Soak() {
 		seeds = 20_000
 	}
@@ -90,7 +90,7 @@ func TestColumnsAgreeWithPlainReduction(t *testing.T) {
 		r, last := New(signal, Options{MaxBlocks: []int64{0, 40}[random.IntN(2)]}), places[len(places)-1]
 		for range 4 {
 			from := random.Int64N(last+1) / int64(1+random.IntN(20))
-			to, width := from+1+random.Int64N(last+1), 1+random.IntN([]int{10, 300}[random.IntN(2)])
+			to, width := from+1+random.Int64N(last+1), 1+random.IntN([]int{3, 20, 300}[random.IntN(3)])
 			for lane, trace := range reduce(t, r, from, to, width) {
 				if err := compareWithPlain(&trace, places, lanes[lane], from, to, width); err != "" {
 					t.Fatalf("seed %d, %d columns of [%d, %d), lane %d: %s", seed, width, from, to, lane, err)
