@@ -145,7 +145,7 @@ func TestView(t *testing.T) {
 			{"GET", "http://127.0.0.1:8000/", nil, 200},
 			{"GET", "http://[::1]:8000/records/1", nil, 200},
 			{"HEAD", "http://LOCALHOST/static/app.js", nil, 200},
-			{"GET", "http://localhost/static/vendor/uPlot.LICENSE.txt", nil, 200},
+			{"GET", "http://localhost/static/uplot/LICENSE", nil, 200},
 			{"GET", "http://localhost/examples", []string{"Sec-Fetch-Site", "cross-site"}, 200},
 			{"GET", "http://localhost/api/overview", []string{"Sec-Fetch-Site", "cross-site"}, 403},
 			{"GET", "http://example.test/", nil, 403},
