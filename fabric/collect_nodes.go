@@ -32,13 +32,17 @@ func (c *collection) listWorks(ctx context.Context) error {
 	if len(works) > 1 {
 		progress.Note(ctx, "the volumes come from %d works; only nodes of one work merge", len(works))
 	}
-	// A dataset without origins shares no node with another, even with a copy of itself.
+	// A dataset without origins overlaps its own volumes. It shares no node with another, even with a copy of itself.
+	ofVolumes := len(works)
 	for _, p := range c.parts {
 		if p.hasLineage() {
 			continue
 		}
 		w := p.origins.works[0]
-		if find(w.ID) >= 0 {
+		if at := find(w.ID); at >= 0 && at < ofVolumes {
+			p.works = []int32{int32(at)}
+			continue
+		} else if at >= 0 {
 			w.ID += copyMark + c.name + "/" + p.name
 		}
 		p.works, works = []int32{int32(len(works))}, append(works, w)
