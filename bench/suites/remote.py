@@ -54,7 +54,7 @@ def run(ctx: Context) -> None:
         done = ctx.timeloom("batches", url, *flags, cores=2, env={"TIMELOOM_CACHE_SIZE": str(cache_bytes)})
         ctx.require_equal("examples of the epoch and records", done.result["examples"], records)
         counts = take_counts(url)
-        rows.append((label, done.wall, size / 1e6 / done.wall, counts["requests"], counts["bytes"] / size))
+        rows.append((label, done.wall, done.cpu, size / 1e6 / done.wall, counts["requests"], counts["bytes"] / size))
         return done, counts
 
     def compare(url: str, label: str, download: Run, must: float | None, cache_bytes: int = 10 * size) -> None:
@@ -74,4 +74,8 @@ def run(ctx: Context) -> None:
     with serving(slowlink, release, 0) as url:
         download = ctx.run(slowlink, "download", url, ctx.fresh("download"), cores=2)
         compare(url, "unlimited bandwidth", download, None)
-    ctx.table(f"{records:,} ECGs, {size / 1e6:,.0f} MB.", ("", "Seconds", "MB/s", "Requests", "Bytes over size"), rows)
+    ctx.table(
+        f"{records:,} ECGs, {size / 1e6:,.0f} MB.",
+        ("", "Seconds", "CPU seconds", "MB/s", "Requests", "Bytes over size"),
+        rows,
+    )

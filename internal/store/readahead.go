@@ -15,6 +15,9 @@ const (
 	longestLead = aheadRequests * blocksPerRequest
 	// lookupBlocks is how many blocks a reader may use before it is taken for more than a look-up.
 	lookupBlocks = 12
+	// longestGap is the most blocks that are fetched for lying between two of the last recentBlocks used.
+	longestGap   = 2 * blocksPerRequest
+	recentBlocks = 32
 	// readerGoneAfter is the pause in reading after which no new request is started.
 	readerGoneAfter = 2 * time.Second
 	cachePause      = time.Minute
@@ -22,10 +25,13 @@ const (
 	smallestCache = 4 * cache.BlockSize
 )
 
-// readAhead decides which blocks of a remote directory to fetch before they are asked for. It has two rules.
+// readAhead decides which blocks of a remote directory to fetch before they are asked for. It has three rules.
 //
 // A reader that has used a run of neighbouring blocks gets a lead of a quarter of the run, so what is wasted at the
 // end of a shuffled block is a small share of it.
+//
+// A reader that has just used two blocks near each other is taken to be shuffling a run that holds both, and gets
+// those between them.
 //
 // If all the files fit in the cache, nothing is ever fetched twice, and an epoch will want every block in whatever
 // order. Then the rest is fetched too, starting behind the latest misses, on a credit that grows with the square of
@@ -37,8 +43,9 @@ type readAhead struct {
 	room        int64 // the bytes that the files may take in the cache
 	total       int64 // of all known files
 	unfilled    []*remoteFile
-	leads       []span // wanted by the first rule, oldest first
-	misses      []span // where the second rule starts, newest last
+	leads       []span // wanted by the first two rules, oldest first
+	recent      []span // the blocks that were used last, newest last
+	misses      []span // where the third rule starts, newest last
 	usedBlocks  int64
 	spentBlocks int64
 	requests    int
@@ -105,6 +112,9 @@ func (a *readAhead) missed(f *remoteFile, first, end int64) {
 	const mostMisses = 64
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if a.total > a.room && f.history.used.has(first) {
+		f.history = history{} // the block has been evicted since, so this is another pass over the file
+	}
 	if !f.history.wanted.has(first) {
 		a.misses = append(a.misses[max(0, len(a.misses)-mostMisses):], span{f, end, f.blocks.Blocks()})
 	}
@@ -134,9 +144,27 @@ func (a *readAhead) used(f *remoteFile, index int64) {
 		if lead >= 2*blocksPerRequest {
 			end -= end % blocksPerRequest
 		}
-		a.leads = append(a.leads[max(0, len(a.leads)-aheadRequests):], span{f, index + 1, min(end, f.blocks.Blocks())})
+		a.want(span{f, index + 1, min(end, f.blocks.Blocks())})
 	}
+	a.wantGaps(f, index)
 	a.start()
+}
+
+func (a *readAhead) want(s span) {
+	a.leads = append(a.leads[max(0, len(a.leads)-aheadRequests):], s)
+}
+
+func (a *readAhead) wantGaps(f *remoteFile, index int64) {
+	reach, near := min(longestGap, a.room/cache.BlockSize/8), span{f, index, index + 1}
+	for _, other := range a.recent {
+		if other.file == f && max(other.first-index, index-other.first) <= reach {
+			near.first, near.end = min(near.first, other.first), max(near.end, other.end)
+		}
+	}
+	if a.usedBlocks > lookupBlocks && near.end-near.first > 2 {
+		a.want(near)
+	}
+	a.recent = append(a.recent[max(0, len(a.recent)-recentBlocks):], span{f, index, index + 1})
 }
 
 func (a *readAhead) start() {

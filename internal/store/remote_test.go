@@ -171,6 +171,25 @@ func TestCacheSmallerThanTheData(t *testing.T) {
 	}
 }
 
+func TestEveryPassOverDataBeyondTheCacheIsReadAhead(t *testing.T) {
+	const pagesPerBlock = cache.BlockSize / page
+	t.Setenv("TIMELOOM_CACHE_SIZE", "20MiB")
+	s := serveShard(t, 96)
+	dir := s.open()
+	for pass := range 2 {
+		s.Sent.Store(0)
+		var scattered []int
+		for block := 0; block < 16*3; block += 3 {
+			scattered = append(scattered, block*pagesPerBlock)
+		}
+		s.read(dir, scattered...)
+		if blocks := s.Sent.Load() / cache.BlockSize; blocks <= 16+4 || blocks > 16*3 {
+			t.Errorf("pass %d: reading every third block of 48 fetched %d", pass, blocks)
+		}
+		s.read(dir, s.epoch(96*pagesPerBlock, 1)[48*pagesPerBlock:]...) // which evicts those
+	}
+}
+
 func TestReadingWithoutACache(t *testing.T) {
 	s := serveShard(t, 4)
 	check(t, os.WriteFile(filepath.Join(s.cache, "remote"), nil, 0o600)) // in the way of the cache's directory
