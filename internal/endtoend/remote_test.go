@@ -13,6 +13,7 @@ import (
 
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
+	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -97,6 +98,9 @@ func TestRemoteBatchesEqualLocalOnes(t *testing.T) {
 			checkServer(t, server, server.URL+"/lab/noise/1.0.0")
 		})
 		t.Run("s3,"+string(backend), func(t *testing.T) {
+			if backend == timef.BackendZarr && !testenv.Soak() {
+				t.Skip("S3 serves Zarr's files as it does Parquet's")
+			}
 			server := remotetest.S3(t)
 			t.Setenv("TIMELOOM_TIMEOUT", "")
 			pushed := must(timeloom.Push(t.Context(), dir, fmt.Sprintf("s3://%s/r%d", remotetest.S3Bucket, rand.Uint32()), nil))

@@ -53,13 +53,18 @@ func TestImportInVolumesSettlesWhatSpansThem(t *testing.T) {
 		Time: "time", Fields: `s(?P<id>\d)`, On: "id", Label: "class", SkipBad: true,
 		Join: []string{side + "/sites.csv"}, Tasks: []string{side + "/tasks.csv"}, Events: []string{"weather=" + side + "/events.csv"},
 	}
-	for count, storage := range map[int]timeloom.StorageOptions{2: {Values: timef.BackendZarr}, 3: {Format: timef.FormatSchema3}, 6: {}} {
-		options.StorageOptions = storage
+	for count, storage := range map[int]timeloom.StorageOptions{2: {Values: timef.BackendZarr}, 3: {}, 6: {Format: timef.FormatSchema3}} {
+		if options.StorageOptions = storage; count != 3 && !testenv.Soak() {
+			continue
+		}
 		t.Run(fmt.Sprint(count), func(t *testing.T) { checkSameAsOneProcess(t, []string{dir}, count, options) })
 	}
 }
 
 func TestImportInVolumesOfRealFiles(t *testing.T) {
+	if !testenv.Soak() {
+		t.Skip("writes five datasets")
+	}
 	data := testenv.Shared(t, "data") + "/"
 	checkSameAsOneProcess(t, []string{data + "ts/JapaneseVowels_TRAIN.ts", data + "edf/short_psg.edf", data + "ptbxl/records100"}, 3, timeloom.ImportOptions{})
 }

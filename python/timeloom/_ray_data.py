@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -17,13 +18,16 @@ _BLOCK_BYTES = 16 << 20
 _MOST_ROWS_AT_A_TIME = 256
 _SAMPLED_ROWS = 8
 
+# A worker keeps the latest examples open for its next task, since opening may take a pass over the data.
+_latest: dict[uuid.UUID, Examples] = {}
+
 
 class ExamplesDatasource(Datasource):  # type: ignore[misc]
     """Examples travel to the tasks as a location and a recipe, and are opened there."""
 
     def __init__(self, examples: Examples) -> None:
         super().__init__()
-        self._examples, self._count = examples, examples._length
+        self._examples, self._count, self._identity = examples, examples._length, uuid.uuid4()
         sample = list(examples._read(range(0, self._count, self._count // _SAMPLED_ROWS + 1)))
         self._row_bytes = sum(map(_size, sample)) // max(1, len(sample)) + 1
 
@@ -37,7 +41,7 @@ class ExamplesDatasource(Datasource):  # type: ignore[misc]
         for start, stop in itertools.pairwise(self._count * share // shares for share in range(shares + 1)):
             rows = None if self._examples._is_filtered() else stop - start
             metadata = BlockMetadata(num_rows=rows, size_bytes=(stop - start) * self._row_bytes, exec_stats=None)
-            read = functools.partial(_blocks, self._examples, range(start, stop), at_a_time)
+            read = functools.partial(_blocks, self._identity, self._examples, range(start, stop), at_a_time)
             read.__name__ = "read_examples"  # type: ignore[attr-defined]
             tasks.append(ReadTask(read, metadata, per_task_row_limit=per_task_row_limit))
         return tasks
@@ -49,7 +53,10 @@ def _size(example: Any) -> int:
     return sum(value.nbytes if isinstance(value, np.ndarray) else len(str(value)) for value in example.values())
 
 
-def _blocks(examples: Examples, rows: range, at_a_time: int) -> Iterator[Any]:
+def _blocks(identity: uuid.UUID, examples: Examples, rows: range, at_a_time: int) -> Iterator[Any]:
+    if identity not in _latest:
+        _latest.clear()
+    examples = _latest.setdefault(identity, examples)
     for start in range(0, len(rows), at_a_time):
         if found := list(examples._read(rows[start : start + at_a_time])):
             keys = dict.fromkeys(key for example in found for key in example)
