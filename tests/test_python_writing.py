@@ -28,14 +28,18 @@ def small(tmp_path_factory):
 
 
 @pytest.mark.parametrize("release", ["rich/1.2.3", "tensors/0.1.0"])
-def test_all_that_timenet_wrote_can_be_written_again(shared, release, timenet_dump, tmp_path):
+def test_all_that_timenet_wrote_can_be_written_again(shared, release, tmp_path):
+    from timenet.reader import TimeFReader
+    from timenet.registry import DatasetVersion
+
     original = tl.open(shared / "data/timef/0.11.0/timeloom" / release)
     contents = original.read()
     with tl.create(tmp_path / "copy", card=contents.card, values=original.values_backend) as writer:
         writer.add_contents(contents)
     assert tl.open(tmp_path / "copy").read() == original.read()
-    if release.startswith("rich"):
-        assert len(timenet_dump(tmp_path / "copy")["tasks"]) == len(contents.tasks)
+    with TimeFReader(DatasetVersion.open_local(tmp_path / "copy")) as peer:
+        peer.verify()
+        assert len(peer.read().tasks) == len(contents.tasks)
 
 
 def test_imports_from_a_parent_are_found_by_its_ids_and_survive_a_copy(small, tmp_path):
@@ -52,6 +56,7 @@ def test_imports_from_a_parent_are_found_by_its_ids_and_survive_a_copy(small, tm
 
     assert small.ids_of_keys(tl.Record, [fourth.key, second.key]) == [4, 2]
     assert small.manifest() == json.loads((Path(small.location) / "manifest.json").read_text())
+    assert small.provenance() is None
     small.check_ids(tl.Record, [1, 4])
     with pytest.raises(tl.NotFoundError, match="5"):
         small.check_ids(tl.Record, [1, 5])

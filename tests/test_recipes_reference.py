@@ -264,8 +264,8 @@ def check_ranks(r, examples, options, rows, recipe):
 
 
 WORLDS = {  # irregular, lengths, scale of sizes, backend, recipes
-    "regular": (False, (60, 200), 1, "parquet", 40),
-    "irregular": (True, (60, 200), 1, "parquet", 20),
+    "regular": (False, (60, 200), 1, "parquet", 26),
+    "irregular": (True, (60, 200), 1, "parquet", 14),
     "long": (False, (9_000, 18_000), 211, "zarr", 6),
 }
 

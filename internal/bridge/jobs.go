@@ -53,6 +53,7 @@ func init() {
 		return nil, err
 	})
 	method("info", func(c *call, d *dataset, _ struct{}) (any, error) { return d.Info(c.ctx) })
+	method("provenance", func(c *call, d *dataset, _ struct{}) (any, error) { return d.Provenance(c.ctx) })
 	method("sql", func(c *call, d *dataset, arguments struct{ Query string }) (any, error) {
 		return c.attachTable(d.SQL(c.ctx, arguments.Query))
 	})

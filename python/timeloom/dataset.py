@@ -324,6 +324,11 @@ class Dataset:
         info: dict[str, Any] = self._call("info")[0]
         return info
 
+    def provenance(self) -> dict[str, Any] | None:
+        """Say what a volume or a collection was made from. Any other dataset gives None."""
+        provenance: dict[str, Any] | None = self._call("provenance")[0]
+        return provenance
+
     def sql(self, query: str) -> pyarrow.Table:
         """Run one SELECT over the views records, signals, annotations, tasks and targets."""
         return self._table("sql", query=query)
