@@ -17,7 +17,7 @@ LENGTHS = [9000 + 700 * (n % 5) for n in range(60)]
 
 
 def series(record):
-    values = np.arange(LENGTHS[record], dtype="f4") + 20_000 * record + 1
+    values = np.arange(LENGTHS[record], dtype="f4") + np.float32(20_000 * record + 1)
     values[record::1000] = np.nan
     return values
 
