@@ -303,7 +303,7 @@ func (e *editor) report(ctx context.Context) {
 	e.summarizeFacts()
 	var fields, added []string
 	for _, field := range e.summary.Fields {
-		if _, had := e.stored[field.Name]; !had {
+		if _, had := e.stored[field.Name]; !had && e.changing[strings.ToLower(field.Name)] {
 			fields = append(fields, field.Name)
 		}
 	}
