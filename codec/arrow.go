@@ -8,6 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/timeloom/timeloom/internal/arrowcheck"
 )
 
 // Arrow is Arrow's IPC format, with rows as for [Parquet]. It reads both files and streams.
@@ -91,15 +93,15 @@ func (c Arrow) read(r io.Reader, rowsAreKept bool) Rows {
 				return asMalformed("Arrow", err)
 			}
 		}
-		checked, err := withCheckedSchema(input)
+		checked, err := arrowcheck.Stream(input)
 		if err != nil {
-			return err
+			return schemaFault(err)
 		}
 		stream := &endWatcher{r: checked}
 		var reader *ipc.Reader
 		err = guarded("Arrow", func() (err error) {
 			reader, err = ipc.NewReader(stream, ipc.WithAllocator(&boundedAllocator{limit: size.limit}),
-				ipc.WithBodySizeLimit(0), ipc.WithMetadataSizeLimit(maxSchemaBytes))
+				ipc.WithBodySizeLimit(0), ipc.WithMetadataSizeLimit(arrowcheck.MaxSchemaBytes))
 			return err
 		})
 		if err != nil {
@@ -124,6 +126,16 @@ func (c Arrow) read(r io.Reader, rowsAreKept bool) Rows {
 		}
 		return err
 	})
+}
+
+func schemaFault(err error) error {
+	switch {
+	case errors.Is(err, arrowcheck.ErrTooDeep):
+		return errColumnsTooDeep
+	case errors.Is(err, arrowcheck.ErrUnion):
+		return unsupported("Arrow's %v", err)
+	}
+	return asMalformed("Arrow", err)
 }
 
 // endWatcher notes whether the input ran out. A whole stream ends with a marker before that.

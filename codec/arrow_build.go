@@ -10,6 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/timeloom/timeloom/internal/arrowcheck"
 )
 
 // A batch of rows ends at either bound, which keeps memory small and Arrow's 32-bit offsets safe.
@@ -18,8 +20,7 @@ const (
 	batchBytes = 16 << 20
 )
 
-// maxColumnDepth is how deep Arrow's own readers let types nest.
-const maxColumnDepth = 60
+const maxColumnDepth = arrowcheck.MaxDepth
 
 var errColumnsTooDeep = fmt.Errorf("%w: columns are nested more than %d deep", ErrLimit, maxColumnDepth)
 

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -11,7 +10,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
@@ -21,6 +19,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/timeloom/timeloom/internal/arrowcheck"
 )
 
 // Parquet is a Parquet file whose rows are mappings. A row read back has every column, with null for a key it lacked.
@@ -265,10 +265,9 @@ func (f *parquetFile) next() (arrow.RecordBatch, error) {
 
 // withZonesAndDurations restores from the stored Arrow schema what Parquet's own types do not say about values.
 func withZonesAndDurations(read *arrow.Schema, encoded string) (*arrow.Schema, error) {
-	message := base64.NewDecoder(base64.RawStdEncoding, strings.NewReader(strings.TrimRight(encoded, "=")))
-	stream, err := withCheckedSchema(bufio.NewReader(message))
+	stream, err := arrowcheck.Stored(encoded)
 	if err != nil {
-		return nil, err
+		return nil, schemaFault(err)
 	}
 	stored, err := ipc.NewReader(stream)
 	if err != nil {

@@ -2,6 +2,7 @@
 package columnar
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
+	"github.com/timeloom/timeloom/internal/arrowcheck"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/table"
 )
@@ -95,6 +97,11 @@ func openParquet(ctx context.Context, content *io.SectionReader) (batches, error
 	if err != nil {
 		return batches{}, err
 	}
+	if stored := parquetFile.MetaData().KeyValueMetadata().FindValue("ARROW:schema"); stored != nil {
+		if _, err := arrowcheck.Stored(*stored); err != nil {
+			return batches{}, err
+		}
+	}
 	var perRow int64 = 1
 	for _, group := range parquetFile.MetaData().RowGroups {
 		var values int64
@@ -118,13 +125,20 @@ func openArrow(_ context.Context, content *io.SectionReader) (batches, error) {
 	allocator := ipc.WithAllocator(allocatorFor(content))
 	magic := make([]byte, len(arrowMagic))
 	if _, err := content.ReadAt(magic, 0); err == nil && string(magic) == arrowMagic {
+		if err := arrowcheck.File(content); err != nil {
+			return batches{}, err
+		}
 		reader, err := ipc.NewFileReader(content, allocator)
 		if err != nil {
 			return batches{}, err
 		}
 		return batches{schema: reader.Schema(), reader: reader}, nil
 	}
-	reader, err := ipc.NewReader(content, allocator)
+	stream, err := arrowcheck.Stream(bufio.NewReader(content))
+	if err != nil {
+		return batches{}, err
+	}
+	reader, err := ipc.NewReader(stream, allocator)
 	if err != nil {
 		return batches{}, err
 	}

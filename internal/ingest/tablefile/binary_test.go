@@ -2,7 +2,9 @@ package tablefile
 
 import (
 	"archive/zip"
+	"errors"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,10 +15,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
+	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/table/tabletest"
+	"github.com/timeloom/timeloom/internal/testenv"
 )
 
-// columnarCases returns a wide table and one of lists, each as Parquet and as an Arrow stream.
+// columnarCases returns a wide table and one of lists, each as Parquet, and as an Arrow stream and file.
 func columnarCases(t testing.TB) (parquetCases, arrowCases cases) {
 	for _, table := range []struct {
 		name, rows, want string
@@ -34,10 +38,13 @@ func columnarCases(t testing.TB) (parquetCases, arrowCases cases) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var file, stream strings.Builder
-		_ = pqarrow.WriteTable(array.NewTableFromRecords(schema, []goarrow.RecordBatch{batch}), &file, 10, nil, pqarrow.DefaultWriterProps())
+		var file, stream, feather strings.Builder
+		_ = pqarrow.WriteTable(array.NewTableFromRecords(schema, []goarrow.RecordBatch{batch}), &file, 10, nil, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema()))
 		writer := ipc.NewWriter(&stream, ipc.WithSchema(schema))
 		_, _ = writer.Write(batch), writer.Close()
+		fileWriter, _ := ipc.NewFileWriter(&feather, ipc.WithSchema(schema))
+		_, _ = fileWriter.Write(batch), fileWriter.Close()
+		arrowCases = append(arrowCases, tabletest.Case{Name: table.name + " as a file", Content: feather.String(), Want: table.want})
 		parquetCases = append(parquetCases, tabletest.Case{Name: table.name, Content: file.String(), Want: table.want})
 		arrowCases = append(arrowCases, tabletest.Case{Name: table.name, Content: stream.String(), Want: table.want})
 	}
@@ -77,6 +84,35 @@ func TestBinaryTables(t *testing.T) {
 	tabletest.Run(t, workbook, cases{{
 		Name: "workbook", Content: zipWorkbook(workbookParts[0], workbookParts[1], workbookParts[2]), Want: "2020-01-01 @12h v:float64=1.5,_",
 	}})
+}
+
+// The library trusts the lengths in a file, and running out of memory cannot be recovered from.
+func TestADamagedByteDoesNotEndTheProcess(t *testing.T) {
+	parquetCases, arrowCases := columnarCases(t)
+	stride, file := 11, tabletest.File(t, "", nil)
+	if testenv.Soak() {
+		stride = 1
+	}
+	for format, seeds := range map[*format]cases{parquet: parquetCases, arrow: arrowCases} {
+		for _, seed := range seeds {
+			refused := 0
+			for at := 0; at < len(seed.Content); at += stride {
+				for _, flip := range []byte{0x10, 0x7f} {
+					damaged := []byte(seed.Content)
+					damaged[at] ^= flip
+					if err := errors.Join(file.Close(), os.WriteFile(file.Path, damaged, 0o644)); err != nil {
+						t.Fatal(err)
+					}
+					if _, err := tabletest.Describe(t, format, file, &raw.Options{}); err != nil {
+						refused++
+					}
+				}
+			}
+			if refused == 0 {
+				t.Errorf("no damage to %s (%s) was found", seed.Name, format.name)
+			}
+		}
+	}
 }
 
 func FuzzParquet(f *testing.F) {
