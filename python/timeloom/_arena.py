@@ -10,7 +10,7 @@ import weakref
 
 import numpy as np
 
-from ._channel import Bytes
+from ._channel import Bytes, memory_file
 
 ARENA_BYTES = 512 << 20
 
@@ -76,9 +76,7 @@ def _map_privately(address: int, size: int) -> None:
 
 def new_arena() -> Arena | None:
     """Return an arena, whose file the caller closes, unless the system or a limit on this process forbids one."""
-    try:
-        file = os.memfd_create("timeloom-batches")
-    except (AttributeError, OSError):
+    if (file := memory_file(b"timeloom-batches")) is None:
         return None
     try:
         return Arena(file)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import json
 import mmap
 import os
@@ -27,10 +28,20 @@ _HEADER = struct.Struct("<II")
 _open_channels: weakref.WeakSet[Channel] = weakref.WeakSet()
 
 
+# Conda's builds of Python lack os.memfd_create, although the C library has it.
+_memfd_create = getattr(ctypes.CDLL(None), "memfd_create", None)
+_CLOSE_ON_EXEC = 1
+
+
+def memory_file(label: bytes) -> int | None:
+    """Open memory that has no path, so that nothing is left behind and /dev/shm's limit does not apply, if possible."""
+    file = -1 if _memfd_create is None else int(_memfd_create(label, _CLOSE_ON_EXEC))
+    return None if file < 0 else file
+
+
 def _shared_file() -> int:
-    """Open memory that has no name, so that nothing is left behind and /dev/shm's limit does not apply."""
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create("timeloom-ring")
+    if (memory := memory_file(b"timeloom-ring")) is not None:
+        return memory
     with tempfile.TemporaryFile() as file:
         return os.dup(file.fileno())
 
