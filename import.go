@@ -2,10 +2,13 @@ package timeloom
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/internal/target"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -112,6 +115,9 @@ func Import(ctx context.Context, files []string, dir string, opts *ImportOptions
 		}
 		return &ImportResult{ImportSummary: *summary}, nil
 	}
+	if err := options.checkReplaced(dir, files); err != nil {
+		return nil, err
+	}
 	settings := options.writerOptions(dir)
 	settings.Card, settings.Infer, settings.FreshRecords = options.Card, true, true
 	writer, err := release.NewWriter(ctx, settings)
@@ -128,4 +134,19 @@ func Import(ctx context.Context, files []string, dir string, opts *ImportOptions
 		return nil, err
 	}
 	return &ImportResult{ImportSummary: *summary, Manifest: manifest}, nil
+}
+
+// checkReplaced keeps Force from deleting the files that are being imported.
+func (o *ImportOptions) checkReplaced(dir string, files []string) error {
+	if !o.Force {
+		return nil
+	}
+	inputs := slices.Concat(files, o.Join, o.Tasks)
+	for _, events := range o.Events {
+		inputs = append(inputs, events[strings.Index(events, "=")+1:])
+	}
+	if err := target.CheckInputs(dir, inputs); err != nil {
+		return timef.Errorf(timef.ErrExists, "%w", err)
+	}
+	return nil
 }

@@ -94,11 +94,12 @@ func (c *Catalog) EachRecord(ctx context.Context, visit func(*RecordRow) error) 
 	// Only a hash of each spec passes through the sort.
 	byHash := map[int64]*timef.Spec{}
 	const specHash = "(hash(" + specColumns + ") >> 1)::BIGINT"
-	err := c.each(ctx, "SELECT "+specHash+", min(signal_id), "+specColumns+" FROM signals GROUP BY ALL", func(row *duck.Rows) (err error) {
-		if byHash[row.Int(0)] != nil {
+	err := c.each(ctx, "SELECT "+specHash+", min(signal_id), "+specColumns+" FROM signals GROUP BY ALL", func(row *duck.Rows) error {
+		spec, err := specs.read(row, 2)
+		if known := byHash[row.Int(0)]; err == nil && known != nil && known != spec {
 			return c.corrupt("signal %d has a spec that cannot be told from another", row.Int(1))
 		}
-		byHash[row.Int(0)], err = specs.read(row, 2)
+		byHash[row.Int(0)] = spec
 		return c.wrong("signal", row.Int(1), err)
 	})
 	if err != nil {

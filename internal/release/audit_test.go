@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/timeloom/timeloom/internal/catalog/duck"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/testenv"
@@ -160,4 +162,45 @@ func TestAStrangersDatabaseRunsNoCode(t *testing.T) {
 	check(os.WriteFile(filepath.Join(base, "control.duckdb.wal"), bytes.Repeat([]byte{1}, 64), 0o666))
 	_, err := open(t, base).RecordIDs(t.Context())
 	fails(t, err, timef.ErrFormat, "write-ahead log")
+}
+
+// Whatever the cells hold, every way of reading ends with a result or with an error of a known kind.
+func TestOddCellsNeverCrashARead(t *testing.T) {
+	for _, format := range bothFormats {
+		t.Run(string(format), func(t *testing.T) {
+			t.Parallel()
+			base := write(t, release.WriterOptions{Format: format}, func(w *release.Writer) { fillRuns(t, w) })
+			db := must(duck.Open(duck.Config{MemoryBytes: 256 << 20, SpillDir: t.TempDir()}))
+			defer db.Close()
+			check(db.Exec(t.Context(), "ATTACH "+duck.Quote(base+"/control.duckdb")+" AS d (READ_ONLY)"))
+			columns := must(db.Texts(t.Context(), `SELECT concat_ws(' ', table_name, column_name, data_type) FROM duckdb_columns()
+				JOIN (SELECT table_oid FROM duckdb_tables() WHERE estimated_size > 0) USING (table_oid) ORDER BY 1`))
+			for seed := range 2 * seeds(1) {
+				g := newGenerator(seed, false, false)
+				var script string
+				for range 2 {
+					column := strings.Fields(pick(g, columns...))
+					script += fmt.Sprintf(`ALTER TABLE %[1]s ALTER "%[2]s" DROP NOT NULL; UPDATE %[1]s SET "%[2]s" = TRY_CAST(%[4]s AS %[3]s) WHERE rowid %% 2 = %[5]d;`,
+						column[0], column[1], column[2], pick(g, "NULL", "'0'", "'-1'", "'2'", "'9223372036854775807'", "'[0, NULL]'"), g.IntN(2))
+				}
+				t.Log(script)
+				readEveryWay(t, open(t, altered(t, base, script)))
+			}
+		})
+	}
+}
+
+func readEveryWay(t *testing.T, r *release.Reader) {
+	ctx, ignore := t.Context(), func(arrow.RecordBatch) error { return nil }
+	defer r.Close()
+	_, readErr := r.ReadAll(ctx, timef.AllEager())
+	_, indexErr := r.Index(ctx)
+	_, summaryErr := r.Summarize(ctx)
+	_, verifyErr := r.Verify(ctx, false, 1)
+	errs := []error{readErr, indexErr, summaryErr, verifyErr, r.TaskTable(ctx, release.TaskFilter{}, ignore), r.AnnotationTable(ctx, "", ignore)}
+	for i, err := range errs {
+		if err != nil && (!errors.Is(err, timef.ErrFormat) && !errors.Is(err, timef.ErrInvalid) || verifyErr == nil) {
+			t.Errorf("read %d gives %v, and verifying %v", i, err, verifyErr)
+		}
+	}
 }

@@ -110,12 +110,21 @@ func (p Policy) Check(dir string) (write bool, err error) {
 	case !p.IsReplaceable(dir):
 		return false, existsError(dir + " holds other files than a dataset, which even --force does not delete; choose another output")
 	}
-	for _, input := range p.Inputs {
-		if contains(dir, input) {
-			return false, existsError(fmt.Sprintf("replacing %s would delete the input %s; choose another output", dir, input))
+	err = CheckInputs(dir, p.Inputs)
+	return err == nil, err
+}
+
+// CheckInputs refuses to replace a directory that holds one of the inputs, which may be patterns.
+func CheckInputs(dir string, inputs []string) error {
+	for _, input := range inputs {
+		matches, _ := filepath.Glob(input) // A name that is no pattern stands for itself.
+		for _, path := range append(matches, input) {
+			if contains(dir, path) {
+				return existsError(fmt.Sprintf("replacing %s would delete the input %s; choose another output", dir, path))
+			}
 		}
 	}
-	return true, nil
+	return nil
 }
 
 func isOccupied(dir string) (bool, error) {
