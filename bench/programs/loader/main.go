@@ -8,6 +8,7 @@ import (
 	"flag"
 	"log"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -27,6 +28,7 @@ func main() {
 	if *overflow != "" {
 		records, opts, summarise = sequences(*count, loader.Overflow(*overflow), *bins)
 	}
+	runtime.GC() // as testing.B does, so that making the records is not timed
 	began := time.Now()
 	l, err := loader.New(loader.Slice(records), opts)
 	if err != nil {
