@@ -54,9 +54,11 @@ def grain_packs(count: int, overflow: str, bins: int) -> list[int]:
 def run(ctx: Context) -> None:
     program = ctx.go_build("./bench/programs/loader")
     count = ctx.size(200_000, quick=2000)
-    ours, peer = ctx.run(program, "-records", count, repeat=3), ctx.call(grain_batches, count)
-    ctx.require_equal("batches", ours.result["summary"], peer.result)
-    ctx.compare("Shuffle, map and batch small records", "Grain", ours, peer, must=20)
+    peer = ctx.call(grain_batches, count)
+    for form, flags in ("maps", ()), ("structs", ("-structs",)):
+        ours = ctx.run(program, "-records", count, *flags, repeat=3)
+        ctx.require_equal("batches", ours.result["summary"], peer.result)
+        ctx.compare(f"Shuffle, map and batch small records, kept as {form}", "Grain", ours, peer, must=20)
 
     count = ctx.size(50_000, quick=1000)
     for overflow, bins in ("split", 0), ("first_fit", 100), ("best_fit", 100):

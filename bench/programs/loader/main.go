@@ -22,15 +22,23 @@ func main() {
 	count := flag.Int("records", 100_000, "records in the source")
 	overflow := flag.String("pack", "", "pack with this overflow, in place of shuffle, map and batch")
 	bins := flag.Int("bins", 0, "open packs")
+	typed := flag.Bool("structs", false, "keep small records as structs, which the map makes into mappings")
 	flag.Parse()
 
-	records, opts, summarise := smallRecords(*count)
-	if *overflow != "" {
-		records, opts, summarise = sequences(*count, loader.Overflow(*overflow), *bins)
+	var source loader.Source
+	var opts *loader.Options
+	summarise := labelsTimesValues
+	switch {
+	case *overflow != "":
+		source, opts, summarise = sequences(*count, loader.Overflow(*overflow), *bins)
+	case *typed:
+		source, opts = smallStructs(*count)
+	default:
+		source, opts = smallRecords(*count)
 	}
 	runtime.GC() // as testing.B does, so that making the records is not timed
 	began := time.Now()
-	l, err := loader.New(loader.Slice(records), opts)
+	l, err := loader.New(source, opts)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -50,8 +58,7 @@ func main() {
 
 type summariser func(number int64, output record) int64
 
-// smallRecords has a summary that does not depend on the order, since the two shuffles differ.
-func smallRecords(count int) ([]record, *loader.Options, summariser) {
+func smallRecords(count int) (loader.Source, *loader.Options) {
 	records := make([]record, count)
 	for i := range records {
 		records[i] = record{"x": tensor.New(slices.Repeat([]float32{float32(i % 100)}, 16)), "label": i % 10}
@@ -63,18 +70,39 @@ func smallRecords(count int) ([]record, *loader.Options, summariser) {
 		}
 		return record{"x": tensor.New(x), "label": value.(record)["label"]}, nil
 	})
-	opts := &loader.Options{Operations: []loader.Operation{double}, Shuffle: true, BatchSize: 32}
-	return records, opts, func(_ int64, batch record) (sum int64) {
-		x := tensor.Data[float32](batch["x"].(*tensor.Tensor))
-		for row, label := range tensor.Data[int64](batch["label"].(*tensor.Tensor)) {
-			sum += label * int64(x[row*16])
-		}
-		return sum
+	return loader.Slice(records), &loader.Options{Operations: []loader.Operation{double}, Shuffle: true, BatchSize: 32}
+}
+
+func smallStructs(count int) (loader.Source, *loader.Options) {
+	type sample struct {
+		x     [16]float32
+		label int
 	}
+	samples := make([]sample, count)
+	for i := range samples {
+		samples[i] = sample{[16]float32(slices.Repeat([]float32{float32(i % 100)}, 16)), i % 10}
+	}
+	double := loader.Map(func(value any) (any, error) {
+		s := value.(sample)
+		for i := range s.x {
+			s.x[i] *= 2
+		}
+		return record{"x": tensor.New(s.x[:]), "label": s.label}, nil
+	})
+	return loader.Slice(samples), &loader.Options{Operations: []loader.Operation{double}, Shuffle: true, BatchSize: 32}
+}
+
+// labelsTimesValues does not depend on the order, since the two shuffles differ.
+func labelsTimesValues(_ int64, batch record) (sum int64) {
+	x := tensor.Data[float32](batch["x"].(*tensor.Tensor))
+	for row, label := range tensor.Data[int64](batch["label"].(*tensor.Tensor)) {
+		sum += label * int64(x[row*16])
+	}
+	return sum
 }
 
 // sequences has a summary that depends on which records end up in which pack.
-func sequences(count int, overflow loader.Overflow, bins int) ([]record, *loader.Options, summariser) {
+func sequences(count int, overflow loader.Overflow, bins int) (loader.Source, *loader.Options, summariser) {
 	const length = 512
 	records := make([]record, count)
 	for i := range records {
@@ -83,7 +111,7 @@ func sequences(count int, overflow loader.Overflow, bins int) ([]record, *loader
 	pack := loader.Pack(loader.PackOptions{
 		Length: length, Keys: []string{"x"}, SegmentKey: "segments", PositionKey: "positions", Overflow: overflow, Bins: bins,
 	})
-	return records, &loader.Options{Operations: []loader.Operation{pack}}, func(number int64, pack record) int64 {
+	return loader.Slice(records), &loader.Options{Operations: []loader.Operation{pack}}, func(number int64, pack record) int64 {
 		x, segments := tensor.Data[int32](pack["x"].(*tensor.Tensor)), tensor.Data[int32](pack["segments"].(*tensor.Tensor))
 		return number * int64(x[length/2]+segments[length-1])
 	}
