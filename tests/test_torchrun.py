@@ -1,28 +1,37 @@
 """The example of distributed training, under the real torchrun."""
 
+import json
 import os
 import runpy
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import timeloom as tl
+from s3server import free_ports
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "train_distributed.py"
-# Ranks that are forked from a launcher with PyTorch loaded start in a fraction of the time.
-TORCHRUN = "import torch._dynamo, torch.distributed.run as run; run.main()"
+# Loading PyTorch takes most of the time, so one interpreter launches every run, and the ranks are its forks.
+LAUNCHER = """
+import json, sys, torch._dynamo, torch.distributed.run
+for arguments in json.loads(sys.argv[1]):
+    torch.distributed.run.main(arguments)
+"""
+LOOPBACK = {
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    "RES_OPTIONS": "attempts:0",  # or else PyTorch asks a name server about its own address
+}
 
 
-def torchrun(processes, *arguments):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    flags = [f"--nproc-per-node={processes}", "--start-method=fork", "--run-path", "--monitor-interval=0.1"]
-    flags += ["--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"]
-    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
-    loopback["RES_OPTIONS"] = "attempts:0"  # or else PyTorch asks a name server about its own address
-    command = [sys.executable, "-c", TORCHRUN, *flags, EXAMPLE, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | loopback)
+def torchrun(*runs):
+    """Launch the example for each of the runs, a number of processes and then its arguments, and return the output."""
+    flags = ["--start-method=fork", "--run-path", "--master-addr=127.0.0.1", "--local-addr=127.0.0.1"]
+    launches = [
+        [*flags, f"--master-port={port}", f"--nproc-per-node={processes}", str(EXAMPLE), *map(str, arguments)]
+        for port, (processes, *arguments) in zip(free_ports(len(runs)), runs, strict=True)
+    ]
+    command, environment = [sys.executable, "-c", LAUNCHER, json.dumps(launches)], os.environ | LOOPBACK
+    done = subprocess.run(command, capture_output=True, text=True, env=environment | {"OMP_NUM_THREADS": "1"})
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -35,8 +44,8 @@ def test_a_run_on_two_processes_resumes_on_three(cli, tmp_path):
     examples = tl.open(dataset).examples(recipe, split="train")
     batches = examples.batches(24, shuffle=True, seed=0, epochs=3, drop_remainder=True, format="torch")
     steps = len(batches)
-    assert f"step 7 of {steps} on 2 processes" in torchrun(2, dataset, recipe, checkpoint, "--steps", 7)
-    assert f"step {steps} of {steps} on 3 processes" in torchrun(3, dataset, recipe, checkpoint)
+    output = torchrun((2, dataset, recipe, checkpoint, "--steps", 7), (3, dataset, recipe, checkpoint))
+    assert f"step 7 of {steps} on 2 processes" in output and f"step {steps} of {steps} on 3 processes" in output
 
     model = runpy.run_path(str(EXAMPLE))["make_model"](examples)
     velocities = [torch.zeros_like(weights) for weights in model.parameters()]

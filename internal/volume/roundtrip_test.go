@@ -21,7 +21,7 @@ import (
 var formats = []timef.Format{timef.Format011, timef.FormatSchema3}
 
 func TestRandomWorksSurviveExtractAndCollect(t *testing.T) {
-	seeds := uint64(2)
+	seeds := uint64(1)
 	if testenv.Soak() {
 		seeds = 60
 	}
@@ -29,7 +29,7 @@ func TestRandomWorksSurviveExtractAndCollect(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 1))
-			work, _ := randomWork(t, r, formats[seed%2])
+			work, _ := randomWork(t, r, formats[(seed+1)%2])
 			dirs := extract(t, work, volume.ExtractOptions{By: "group"})
 			order := r.Perm(3)
 			some := collect(t, "some", dirs[order[0]], dirs[order[1]])
@@ -50,8 +50,10 @@ func TestRandomWorksSurviveExtractAndCollect(t *testing.T) {
 }
 
 func TestRandomWorksSurviveBeingCollectedWithAnother(t *testing.T) {
-	t.Parallel()
-	for seed, format := range cases(1, timef.FormatSchema3, timef.Format011) {
+	if !testenv.Soak() {
+		t.Skip("writes twelve releases")
+	}
+	for seed, format := range formats {
 		r := rand.New(rand.NewPCG(uint64(seed), 2))
 		first, _ := randomWork(t, r, format)
 		second, records := randomWork(t, r, format)

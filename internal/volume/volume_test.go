@@ -10,6 +10,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/target"
+	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/internal/volume"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -48,12 +49,12 @@ func TestSelectingRecords(t *testing.T) {
 	}
 }
 
-func TestCrossingTasksAreParkedOrDropped(t *testing.T) {
+func TestCrossingTasksAndTheOrderOfACollection(t *testing.T) {
 	t.Parallel()
 	work := usualSites(t)
-	for _, drop := range []bool{false, true} {
+	for drop, format := range map[bool]timef.Format{false: timef.Format011, true: timef.FormatSchema3} {
 		opts := specs("a=r3,r1", "b=r2")
-		opts.DropCrossing = drop
+		opts.DropCrossing, opts.Format = drop, format
 		dirs := extract(t, work, opts)
 		equal(t, "records", recordKeys(t, dirs[0]), []string{"r1", "r3"})
 		tasks := read(t, dirs[0]).Tasks
@@ -65,18 +66,12 @@ func TestCrossingTasksAreParkedOrDropped(t *testing.T) {
 		}))
 		equal(t, "holds the answer of a crossing task", leaks, !drop)
 		equal(t, "values", must(open(t, dirs[0]).Verify(t.Context(), false, 1))(t).Values, 4)
-		equal(t, "tasks when collected", len(read(t, collect(t, "ab", dirs...)).Tasks), map[bool]int{false: 5, true: 4}[drop])
+		ba := collect(t, "ba", dirs[1], dirs[0])
+		order := map[timef.Format][]string{timef.Format011: {"r1", "r2", "r3"}, timef.FormatSchema3: {"r2", "r1", "r3"}}
+		equal(t, "order in "+string(format), recordKeys(t, ba), order[format])
+		equal(t, "tasks when collected", len(read(t, ba).Tasks), map[bool]int{false: 5, true: 4}[drop])
 		equal(t, "provenance", provenance(t, dirs[0]).String(), "volume a (IDs r3,r1) of local/work@1.0.0; "+
 			map[bool]string{false: "parked: 1 task, 1 dependency", true: "crossing tasks and dependencies were dropped"}[drop])
-	}
-}
-
-func TestOrderOfACollection(t *testing.T) {
-	t.Parallel()
-	dirs := extract(t, usualSites(t), specs("a=1,3", "b=2"))
-	for format, want := range map[timef.Format][]string{timef.Format011: {"r1", "r2", "r3"}, timef.FormatSchema3: {"r2", "r1", "r3"}} {
-		ba := must(volume.Collect(t.Context(), []string{dirs[1], dirs[0]}, filepath.Join(t.TempDir(), "ba"), volume.CollectOptions{Format: format}))(t)
-		equal(t, "order in "+string(format), recordKeys(t, ba.Location), want)
 	}
 }
 
@@ -210,6 +205,9 @@ func TestWhatIsAddedToVolumesIsCollectedAndCarried(t *testing.T) {
 			next := carry(expectNotes(t, "only annotations are carried"), work, nil, dirs...)
 			equal(t, "names", next.Names, []string{"dip", "grade"})
 			equal(t, "carried", summary(next.Location), want)
+			if !testenv.Soak() {
+				return
+			}
 			equal(t, "carried twice", summary(carry(t.Context(), next.Location, nil, all).Location), want)
 
 			b := extract(t, work, specs("b=2"))[0]
