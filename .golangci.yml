@@ -5,6 +5,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    errorlint:
+      comparison: false # Only a bare io.EOF ends a stream. A wrapped one is a failure.
     misspell:
       mode: restricted
 run:
