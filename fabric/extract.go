@@ -32,8 +32,8 @@ type ExtractOptions struct {
 	// Features, unless nil, limits what is passed on to these, the config features and those that otext needs.
 	Features  []string  `json:"features,omitempty"`
 	Overwrite Overwrite `json:"overwrite,omitempty"`
-	// CheckOnly makes every check and writes nothing.
-	CheckOnly bool `json:"check_only,omitempty"`
+	// DryRun makes every check and writes nothing.
+	DryRun bool `json:"dry_run,omitempty"`
 	// Threads bounds the features that are in memory at once. The default is the number of cores, up to 4.
 	Threads int `json:"threads,omitempty"`
 }
@@ -46,7 +46,7 @@ type Result struct {
 	New   bool `json:"new"`
 	Slots int  `json:"slots"`
 	Nodes int  `json:"nodes"`
-	// Parked counts the edges with one end outside, which [Collect] restores. CheckOnly leaves it zero.
+	// Parked counts the edges with one end outside, which [Collect] restores. DryRun leaves it zero.
 	Parked int `json:"parked"`
 }
 
@@ -107,7 +107,7 @@ func (d *Dataset) Extract(ctx context.Context, dir string, opts *ExtractOptions)
 			progress.Note(ctx, "%s is kept, though it is not the volume %q", v.result.Location, v.label())
 		}
 	}
-	if len(wanted) > 0 && !opts.CheckOnly {
+	if len(wanted) > 0 && !opts.DryRun {
 		if err := d.writeVolumes(ctx, wanted, features, opts); err != nil {
 			return nil, err
 		}

@@ -109,9 +109,9 @@ func TestExistingVolumes(t *testing.T) {
 	must(d.Extract(t.Context(), dir, volumes("b=wed")))(t)
 	before := snapshot(t, dir)
 	ctx, said := listen(t)
-	run := func(overwrite fabric.Overwrite, checkOnly bool) (isNew []bool, err error) {
+	run := func(overwrite fabric.Overwrite, dryRun bool) (isNew []bool, err error) {
 		opts := volumes("a=mon", "b=tue")
-		opts.Overwrite, opts.CheckOnly = overwrite, checkOnly
+		opts.Overwrite, opts.DryRun = overwrite, dryRun
 		results, err := d.Extract(ctx, dir, opts)
 		for _, result := range results {
 			isNew = append(isNew, result.New)

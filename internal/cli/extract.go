@@ -48,7 +48,7 @@ A list has commas between its items, or is @FILE with an item on each line.`,
 				return err
 			}
 			a.noteFormat(options.Format)
-			return a.printVolumes(volumes, volumes, options.CheckOnly)
+			return a.printVolumes(volumes, volumes, options.DryRun)
 		},
 	}
 	flags := command.Flags()
@@ -56,7 +56,7 @@ A list has commas between its items, or is @FILE with an item on each line.`,
 	flags.StringVar(&options.By, "by", "", "make a volume for each value of this `FIELD`")
 	flags.StringArrayVar(&specs, "volume", nil, "a volume as `NAME=SPEC`; repeat it for more")
 	flags.BoolVar(&options.DropCrossing, "drop-crossing", false, "leave out the tasks and dependencies that cross volumes, so that none leaks")
-	flags.BoolVar(&options.CheckOnly, "dry-run", false, "check everything and list the volumes, but write nothing")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "check everything and list the volumes, but write nothing")
 	flags.BoolVar(&options.ByNumber, "by-number", false, "Text-Fabric: headings are the sections' numbers from 1")
 	flags.StringSliceVar(&options.Features, "feature", nil, "Text-Fabric: pass on only this `FEATURE` and those that otext needs; repeat it for more")
 	flags.StringArrayVar(&options.Modules, "module", nil, "Text-Fabric: also take the features in this `DIR`; repeat it for more")

@@ -207,7 +207,7 @@ func (im *importer) summarizeFacts() {
 	for _, e := range im.facts.events {
 		s.Events += e.count
 		s.EventKinds = append(s.EventKinds, EventSummary{
-			Name: e.stored, Events: e.count, Classes: counts(slices.Sorted(maps.Keys(e.countsByText)), e.countsByText),
+			Name: e.stored, Count: e.count, Classes: counts(slices.Sorted(maps.Keys(e.countsByText)), e.countsByText),
 		})
 		if e.late > 0 {
 			im.notes.addf("%s of %s %s events lie wholly past the end of their record; they are kept", thousands(e.late), thousands(e.count), e.stored)

@@ -55,8 +55,8 @@ type FieldSummary struct {
 
 // EventSummary describes the events of one name.
 type EventSummary struct {
-	Name   string `json:"name"`
-	Events int64  `json:"events"`
+	Name  string `json:"name"`
+	Count int64  `json:"count"`
 	// Classes counts the events with each text, if there are few.
 	Classes []Count `json:"classes,omitempty"`
 }

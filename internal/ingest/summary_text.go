@@ -52,7 +52,7 @@ func (s *Summary) String() string {
 	}
 	lines = append(append(lines, "fields: "+strings.Join(shorten(fields), ", ")), classes...)
 	for _, e := range s.EventKinds {
-		lines = append(lines, fmt.Sprintf("%s events: %s", e.Name, cmp.Or(countsText(e.Classes), thousands(e.Events))))
+		lines = append(lines, fmt.Sprintf("%s events: %s", e.Name, cmp.Or(countsText(e.Classes), thousands(e.Count))))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -2,6 +2,7 @@ package release
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 
@@ -56,11 +57,16 @@ func (s *schemaBuilder) checkSpec(given *timef.Spec, infer bool) (*specState, er
 		spec.Missing = state.spec.Missing
 	}
 	if !state.spec.Equal(&spec) {
-		return nil, timef.Errorf(timef.ErrInvalid, "the spec type %q is already %+v and cannot also be %+v; give one of them another type",
-			spec.Type, state.spec, spec)
+		return nil, timef.Errorf(timef.ErrInvalid, "the spec type %q is already %s and cannot also be %s; give one of them another type",
+			spec.Type, describeSpec(state.spec), describeSpec(spec))
 	}
 	state.given = *given
 	return state, nil
+}
+
+func describeSpec(spec timef.Spec) []byte {
+	text, _ := json.Marshal(spec) // A spec holds only text and integers.
+	return text
 }
 
 func (s *schemaBuilder) addSpec(given *timef.Spec, infer bool) (*specState, error) {

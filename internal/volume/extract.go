@@ -59,7 +59,7 @@ func extractRelease(ctx context.Context, r *release.Reader, dir string, opts *Ex
 		}
 		results, total = append(results, result), total+result.Records
 	}
-	if opts.CheckOnly {
+	if opts.DryRun {
 		return results, nil
 	}
 	task := progress.Start(ctx, "extracting records", total, progress.Items)

@@ -34,7 +34,7 @@ func extractFabric(ctx context.Context, work, dir string, opts *ExtractOptions) 
 	if err != nil {
 		return nil, err
 	}
-	options := &fabric.ExtractOptions{ByNumber: opts.ByNumber, Features: opts.Features, Overwrite: opts.Overwrite, CheckOnly: opts.CheckOnly, Threads: opts.Threads}
+	options := &fabric.ExtractOptions{ByNumber: opts.ByNumber, Features: opts.Features, Overwrite: opts.Overwrite, DryRun: opts.DryRun, Threads: opts.Threads}
 	for _, s := range opts.Volumes {
 		if s, err = s.parsed(nil); err != nil {
 			return nil, err

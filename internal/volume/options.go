@@ -39,9 +39,9 @@ type ExtractOptions struct {
 	// Volumes defaults to one for each value of By, or for each top-level section of a Text-Fabric work.
 	Volumes   []Selection      `json:"volumes,omitempty"`
 	Overwrite target.Overwrite `json:"overwrite,omitempty"`
-	// CheckOnly makes every check and writes nothing.
-	CheckOnly bool `json:"check_only,omitempty"`
-	Threads   int  `json:"threads,omitempty"`
+	// DryRun makes every check and writes nothing.
+	DryRun  bool `json:"dry_run,omitempty"`
+	Threads int  `json:"threads,omitempty"`
 
 	// By is a field of a release's records.
 	By string `json:"by,omitempty"`

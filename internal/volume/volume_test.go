@@ -39,7 +39,7 @@ func TestSelectingRecords(t *testing.T) {
 		{specs("x=1-2, r3", "=4"), map[string]int64{"x": 3, "4": 1}},
 		{specs("x=@" + list), map[string]int64{"x": 2}},
 	} {
-		c.opts.CheckOnly = true
+		c.opts.DryRun = true
 		dir, got := t.TempDir(), map[string]int64{}
 		for _, result := range must(volume.Extract(t.Context(), work, dir, c.opts))(t) {
 			got[result.Name] = result.Records
@@ -121,7 +121,7 @@ func TestValuesOfAFieldBecomeSafeNames(t *testing.T) {
 			timef.Field("ward", timef.Text("N/A")), timef.Field("path", timef.Text("../x")), timef.Field("codes", timef.TextList([]string{"p", "q"})))))
 	})
 	plan := func(field string) ([]volume.Result, error) {
-		return volume.Extract(t.Context(), work, t.TempDir(), volume.ExtractOptions{By: field, CheckOnly: true})
+		return volume.Extract(t.Context(), work, t.TempDir(), volume.ExtractOptions{By: field, DryRun: true})
 	}
 	equal(t, "name", must(plan("ward"))(t)[0].Name, "N%2FA")
 	_, err := plan("path")

@@ -33,17 +33,16 @@ func processorTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-func fastest[T any](work func() T) (result T, seconds float64) {
-	seconds = math.Inf(1)
+func fastest[T any](work func() T) (T, float64) {
+	kept, seconds := make([]T, 1), math.Inf(1)
 	for range repeats {
-		var none T
-		result = none
+		clear(kept) // so that the last result is garbage
 		runtime.GC()
 		start := processorTime()
-		result = work()
+		kept[0] = work()
 		seconds = min(seconds, (processorTime() - start).Seconds())
 	}
-	return result, seconds
+	return kept[0], seconds
 }
 
 func main() {
