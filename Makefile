@@ -7,6 +7,9 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI_HOME := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
 GOLANGCI := $(GOLANGCI_HOME)/bin/golangci-lint
 
+# Without compiled modules, each new interpreter spends seconds on loading the peers.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: build test test-go test-python lint soak bench tools browser
 
 build:

@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 from unittest import mock
 
+import boto3
 import numpy as np
 import pytest
 import s3server
@@ -76,20 +77,38 @@ def values_in_timeloom(dataset):
     return {r.key: {s.name: s.to_numpy().tobytes() for s in r.signals} for r in dataset}
 
 
+def download(prefix, directory):
+    """Copy an S3 registry's releases to a directory registry with boto3, since timenet is given local paths only."""
+    for found in boto3.resource("s3").Bucket(s3server.BUCKET).objects.filter(Prefix=f"{prefix}/datasets/"):
+        path = directory / found.key.removeprefix(f"{prefix}/datasets/")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(found.get()["Body"].read())
+
+
+def upload(directory, prefix):
+    objects = boto3.resource("s3").Bucket(s3server.BUCKET)
+    for path in filter(Path.is_file, directory.rglob("*")):
+        objects.put_object(Key=f"{prefix}/datasets/{path.relative_to(directory)}", Body=path.read_bytes())
+
+
 @pytest.mark.parametrize("kind", ["s3", "directory"])
 def test_timenet_loads_what_we_push_and_we_read_what_it_pushes(kind, bucket, ecg, tmp_path):
     from timenet.client import TimeNet
     from timenet.registry import open_registry
 
-    root = f"{bucket}/exchange" if kind == "s3" else tmp_path
-    ours, theirs, want = f"{root}/ours", f"{root}/theirs", values_in_timeloom(ecg)
-    tl.push(ecg, ours)
-    client = TimeNet(ours, storage_path=tmp_path / "downloads")
+    ours, theirs, want = tmp_path / "ours", tmp_path / "theirs", values_in_timeloom(ecg)
+    tl.push(ecg, f"{bucket}/ours" if kind == "s3" else ours)
+    if kind == "s3":
+        download("ours", ours)
+    client = TimeNet(str(ours), storage_path=tmp_path / "downloads")
     loaded = client.load("demo/ecg", auto_build=False)
     assert values_in_timenet(loaded) == want and len(loaded.tasks) == 40
     assert tl.open(client.download("demo/ecg")).samples == ecg.samples
 
-    open_registry(theirs).store(loaded)
+    open_registry(str(theirs)).store(loaded)
+    if kind == "s3":
+        upload(theirs, "theirs")
+        theirs = f"{bucket}/theirs"
     assert [(found["dataset_id"], found["records"]) for found in tl.list_datasets(theirs)] == [("demo/ecg", 40)]
     np.testing.assert_equal(epoch(tl.open("demo/ecg@latest", registry=theirs)), epoch(ecg))
     assert values_in_timeloom(tl.pull("demo/ecg", tmp_path / "pulled", registry=theirs)) == want

@@ -101,11 +101,6 @@ func answer(text string, inputs ...*timef.Record) *timef.Task {
 	return &timef.Task{Type: timef.TaskAnswer, Inputs: inputs, Targets: []timef.Target{{Value: timef.Text(text)}}}
 }
 
-func floats(t *testing.T, s *timef.Signal) []float32 {
-	t.Helper()
-	return tensor.Data[float32](must(s.Read(t.Context())))
-}
-
 // readJSON reads a file, gzipped or not, with integers apart from floats.
 func readJSON(path string) map[string]any {
 	file := must(os.Open(path))
