@@ -134,7 +134,10 @@ def test_ecg_with_a_label_table(job):
     assert np.isnan(train["height"]).sum() + np.isnan(test["height"]).sum() == 4
     assert len(job.read("ecg", recipe + "\nwhere: height is not null")["record"]) == 7
 
-    assert "r.yaml:4: splits: the split validation is empty" in job.run("ecg", recipe, "--split", "validation", status=1).stderr
+    assert (
+        "r.yaml:4: splits: the split validation is empty"
+        in job.run("ecg", recipe, "--split", "validation", status=1).stderr
+    )
     assert "500Hz" in job.run("ecg", "normalize: record", status=1).stderr
 
 

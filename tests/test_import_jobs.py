@@ -47,7 +47,8 @@ def test_ecgs_with_labels_and_questions(cli, shared, tmp_path, timenet_dump):
     with (tmp_path / "qa.csv").open("w", newline="") as file:
         questions = [("Age?", "age"), ("Report?", "report")]
         csv.writer(file).writerows(
-            [("ecg_id", "prompt", "answer")] + [(i, q, row[column]) for i, row in rows.items() for q, column in questions]
+            [("ecg_id", "prompt", "answer")]
+            + [(i, q, row[column]) for i, row in rows.items() for q, column in questions]
         )
     summary, records = run_import(
         cli, tmp_path / "ecg", folder / "challenge2021", folder / "records100", "--fields", r"(?P<ecg_id>\d+)",

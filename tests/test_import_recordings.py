@@ -97,7 +97,9 @@ def check_edf(record, path):
     events = record.events.get("annotation", [])
     assert sorted(text for *_, text in events) == sorted(text for *_, text in expected)
     spans = [time / 1e6 for start, end, _ in events for time in (start, end)]
-    assert spans == pytest.approx([t for onset, length, _ in expected for t in (onset, onset + max(length, 0))], abs=3e-6)
+    assert spans == pytest.approx(
+        [t for onset, length, _ in expected for t in (onset, onset + max(length, 0))], abs=3e-6
+    )
 
 
 def test_edf_samples(cli, shared, tmp_path):

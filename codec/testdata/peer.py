@@ -250,7 +250,11 @@ def fixed_cases():
     yield "parquet", s.ParquetSerializer.serialize(rows, schema_spec=spec), {**extra, "same_schema": True}
     yield "arrows", arrow_bytes(rows, s.make_parquet_schema(spec), pa.ipc.new_stream), extra
     inferred = [{"t": NOON, "d": NOON.date(), "o": NOON.time(), "s": dt.timedelta(1), "n": None, "l": [], "b": b""}]
-    yield "parquet", s.ParquetSerializer.serialize([{**inferred[0], "p": decimal.Decimal("1.25")}]), {"same_schema": True}
+    yield (
+        "parquet",
+        s.ParquetSerializer.serialize([{**inferred[0], "p": decimal.Decimal("1.25")}]),
+        {"same_schema": True},
+    )
     yield "parquet", s.ParquetSerializer.serialize([]), {}
 
     fields = [{"name": f"c{i}", "type": t} for i, (t, _) in enumerate(AVRO_TYPED)]

@@ -38,10 +38,10 @@ type track struct {
 
 // carry returns the step of frame f at which step of the first frame begins. Both ends map to f's ends.
 func (l *layout) carry(step int64, f *frame) int64 {
-	switch {
-	case step == l.frames[0].steps:
+	switch step {
+	case l.frames[0].steps:
 		return f.steps
-	case step == 0:
+	case 0:
 		return 0
 	}
 	return f.clamp(l.align(step, f))

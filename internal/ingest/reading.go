@@ -87,7 +87,7 @@ func (im *importer) readAll(ctx context.Context, inputs []*input, consume func(*
 			return err
 		}
 		r.meter.finish()
-		r.input.file = nil // Its notes would add up over millions of files.
+		r.file = nil // Its notes would add up over millions of files.
 	}
 	return ctx.Err()
 }

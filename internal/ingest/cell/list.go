@@ -89,9 +89,10 @@ func splitOutside(text []byte, separators string) (parts [][]byte, balanced bool
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case quote != 0:
-			if c == '\\' {
+			switch c {
+			case '\\':
 				i++
-			} else if c == quote {
+			case quote:
 				quote = 0
 			}
 		case c-'0' <= 9 || c == '.':

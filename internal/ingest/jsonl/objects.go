@@ -81,9 +81,10 @@ func skipNested(text []byte, depth int) (end, remaining int) {
 // stringLength returns the length of the string at the start of text, or of text if the string does not end.
 func stringLength(text []byte) int {
 	for at := 1; at < len(text); at++ {
-		if text[at] == '"' {
+		switch text[at] {
+		case '"':
 			return at + 1
-		} else if text[at] == '\\' {
+		case '\\':
 			at++
 		}
 	}

@@ -169,7 +169,7 @@ func (t *table) inexact(b *Block, row, column int) error {
 // convertRow writes a row of the block as row n of the batch.
 func (l *loader) convertRow(b *Block, row int, out *batch, n int) error {
 	r := b.Rows[row]
-	if int(r.Count) != len(l.table.columns) {
+	if int(r.Count) != len(l.columns) {
 		if err := l.checkWidth(b, row); err != nil {
 			return err
 		}
