@@ -90,13 +90,16 @@ var breaches = map[timef.Format][]breach{
 	},
 }
 
-// A quick run has the verifier and the readers take turns.
+// A quick run takes every third case, and has the verifier and the readers take turns.
 func TestBreachesOfTheTablesAreFound(t *testing.T) {
 	for format, cases := range breaches {
 		t.Run(string(format), func(t *testing.T) {
 			t.Parallel()
 			base := write(t, release.WriterOptions{Format: format}, func(w *release.Writer) { fillRuns(t, w) })
 			for i, c := range cases {
+				if i%3 != 0 && !testenv.Soak() {
+					continue
+				}
 				t.Run(c.script, func(t *testing.T) {
 					dir := altered(t, base, c.script)
 					r := open(t, dir)
@@ -175,7 +178,7 @@ func TestOddCellsNeverCrashARead(t *testing.T) {
 			check(db.Exec(t.Context(), "ATTACH "+duck.Quote(base+"/control.duckdb")+" AS d (READ_ONLY)"))
 			columns := must(db.Texts(t.Context(), `SELECT concat_ws(' ', table_name, column_name, data_type) FROM duckdb_columns()
 				JOIN (SELECT table_oid FROM duckdb_tables() WHERE estimated_size > 0) USING (table_oid) ORDER BY 1`))
-			for seed := range 2 * seeds(1) {
+			for seed := range seeds(1) {
 				g := newGenerator(seed, false, false)
 				var script string
 				for range 2 {

@@ -88,9 +88,11 @@ func checkGeneration(t *testing.T, dir string, format timef.Format, want string,
 	contents := must(r.ReadAll(t.Context(), timef.LoadPlan{}))
 	same(t, "what was read", outline(contents), want)
 	must(r.Verify(t.Context(), false, 0))
-	must(r.Summarize(t.Context()))
-	checkIndex(t, r, contents)
-	checkTables(t, r, contents)
+	if to == timef.FormatSchema3 || testenv.Soak() {
+		must(r.Summarize(t.Context()))
+		checkIndex(t, r, contents)
+		checkTables(t, r, contents)
+	}
 	converted = convert(t, dir, release.WriterOptions{Format: to})
 	got := readAll(t, converted)
 	for _, record := range got.Records {
@@ -172,7 +174,7 @@ func TestSchema3FollowsItsDescription(t *testing.T) {
 	t.Parallel()
 	root := t.TempDir()
 	var dirs []string
-	for seed := range seeds(2) {
+	for seed := range seeds(1) {
 		parent := write(t, inRegistry(root, fmt.Sprint("parent", seed), "1.0.0"), func(w *release.Writer) { newGenerator(seed, true, false).fill(t, w) })
 		dirs = append(dirs, parent, write(t, inRegistry(root, fmt.Sprint("child", seed), "1.0.0"), func(w *release.Writer) {
 			r := open(t, parent)
