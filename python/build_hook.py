@@ -26,7 +26,7 @@ class CommandHook(BuildHookInterface[Any]):
         self._directory = tempfile.TemporaryDirectory()
         command = os.path.join(self._directory.name, "timeloom")
         subprocess.run(
-            ["go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", command, "./cmd/timeloom"],
+            ["go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", command, "./cmd/timeloom"],
             cwd=self.root,
             env=os.environ | {"CGO_ENABLED": "1"},
             check=True,

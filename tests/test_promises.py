@@ -1,15 +1,17 @@
 """Every version keeps the Python names that earlier ones had, and reads what they stored."""
 
+import importlib
 import inspect
 import json
 import os
 import tarfile
 from pathlib import Path
+from unittest import mock
 
+import local_ray
 import numpy as np
 import pytest
 import timeloom
-import timeloom.ray
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -41,7 +43,9 @@ def is_public(base):
 
 def test_python_api():
     listing, lines = ROOT / "api" / "python.txt", set()
-    for module in (timeloom, timeloom.ray):
+    with mock.patch.dict(os.environ, local_ray.ENVIRONMENT):  # Ray reads its settings once, on import
+        ray = importlib.import_module("timeloom.ray")
+    for module in (timeloom, ray):
         for name in module.__all__:
             lines.update(describe(f"{module.__name__}.{name}", getattr(module, name)))
     promised = set(listing.read_text().splitlines())

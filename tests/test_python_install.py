@@ -57,10 +57,8 @@ def git_url(repository):
 
 @pytest.mark.timeout(900)
 def test_the_git_url_and_then_its_wheel_install_and_run_the_main_job(tmp_path):
-    # Go's cache serves the dependencies, but not our packages in a new directory. Unoptimised, they compile sooner.
-    flags = run("go", "env", "GOFLAGS").strip() + " '-gcflags=github.com/timeloom/timeloom/...=-N -l -dwarf=false'"
     url, cache = git_url(tmp_path / "timeloom.git"), tmp_path / "cache"
-    install(tmp_path / "git", url, "--cache-dir", cache, GOFLAGS=flags)
+    install(tmp_path / "git", url, "--cache-dir", cache)
     check_main_job(tmp_path / "git")
 
     (wheel,) = cache.rglob("timeloom-*-py3-none-*.whl")  # pip keeps what it builds from an exact commit

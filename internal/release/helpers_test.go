@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -36,6 +37,9 @@ func check(errs ...error) {
 
 func same(t *testing.T, what string, got, want any) {
 	t.Helper()
+	if reflect.DeepEqual(got, want) { // many times quicker than a diff
+		return
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%.4000s", what, diff)
 	}

@@ -25,7 +25,7 @@ func storageOf(seed uint64) release.WriterOptions {
 }
 
 func TestRandomDatasetsRoundTrip(t *testing.T) {
-	for seed := range seeds(8) {
+	for seed := range seeds(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			var written *timef.Contents

@@ -9,14 +9,15 @@ import sys
 import warnings
 from pathlib import Path
 
+from timenet.reader import TimeFReader
+from timenet.registry import DatasetVersion
+from timenet.writer import TimeFWriter
+
 warnings.simplefilter("ignore")
-sys.dont_write_bytecode = True
+sys.dont_write_bytecode = True  # in the folder of shared tools
 sys.path.insert(0, sys.argv[1])
 
 import timenet_dump  # noqa: E402
-from timenet.reader import TimeFReader  # noqa: E402
-from timenet.registry import DatasetVersion  # noqa: E402
-from timenet.writer import TimeFWriter  # noqa: E402
 
 for release in map(Path, sys.argv[3:]):
     Path(f"{release}.json").write_text(json.dumps(timenet_dump.dump(release)))
