@@ -36,7 +36,10 @@ def write_timenet(
     spec = types.TimeSeriesSpec(spec_type="voltage", name="Voltage", unit_value=types.ureg.millivolt)
     axis = RegularAxis.from_rate_hz(hertz)
     for name, channels, fields in records:
-        signals = tuple(Signal(spec=spec, time_axis=axis, name=key, data=data) for key, data in channels.items())
+        # timenet sorts by source_id, and without one would scatter a record's channels over the files.
+        signals = tuple(
+            Signal(spec=spec, time_axis=axis, name=key, data=data, source_id=name) for key, data in channels.items()
+        )
         record = Record(record_id=name, sources=(Source(name=name, signals=signals),))
         record.add_annotations(types.Annotation(key=key, value=value) for key, value in fields.items())
         dataset.add_record(record=record)

@@ -96,3 +96,16 @@ def test_a_fork_has_its_own_copy(examples):
     assert all(map(is_right, itertools.islice(batches, 20))) and is_right(spoilt)
     os.close(reading)
     os.close(writing)
+
+
+@pytest.mark.parametrize("steps", [4099, 20_001])
+def test_large_batches_hold_the_values_with_and_without_the_cache(steps, tmp_path):
+    values = np.random.default_rng(0).standard_normal((2**20 // steps + 1, 1, steps), np.float32)
+    values[1::3, 0, ::997], values[2, 0, -1], values[5, 0, 7] = np.nan, np.nan, np.inf
+    dataset = tl.import_arrays(values, tmp_path / "large", axes="record,channel,time", quiet=True)
+    for cache_bytes in (-1, 10**8):
+        for size in (len(values), 2):
+            batches = list(dataset.examples(cache_bytes=cache_bytes).batches(size, epochs=2))
+            got, mask = (np.concatenate([batch[key] for batch in batches]) for key in ("values", "mask"))
+            np.testing.assert_array_equal(got, np.tile(np.where(np.isnan(values), 0, values), (2, 1, 1)))
+            np.testing.assert_array_equal(mask, np.tile(~np.isnan(values), (2, 1, 1)))

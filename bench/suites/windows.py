@@ -129,6 +129,7 @@ def torch_forecasts(table: str) -> list[float]:
     import torch
     from torch.utils.data import DataLoader
 
+    torch.set_num_threads(1)  # More threads only slow down such small copies.
     train = pd.read_csv(table, index_col="date").to_numpy()[:TRAIN_STEPS]
     series = torch.from_numpy(((train - train.mean(axis=0)) / train.std(axis=0)).T).float().contiguous()
 

@@ -185,3 +185,22 @@ func (c *Catalog) OffsetLocator(ctx context.Context) (func(SignalRow) StoredOffs
 		return c.locateOffsets(signal.AxisID, &signal.Axis, signal.Len, signal.Chunks, packed)
 	}, err
 }
+
+// Outline says what is worth looking for in the tables.
+type Outline struct {
+	AnnotationNames []string
+	// HasMoreNames says that there are too many to list.
+	HasMoreNames bool
+	HasTasks     bool
+}
+
+// Outline reads the names of annotations, and whether there is a task.
+func (c *Catalog) Outline(ctx context.Context) (Outline, error) {
+	const mostNames = 1000
+	names, err := c.db.Texts(ctx, "SELECT DISTINCT name FROM annotation_contents LIMIT ?", int64(mostNames))
+	if err != nil {
+		return Outline{}, c.blame(err)
+	}
+	tasks, err := c.ints(ctx, "SELECT task_id FROM task_rows LIMIT 1")
+	return Outline{names, len(names) == mostNames, len(tasks) > 0}, err
+}

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"math"
 	"sync/atomic"
 	"unsafe"
 
@@ -30,8 +31,9 @@ type cachedRecord struct {
 }
 
 type block struct {
-	narrow []float32
-	wide   []float64
+	narrow   []float32
+	wide     []float64
+	isFinite bool // every step is observed, and none is infinite
 }
 
 func (c *cache) open(records int, budget int64) {
@@ -96,10 +98,26 @@ func cachedBlock[T kernel.Float](w *worker, i int32, t int, nth int64) ([]T, err
 		w.cache.room.Add(bytes)
 		return nil, w.ctx.Err()
 	}
+	sum, _ := kernel.Sums(steps, 0)
+	fresh.isFinite = !math.IsNaN(sum - sum)
 	if !slot.CompareAndSwap(nil, fresh) {
 		w.cache.room.Add(bytes)
 	}
 	return steps, nil
+}
+
+// finiteBlock returns the block that holds n steps of a track and their place in it, if it is cached and finite.
+func (c *cache) finiteBlock(i int32, t int, track *track, from, n int64) (*block, int64) {
+	own := from - track.first
+	if c.records == nil || n == 0 || own < 0 || from+n > track.end || own%blockSteps+n > blockSteps {
+		return nil, 0
+	}
+	if held := c.records[i].Load(); held != nil {
+		if found := held.slots[int64(t)*held.perTrack+own/blockSteps].Load(); found != nil && found.isFinite {
+			return found, own % blockSteps
+		}
+	}
+	return nil, 0
 }
 
 func stepsOf[T kernel.Float](b *block) *[]T {

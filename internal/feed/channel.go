@@ -35,9 +35,19 @@ func (w *worker) makeChannel(i int32, t int, c cut, context, future row) (by sca
 			by = tracks[t]
 		}
 	}
-	switch n := c.length() + c.horizon; {
-	case context.isCold && track.narrow && isKnown && by == unscaled && c.horizon == 0 && w.cache.records != nil:
+	n := c.length() + c.horizon
+	if context.isCold && track.narrow && isKnown && by == unscaled && c.horizon == 0 {
 		return by, w.streamInto(context, i, t, c.from)
+	}
+	if found, at := w.cache.finiteBlock(i, t, track, c.from, n); found != nil && isKnown {
+		if track.narrow {
+			scaleObserved(found.narrow[at:][:n], by, context, future)
+		} else {
+			scaleObserved(found.wide[at:][:n], by, context, future)
+		}
+		return by, nil
+	}
+	switch {
 	case !track.narrow:
 		err = scaleInto(w, i, t, c, sized(&w.wide, n), &by, isKnown, context.values, future.values)
 	case c.horizon > 0:
@@ -52,9 +62,13 @@ func (w *worker) makeChannel(i int32, t int, c cut, context, future row) (by sca
 	return by, err
 }
 
-// streamInto fills a row with a track's steps as they are, in one pass if they are cached and all observed.
+// streamInto fills a row with a track's steps as they are, writing each once if all are observed.
 func (w *worker) streamInto(r row, i int32, t int, from int64) error {
-	raw, err := view(w, i, t, from, r.values)
+	buffer := r.values
+	if len(buffer) <= 2*blockSteps { // Scratch of this size stays in the processor's cache.
+		buffer = sized(&w.narrow, int64(len(buffer)))
+	}
+	raw, err := view(w, i, t, from, buffer)
 	if err != nil {
 		return err
 	}
@@ -68,6 +82,16 @@ func (w *worker) streamInto(r row, i int32, t int, from int64) error {
 		rest = rest[n:]
 	}
 	return nil
+}
+
+// scaleObserved is the short way for at most a block of finite values, of which scaling can make no NaN.
+func scaleObserved[T kernel.Float](raw []T, by scaling, context, future row) {
+	kernel.Scale(context.values, raw[:len(context.values)], by.loc, by.factor)
+	copy(context.mask, allObserved)
+	if len(future.values) > 0 {
+		kernel.Scale(future.values, raw[len(context.values):], by.loc, by.factor)
+		copy(future.mask, allObserved)
+	}
 }
 
 // scaleInto reads a cut through buffer, which may be context itself, and measures its scaling unless that is known.

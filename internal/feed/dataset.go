@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sort"
 
 	"github.com/timeloom/timeloom/internal/release"
@@ -114,6 +115,9 @@ func (d *dataset) where(ctx context.Context, condition string) ([]bool, error) {
 // eachAnnotation visits the annotations that have one of these names, or all if names is nil. The position is that of
 // the record that is or holds the owner, or -1.
 func (d *dataset) eachAnnotation(ctx context.Context, names []string, visit func(a *release.AnnotationRow, position int) error) error {
+	if names != nil && !slices.ContainsFunc(names, d.index.MayHaveAnnotation) {
+		return nil
+	}
 	return d.reader.EachAnnotation(ctx, release.AnnotationFilter{Names: names}, func(a release.AnnotationRow) (err error) {
 		position := -1
 		if a.Owner == timef.KindRecord || a.Owner == timef.KindSource || a.Owner == timef.KindSignal {
@@ -127,6 +131,9 @@ func (d *dataset) eachAnnotation(ctx context.Context, names []string, visit func
 
 // eachTask visits the tasks by ID, with the number of records that each takes in. A task's position is its first's.
 func (d *dataset) eachTask(ctx context.Context, visit func(t task, inputs int)) error {
+	if !d.index.HasTasks {
+		return nil
+	}
 	for t, err := range d.reader.Tasks(ctx, release.TaskFilter{}, release.ReadOptions{Shallow: true}) {
 		position := 0
 		if err == nil && len(t.Inputs) > 0 {

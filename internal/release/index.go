@@ -2,7 +2,9 @@ package release
 
 import (
 	"context"
+	"slices"
 
+	"github.com/timeloom/timeloom/internal/catalog"
 	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -16,7 +18,18 @@ type Index struct {
 	chunks  []values.Chunk
 	offsets []int64
 	text    string
-	specs   []*timef.Spec
+	indexFacts
+}
+
+// indexFacts is the part of an index that is stored as JSON.
+type indexFacts struct {
+	Specs []*timef.Spec
+	catalog.Outline
+}
+
+// MayHaveAnnotation reports false if no annotation has the name, which spares opening the control tables.
+func (x *Index) MayHaveAnnotation(name string) bool {
+	return x.HasMoreNames || slices.Contains(x.AnnotationNames, name)
 }
 
 // extent is a range within one section of the index.
@@ -87,7 +100,7 @@ func (x *Index) Signals(position int) []IndexedSignal {
 func (x *Index) Name(signal *IndexedSignal) string { return x.textOf(signal.name) }
 
 // Spec returns a signal's spec. Equal specs are one object.
-func (x *Index) Spec(signal *IndexedSignal) *timef.Spec { return x.specs[signal.spec] }
+func (x *Index) Spec(signal *IndexedSignal) *timef.Spec { return x.Specs[signal.spec] }
 
 // Chunks returns where a signal's values lie, for [Reader.Values].
 func (x *Index) Chunks(signal *IndexedSignal) []values.Chunk {

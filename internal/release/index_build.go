@@ -66,14 +66,20 @@ func (r *Reader) buildIndex(ctx context.Context, w io.Writer, spoolDir string, k
 		}
 		b.sections[i] = section{file: file, writer: bufio.NewWriterSize(file, 64<<10)}
 	}
-	if err := r.withCatalog(ctx, func(c *catalog.Catalog) error { return b.scan(ctx, c) }); err != nil {
-		return err
-	}
-	specs, err := json.Marshal(b.specs)
+	outline, err := ask(ctx, r, func(c *catalog.Catalog) (catalog.Outline, error) {
+		if err := b.scan(ctx, c); err != nil {
+			return catalog.Outline{}, err
+		}
+		return c.Outline(ctx)
+	})
 	if err != nil {
 		return err
 	}
-	add(&b.sections[specSection], specs...)
+	facts, err := json.Marshal(indexFacts{b.specs, outline})
+	if err != nil {
+		return err
+	}
+	add(&b.sections[factsSection], facts...)
 	return b.join(w, key)
 }
 

@@ -23,7 +23,7 @@ import (
 // An index file is its sections, each padded to 8 bytes, and then an indexFooter. It is in the machine's byte
 // order. Change indexLayout with any change to it, or to what the catalog puts in it.
 const (
-	indexLayout = "timeloom index 1"
+	indexLayout = "timeloom index 2"
 	// A smaller index is read into the heap.
 	mapIndexAbove = 4 << 20
 	// An index that nobody has opened for this long is deleted when another is built.
@@ -36,7 +36,7 @@ const (
 	chunkSection
 	offsetSection
 	textSection
-	specSection
+	factsSection
 	sectionCount
 )
 
@@ -159,7 +159,7 @@ func indexOver(data []byte, footer indexFooter) (*Index, error) {
 		chunks: entriesOf[values.Chunk](sections[chunkSection]), offsets: entriesOf[int64](sections[offsetSection]),
 		text: unsafe.String(unsafe.SliceData(sections[textSection]), len(sections[textSection])),
 	}
-	err := json.Unmarshal(sections[specSection], &index.specs)
+	err := json.Unmarshal(sections[factsSection], &index.indexFacts)
 	return index, err
 }
 

@@ -158,7 +158,10 @@ class Decoder:
     def batch(self, value: Any) -> Any:
         """Like `value`, but stack the arrays that Go could only gather, such as those of float16."""
         if type(value) is dict and "m" in value:
-            return {key: self.batch(member) for key, member in value["m"].items()}
+            return {
+                key: self._array(*member["a"]) if type(member) is dict and "a" in member else self.batch(member)
+                for key, member in value["m"].items()
+            }
         if type(value) is not list:
             return self.value(value)
         if value and all(type(member) is dict and member.get("s", (0, 0))[1] == _PICKLED_ARRAY for member in value):
@@ -173,7 +176,8 @@ class Decoder:
             texts = np.array(content, str if self._text_arrays else object).reshape(shape)
             return texts if self._text_arrays else texts.tolist()
         if content is None:
-            array = np.ones(shape, bool)
+            array = np.empty(shape, bool)
+            array.fill(True)
         else:
             array = np.ndarray(shape, _DTYPES_BY_NAME[name], self.attachments[content])
         return array if shape else array[()]

@@ -19,7 +19,7 @@ from ._options import StrPath, listed, open_options
 from ._pipeline import PerPart, Pipeline
 from ._report import abridge, html_table
 from ._stages import DROPPED, Apply, Context, run_steps
-from ._wire import NUMERIC_DTYPES, Decoder
+from ._wire import Decoder
 from .errors import FileError, ValidationError
 from .loader import ENDLESS, Loader, Plan, ranks
 from .sequences import Mixture
@@ -311,14 +311,15 @@ class Batches(Loader):
 def _to_torch(batch: Any) -> Any:
     import torch
 
-    def convert(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            return torch.from_numpy(value) if value.dtype in NUMERIC_DTYPES or value.dtype.kind in "fc" else value
-        if isinstance(value, dict):
-            return {key: convert(member) for key, member in value.items()}
-        return [convert(member) for member in value] if isinstance(value, list) else value
+    return _converted(batch, torch.from_numpy)
 
-    return convert(batch)
+
+def _converted(value: Any, convert: Callable[[Any], Any]) -> Any:
+    if isinstance(value, np.ndarray):
+        return convert(value) if value.dtype.kind in "biufc" else value
+    if isinstance(value, dict):
+        return {key: _converted(member, convert) for key, member in value.items()}
+    return [_converted(member, convert) for member in value] if isinstance(value, list) else value
 
 
 @overload
