@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -28,6 +29,13 @@ type node struct {
 type graph struct {
 	Nodes []node `json:"nodes"`
 	Root  any    `json:"root"`
+}
+
+// encodedGraph is a graph on its way to Python. Its nodes are in an attachment, as [type, fields], with commas between
+// them or, so that Python need not parse all at once, a newline.
+type encodedGraph struct {
+	Nodes int `json:"nodes"`
+	Root  any `json:"root"`
 	// Lazies is the handle under which Go keeps what it has not sent.
 	Lazies handle `json:"lazies,omitempty"`
 }
@@ -64,7 +72,8 @@ var (
 
 type graphEncoder struct {
 	*call
-	nodes   []node
+	text    []byte // of the nodes
+	count   int
 	numbers map[any]int // by pointer
 	lazies  lazies
 }
@@ -76,19 +85,19 @@ type path struct {
 	name      string
 }
 
-func (p path) to(step any) path {
-	p.name = fmt.Sprint(p.name, "/", step)
+func (p path) to(step string) path {
+	p.name += "/" + step
 	return p
 }
 
 // encodeGraph encodes any value made of the model's types.
-func (c *call) encodeGraph(root any) (*graph, error) {
-	e := &graphEncoder{call: c, nodes: []node{}, numbers: map[any]int{}, lazies: lazies{}}
+func (c *call) encodeGraph(root any) (*encodedGraph, error) {
+	e := &graphEncoder{call: c, numbers: map[any]int{}, lazies: lazies{}}
 	encoded, err := e.encode(reflect.ValueOf(root), path{ownerKind: timef.KindDataset})
 	if err != nil {
 		return nil, err
 	}
-	g := &graph{Nodes: e.nodes, Root: encoded}
+	g := &encodedGraph{Nodes: c.out.add(e.text), Root: encoded}
 	if len(e.lazies) > 0 {
 		g.Lazies = c.objects.keep(e.lazies)
 	}
@@ -116,10 +125,16 @@ func (e *graphEncoder) encode(v reflect.Value, at path) (any, error) {
 			return e.keepLazy(value, value.Len(), at), nil
 		}
 		return e.readSteps(value, 0, value.Len())
+	case timef.Target:
+		if !value.Value.IsZero() {
+			return e.encode(reflect.ValueOf(value.Value), at.to("value"))
+		}
 	case float64:
 		return encodeValue(value, &e.out)
 	}
 	switch v.Kind() {
+	case reflect.String:
+		return v.String(), nil
 	case reflect.Interface:
 		return e.encode(v.Elem(), at)
 	case reflect.Pointer:
@@ -144,7 +159,7 @@ func (e *graphEncoder) encode(v reflect.Value, at path) (any, error) {
 func (e *graphEncoder) encodeSlice(v reflect.Value, at path) (_ any, err error) {
 	list := make([]any, v.Len())
 	for i := 0; i < len(list) && err == nil; i++ {
-		list[i], err = e.encode(v.Index(i), at.to(i))
+		list[i], err = e.encode(v.Index(i), at.to(strconv.Itoa(i)))
 	}
 	return list, err
 }
@@ -154,35 +169,44 @@ func (e *graphEncoder) encodePointer(v reflect.Value, at path) (any, error) {
 		return nil, nil
 	}
 	if number, ok := e.numbers[v.Interface()]; ok {
-		return tagged(tagNode, number), nil
+		return nodeRef(number), nil
 	}
 	encoded, err := e.encode(v.Elem(), at)
 	if v.Elem().Kind() == reflect.Struct {
-		e.numbers[v.Interface()] = len(e.nodes) - 1
+		e.numbers[v.Interface()] = e.count - 1
 	}
 	return encoded, err
 }
 
-func (e *graphEncoder) encodeStruct(v reflect.Value, at path) (_ any, err error) {
-	n := node{Type: v.Type().Name(), Fields: map[string]any{}}
-	names := fieldNames(v.Type())
+func (e *graphEncoder) encodeStruct(v reflect.Value, at path) (any, error) {
+	typeName, names := v.Type().Name(), fieldNames(v.Type())
 	if names[0] == "id" && v.Field(0).Int() != 0 {
-		at.name = fmt.Sprint(n.Type, "/", v.Field(0).Int())
-		if kind := timef.Kind(n.Type); kind == timef.KindRecord || kind == timef.KindTask {
+		at.name = typeName + "/" + strconv.FormatInt(v.Field(0).Int(), 10)
+		if kind := timef.Kind(typeName); kind == timef.KindRecord || kind == timef.KindTask {
 			at.ownerKind, at.ownerID = kind, v.Field(0).Int()
 		}
 	}
+	fields := make([]byte, 0, 256)
 	for i, name := range names {
 		if field := v.Field(i); !field.IsZero() {
-			below := at
-			below.name += "/" + name
-			if n.Fields[name], err = e.encode(field, below); err != nil {
+			encoded, err := e.encode(field, at.to(name))
+			if err == nil {
+				fields, err = appendJSON(append(append(append(fields, `,"`...), name...), `":`...), encoded)
+			}
+			if err != nil {
 				return nil, err
 			}
 		}
 	}
-	e.nodes = append(e.nodes, n)
-	return tagged(tagNode, len(e.nodes)-1), nil
+	const nodesPerLine = 1000
+	if e.count%nodesPerLine == 0 {
+		e.text = append(e.text, '\n')
+	} else {
+		e.text = append(e.text, ',')
+	}
+	e.text = fmt.Appendf(e.text, `["%s",{%s}]`, typeName, fields[min(1, len(fields)):])
+	e.count++
+	return nodeRef(e.count - 1), nil
 }
 
 func (e *graphEncoder) keepLazy(value any, length int64, at path) any {

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import gc
+import io
+import json
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -34,7 +38,6 @@ _MAKERS: dict[str, Callable[..., Any]] = _CLASSES | {
     "Window": Window,
     "Period": lambda num, den: Fraction(num, den),
     "Target": lambda **one: one.popitem()[1],
-    "Task": lambda type, **fields: _TASK_CLASSES[type](**fields),
     "Annotation": lambda name="", **fields: Annotation(name, **fields),
 }
 # Links from an object back to what holds it, which Go's objects lack.
@@ -46,6 +49,18 @@ def _parts_of(record: Record) -> Iterator[Any]:
     for holder in holders:
         yield holder
         yield from holder.annotations
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """A new graph holds no garbage, and searching it again and again would take longer than building it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class GraphDecoder(StepsDecoder):
@@ -64,18 +79,26 @@ class GraphDecoder(StepsDecoder):
     def graph(self, graph: dict[str, Any]) -> Any:
         if "lazies" in graph:
             self._lazies = Handle(self._engine, graph["lazies"])
-        for node in graph["nodes"]:
-            kind, encoded = node["type"], node["fields"]
-            made = self._known.get((kind, encoded.get("id", 0)))
-            if made is None:
-                fields = {k: self.value(v) if type(v) in (list, dict) else v for k, v in encoded.items()}
-                made = _MAKERS[kind](**fields)
-                if kind == "Record":
-                    made.dataset = self._dataset
-            self._objects.append(made)
-        return self.value(graph["root"])
+        with _without_collection():
+            for line in io.BytesIO(self.attachments[graph["nodes"]].data):
+                for kind, fields in json.loads(b"[%b]" % line):
+                    self._objects.append(self._node(kind, fields))
+            return self.value(graph["root"])
+
+    def _node(self, kind: str, fields: dict[str, Any]) -> Any:
+        if self._known and (known := self._known.get((kind, fields.get("id", 0)))) is not None:
+            return known
+        for name, value in fields.items():
+            if type(value) is list or type(value) is dict:
+                fields[name] = self.value(value)
+        made = _TASK_CLASSES[fields.pop("type")](**fields) if kind == "Task" else _MAKERS[kind](**fields)
+        if kind == "Record":
+            made.dataset = self._dataset
+        return made
 
     def value(self, value: Any) -> Any:
+        if type(value) is list:
+            return [member if type(member) is str else self.value(member) for member in value]
         if type(value) is dict:
             if "r" in value:
                 return self._objects[value["r"]]
