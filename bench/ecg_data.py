@@ -12,6 +12,7 @@ from bench.passes import measure_apart
 LEADS = ("I", "II", "III", "aVR", "aVL", "aVF", "V1", "V2", "V3", "V4", "V5", "V6")
 STEPS = 5000
 BATCH_SIZE = 64
+LATER_EPOCHS = 5
 
 
 def corpus(ctx: Context, records: int) -> Path:
@@ -37,7 +38,7 @@ def go_epoch(ctx: Context, release: Path, *flags: object, cores: int = 1, repeat
 
 
 def python_epoch(release: str, shuffle: bool, cache_bytes: int = 0) -> int:
-    """An epoch through the package, for `Context.call`. With a cache it is a later epoch, and else opening counts."""
+    """An epoch through the package, for `Context.call`. With a cache, later epochs, and else opening counts."""
     import numpy  # noqa: F401 (loading it is not timed)
     import timeloom
 
@@ -52,7 +53,7 @@ def python_epoch(release: str, shuffle: bool, cache_bytes: int = 0) -> int:
     cached = examples()
     for _ in epoch(cached):
         pass
-    return measure_apart(lambda: epoch(cached))
+    return measure_apart(lambda: (batch for _ in range(LATER_EPOCHS) for batch in epoch(cached)))
 
 
 def size_of(path: Path) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bench.ecg_data import BATCH_SIZE, LEADS, STEPS
+from bench.ecg_data import BATCH_SIZE, LATER_EPOCHS, LEADS, STEPS
 from bench.harness import timed
 from bench.passes import measure, shuffled_batches
 
@@ -101,7 +101,7 @@ def write_npy(corpus: str, out: str) -> None:
 
 
 def memmap_epoch(path: str) -> int:
-    """Time a later epoch: the first has mapped every page."""
+    """Time later epochs: the first has mapped every page."""
     import numpy as np
 
     array = np.load(path, mmap_mode="r")
@@ -111,7 +111,7 @@ def memmap_epoch(path: str) -> int:
 
     for _ in batches():
         pass
-    return measure(batches)
+    return measure(lambda: (batch for _ in range(LATER_EPOCHS) for batch in batches()))
 
 
 def write_lance(npy: str, out: str) -> None:

@@ -30,7 +30,7 @@ class Report:
         verdict = (
             "goal" if goal is not None and ratio >= goal else self._verdict(None if must is None else ratio >= must)
         )
-        targets = ["" if target is None else f"{target:g}x" for target in (must, goal)]
+        targets = ["" if target is None else f"{target:.3g}x" for target in (must, goal)]
         figures = (_duration(ours), _duration(peer), _figure(ratio) + "x")
         self._add(self._speeds, (workload, against, cores or "", *figures, *targets, verdict))
 
@@ -38,7 +38,8 @@ class Report:
         suffix = unit if unit in ("", "x", "%") else " " + unit
         verdict = self._verdict(None if at_most is None else value <= at_most)
         self._add(
-            self._limits, (what, _figure(value) + suffix, "" if at_most is None else f"{at_most:g}{suffix}", verdict)
+            self._limits,
+            (what, _figure(value) + suffix, "" if at_most is None else f"{_figure(at_most)}{suffix}", verdict),
         )
 
     def table(self, title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

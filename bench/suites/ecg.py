@@ -38,8 +38,8 @@ def run(ctx: Context) -> None:
 
     one, two = (epochs(ctx, data, cores) for cores in (1, 2))
     ctx.compare("Shuffled epoch, two cores", "one core", two, one, must=1.7, goal=1.9)
-    one, two = (go_epoch(ctx, ours, "--shuffle", cores=cores) for cores in (1, 2))
-    ctx.compare("Shuffled epoch in Go, two cores", "one core", two, one, must=1.7, goal=1.9)
+    one, two = (go_epoch(ctx, ours, "--shuffle", "--epochs", 10, cores=cores) for cores in (1, 2))
+    ctx.compare("Ten shuffled epochs in Go, two cores", "one core", two, one, must=1.7, goal=1.9)
     limit = ctx.go_benchmark(
         "./internal/values/parquet", "BenchmarkDecompressPages", env={"TIMELOOM_BENCH_RELEASE": str(ours)}
     )
@@ -67,7 +67,7 @@ def epochs(ctx: Context, data: Data, cores: int) -> Run:
         ctx.compare(workload, against, ours, peer, must, goal)
 
     def read(release: Path, shuffle: bool = True, cache_bytes: int = 0) -> Run:
-        return ctx.call(python_epoch, release, shuffle, cache_bytes, cores=cores, repeat=2)
+        return ctx.call(python_epoch, release, shuffle, cache_bytes, cores=cores, repeat=3)
 
     def timenet(release: Path, shuffle: bool = True) -> Run:
         return ctx.call(peers.timenet_epoch, release, shuffle, cores=cores)
@@ -75,11 +75,11 @@ def epochs(ctx: Context, data: Data, cores: int) -> Run:
     ours, stock = read(data.ours), timenet(data.stock)
     compare("Shuffled epoch", "timenet, stock", ours, stock, 12, 16)
     compare("Shuffled epoch", "timenet, a row group per record", ours, timenet(data.tuned), 4, 5)
-    lance = ctx.call(peers.lance_epoch, data.lance, cores=cores, repeat=2)
+    lance = ctx.call(peers.lance_epoch, data.lance, cores=cores, repeat=3)
     compare("Shuffled epoch", f"Lance, {size_of(data.lance) / size_of(data.ours):.1f}x our size", ours, lance, 1, 1.4)
     compare("Shuffled epoch on timenet's files", "timenet", read(data.stock), stock, 3, 4.5)
-    memmap = ctx.call(peers.memmap_epoch, data.npy, cores=cores, repeat=2)
-    compare("Later epoch, 1 GB cache", "float32 .npy memmap", read(data.ours, cache_bytes=10**9), memmap, 0.8, 1)
+    memmap = ctx.call(peers.memmap_epoch, data.npy, cores=cores, repeat=3)
+    compare("Five later epochs, 1 GB cache", "float32 .npy memmap", read(data.ours, cache_bytes=10**9), memmap, 0.8, 1)
     compare("Scan", "timenet", read(data.ours, shuffle=False), timenet(data.stock, shuffle=False), 3, 5)
     ctx.limit(f"Shuffled epoch on {cores} core(s), peak memory of both processes", ours.peak_mb, MEMORY_MB, "MB")
     return ours

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,8 @@ import (
 
 const (
 	builderMemoryBytes = 192 << 20
+	// finishMemoryBytes is for sorting the staged rows, which would otherwise set the writer's peak.
+	finishMemoryBytes = 64 << 20
 	// memoSize bounds the maps that spot repeats early. What they miss is merged at the commit.
 	memoSize = 1 << 14
 	// Below smallRelease rows, 16 KiB blocks make the file several times smaller; above, large blocks scan faster.
@@ -48,7 +51,7 @@ type Builder struct {
 	contents                       map[xxh3.Uint128]int64
 	labelSets                      labelSetTable
 	records, lastAxis, lastContent int64
-	hasAsides                      bool
+	hasAsides, neededMore          bool
 }
 
 // NewBuilder starts a database in timef.Format011 or timef.FormatSchema3. Only the latter uses packer.
@@ -154,12 +157,21 @@ func (b *Builder) Finish(ctx context.Context, path string, settled Settled) (tim
 	if err := b.db.Exec(ctx, attach); err != nil {
 		return timef.Counts{}, err
 	}
+	if os.Getenv(memoryVariable) == "" {
+		// If this much cannot be freed, the old limit stays.
+		_ = b.db.Exec(ctx, limitMemory(finishMemoryBytes))
+	}
 	data := struct {
 		Settled
 		HasAsides, ImportsRecords bool
 	}{settled, b.hasAsides, slices.ContainsFunc(settled.Imports, func(i timef.Import) bool { return i.Kind == timef.KindRecord })}
 	for _, script := range []string{"write_common.sql", "write_" + string(b.format) + ".sql"} {
 		if err := b.run(ctx, script, data); err != nil {
+			return timef.Counts{}, err
+		}
+	}
+	if os.Getenv(memoryVariable) == "" && !b.neededMore {
+		if err := b.db.Exec(ctx, limitMemory(builderMemoryBytes)); err != nil {
 			return timef.Counts{}, err
 		}
 	}
@@ -208,7 +220,7 @@ func (b *Builder) run(ctx context.Context, name string, data any) error {
 	for statement := range strings.SplitSeq(script, ";\n") {
 		err := b.db.Exec(ctx, statement)
 		for limit := 2 * builderMemoryBytes; errors.Is(err, duck.ErrOutOfMemory) && limit <= 32*builderMemoryBytes; limit *= 2 {
-			err = b.db.Exec(ctx, fmt.Sprintf("SET memory_limit = '%dB'; %s", limit, statement))
+			b.neededMore, err = true, b.db.Exec(ctx, limitMemory(limit)+statement)
 		}
 		if err != nil {
 			return err
@@ -216,6 +228,8 @@ func (b *Builder) run(ctx context.Context, name string, data any) error {
 	}
 	return nil
 }
+
+func limitMemory(bytes int) string { return fmt.Sprintf("SET memory_limit = '%dB';", bytes) }
 
 func (b *Builder) count(ctx context.Context) (timef.Counts, error) {
 	counts := timef.Counts{Tasks: map[timef.TaskType]int64{}, SignalsBySpec: map[string]int64{}}
