@@ -91,7 +91,8 @@ class GraphDecoder(StepsDecoder):
         for name, value in fields.items():
             if type(value) is list or type(value) is dict:
                 fields[name] = self.value(value)
-        made = _TASK_CLASSES[fields.pop("type")](**fields) if kind == "Task" else _MAKERS[kind](**fields)
+        make: Any = _TASK_CLASSES[fields.pop("type")] if kind == "Task" else _MAKERS[kind]
+        made = make(**fields)
         if kind == "Record":
             made.dataset = self._dataset
         return made
