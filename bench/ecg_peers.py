@@ -1,7 +1,7 @@
 """The peers of the ECG suites, each used as well as we know how. These functions run in child processes."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +12,25 @@ from bench.passes import measure, shuffled_batches
 RELEASE = "bench/data/1.0.0"
 
 
-def timenet_card() -> Any:
+def store_records(out: str, records: Iterable[Any], **options: int) -> None:
+    """Have timenet write its records at RELEASE under out, with zstd at level 1."""
     from timenet import types
+    from timenet.dataset import TimeFDataset
+    from timenet.writer import TimeFWriter
 
-    return types.DatasetMetadata(
+    card = types.DatasetMetadata(
         dataset_id="bench/data",
         dataset_version=types.Version(1, 0, 0),
         name="Data",
         description="For benchmarks.",
         license=types.License("CC0-1.0"),
     )
+    dataset = TimeFDataset(metadata=card)
+    for record in records:
+        dataset.add_record(record=record)
+    dataset.derive_schema()
+    with TimeFWriter(Path(out), dataset, compression_level=1, **options) as writer:
+        writer.write()
 
 
 def write_timenet(
@@ -29,10 +38,9 @@ def write_timenet(
 ) -> None:
     """Store records, each a name, signals and fields, at RELEASE under out."""
     from timenet import types
-    from timenet.dataset import Record, RegularAxis, Signal, Source, TimeFDataset
-    from timenet.writer import TimeFWriter
+    from timenet.dataset import Record, RegularAxis, Signal, Source
 
-    dataset = TimeFDataset(metadata=timenet_card())
+    stored = []
     spec = types.TimeSeriesSpec(spec_type="voltage", name="Voltage", unit_value=types.ureg.millivolt)
     axis = RegularAxis.from_rate_hz(hertz)
     for name, channels, fields in records:
@@ -42,10 +50,8 @@ def write_timenet(
         )
         record = Record(record_id=name, sources=(Source(name=name, signals=signals),))
         record.add_annotations(types.Annotation(key=key, value=value) for key, value in fields.items())
-        dataset.add_record(record=record)
-    dataset.derive_schema()
-    with TimeFWriter(Path(out), dataset, compression_level=1, **options) as writer:
-        writer.write()
+        stored.append(record)
+    store_records(out, stored, **options)
 
 
 def import_with_wfdb(corpus: str, out: str, options: dict[str, int]) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.ecg_peers import RELEASE, store_records
 from bench.harness import Context, timed
 from bench.suites.edf import checksums, size
 
@@ -21,7 +22,6 @@ COLUMNS = (
 )
 BYTES_PER_ROW = 97
 PIECE_ROWS = 500_000
-RELEASE = "bench/log/1.0.0"
 
 
 def write_log(path: Path, rows: int, machines: int) -> None:
@@ -50,9 +50,9 @@ def import_with_peers(path: str, root: str, engine: str) -> None:
     """Both engines round numbers correctly, as the check of the values shows. The writer uses zstd level 1."""
     import pandas as pd
     import pyarrow as pa
-    from timenet.dataset import Record, RegularAxis, Signal, Source, TimeFDataset
-    from timenet.types import DatasetMetadata, License, TimeSeriesSpec, Version, ureg
-    from timenet.writer import TimeFWriter
+    import timenet.writer  # noqa: F401 (loading it is not timed)
+    from timenet.dataset import Record, RegularAxis, Signal, Source
+    from timenet.types import TimeSeriesSpec, ureg
 
     with timed():
         if engine == "pyarrow":
@@ -73,17 +73,7 @@ def import_with_peers(path: str, root: str, engine: str) -> None:
             )
             for name in frame
         )
-        card = DatasetMetadata(
-            dataset_id="bench/log",
-            dataset_version=Version(1, 0, 0),
-            name="log",
-            description="log",
-            license=License.CC0_1_0,
-        )
-        dataset = TimeFDataset(metadata=card)
-        dataset.add_record(record=Record(sources=(Source(name="csv", signals=signals),)))
-        with TimeFWriter(Path(root), dataset, compression_level=1) as writer:
-            writer.write()
+        store_records(root, [Record(sources=(Source(name="csv", signals=signals),))])
 
 
 def run(ctx: Context) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.ecg_peers import RELEASE, store_records
 from bench.harness import Context, timed
 
 # Name, samples a second, and the deviation in digital levels: the montage of a home sleep study.
@@ -19,7 +20,6 @@ SIGNALS = (
     ("Abdomen", 32, 2000),
     ("SpO2", 1, 20),
 )
-RELEASE = "bench/night/1.0.0"
 
 
 def write_night(path: Path, minutes: int) -> None:
@@ -43,9 +43,9 @@ def import_with_peers(path: str, root: str) -> None:
     """A signal at a time as float32, at zstd level 1."""
     import pyarrow as pa
     import pyedflib
-    from timenet.dataset import Record, RegularAxis, Signal, Source, TimeFDataset
-    from timenet.types import DatasetMetadata, License, TimeSeriesSpec, Version, ureg
-    from timenet.writer import TimeFWriter
+    import timenet.writer  # noqa: F401 (loading it is not timed)
+    from timenet.dataset import Record, RegularAxis, Signal, Source
+    from timenet.types import TimeSeriesSpec, ureg
 
     with timed(), pyedflib.EdfReader(path) as edf:
         spec = TimeSeriesSpec(spec_type="microvolt", name="microvolt", unit_value=ureg.microvolt)
@@ -59,17 +59,7 @@ def import_with_peers(path: str, root: str) -> None:
             )
             for i in range(edf.signals_in_file)
         )
-        card = DatasetMetadata(
-            dataset_id="bench/night",
-            dataset_version=Version(1, 0, 0),
-            name="night",
-            description="night",
-            license=License.CC0_1_0,
-        )
-        dataset = TimeFDataset(metadata=card)
-        dataset.add_record(record=Record(sources=(Source(name="edf", signals=signals),)))
-        with TimeFWriter(Path(root), dataset, compression_level=1) as writer:
-            writer.write()
+        store_records(root, [Record(sources=(Source(name="edf", signals=signals),))])
 
 
 def checksums(*releases: str) -> list[dict[str, int]]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bench.ecg_peers import RELEASE, open_timenet, timenet_card
+from bench.ecg_peers import RELEASE, open_timenet, store_records
 from bench.harness import Context, Run, timed
 
 WINDOW_US, WINDOWS, PEER_WINDOWS = 30_000_000, 200, 5
@@ -90,8 +90,7 @@ def timenet_record(release: str, key: str) -> Any:
 def write_irregular(out: str, steps: int) -> None:
     import numpy as np
     from timenet import types
-    from timenet.dataset import Record, Signal, Source, TimeFDataset
-    from timenet.writer import TimeFWriter
+    from timenet.dataset import Record, Signal, Source
 
     random = np.random.default_rng(0)
     signal = Signal.from_irregular(
@@ -100,11 +99,7 @@ def write_irregular(out: str, steps: int) -> None:
         spec=types.TimeSeriesSpec(spec_type="voltage", name="Voltage", unit_value=types.ureg.millivolt),
         name="voltage",
     )
-    dataset = TimeFDataset(metadata=timenet_card())
-    dataset.add_record(record=Record(sources=(Source(name="sensor", signals=(signal,)),)))
-    dataset.derive_schema()
-    with TimeFWriter(Path(out), dataset, compression_level=1) as writer:
-        writer.write()
+    store_records(out, [Record(sources=(Source(name="sensor", signals=(signal,)),))])
 
 
 def timenet_windows(release: str) -> list[list[float]]:
