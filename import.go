@@ -115,11 +115,11 @@ func Import(ctx context.Context, files []string, dir string, opts *ImportOptions
 		}
 		return &ImportResult{ImportSummary: *summary}, nil
 	}
-	if err := options.checkReplaced(dir, files); err != nil {
+	settings, err := options.writerFor(dir, files)
+	if err != nil {
 		return nil, err
 	}
-	settings := options.writerOptions(dir)
-	settings.Card, settings.Infer, settings.FreshRecords = options.Card, true, true
+	settings.FreshRecords = true
 	writer, err := release.NewWriter(ctx, settings)
 	if err != nil {
 		return nil, err
@@ -134,6 +134,13 @@ func Import(ctx context.Context, files []string, dir string, opts *ImportOptions
 		return nil, err
 	}
 	return &ImportResult{ImportSummary: *summary, Manifest: manifest}, nil
+}
+
+// writerFor returns the settings of a writer for what the files hold, if dir may take it.
+func (o *ImportOptions) writerFor(dir string, files []string) (release.WriterOptions, error) {
+	settings := o.writerOptions(dir)
+	settings.Card, settings.Infer = o.Card, true
+	return settings, o.checkReplaced(dir, files)
 }
 
 // checkReplaced keeps Force from deleting the files that are being imported.

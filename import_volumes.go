@@ -18,12 +18,16 @@ func ImportVolume(ctx context.Context, files []string, dir string, index, count 
 	}
 	// Zarr arrays differ by whether a spec has nulls anywhere, so they are written when that is known.
 	options.Values = timef.BackendParquet
-	writer, err := Create(ctx, dir, &CreateOptions{StorageOptions: options.StorageOptions, Card: options.Card, InferSpecs: true})
+	settings, err := options.writerFor(dir, files)
+	if err != nil {
+		return err
+	}
+	writer, err := release.NewWriter(ctx, settings)
 	if err != nil {
 		return err
 	}
 	defer writer.Abort()
-	if err := ingest.RunVolume(ctx, files, options.internal(), index, count, writer.writer); err != nil {
+	if err := ingest.RunVolume(ctx, files, options.internal(), index, count, writer); err != nil {
 		return err
 	}
 	_, err = writer.Commit(ctx)
@@ -38,8 +42,10 @@ func CollectImport(ctx context.Context, files, volumes []string, dir string, opt
 	if err := options.checkForVolumes(); err != nil {
 		return nil, err
 	}
-	settings := options.writerOptions(dir)
-	settings.Card, settings.Infer = options.Card, true
+	settings, err := options.writerFor(dir, files)
+	if err != nil {
+		return nil, err
+	}
 	for _, location := range volumes {
 		volume, err := Open(ctx, location, nil)
 		if err != nil {
