@@ -47,13 +47,6 @@ func Open(ctx context.Context, dataset string, opts *OpenOptions) (*Dataset, err
 	return &Dataset{reader: reader, options: options}, nil
 }
 
-func orDefault[T any](opts *T) (options T) {
-	if opts != nil {
-		options = *opts
-	}
-	return options
-}
-
 // Location returns the path or URL of the exact release, without credentials.
 func (d *Dataset) Location() string { return d.reader.Dir().Location() }
 

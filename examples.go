@@ -9,7 +9,6 @@ import (
 
 	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/internal/feed/recipe"
-	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/loader"
 )
 
@@ -138,82 +137,35 @@ func (e *Examples) Split(ctx context.Context, name string) (*Examples, error) {
 	return wrapExamples(e.source.Split(ctx, name))
 }
 
-type (
-	// Counts say what a recipe makes of one dataset.
-	Counts = feed.Counts
-	// SplitCounts say what one split holds.
-	SplitCounts = feed.SplitCounts
-)
+// ExampleCounts say what a recipe makes of one dataset.
+type ExampleCounts struct {
+	Dataset string `json:"dataset"`
+	// Records counts those that where and channels leave.
+	Records  int64    `json:"records"`
+	Channels []string `json:"channels"`
+	// Skipped counts, by reason, the records and tasks that reach no split.
+	Skipped map[string]int64 `json:"skipped"`
+	Splits  []SplitCounts    `json:"splits"`
+}
+
+// SplitCounts say what one split holds.
+type SplitCounts struct {
+	Name     string `json:"name"`
+	Examples int64  `json:"examples"`
+	// Classes counts the examples of each class; under window.per_record, those of the first epoch at seed 0.
+	Classes []int64 `json:"classes,omitempty"`
+	// Dropped counts, by reason, what gave no example.
+	Dropped map[string]int64 `json:"dropped"`
+}
 
 // Counts returns the examples, classes and drops of every split, with an entry for each dataset.
-func (e *Examples) Counts(ctx context.Context) ([]Counts, error) { return e.source.Counts(ctx) }
-
-// BatchOptions configure a stream of batches. Nil gives single examples, once, in the recipe's order.
-type BatchOptions struct {
-	// BatchSize is the number of rows that each rank gets in a step.
-	BatchSize int `json:"batch_size"`
-	// Shuffle reads each epoch in a new order. Nil shuffles if the recipe has shuffle or balance.
-	Shuffle *bool  `json:"shuffle"`
-	Seed    uint64 `json:"seed"`
-	// Epochs is the number of passes, or [loader.Endless]. The default is 1, and endless for a mix.
-	Epochs int `json:"epochs"`
-	// A short last batch is kept, unless it is dropped, or padded with rows that the key "row_mask" marks false.
-	DropRemainder bool `json:"drop_remainder"`
-	PadRemainder  bool `json:"pad_remainder"`
-
-	Rank      int `json:"rank"`
-	WorldSize int `json:"world_size"`
-	// Lanes replaces the recipe's lanes.
-	Lanes int `json:"lanes"`
-
-	// Operations run on each example, before packing and padding. AfterBatch runs on each batch.
-	Operations []loader.Operation `json:"-"`
-	AfterBatch []loader.Operation `json:"-"`
-	// Collate replaces the padding and stacking of examples.
-	Collate func(rows []any) (any, error) `json:"-"`
-	// Recipe names what the loader cannot see, such as a version of those functions. A state is refused if it changes.
-	Recipe string `json:"recipe"`
-
-	// These are as in [loader.Options], and never change a batch.
-	Threads       int   `json:"threads"`
-	Prefetch      int   `json:"prefetch"`
-	PrefetchBytes int64 `json:"prefetch_bytes"`
-}
-
-// Batches returns a loader whose batches are each a map[string]any. The caller must Close it, or read it to its end.
-func (e *Examples) Batches(ctx context.Context, opts *BatchOptions) (*loader.Loader, error) {
-	if opts == nil {
-		opts = &BatchOptions{}
+func (e *Examples) Counts(ctx context.Context) ([]ExampleCounts, error) {
+	counts, err := e.source.Counts(ctx)
+	if err != nil {
+		return nil, err
 	}
-	batches, err := e.source.Batches(ctx, opts.Shuffle, loader.Options{
-		BatchSize: opts.BatchSize, Seed: opts.Seed, Epochs: opts.Epochs,
-		DropRemainder: opts.DropRemainder, PadRemainder: opts.PadRemainder,
-		Rank: opts.Rank, WorldSize: opts.WorldSize, Lanes: opts.Lanes,
-		Operations: opts.Operations, AfterBatch: opts.AfterBatch, Collate: opts.Collate, Recipe: opts.Recipe,
-		Threads: opts.Threads, Prefetch: opts.Prefetch, PrefetchBytes: opts.PrefetchBytes,
-	})
-	if err == nil && batches.Warning() != "" {
-		progress.Note(ctx, "%s", batches.Warning())
-	}
-	return batches, err
-}
-
-// Recycle hands back a batch whose arrays nothing refers to any more, so that later batches can reuse its memory.
-// It is never needed, but makes reading from the cache faster. It empties the batch.
-func (e *Examples) Recycle(batch map[string]any) { e.source.Recycle(batch) }
-
-type (
-	// RunOptions say how far [Examples.Run] reads, and which files it uses.
-	RunOptions = feed.RunOptions
-	// Run says what [Examples.Run] read.
-	Run = feed.Run
-)
-
-// Run reads and recycles the batches of a loader that [Examples.Batches] gave, as `timeloom batches` does, and closes it.
-// If ctx is cancelled, it saves the batches so far and the state after them. After any other error no file has changed.
-func (e *Examples) Run(ctx context.Context, batches *loader.Loader, opts *RunOptions) (*Run, error) {
-	if opts == nil {
-		opts = &RunOptions{}
-	}
-	return e.source.Run(ctx, batches, *opts)
+	return each(counts, func(c feed.Counts) ExampleCounts {
+		splits := each(c.Splits, func(s feed.SplitCounts) SplitCounts { return SplitCounts(s) })
+		return ExampleCounts{Dataset: c.Dataset, Records: int64(c.Records), Channels: c.Channels, Skipped: c.Skipped, Splits: splits}
+	}), nil
 }

@@ -91,19 +91,9 @@ func (o *ImportOptions) Validate() error {
 	return nil
 }
 
-// ImportSummary is what an import understood. Its String method describes that for people, without the notes.
-type ImportSummary = ingest.Summary
-
-// ImportResult is the outcome of [Import].
-type ImportResult struct {
-	ImportSummary
-	// Manifest is nil after a dry run.
-	Manifest *timef.Manifest `json:"-"`
-}
-
 // Import makes a dataset in dir from files, folders, archives and patterns, in that order. The dataset appears whole
 // or not at all. An error in the files is a timef.ErrInvalid that names the file and the place.
-func Import(ctx context.Context, files []string, dir string, opts *ImportOptions) (*ImportResult, error) {
+func Import(ctx context.Context, files []string, dir string, opts *ImportOptions) (*ImportSummary, error) {
 	options := orDefault(opts)
 	if err := options.Validate(); err != nil {
 		return nil, err
@@ -113,7 +103,7 @@ func Import(ctx context.Context, files []string, dir string, opts *ImportOptions
 		if err != nil {
 			return nil, err
 		}
-		return &ImportResult{ImportSummary: *summary}, nil
+		return importSummary(summary, nil), nil
 	}
 	settings, err := options.writerFor(dir, files)
 	if err != nil {
@@ -133,7 +123,7 @@ func Import(ctx context.Context, files []string, dir string, opts *ImportOptions
 	if err != nil {
 		return nil, err
 	}
-	return &ImportResult{ImportSummary: *summary, Manifest: manifest}, nil
+	return importSummary(summary, manifest), nil
 }
 
 // writerFor returns the settings of a writer for what the files hold, if dir may take it.

@@ -37,7 +37,7 @@ func ImportVolume(ctx context.Context, files []string, dir string, index, count 
 // CollectImport joins all the volumes of [ImportVolume], in order, into the dataset that [Import] makes of the same
 // files and options: the same IDs, keys, specs, fields, events, tasks and values. Parquet shards are linked or copied,
 // so only the way in which values are divided among files differs. The volumes can be deleted afterwards.
-func CollectImport(ctx context.Context, files, volumes []string, dir string, opts *ImportOptions) (*ImportResult, error) {
+func CollectImport(ctx context.Context, files, volumes []string, dir string, opts *ImportOptions) (*ImportSummary, error) {
 	options := orDefault(opts)
 	if err := options.checkForVolumes(); err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func CollectImport(ctx context.Context, files, volumes []string, dir string, opt
 	if err != nil {
 		return nil, err
 	}
-	return &ImportResult{ImportSummary: *summary, Manifest: manifest}, nil
+	return importSummary(summary, manifest), nil
 }
 
 func (o *ImportOptions) checkForVolumes() error {

@@ -3,20 +3,9 @@ package timeloom
 import (
 	"context"
 
+	"github.com/timeloom/timeloom/internal/ingest"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
-)
-
-// The parts of an [Info].
-type (
-	// ChannelInfo describes the signals with one name, unit and dtype.
-	ChannelInfo = release.ChannelSummary
-	// AnnotationInfo describes the fields or events with one name and kind of value.
-	AnnotationInfo = release.AnnotationSummary
-	// TaskInfo describes the tasks of one type and target schema.
-	TaskInfo = release.TaskSummary
-	// ClassCount says how often a value occurs.
-	ClassCount = release.Class
 )
 
 // Info describes a dataset. Each list has at most 1,000 entries, in order of first appearance.
@@ -40,6 +29,45 @@ type Info struct {
 	Tasks    []TaskInfo       `json:"tasks"`
 }
 
+// ChannelInfo describes the signals with one name, unit and dtype.
+type ChannelInfo struct {
+	Name    string      `json:"name"`
+	Unit    string      `json:"unit"`
+	DType   timef.DType `json:"dtype"`
+	Records int64       `json:"records"`
+	// Rates holds up to ten, as [timef.Axis.Rate] gives them.
+	Rates    []string `json:"rates"`
+	MinSteps int64    `json:"min_steps"`
+	MaxSteps int64    `json:"max_steps"`
+	// Null is the share of steps that are null, or nil if the release does not record it.
+	Null *float64 `json:"null"`
+}
+
+// AnnotationInfo describes the fields or events with one name and kind of value.
+type AnnotationInfo struct {
+	Name    string          `json:"name"`
+	Type    timef.ValueKind `json:"type"`
+	Count   int64           `json:"count"`
+	Records int64           `json:"records"`
+	// Classes counts each value, or each item of lists, if there are few.
+	Classes []ClassCount `json:"classes,omitempty"`
+}
+
+// TaskInfo describes the tasks of one type and target schema.
+type TaskInfo struct {
+	Type         timef.TaskType `json:"type"`
+	TargetSchema string         `json:"target_schema,omitempty"`
+	Count        int64          `json:"count"`
+	Splits       []ClassCount   `json:"splits,omitempty"`
+	Classes      []ClassCount   `json:"classes,omitempty"`
+}
+
+// ClassCount says how often a value occurs.
+type ClassCount struct {
+	Value string `json:"value"`
+	Count int64  `json:"count"`
+}
+
 // Info describes the dataset from its control tables, without reading values.
 func (d *Dataset) Info(ctx context.Context) (*Info, error) {
 	format, err := d.reader.Format(ctx)
@@ -55,13 +83,25 @@ func (d *Dataset) Info(ctx context.Context) (*Info, error) {
 		return nil, err
 	}
 	manifest := d.Manifest()
-	info := &Info{
+	return &Info{
 		Location: d.Location(), Card: manifest.Card, Access: manifest.EffectiveAccess(), Format: format, Values: manifest.Backend,
-		Counts: manifest.Counts, Bytes: manifest.Files.Bytes(), PayloadSources: []timef.Ref{}, Provenance: provenance,
-		Channels: summary.Channels, Fields: summary.Fields, Events: summary.Events, Tasks: summary.Tasks,
-	}
-	for _, source := range manifest.PayloadSources {
-		info.PayloadSources = append(info.PayloadSources, source.Release)
-	}
-	return info, nil
+		Counts: manifest.Counts, Bytes: manifest.Files.Bytes(), Provenance: provenance,
+		PayloadSources: each(manifest.PayloadSources, func(source timef.PayloadSource) timef.Ref { return source.Release }),
+		Channels:       each(summary.Channels, func(c release.ChannelSummary) ChannelInfo { return ChannelInfo(c) }),
+		Fields:         each(summary.Fields, annotationInfo),
+		Events:         each(summary.Events, annotationInfo),
+		Tasks:          each(summary.Tasks, taskInfo),
+	}, nil
+}
+
+func annotationInfo(a release.AnnotationSummary) AnnotationInfo {
+	return AnnotationInfo{Name: a.Name, Type: a.Type, Count: a.Count, Records: a.Records, Classes: classCounts(a.Classes)}
+}
+
+func taskInfo(t release.TaskSummary) TaskInfo {
+	return TaskInfo{Type: t.Type, TargetSchema: t.TargetSchema, Count: t.Count, Splits: classCounts(t.Splits), Classes: classCounts(t.Classes)}
+}
+
+func classCounts[T release.Class | ingest.Count](classes []T) []ClassCount {
+	return each(classes, func(class T) ClassCount { return ClassCount(class) })
 }

@@ -29,5 +29,5 @@ func (d *Dataset) SQL(ctx context.Context, query string) (table arrow.Table, err
 
 // ExportSQL is [Dataset.SQL] for a result that streams to a file or a writer. It returns the number of rows.
 func (d *Dataset) ExportSQL(ctx context.Context, query string, out Output) (rows int64, err error) {
-	return export.Query(ctx, d.reader, query, out)
+	return export.Query(ctx, d.reader, query, export.Output(out))
 }

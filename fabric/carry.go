@@ -13,8 +13,8 @@ import (
 
 // CarryOptions are the options of [Carry].
 type CarryOptions struct {
-	// Features defaults to the node and edge features that the goal lacks.
-	Features  []string  `json:"features,omitempty"`
+	// Only defaults to the node and edge features that the goal lacks.
+	Only      []string  `json:"features,omitempty"`
 	Overwrite Overwrite `json:"overwrite,omitempty"`
 }
 
@@ -25,7 +25,7 @@ func Carry(ctx context.Context, from []*Dataset, to *Dataset, dir string, opts *
 	if opts == nil {
 		opts = &CarryOptions{}
 	}
-	names, err := carriedFeatures(from, to, opts.Features)
+	names, err := carriedFeatures(from, to, opts.Only)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func carriedFeatures(from []*Dataset, to *Dataset, wanted []string) ([]string, e
 	available := map[string]bool{}
 	for _, d := range from {
 		for name, file := range d.files {
-			if file.Kind != ConfigFeature && name != otype && name != oslots && !isLineage(name) && !isVersionMap(name) {
+			if file.Kind != KindConfig && name != otype && name != oslots && !isLineage(name) && !isVersionMap(name) {
 				available[name] = true
 			}
 		}
@@ -96,7 +96,7 @@ func carryFeature(ctx context.Context, name string, from []*Dataset, numbers []r
 	}
 	var layers []layer // the one that wins is first
 	for i, d := range append(slices.Clone(from), to) {
-		if file, ok := d.files[name]; !ok || file.Kind == ConfigFeature {
+		if file, ok := d.files[name]; !ok || file.Kind == KindConfig {
 			continue
 		}
 		if i < len(from) {
@@ -110,7 +110,7 @@ func carryFeature(ctx context.Context, name string, from []*Dataset, numbers []r
 	maps.DeleteFunc(out.Meta, func(key, _ string) bool {
 		return key == keyVolume || key == keyCollection || strings.HasPrefix(key, keyVolume+"!")
 	})
-	if out.Kind == EdgeFeature {
+	if out.Kind == KindEdge {
 		slices.Reverse(layers) // a later edge replaces an earlier one
 	}
 	for _, l := range layers {

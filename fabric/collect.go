@@ -60,33 +60,33 @@ type collection struct {
 // Collect joins datasets, in the order given, into a collection in dir, whose last part is its name. Nodes of one
 // origin become one node with all their slots, and edges between the parts are restored. All checks of the request
 // come before the first write. Nil options mean the defaults.
-func Collect(ctx context.Context, parts []Part, dir string, opts *CollectOptions) (Result, error) {
+func Collect(ctx context.Context, parts []Part, dir string, opts *CollectOptions) (Volume, error) {
 	c := &collection{name: oneLine(target.BaseName(dir))}
 	if opts != nil {
 		c.CollectOptions = *opts
 	}
 	c.VolumeType, c.VolumeFeature = cmp.Or(c.VolumeType, c.VolumeFeature), cmp.Or(c.VolumeFeature, c.VolumeType)
 	if err := c.open(ctx, parts); err != nil {
-		return Result{}, err
+		return Volume{}, err
 	}
 	if err := c.checkTypes(); err != nil {
-		return Result{}, err
+		return Volume{}, err
 	}
 	inputs := make([]*Dataset, len(c.parts))
 	for i, p := range c.parts {
 		inputs[i] = p.Dataset
 	}
-	result := Result{Name: c.name, Location: dir}
+	result := Volume{Name: c.name, Location: dir}
 	if write, err := policy(c.Overwrite, inputs...).Check(dir); !write {
 		return result, err
 	}
 	for _, step := range []func(context.Context) error{c.mergeHeaders, c.listWorks, c.numberNodes, c.sortEdges} {
 		if err := step(ctx); err != nil {
-			return Result{}, err
+			return Volume{}, err
 		}
 	}
 	if err := c.write(ctx, dir); err != nil {
-		return Result{}, err
+		return Volume{}, err
 	}
 	result.New, result.Slots, result.Nodes = true, int(c.maxSlot()), int(c.maxNode())
 	result.Parked = len(c.edges.left[outgoing]) + len(c.edges.left[incoming])
@@ -165,7 +165,7 @@ func (c *collection) sortEdges(ctx context.Context) error {
 		}
 	}
 	c.edges = sortParked(all, c.origins.index())
-	edgeFeatures := slices.DeleteFunc(slices.Clone(c.features), func(name string) bool { return c.headers[name].Kind != EdgeFeature })
+	edgeFeatures := slices.DeleteFunc(slices.Clone(c.features), func(name string) bool { return c.headers[name].Kind != KindEdge })
 	for _, name := range c.edges.features() {
 		if !slices.Contains(edgeFeatures, name) {
 			progress.Note(ctx, "no volume has the edge feature %q any more, so its parked edges are not restored", name)
@@ -182,9 +182,9 @@ func (c *collection) merged(ctx context.Context, name string) (out *Feature, con
 	out = &Feature{Name: name, Header: c.headers[name]}
 	parts := slices.Clone(c.parts)
 	switch out.Kind {
-	case NodeFeature:
+	case KindNode:
 		out.values = make([]span, 0, c.maxNode()+1)
-	case EdgeFeature:
+	case KindEdge:
 		slices.Reverse(parts) // a later edge replaces an earlier one
 		for _, edge := range slices.Backward(c.edges.restored[name]) {
 			if !out.EdgeValues {
@@ -284,7 +284,7 @@ func (c *collection) writeOrigins(ctx context.Context, out output) error {
 	if err != nil {
 		return err
 	}
-	for _, f := range []*Feature{numbers, c.origins.exceptions(c.lineageHeader(oworks, String, describeWorks), numbers)} {
+	for _, f := range []*Feature{numbers, c.origins.exceptions(c.lineageHeader(oworks, ValueString, describeWorks), numbers)} {
 		if len(f.values) == 0 {
 			continue
 		}
@@ -302,7 +302,7 @@ func (c *collection) writeOrigins(ctx context.Context, out output) error {
 // volumeFeature returns ovolume.
 func (c *collection) volumeFeature() *Feature {
 	const description = "mapping from a node in the work to the volume it comes from and its corresponding node there"
-	f := &Feature{Name: ovolume, Header: c.lineageHeader(ovolume, String, description), values: make([]span, c.maxNode()+1)}
+	f := &Feature{Name: ovolume, Header: c.lineageHeader(ovolume, ValueString, description), values: make([]span, c.maxNode()+1)}
 	for _, p := range c.parts {
 		prefix := escaper.Replace(p.name) + ","
 		for old, node := range p.numbers.pairs() {

@@ -26,7 +26,7 @@ func (c *collection) mergeHeaders(ctx context.Context) error {
 		names[name] = true
 	}
 	for name, meta := range c.FeatureMeta {
-		if err := (Header{Kind: ConfigFeature, Meta: meta}).check(); err != nil {
+		if err := (Header{Kind: KindConfig, Meta: meta}).check(); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		if !isLineage(name) && !isVersionMap(name) {
@@ -47,29 +47,29 @@ func (c *collection) mergeHeaders(ctx context.Context) error {
 			c.features = append(c.features, name)
 		}
 	}
-	c.headers[owork] = c.lineageHeader(owork, Int, describeWork)
+	c.headers[owork] = c.lineageHeader(owork, ValueInt, describeWork)
 	return nil
 }
 
 // mergeKinds returns a header that has the kind of a feature.
 func (c *collection) mergeKinds(ctx context.Context, name string) (Header, error) {
-	h := Header{Kind: ConfigFeature}
+	h := Header{Kind: KindConfig}
 	var first, emptied string
 	if name == c.VolumeFeature {
-		h.Kind, first = NodeFeature, "the volume feature"
+		h.Kind, first = KindNode, "the volume feature"
 	}
 	for _, p := range c.parts {
 		switch file, ok := p.files[name]; {
 		case !ok:
-		case file.Kind == ConfigFeature:
+		case file.Kind == KindConfig:
 			emptied = file.path
-		case h.Kind != ConfigFeature && h.Kind != file.Kind:
+		case h.Kind != KindConfig && h.Kind != file.Kind:
 			return h, fmt.Errorf("%s is of kind %s, but %s of kind %s; rename one", first, h.Kind, file.path, file.Kind)
 		default:
 			h.Kind, h.EdgeValues, first = file.Kind, h.EdgeValues || file.EdgeValues, file.path
 		}
 	}
-	if h.Kind != ConfigFeature && emptied != "" {
+	if h.Kind != KindConfig && emptied != "" {
 		progress.Note(ctx, "%s is a config file, as Text-Fabric writes a feature without data; it is read as empty", emptied)
 	}
 	return h, nil
@@ -87,7 +87,7 @@ func (c *collection) claims(name string) map[string][]claim {
 			continue
 		}
 		h := unfitted(name, file.Header)
-		if h.Kind != ConfigFeature {
+		if h.Kind != KindConfig {
 			h.Meta[keyValueType] = string(h.effectiveType())
 		}
 		for key, value := range h.Meta {
@@ -104,7 +104,7 @@ func (c *collection) mergeMeta(ctx context.Context, name string, h Header) Heade
 	claims := c.claims(name)
 	h.Meta = map[string]string{}
 	if name == c.VolumeFeature {
-		h.Meta[keyValueType] = string(String)
+		h.Meta[keyValueType] = string(ValueString)
 		if claims[keyDescription] == nil {
 			h.Meta[keyDescription] = "label of " + c.VolumeType
 		}
@@ -124,7 +124,7 @@ func (c *collection) mergeMeta(ctx context.Context, name string, h Header) Heade
 		}
 		switch plain, _, _ := strings.Cut(key, "!"); {
 		case key == keyValueType:
-			h.Meta[key] = string(String)
+			h.Meta[key] = string(ValueString)
 			progress.Note(ctx, "the feature %q has values of both types; all become str", name)
 		case !given && plain != "version" && plain != keyVolume:
 			progress.Note(ctx, "the volumes differ in @%s of %q; each is kept as @%[1]s!VOLUME, and --meta sets the key itself", key, name)

@@ -11,7 +11,7 @@ import (
 // listWorks decides which of the parts' works are the same.
 func (c *collection) listWorks(ctx context.Context) error {
 	var works []Work
-	find := func(id string) int { return slices.IndexFunc(works, func(w Work) bool { return w.ID == id }) }
+	find := func(id string) int { return slices.IndexFunc(works, func(w Work) bool { return w.Checksum == id }) }
 	for _, p := range c.parts {
 		if !p.hasLineage() {
 			continue
@@ -20,10 +20,10 @@ func (c *collection) listWorks(ctx context.Context) error {
 			if w.isUnnamed() {
 				w = c.nameWork(w)
 			}
-			if find(w.ID) < 0 {
+			if find(w.Checksum) < 0 {
 				works = append(works, w)
 			}
-			p.works = append(p.works, int32(find(w.ID)))
+			p.works = append(p.works, int32(find(w.Checksum)))
 		}
 	}
 	if slices.ContainsFunc(c.parts, func(p *part) bool { return slices.ContainsFunc(p.origins.works, Work.isUnnamed) }) {
@@ -39,11 +39,11 @@ func (c *collection) listWorks(ctx context.Context) error {
 			continue
 		}
 		w := p.origins.works[0]
-		if at := find(w.ID); at >= 0 && at < ofVolumes {
+		if at := find(w.Checksum); at >= 0 && at < ofVolumes {
 			p.works = []int32{int32(at)}
 			continue
 		} else if at >= 0 {
-			w.ID += copyMark + c.name + "/" + p.name
+			w.Checksum += copyMark + c.name + "/" + p.name
 		}
 		p.works, works = []int32{int32(len(works))}, append(works, w)
 	}
@@ -55,8 +55,8 @@ func (c *collection) listWorks(ctx context.Context) error {
 func (c *collection) nameWork(unnamed Work) Work {
 	found := unnamed
 	for _, p := range c.parts {
-		if named := p.namedWorks(); len(named) == 1 && p.hasLineage() && p.family() == unnamed.ID {
-			if found.ID != unnamed.ID && found.ID != named[0].ID {
+		if named := p.namedWorks(); len(named) == 1 && p.hasLineage() && p.family() == unnamed.Checksum {
+			if found.Checksum != unnamed.Checksum && found.Checksum != named[0].Checksum {
 				return unnamed
 			}
 			found = named[0]
@@ -188,7 +188,7 @@ func (c *collection) joinByFeatures(ctx context.Context, candidates []int32, sam
 		hasValue bool
 	}
 	for _, name := range c.features {
-		if c.headers[name].Kind != NodeFeature {
+		if c.headers[name].Kind != KindNode {
 			continue
 		}
 		f, _, err := c.merged(ctx, name)

@@ -131,17 +131,17 @@ func TestCollectRefusesBeforeItWritesOrDeletes(t *testing.T) {
 		{parts(a), fabric.CollectOptions{MergeTypes: []string{"tick"}}, "cannot be merged"},
 		{parts(a), fabric.CollectOptions{FeatureMeta: map[string]map[string]string{"name": {"k": "a\nb"}}}, "must be one line"},
 	} {
-		c.opts.Overwrite = fabric.Replace
+		c.opts.Overwrite = fabric.OverwriteReplace
 		_, err := fabric.Collect(t.Context(), c.parts, out, &c.opts)
 		refused(t, err, c.want)
 	}
 	if _, err := fabric.Collect(t.Context(), parts(a), out, nil); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("got %v, want fs.ErrExist", err)
 	}
-	equal(t, "made anew", must(fabric.Collect(t.Context(), parts(a), out, &fabric.CollectOptions{Overwrite: fabric.Keep}))(t).New, false)
+	equal(t, "made anew", must(fabric.Collect(t.Context(), parts(a), out, &fabric.CollectOptions{Overwrite: fabric.OverwriteKeep}))(t).New, false)
 	equal(t, "files", snapshot(t, parent), before)
 
-	must(fabric.Collect(t.Context(), parts(a), out, &fabric.CollectOptions{Overwrite: fabric.Replace}))(t)
+	must(fabric.Collect(t.Context(), parts(a), out, &fabric.CollectOptions{Overwrite: fabric.OverwriteReplace}))(t)
 	if _, err := os.Stat(inner); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the old content is still there: %v", err)
 	}

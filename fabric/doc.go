@@ -8,8 +8,6 @@
 // All of them hold one feature per thread in memory, and write each directory whole or not at all.
 package fabric
 
-import "github.com/timeloom/timeloom/internal/target"
-
 // Limits on what is read and written.
 const (
 	// MaxNode is the highest node number.
@@ -20,13 +18,13 @@ const (
 )
 
 // Overwrite says what happens to an output directory that is not empty.
-type Overwrite = target.Overwrite
+type Overwrite string
 
 // The choices of Overwrite.
 const (
-	Refuse  = target.Refuse  // the whole call fails, with an error that wraps fs.ErrExist
-	Keep    = target.Keep    // the directory stays as it is
-	Replace = target.Replace // the directory is swapped for the new one, once that is complete
+	OverwriteRefuse  Overwrite = ""        // the whole call fails, with an error that wraps fs.ErrExist
+	OverwriteKeep    Overwrite = "keep"    // the directory stays as it is
+	OverwriteReplace Overwrite = "replace" // the directory is swapped for the new one, once that is complete
 )
 
 // The features that have a meaning of their own.

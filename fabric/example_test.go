@@ -97,11 +97,11 @@ func ExampleCarry() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	volumes, err := work.Extract(ctx, dir, &fabric.ExtractOptions{Volumes: []fabric.VolumeSpec{{Headings: []string{"wed"}}}})
+	volumes, err := work.Extract(ctx, dir, &fabric.ExtractOptions{Volumes: []fabric.VolumeSelection{{Headings: []string{"wed"}}}})
 	if err != nil {
 		log.Fatal(err)
 	}
-	mood := &fabric.Feature{Name: "mood", Header: fabric.Header{Kind: fabric.NodeFeature}}
+	mood := &fabric.Feature{Name: "mood", Header: fabric.Header{Kind: fabric.KindNode}}
 	if err := errors.Join(mood.Set(1, "calm"), mood.Save(volumes[0].Location)); err != nil {
 		log.Fatal(err)
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/timeloom/timeloom/internal/target"
 )
 
-// VolumeSpec says which top-level sections make a volume.
-type VolumeSpec struct {
+// VolumeSelection says which top-level sections make a volume.
+type VolumeSelection struct {
 	// Name defaults to the headings joined by "-".
 	Name string `json:"name,omitempty"`
 	// Headings are titles, in any language of the work. Slots follow their order.
@@ -26,7 +26,7 @@ type VolumeSpec struct {
 // ExtractOptions are the options of [Dataset.Extract].
 type ExtractOptions struct {
 	// Volumes defaults to one for each top-level section, named by its heading.
-	Volumes []VolumeSpec `json:"volumes,omitempty"`
+	Volumes []VolumeSelection `json:"volumes,omitempty"`
 	// ByNumber makes headings the sections' numbers from 1, in place of their titles.
 	ByNumber bool `json:"by_number,omitempty"`
 	// Features, unless nil, limits what is passed on to these, the config features and those that otext needs.
@@ -38,8 +38,8 @@ type ExtractOptions struct {
 	Threads int `json:"threads,omitempty"`
 }
 
-// Result describes a volume or collection that was asked for.
-type Result struct {
+// Volume describes a volume or collection that was asked for.
+type Volume struct {
 	Name     string `json:"name"`
 	Location string `json:"location"`
 	// New is false if the directory existed and was kept. The counts are then zero.
@@ -54,7 +54,7 @@ type Result struct {
 type volume struct {
 	cut
 	skeleton
-	result  *Result
+	result  *Volume
 	numbers renumbering // from the work
 	changes textConfig
 	out     output
@@ -65,14 +65,14 @@ type volume struct {
 
 // Extract writes each volume to a directory of its name in dir, or in [LocalDir] if dir is empty, and returns them
 // sorted by name. All checks come before the first write. Nil options mean the defaults.
-func (d *Dataset) Extract(ctx context.Context, dir string, opts *ExtractOptions) ([]Result, error) {
+func (d *Dataset) Extract(ctx context.Context, dir string, opts *ExtractOptions) ([]Volume, error) {
 	if opts == nil {
 		opts = &ExtractOptions{}
 	}
 	if dir == "" {
 		dir = LocalDir(d.Dir())
 	}
-	if d.role() == VolumeRole {
+	if d.role() == RoleVolume {
 		return nil, fmt.Errorf("%s is a volume; extract from its work", d.Dir())
 	}
 	features, err := d.selectFeatures(ctx, opts.Features)
@@ -92,11 +92,11 @@ func (d *Dataset) Extract(ctx context.Context, dir string, opts *ExtractOptions)
 		return nil, err
 	}
 
-	results := make([]Result, len(volumes))
+	results := make([]Volume, len(volumes))
 	var wanted []*volume
 	for i, v := range volumes {
 		v.result = &results[i]
-		results[i] = Result{Name: v.name, Location: filepath.Join(dir, v.name)}
+		results[i] = Volume{Name: v.name, Location: filepath.Join(dir, v.name)}
 		if v.result.New, err = policy(opts.Overwrite, d).Check(v.result.Location); err != nil {
 			return nil, err
 		}
@@ -112,7 +112,7 @@ func (d *Dataset) Extract(ctx context.Context, dir string, opts *ExtractOptions)
 			return nil, err
 		}
 	}
-	slices.SortFunc(results, func(a, b Result) int { return target.CompareNames(a.Name, b.Name) })
+	slices.SortFunc(results, func(a, b Volume) int { return target.CompareNames(a.Name, b.Name) })
 	return results, nil
 }
 
@@ -131,7 +131,7 @@ func (d *Dataset) selectFeatures(ctx context.Context, wanted []string) ([]string
 	}
 	wanted = append(d.textFeatures(), wanted...)
 	return slices.DeleteFunc(features, func(name string) bool {
-		return d.files[name].Kind != ConfigFeature && !slices.Contains(wanted, name)
+		return d.files[name].Kind != KindConfig && !slices.Contains(wanted, name)
 	}), nil
 }
 
@@ -242,7 +242,7 @@ func distribute(ctx context.Context, f *Feature, volumes []*volume) error {
 		if err := v.out.write(ctx, v.numbers.apply(f, v.header(f.Name, f.Header), v.maxNode())); err != nil {
 			return err
 		}
-		if f.Kind == EdgeFeature {
+		if f.Kind == KindEdge {
 			from, to := parkLinks(f, v.numbers.leaving(f)), parkLinks(back, v.numbers.leaving(back))
 			v.mu.Lock()
 			v.parking[outgoing] = append(v.parking[outgoing], from...)
@@ -256,7 +256,7 @@ func distribute(ctx context.Context, f *Feature, volumes []*volume) error {
 // writeNodes writes the volume's nodes, and what ties them to the work.
 func (v *volume) writeNodes(ctx context.Context, typeHeader Header, work Work) error {
 	typeHeader = v.header(otype, typeHeader)
-	numbers := &Feature{Name: owork, Header: typeHeader.derived(Int, describeWork), values: make([]span, v.maxNode()+1)}
+	numbers := &Feature{Name: owork, Header: typeHeader.derived(ValueInt, describeWork), values: make([]span, v.maxNode()+1)}
 	recordWorks(numbers.Header, []Work{work})
 	for old, node := range v.numbers.pairs() {
 		start := numbers.textEnd()

@@ -97,7 +97,7 @@ func TestExtractRefusesBeforeItWritesOrDeletes(t *testing.T) {
 		days.saveIn(t, filepath.Join(parent, "out", "a"))
 		check(t, os.MkdirAll(filepath.Join(parent, "out", "notes", "mine"), 0o777))
 		before := snapshot(t, parent)
-		c.opts.Overwrite = fabric.Replace
+		c.opts.Overwrite = fabric.OverwriteReplace
 		_, err := open(t, work).Extract(t.Context(), filepath.Join(parent, "out"), c.opts)
 		refused(t, err, c.want)
 		equal(t, "files after "+c.want, snapshot(t, parent), before)
@@ -118,17 +118,17 @@ func TestExistingVolumes(t *testing.T) {
 		}
 		return isNew, err
 	}
-	if _, err := run(fabric.Refuse, false); !errors.Is(err, fs.ErrExist) {
+	if _, err := run(fabric.OverwriteRefuse, false); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("got %v, want fs.ErrExist", err)
 	}
-	equal(t, "to make", must(run(fabric.Keep, true))(t), []bool{true, false})
-	equal(t, "to replace", must(run(fabric.Replace, true))(t), []bool{true, true})
+	equal(t, "to make", must(run(fabric.OverwriteKeep, true))(t), []bool{true, false})
+	equal(t, "to replace", must(run(fabric.OverwriteReplace, true))(t), []bool{true, true})
 	equal(t, "files", snapshot(t, dir), before)
 
-	equal(t, "made", must(run(fabric.Keep, false))(t), []bool{true, false})
+	equal(t, "made", must(run(fabric.OverwriteKeep, false))(t), []bool{true, false})
 	said.want(t, `is kept, though it is not the volume "b:tue"`)
 	wantLines(t, filepath.Join(dir, "b"), files{"name": "3⇥wed"})
-	equal(t, "replaced", must(run(fabric.Replace, false))(t), []bool{true, true})
+	equal(t, "replaced", must(run(fabric.OverwriteReplace, false))(t), []bool{true, true})
 	wantLines(t, filepath.Join(dir, "b"), files{"name": "3⇥tue"})
 }
 
@@ -144,10 +144,10 @@ func TestCancelledExtractLeavesNothing(t *testing.T) {
 
 func TestVolumesAndCollectionsOfAWork(t *testing.T) {
 	work := days.save(t)
-	equal(t, "volumes at first", must(fabric.Volumes(work))(t), nil)
+	equal(t, "volumes at first", must(fabric.ListVolumes(work))(t), nil)
 	made := must(open(t, work).Extract(t.Context(), "", volumes("b=wed,tue", "=mon")))(t)
 	must(fabric.Collect(t.Context(), parts(made[0].Location), filepath.Join(fabric.LocalDir(work), "c"), nil))(t)
-	equal(t, "volumes", must(fabric.Volumes(work))(t), []string{"b", "mon"})
+	equal(t, "volumes", must(fabric.ListVolumes(work))(t), []string{"b", "mon"})
 
 	volume := must(fabric.Open(t.Context(), work, &fabric.OpenOptions{Volume: "b"}))(t)
 	from := volume.Provenance()

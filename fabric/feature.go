@@ -69,10 +69,10 @@ func (f *Feature) Edges() iter.Seq[Edge] {
 
 // Set gives a node of a node feature a value, in place of any that it had.
 func (f *Feature) Set(node int, value string) error {
-	if f.Kind != NodeFeature {
+	if f.Kind != KindNode {
 		return fmt.Errorf("%s is not a node feature", f.Name)
 	}
-	if f.ValueType == Int && value == "" {
+	if f.ValueType == ValueInt && value == "" {
 		return fmt.Errorf("%s: the value of node %d is empty, and must be an integer", f.Name, node)
 	}
 	stored, err := f.accept(value, node)
@@ -84,7 +84,7 @@ func (f *Feature) Set(node int, value string) error {
 
 // Add puts an edge in an edge feature, in place of any between the same nodes.
 func (f *Feature) Add(edge Edge) error {
-	if f.Kind != EdgeFeature {
+	if f.Kind != KindEdge {
 		return fmt.Errorf("%s is not an edge feature", f.Name)
 	}
 	if !f.EdgeValues && edge.Value != "" {
@@ -107,7 +107,7 @@ func (f *Feature) accept(value string, nodes ...int) (span, error) {
 	switch {
 	case len(f.text)+2*len(value) > maxFileSize:
 		return span{}, errTooLarge(f.Name)
-	case f.ValueType == Int && value != "":
+	case f.ValueType == ValueInt && value != "":
 		number, ok := canonicalInt([]byte(value))
 		if !ok {
 			return span{}, fmt.Errorf("%s: the value %q of node %d is not an integer", f.Name, value, nodes[0])

@@ -57,7 +57,7 @@ func TestHeader(t *testing.T) {
 	dir := files{"f": "@edge / @z= a=b\\t / @flag / @a=1 / @a=2 / @edgeValues / @valueType=int / @writtenBy=x / "}.save(t)
 	path := filepath.Join(dir, "f.tf")
 	f := must(fabric.ReadFeature(t.Context(), path))(t)
-	equal(t, "header", f.Header, fabric.Header{Kind: fabric.EdgeFeature, ValueType: fabric.Int, EdgeValues: true,
+	equal(t, "header", f.Header, fabric.Header{Kind: fabric.KindEdge, ValueType: fabric.ValueInt, EdgeValues: true,
 		Meta: map[string]string{"z": ` a=b\t`, "flag": fabric.Bare, "a": "2", "writtenBy": "x"}})
 	check(t, f.Save(dir))
 	written, _, _ := strings.Cut(string(must(os.ReadFile(path))(t)), "@dateWritten=2")
@@ -97,10 +97,10 @@ func TestBadDatasetsAreRefused(t *testing.T) {
 
 func TestModules(t *testing.T) {
 	work, module := days.save(t), filepath.Join(t.TempDir(), "module")
-	name := &fabric.Feature{Name: "name", Header: fabric.Header{Kind: fabric.NodeFeature}}
+	name := &fabric.Feature{Name: "name", Header: fabric.Header{Kind: fabric.KindNode}}
 	check(t, errors.Join(name.Set(7, "lundi"), name.Set(12, "beyond")))
 	check(t, fabric.Write(t.Context(), module, []*fabric.Feature{name}, nil))
-	check(t, fabric.Write(t.Context(), module, []*fabric.Feature{name}, &fabric.WriteOptions{Overwrite: fabric.Replace}))
+	check(t, fabric.Write(t.Context(), module, []*fabric.Feature{name}, &fabric.WriteOptions{Overwrite: fabric.OverwriteReplace}))
 
 	ctx, said := listen(t)
 	d := must(fabric.Open(ctx, work, &fabric.OpenOptions{Modules: []string{module}}))(t)
@@ -114,20 +114,20 @@ func TestModules(t *testing.T) {
 
 func TestWritingRefusesWhatWouldNotReadBack(t *testing.T) {
 	node := func(name string, valueType fabric.ValueType, meta map[string]string) *fabric.Feature {
-		return &fabric.Feature{Name: name, Header: fabric.Header{Kind: fabric.NodeFeature, ValueType: valueType, Meta: meta}}
+		return &fabric.Feature{Name: name, Header: fabric.Header{Kind: fabric.KindNode, ValueType: valueType, Meta: meta}}
 	}
-	refused(t, node("f", fabric.String, nil).Set(1, "a\rb"), "carriage returns")
-	refused(t, node("f", fabric.Int, nil).Set(1, "x"), "not an integer")
-	refused(t, node("f", fabric.Int, nil).Set(0, "1"), "not between 1 and")
-	refused(t, node("f", fabric.Int, nil).Add(fabric.Edge{From: 1, To: 1}), "not an edge feature")
+	refused(t, node("f", fabric.ValueString, nil).Set(1, "a\rb"), "carriage returns")
+	refused(t, node("f", fabric.ValueInt, nil).Set(1, "x"), "not an integer")
+	refused(t, node("f", fabric.ValueInt, nil).Set(0, "1"), "not between 1 and")
+	refused(t, node("f", fabric.ValueInt, nil).Add(fabric.Edge{From: 1, To: 1}), "not an edge feature")
 
 	d := open(t, days.save(t))
-	types, slots, far := must(d.Read(t.Context(), "otype"))(t), must(d.Read(t.Context(), "oslots"))(t), node("far", fabric.String, nil)
+	types, slots, far := must(d.Read(t.Context(), "otype"))(t), must(d.Read(t.Context(), "oslots"))(t), node("far", fabric.ValueString, nil)
 	check(t, far.Set(12, "x"))
 	parent := t.TempDir()
 	for want, features := range map[string][]*fabric.Feature{
-		"contains a slash":     {node("../f", fabric.String, nil)},
-		"must be one line":     {node("ok", fabric.String, nil), node("f", fabric.String, map[string]string{"key": "a\nb"})},
+		"contains a slash":     {node("../f", fabric.ValueString, nil)},
+		"must be one line":     {node("ok", fabric.ValueString, nil), node("f", fabric.ValueString, map[string]string{"key": "a\nb"})},
 		"two features":         {far, far},
 		"needs both":           {types},
 		"far: node 12 has no ": {types, slots, far},

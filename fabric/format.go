@@ -62,16 +62,16 @@ func (f *Feature) encode(w io.Writer) error {
 func (f *Feature) encodeData(w io.Writer, prefix []byte) error {
 	lw := &lineWriter{w: w, buffer: prefix, implicit: 1}
 	switch {
-	case f.Kind == EdgeFeature:
+	case f.Kind == KindEdge:
 		f.encodeEdges(lw)
-	case f.Kind == NodeFeature && f.Name == otype:
+	case f.Kind == KindNode && f.Name == otype:
 		for _, nodes := range f.equalRuns() {
 			if nodes != (run{1, 1}) {
 				lw.buffer = append(nodes.appendTo(lw.buffer), '\t')
 			}
 			lw.end(f.raw(f.values[nodes.first]))
 		}
-	case f.Kind == NodeFeature:
+	case f.Kind == KindNode:
 		for node, value := range f.values {
 			if value != (span{}) {
 				lw.start(int32(node))
@@ -134,9 +134,9 @@ func (f *Feature) compareValues(x, y link) int {
 	switch {
 	case len(a) == 0 || len(b) == 0:
 		return cmp.Compare(len(a), len(b))
-	case f.ValueType != Int && (slices.Contains(a, '\\') || slices.Contains(b, '\\')):
+	case f.ValueType != ValueInt && (slices.Contains(a, '\\') || slices.Contains(b, '\\')):
 		return cmp.Compare(unescape(a), unescape(b))
-	case f.ValueType != Int || (a[0] == '-') != (b[0] == '-'): // a minus sign sorts before the digits
+	case f.ValueType != ValueInt || (a[0] == '-') != (b[0] == '-'): // a minus sign sorts before the digits
 		return bytes.Compare(a, b)
 	case a[0] == '-':
 		a, b = b, a

@@ -27,7 +27,7 @@ func FuzzFeature(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if items := *p; p.feature.Kind == NodeFeature {
+		if items := *p; p.feature.Kind == KindNode {
 			_, _ = parseParked(t.Context(), &items, 2) // it must not panic
 		}
 		first, err := p.readAll(t.Context(), last)

@@ -18,9 +18,9 @@ type Kind string
 
 // The kinds of feature.
 const (
-	NodeFeature   Kind = "node"
-	EdgeFeature   Kind = "edge"
-	ConfigFeature Kind = "config" // metadata only
+	KindNode   Kind = "node"
+	KindEdge   Kind = "edge"
+	KindConfig Kind = "config" // metadata only
 )
 
 // ValueType is the type of a feature's values.
@@ -28,8 +28,8 @@ type ValueType string
 
 // The types of value.
 const (
-	String ValueType = "str"
-	Int    ValueType = "int"
+	ValueString ValueType = "str"
+	ValueInt    ValueType = "int"
 )
 
 // Bare is the value in [Header.Meta] of a key that stands without "=". No real value can hold a line break.
@@ -38,7 +38,7 @@ const Bare = "\n"
 // Header is what a .tf file says before its data.
 type Header struct {
 	Kind Kind
-	// ValueType is String unless it is Int. Config features have none.
+	// ValueType is ValueString unless it is ValueInt. Config features have none.
 	ValueType ValueType
 	// EdgeValues says that the edges of an edge feature have values.
 	EdgeValues bool
@@ -72,10 +72,10 @@ func (h Header) derived(valueType ValueType, description string) Header {
 	return h
 }
 
-func (h Header) hasValues() bool { return h.Kind == NodeFeature || h.EdgeValues }
+func (h Header) hasValues() bool { return h.Kind == KindNode || h.EdgeValues }
 
 func (h Header) lacksValueType() bool {
-	return h.Kind != ConfigFeature && h.ValueType != String && h.ValueType != Int
+	return h.Kind != KindConfig && h.ValueType != ValueString && h.ValueType != ValueInt
 }
 
 // readHeader reads no more of a file than it must.
@@ -142,15 +142,15 @@ func errEncoding(path string, line int) error {
 	return fmt.Errorf("%s:%d: the text is not UTF-8; save the file with that encoding", path, line)
 }
 
-func (k Kind) isKnown() bool { return k == NodeFeature || k == EdgeFeature || k == ConfigFeature }
+func (k Kind) isKnown() bool { return k == KindNode || k == KindEdge || k == KindConfig }
 
 func (h *Header) set(line string) {
 	key, value, hasValue := strings.Cut(line, "=")
 	switch {
 	case strings.TrimRight(line, " \t") == "edgeValues":
-		h.EdgeValues = h.Kind == EdgeFeature
+		h.EdgeValues = h.Kind == KindEdge
 	case key == keyValueType:
-		if h.Kind != ConfigFeature {
+		if h.Kind != KindConfig {
 			h.ValueType = ValueType(strings.TrimSpace(value))
 		}
 	case hasValue:
@@ -187,11 +187,11 @@ func (h Header) appendTo(out []byte) []byte {
 	h = h.clone()
 	delete(h.Meta, keyWrittenBy)
 	delete(h.Meta, keyDateWritten)
-	if h.Kind != ConfigFeature {
+	if h.Kind != KindConfig {
 		h.Meta[keyValueType] = string(h.effectiveType())
 	}
 	out = fmt.Appendf(out, "@%s\n", h.Kind)
-	if h.Kind == EdgeFeature && h.EdgeValues {
+	if h.Kind == KindEdge && h.EdgeValues {
 		out = append(out, "@edgeValues\n"...)
 	}
 	for _, key := range slices.Sorted(maps.Keys(h.Meta)) {
@@ -206,10 +206,10 @@ func (h Header) appendTo(out []byte) []byte {
 }
 
 func (h Header) effectiveType() ValueType {
-	if h.ValueType == Int {
-		return Int
+	if h.ValueType == ValueInt {
+		return ValueInt
 	}
-	return String
+	return ValueString
 }
 
 // oneLine makes text that came from data fit for a header.

@@ -149,7 +149,7 @@ func volumes(specs ...string) *fabric.ExtractOptions {
 	opts := &fabric.ExtractOptions{}
 	for _, spec := range specs {
 		name, headings, _ := strings.Cut(spec, "=")
-		opts.Volumes = append(opts.Volumes, fabric.VolumeSpec{Name: name, Headings: strings.FieldsFunc(headings, func(r rune) bool { return r == ',' })})
+		opts.Volumes = append(opts.Volumes, fabric.VolumeSelection{Name: name, Headings: strings.FieldsFunc(headings, func(r rune) bool { return r == ',' })})
 	}
 	return opts
 }
@@ -207,12 +207,12 @@ func readModel(t testing.TB, dir string, number func(int) int) model {
 			number = func(node int) int { return node }
 		}
 		switch f := must(d.Read(t.Context(), name))(t); f.Kind {
-		case fabric.NodeFeature:
+		case fabric.KindNode:
 			m.Nodes[name] = map[int]string{}
 			for node, value := range f.Values() {
 				m.Nodes[name][number(node)] = value
 			}
-		case fabric.EdgeFeature:
+		case fabric.KindEdge:
 			m.Edges[name] = map[string]string{}
 			for edge := range f.Edges() {
 				m.Edges[name][fmt.Sprintf("%d>%d", number(edge.From), number(edge.To))] = edge.Value

@@ -19,9 +19,9 @@ type Role string
 
 // The roles of a dataset.
 const (
-	WorkRole       Role = "work"
-	VolumeRole     Role = "volume"
-	CollectionRole Role = "collection"
+	RoleWork       Role = "work"
+	RoleVolume     Role = "volume"
+	RoleCollection Role = "collection"
 )
 
 // roleOf reads the header of otype.
@@ -31,11 +31,11 @@ func roleOf(h Header) Role {
 	// Text-Fabric leaves both keys on a collection of one volume, and on a volume of a collection.
 	switch {
 	case isCollection && (!isVolume || !strings.Contains(collection, ",") || h.Meta[keyWrittenBy] == writerName):
-		return CollectionRole
+		return RoleCollection
 	case isVolume:
-		return VolumeRole
+		return RoleVolume
 	}
-	return WorkRole
+	return RoleWork
 }
 
 func (d *Dataset) role() Role { return roleOf(d.files[otype].Header) }
@@ -43,8 +43,8 @@ func (d *Dataset) role() Role { return roleOf(d.files[otype].Header) }
 // LocalDir returns the directory in which Text-Fabric looks for the volumes and collections of a work.
 func LocalDir(work string) string { return filepath.Join(work, "_local") }
 
-// Volumes returns the sorted names of the volumes in dir. If dir is a work, they are those in its [LocalDir].
-func Volumes(dir string) ([]string, error) {
+// ListVolumes returns the sorted names of the volumes in dir. If dir is a work, they are those in its [LocalDir].
+func ListVolumes(dir string) ([]string, error) {
 	isWork := IsDataset(dir)
 	if isWork {
 		dir = LocalDir(dir)
@@ -63,7 +63,7 @@ func Volumes(dir string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if roleOf(header) == VolumeRole {
+		if roleOf(header) == RoleVolume {
 			names = append(names, entry.Name())
 		}
 	}
@@ -72,9 +72,9 @@ func Volumes(dir string) ([]string, error) {
 }
 
 func openLocal(ctx context.Context, work string, opts *OpenOptions) (*Dataset, error) {
-	name, role := opts.Volume, VolumeRole
+	name, role := opts.Volume, RoleVolume
 	if opts.Collection != "" {
-		name, role = opts.Collection, CollectionRole
+		name, role = opts.Collection, RoleCollection
 		if opts.Volume != "" {
 			progress.Note(ctx, "both a collection and a volume are named; the volume %q is ignored", opts.Volume)
 		}
@@ -106,7 +106,7 @@ type Provenance struct {
 // Provenance says what the dataset was made from.
 func (d *Dataset) Provenance() Provenance {
 	p := Provenance{Role: d.role()}
-	if p.Role == WorkRole {
+	if p.Role == RoleWork {
 		return p
 	}
 	label := d.files[otype].Meta[string(p.Role)]

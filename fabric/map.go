@@ -108,9 +108,9 @@ func matchWorks(source, goal *lineage, match func(a, b Work) bool) []int32 {
 	return works
 }
 
-func isSameWork(a, b Work) bool { return before(a.ID, copyMark) == before(b.ID, copyMark) }
+func isSameWork(a, b Work) bool { return before(a.Checksum, copyMark) == before(b.Checksum, copyMark) }
 
-func hasSameNodes(a, b Work) bool { return before(a.ID, "-") == before(b.ID, "-") }
+func hasSameNodes(a, b Work) bool { return before(a.Checksum, "-") == before(b.Checksum, "-") }
 
 func before(text, separator string) string {
 	text, _, _ = strings.Cut(text, separator)

@@ -51,7 +51,7 @@ func TestCarry(t *testing.T) {
 	wantLines(t, module, files{"mood": "5⇥dry / 7⇥calm / 10⇥wild", "after": "9⇥8"})
 	said.want(t, "another value than an earlier source")
 
-	must(fabric.Carry(ctx, from[1:], open(t, work), module, &fabric.CarryOptions{Features: []string{"name"}, Overwrite: fabric.Replace}))(t)
+	must(fabric.Carry(ctx, from[1:], open(t, work), module, &fabric.CarryOptions{Only: []string{"name"}, Overwrite: fabric.OverwriteReplace}))(t)
 	wantLines(t, module, files{"name": "7⇥mon / tue / Wed"})
 	equal(t, "metadata", meta(t, module, "name"), map[string]string{})
 
@@ -60,8 +60,8 @@ func TestCarry(t *testing.T) {
 	wantLines(t, down, files{"rain": "1 / 2"})
 	said.want(t, "1 values or edges are about nodes")
 
-	_, err := fabric.Carry(ctx, from, open(t, work), work, &fabric.CarryOptions{Overwrite: fabric.Replace})
+	_, err := fabric.Carry(ctx, from, open(t, work), work, &fabric.CarryOptions{Overwrite: fabric.OverwriteReplace})
 	refused(t, err, "would delete the input")
-	_, err = fabric.Carry(ctx, from, open(t, work), t.TempDir(), &fabric.CarryOptions{Features: []string{"owork"}})
+	_, err = fabric.Carry(ctx, from, open(t, work), t.TempDir(), &fabric.CarryOptions{Only: []string{"owork"}})
 	refused(t, err, "not among the features")
 }

@@ -14,9 +14,9 @@ import (
 
 // Work identifies the dataset that volumes were cut from.
 type Work struct {
-	// ID is a checksum of the work's nodes, a dash, and a checksum of its headings and text. Adding or changing other
+	// Checksum is one of the work's nodes, a dash, and one of its headings and text. Adding or changing other
 	// features leaves it as it is.
-	ID string `json:"id"`
+	Checksum string
 	// Location is the directory that the work was read from, as it was given.
 	Location string `json:"location,omitempty"`
 
@@ -37,7 +37,7 @@ const (
 	copyMark = "/"
 )
 
-func (w Work) isUnnamed() bool { return strings.HasPrefix(w.ID, unnamedPrefix) }
+func (w Work) isUnnamed() bool { return strings.HasPrefix(w.Checksum, unnamedPrefix) }
 
 func shortSum(h hash.Hash) string { return hex.EncodeToString(h.Sum(nil)[:8]) }
 
@@ -56,7 +56,7 @@ func (d *Dataset) asWork(ctx context.Context) (Work, error) {
 			return Work{}, err
 		}
 	}
-	return Work{ID: shortSum(nodes) + "-" + shortSum(text), Location: oneLine(d.Dir()), ranking: d.ranking(d.textConfig())}, nil
+	return Work{Checksum: shortSum(nodes) + "-" + shortSum(text), Location: oneLine(d.Dir()), ranking: d.ranking(d.textConfig())}, nil
 }
 
 // family is all that tells the volumes of two works apart if Text-Fabric wrote them: the metadata of otype.
@@ -82,7 +82,7 @@ func workKey(key string, index int) string {
 // recordWorks lists works in the header of owork or oworks.
 func recordWorks(h Header, works []Work) {
 	for i, w := range works {
-		h.Meta[workKey(keyWork, i)] = w.ID
+		h.Meta[workKey(keyWork, i)] = w.Checksum
 		setOrDelete(h.Meta, workKey(keyWorkLocation, i), w.Location)
 		setOrDelete(h.Meta, workKey(keyWorkLevels, i), oneLine(strings.Join(w.ranking, ",")))
 	}
@@ -143,7 +143,7 @@ func (l *lineage) add(node int32, o origin) {
 }
 
 func (d *Dataset) hasLineage() bool {
-	return d.files[owork].Kind == NodeFeature || d.files[oworks].Kind == NodeFeature
+	return d.files[owork].Kind == KindNode || d.files[oworks].Kind == KindNode
 }
 
 // ownLineage treats the dataset as a work: each node is its own origin.
@@ -166,10 +166,10 @@ func (d *Dataset) lineage(ctx context.Context) (*lineage, error) {
 	}
 	l := newLineage(d.recordedWorks(), d.maxNode())
 	if len(l.works) == 0 {
-		l.works = []Work{{ID: d.family()}}
+		l.works = []Work{{Checksum: d.family()}}
 	}
 	for _, name := range []string{oworks, owork} {
-		if d.files[name].Kind != NodeFeature {
+		if d.files[name].Kind != KindNode {
 			continue
 		}
 		f, err := d.Read(ctx, name)

@@ -71,7 +71,7 @@ func (d *Dataset) textFeatures() []string {
 		}
 	}
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return d.files[name].Kind != NodeFeature })
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return d.files[name].Kind != KindNode })
 }
 
 // ranking returns the types other than that of the slots, largest first, in the order that Text-Fabric computes.

@@ -52,7 +52,7 @@ var (
 // parkLinks lists the edges of some links of f, each node's by value like the lines of a file.
 func parkLinks(f *Feature, links []link) []parked {
 	slices.SortStableFunc(links, func(a, b link) int { return cmp.Or(cmp.Compare(a.from, b.from), f.compareValues(a, b)) })
-	feature := &parkedFeature{f.Name, f.EdgeValues, f.ValueType == Int}
+	feature := &parkedFeature{f.Name, f.EdgeValues, f.ValueType == ValueInt}
 	var edges []parked
 	for _, l := range links {
 		value := unescape(f.raw(l.value))
@@ -81,7 +81,7 @@ func writeParked(ctx context.Context, out output, header Header, direction int, 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	header = header.derived(String, parkingFeatures[direction].description)
+	header = header.derived(ValueString, parkingFeatures[direction].description)
 	header.Meta[keyEscaping] = percentEscaping
 	file, err := out.Create(parkingFeatures[direction].name + ".tf")
 	if err != nil {
@@ -127,10 +127,10 @@ func (e parked) appendTo(out []byte) []byte {
 func (d *Dataset) readParking(ctx context.Context, works int) (p parking, err error) {
 	for direction, feature := range parkingFeatures {
 		file := d.files[feature.name]
-		if file.Kind != NodeFeature {
+		if file.Kind != KindNode {
 			continue
 		}
-		if d.role() == CollectionRole && file.Meta[keyWrittenBy] != writerName {
+		if d.role() == RoleCollection && file.Meta[keyWrittenBy] != writerName {
 			progress.Note(ctx, "%s was misnumbered when Text-Fabric collected it, and is not used; collect the volumes themselves to get those edges back", file.path)
 			continue
 		}

@@ -68,9 +68,9 @@ func newParser(path string, data []byte) (*parser, error) {
 	}
 	name := strings.TrimSuffix(filepath.Base(path), ".tf")
 	switch {
-	case header.Kind == ConfigFeature:
+	case header.Kind == KindConfig:
 		data = data[:offset]
-	case header.Kind == EdgeFeature || name == otype:
+	case header.Kind == KindEdge || name == otype:
 		// Editors leave blank lines at the end. Only in other node features do they mean something.
 		data = data[:offset+len(bytes.TrimRight(data[offset:], "\n"))]
 	}
@@ -94,9 +94,9 @@ func (p *parser) readAll(ctx context.Context, last int32) (*Feature, error) {
 	f := p.feature
 	if f.lacksValueType() {
 		progress.Note(ctx, "%s has no @valueType of str or int; its values are read as str", p.path)
-		f.ValueType = String
+		f.ValueType = ValueString
 	}
-	if f.Kind == NodeFeature && last < MaxNode {
+	if f.Kind == KindNode && last < MaxNode {
 		f.values = make([]span, 0, last+1)
 	}
 	clipped := false
@@ -111,10 +111,10 @@ func (p *parser) readAll(ctx context.Context, last int32) (*Feature, error) {
 		return kept
 	}
 	err := p.scan(ctx, func() error {
-		if f.Kind == EdgeFeature {
+		if f.Kind == KindEdge {
 			return p.addLinks(clip(p.sources), clip(p.targets))
 		}
-		if f.ValueType == Int && p.value.start == p.value.end {
+		if f.ValueType == ValueInt && p.value.start == p.value.end {
 			return nil
 		}
 		for _, nodes := range clip(p.sources) {
@@ -183,7 +183,7 @@ func (p *parser) parseLine(start, end int) (err error) {
 	var buffer [3][]byte
 	fields, rest := buffer[:0], p.data[start:end]
 	full := 1 // the number of fields on a line that names its sources
-	if f.Kind == EdgeFeature {
+	if f.Kind == KindEdge {
 		full++
 	}
 	if f.hasValues() {
@@ -197,7 +197,7 @@ func (p *parser) parseLine(start, end int) (err error) {
 		field, rest, more = bytes.Cut(rest, []byte("\t"))
 		fields = append(fields, field)
 	}
-	if full == 3 && len(fields) == 2 && f.ValueType == Int && isSpecOnly(fields[1]) {
+	if full == 3 && len(fields) == 2 && f.ValueType == ValueInt && isSpecOnly(fields[1]) {
 		p.repaired++ // Text-Fabric writes an edge without a value so
 		fields = append(fields, nil)
 	}
@@ -214,7 +214,7 @@ func (p *parser) parseLine(start, end int) (err error) {
 	for _, nodes := range p.sources {
 		p.implicit = max(p.implicit, nodes.last+1)
 	}
-	if f.Kind == EdgeFeature {
+	if f.Kind == KindEdge {
 		if p.targets, err = parseSpec(p.targets[:0], fields[0]); err != nil {
 			return err
 		}
@@ -231,7 +231,7 @@ func (p *parser) parseLine(start, end int) (err error) {
 // respell gives the current value its one canonical spelling, so that equal values have equal text.
 func (p *parser) respell(raw []byte) error {
 	switch {
-	case p.feature.ValueType == Int:
+	case p.feature.ValueType == ValueInt:
 		number, ok := canonicalInt(raw)
 		if !ok {
 			return fmt.Errorf("%.40q is not an integer, though the header has @valueType=int", raw)

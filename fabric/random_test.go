@@ -57,8 +57,8 @@ func randomWork(t *testing.T, r *rand.Rand, tame bool) (dir string, sections int
 	newFeature := func(name string, kind fabric.Kind, valueType fabric.ValueType, edgeValues bool) *fabric.Feature {
 		return &fabric.Feature{Name: name, Header: fabric.Header{Kind: kind, ValueType: valueType, EdgeValues: edgeValues, Meta: map[string]string{"about": "a=b"}}}
 	}
-	types, slots := newFeature("otype", fabric.NodeFeature, fabric.String, false), newFeature("oslots", fabric.EdgeFeature, fabric.String, false)
-	number := newFeature("number", fabric.NodeFeature, fabric.Int, false)
+	types, slots := newFeature("otype", fabric.KindNode, fabric.ValueString, false), newFeature("oslots", fabric.KindEdge, fabric.ValueString, false)
+	number := newFeature("number", fabric.KindNode, fabric.ValueInt, false)
 	maxNode := maxSlot
 	for slot := range maxSlot {
 		check(t, types.Set(slot+1, "word"))
@@ -75,7 +75,7 @@ func randomWork(t *testing.T, r *rand.Rand, tame bool) (dir string, sections int
 			}
 		}
 	}
-	config := &fabric.Feature{Name: "otext", Header: fabric.Header{Kind: fabric.ConfigFeature, Meta: map[string]string{
+	config := &fabric.Feature{Name: "otext", Header: fabric.Header{Kind: fabric.KindConfig, Meta: map[string]string{
 		"sectionTypes": "part,line", "sectionFeatures": "number,number", "fmt:text-orig-full": "{text} ", "levelConstraints": "line < part",
 	}}}
 	if !tame {
@@ -89,23 +89,23 @@ func randomWork(t *testing.T, r *rand.Rand, tame bool) (dir string, sections int
 	texts := []string{"", "a", "b", "x,y", "1;2", "50%", "%2C", "tab\there", "two\nlines", `back\slash`, `\t`, "é漢", " ", "None", "7"}
 	value := func(f *fabric.Feature) string {
 		switch {
-		case f.Kind == fabric.EdgeFeature && (!f.EdgeValues || !tame && r.IntN(4) == 0):
+		case f.Kind == fabric.KindEdge && (!f.EdgeValues || !tame && r.IntN(4) == 0):
 			return ""
-		case f.ValueType == fabric.Int:
+		case f.ValueType == fabric.ValueInt:
 			return strconv.Itoa(r.IntN(30) - 15)
 		}
 		return texts[r.IntN(len(texts))]
 	}
 	for _, f := range []*fabric.Feature{
-		newFeature("text", fabric.NodeFeature, fabric.String, false), newFeature("weight", fabric.NodeFeature, fabric.Int, false),
-		newFeature("cites", fabric.EdgeFeature, fabric.String, true),
-		newFeature("next", fabric.EdgeFeature, fabric.String, false), newFeature("near", fabric.EdgeFeature, fabric.Int, true),
+		newFeature("text", fabric.KindNode, fabric.ValueString, false), newFeature("weight", fabric.KindNode, fabric.ValueInt, false),
+		newFeature("cites", fabric.KindEdge, fabric.ValueString, true),
+		newFeature("next", fabric.KindEdge, fabric.ValueString, false), newFeature("near", fabric.KindEdge, fabric.ValueInt, true),
 	} {
 		if tame && f.Name == "next" { // Text-Fabric parks one edge feature
 			break
 		}
 		for range 1 + r.IntN(2*maxNode) {
-			if node := 1 + r.IntN(maxNode); f.Kind == fabric.NodeFeature {
+			if node := 1 + r.IntN(maxNode); f.Kind == fabric.KindNode {
 				check(t, f.Set(node, value(f)))
 			} else {
 				check(t, f.Add(fabric.Edge{From: node, To: 1 + r.IntN(maxNode), Value: value(f)}))
@@ -120,7 +120,7 @@ func randomWork(t *testing.T, r *rand.Rand, tame bool) (dir string, sections int
 
 // randomVolumes deals all the sections out to up to three volumes, in any order.
 func randomVolumes(r *rand.Rand, sections int) *fabric.ExtractOptions {
-	opts := &fabric.ExtractOptions{Volumes: make([]fabric.VolumeSpec, min(sections, 3))}
+	opts := &fabric.ExtractOptions{Volumes: make([]fabric.VolumeSelection, min(sections, 3))}
 	for i, section := range r.Perm(sections) {
 		if i >= len(opts.Volumes) {
 			i = r.IntN(len(opts.Volumes))
@@ -145,11 +145,11 @@ func TestRandomWorksSurviveExtractAndCollect(t *testing.T) {
 			})
 			count := min(2, len(dirs))
 			some := collect(t, "some", nil, dirs[:count]...)
-			one := fabric.VolumeSpec{Name: "one"}
+			one := fabric.VolumeSelection{Name: "one"}
 			for _, spec := range opts.Volumes[:count] {
 				one.Headings = append(one.Headings, spec.Headings...)
 			}
-			asOne := extract(t, work, &fabric.ExtractOptions{Volumes: []fabric.VolumeSpec{one}})[0]
+			asOne := extract(t, work, &fabric.ExtractOptions{Volumes: []fabric.VolumeSelection{one}})[0]
 			equal(t, "some volumes, against extracting them as one", inWork(t, some), inWork(t, asOne))
 
 			want := readModel(t, work, nil)

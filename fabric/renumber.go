@@ -112,7 +112,7 @@ func (r renumbering) copyData(out, f *Feature, offset uint32) (conflicts int) {
 // apply returns the part of a feature that is about the renumbered nodes, the highest of which becomes last.
 func (r renumbering) apply(f *Feature, header Header, last int32) *Feature {
 	out := &Feature{Name: f.Name, Header: header, text: slices.Clip(f.text)}
-	if f.Kind == NodeFeature {
+	if f.Kind == KindNode {
 		out.values = make([]span, 0, last+1)
 	}
 	r.copyData(out, f, 0)

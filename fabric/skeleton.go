@@ -70,7 +70,7 @@ func (s *skeleton) typeFeature(header Header) *Feature {
 
 // setTypes takes the types from otype.
 func (s *skeleton) setTypes(f *Feature) error {
-	if f.Kind != NodeFeature {
+	if f.Kind != KindNode {
 		return errors.New("it must be a node feature")
 	}
 	seen := map[string]bool{}
@@ -93,7 +93,7 @@ func (s *skeleton) setTypes(f *Feature) error {
 
 // setSlots takes oslots, which must link exactly the nodes that are not slots, and those to slots only.
 func (s *skeleton) setSlots(f *Feature) error {
-	if f.Kind != EdgeFeature || f.EdgeValues {
+	if f.Kind != KindEdge || f.EdgeValues {
 		return errors.New("it must be an edge feature without values")
 	}
 	f.sortLinks()

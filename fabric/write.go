@@ -86,7 +86,7 @@ func completed(features []*Feature) ([]*Feature, error) {
 		}
 	}
 	if byName[otext] == nil {
-		features = append(slices.Clip(features), &Feature{Name: otext, Header: Header{Kind: ConfigFeature}})
+		features = append(slices.Clip(features), &Feature{Name: otext, Header: Header{Kind: KindConfig}})
 	}
 	return features, nil
 }
@@ -100,7 +100,7 @@ func (f *Feature) highestNode() int32 {
 }
 
 func policy(overwrite Overwrite, inputs ...*Dataset) target.Policy {
-	p := target.Policy{Overwrite: overwrite, IsReplaceable: isReplaceable}
+	p := target.Policy{Overwrite: target.Overwrite(overwrite), IsReplaceable: isReplaceable}
 	for _, d := range inputs {
 		p.Inputs = append(p.Inputs, d.dirs...)
 	}
@@ -124,7 +124,7 @@ func isReplaceable(dir string) bool {
 type output struct{ *store.Stage }
 
 func newOutput(dir string, overwrite Overwrite) (output, error) {
-	stage, err := store.NewStage(dir, &store.StageOptions{Force: overwrite == Replace, IsReplaceable: isReplaceable})
+	stage, err := store.NewStage(dir, &store.StageOptions{Force: overwrite == OverwriteReplace, IsReplaceable: isReplaceable})
 	return output{stage}, err
 }
 

@@ -136,7 +136,7 @@ func ExampleMergeStates() {
 
 func ExamplePack_wholeRecords() {
 	records := []any{map[string]any{"x": []int32{1, 1}}, map[string]any{"x": []int32{2, 2, 2}}, map[string]any{"x": []int32{3}}}
-	for _, overflow := range []loader.Overflow{loader.FirstFit, loader.BestFit} {
+	for _, overflow := range []loader.Overflow{loader.OverflowFirstFit, loader.OverflowBestFit} {
 		pack := loader.Pack(loader.PackOptions{Length: 4, Keys: []string{"x"}, Overflow: overflow, Bins: 2})
 		for packed, err := range pack.Apply(context.Background(), slices.Values(records), 0) {
 			if err != nil {

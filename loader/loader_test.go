@@ -110,7 +110,7 @@ func TestForeignStateIsRefused(t *testing.T) {
 		return loader.Slice(rows)
 	}
 	bins := func(bins, epochs int) loader.Options {
-		pack := loader.Pack(loader.PackOptions{Length: 4, Keys: []string{"x"}, Overflow: loader.BestFit, Bins: bins})
+		pack := loader.Pack(loader.PackOptions{Length: 4, Keys: []string{"x"}, Overflow: loader.OverflowBestFit, Bins: bins})
 		return loader.Options{Operations: operations(pack), Epochs: epochs}
 	}
 	type stream struct {
@@ -129,7 +129,7 @@ func TestForeignStateIsRefused(t *testing.T) {
 		{stream{source: shiftedSource{99, 0}}, stream{source: shiftedSource{99, 1}}, "the data differs"},
 		{stream{source: described{9, "a", "r"}}, stream{source: described{9, "b", "r"}}, "the data differs"},
 		{stream{source: described{9, "a", "r"}}, stream{source: described{9, "a", "s"}}, "the recipe differs (saved: r; now: s)"},
-		{plain, nine(loader.Options{Recipe: strings.Repeat("é<", 999)}), "the recipe differs"},
+		{plain, nine(loader.Options{Fingerprint: strings.Repeat("é<", 999)}), "the recipe differs"},
 		{plain, nine(loader.Options{Seed: 1 << 63}), "the seed differs (saved: 0; now: 9223372036854775808)"},
 		{plain, nine(loader.Options{Shuffle: true}), "the order differs (saved: in order"},
 		{plain, nine(loader.Options{ShardCount: 2}), "now: shard 0 of 2"},
@@ -278,7 +278,7 @@ func TestOpeningAndClosingLeavesNothingBehind(t *testing.T) {
 func FuzzRestore(f *testing.F) {
 	source := loader.Slice([]record{steps(1, 2, 3), steps(4), steps(5, 6)})
 	opts := loader.Options{Lanes: 2, Epochs: 4, Operations: operations(loader.FlatMap(twice, 2),
-		loader.Pack(loader.PackOptions{Length: 3, Keys: []string{"x"}, Overflow: loader.BestFit, Bins: 2}),
+		loader.Pack(loader.PackOptions{Length: 3, Keys: []string{"x"}, Overflow: loader.OverflowBestFit, Bins: 2}),
 		loader.Pack(loader.PackOptions{Length: 2, Keys: []string{"x"}}))}
 	whole := read(f, open(f, source, opts), -1)
 	f.Add([]byte(`{"rows":3,"turn":1,"lanes":[[2,1,1,2],[1,0,9,9]]}`))

@@ -27,9 +27,9 @@ type Options struct {
 	Operations []Operation `json:"-"`
 	// AfterBatch holds one-to-one operations that run on each finished batch.
 	AfterBatch []Operation `json:"-"`
-	// Recipe names what the loader cannot see, such as the version of the functions in Operations. A checkpoint
+	// Fingerprint names what the loader cannot see, such as the version of the functions in Operations. A checkpoint
 	// is refused if it has changed.
-	Recipe string `json:"recipe"`
+	Fingerprint string `json:"fingerprint"`
 
 	// BatchSize is the number of rows that each rank gets in a step. Zero delivers single records.
 	BatchSize int `json:"batch_size"`

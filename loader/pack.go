@@ -11,19 +11,19 @@ import (
 // Overflow says what [Pack] does with a record that does not fit.
 type Overflow string
 
-// Split and Truncate fill every pack but the last. The others keep records whole, and refuse one that is longer
+// OverflowSplit and OverflowTruncate fill every pack but the last. The others keep records whole, and refuse one that is longer
 // than a pack.
 const (
-	// Split carries the rest of the record into the next packs.
-	Split Overflow = "split"
-	// Truncate throws the rest away.
-	Truncate Overflow = "truncate"
-	// NextFit closes the pack and starts the next, so records stay in order.
-	NextFit Overflow = "next_fit"
-	// FirstFit puts the record in the first of several open packs that has room. If none has, all are emitted.
-	FirstFit Overflow = "first_fit"
-	// BestFit is FirstFit that picks the open pack with the least room to spare.
-	BestFit Overflow = "best_fit"
+	// OverflowSplit carries the rest of the record into the next packs.
+	OverflowSplit Overflow = "split"
+	// OverflowTruncate throws the rest away.
+	OverflowTruncate Overflow = "truncate"
+	// OverflowNextFit closes the pack and starts the next, so records stay in order.
+	OverflowNextFit Overflow = "next_fit"
+	// OverflowFirstFit puts the record in the first of several open packs that has room. If none has, all are emitted.
+	OverflowFirstFit Overflow = "first_fit"
+	// OverflowBestFit is OverflowFirstFit that picks the open pack with the least room to spare.
+	OverflowBestFit Overflow = "best_fit"
 )
 
 const (
@@ -52,9 +52,9 @@ type PackOptions struct {
 	MaskKey string `json:"mask_key"`
 	// SegmentKey adds an int32 vector that numbers a pack's records from 1, and is 0 on padding.
 	SegmentKey string `json:"segment_key"`
-	// Overflow is Split by default.
+	// Overflow is OverflowSplit by default.
 	Overflow Overflow `json:"overflow"`
-	// Bins is the number of open packs under FirstFit and BestFit. The default is 64.
+	// Bins is the number of open packs under OverflowFirstFit and OverflowBestFit. The default is 64.
 	Bins int `json:"bins"`
 	// DropRemainder discards the last pack of the stream if it is not full.
 	DropRemainder bool `json:"drop_remainder"`
@@ -66,16 +66,16 @@ func Pack(opts PackOptions) Operation {
 	if err := opts.check(); err != nil {
 		return invalid("Pack", err)
 	}
-	opts.Overflow = cmp.Or(opts.Overflow, Split)
+	opts.Overflow = cmp.Or(opts.Overflow, OverflowSplit)
 	p := &packer{PackOptions: opts, fields: slices.Concat(opts.Keys, opts.Spread)}
 	p.Keys, p.Spread = p.fields[:len(opts.Keys)], p.fields[len(opts.Keys):]
 	p.Axes, p.PaddingValues = maps.Clone(opts.Axes), maps.Clone(opts.PaddingValues)
 
 	plan := stage{hasOffset: true, groups: true, sequential: p.planCuts}
 	switch opts.Overflow {
-	case NextFit:
+	case OverflowNextFit:
 		p.Bins, plan.sequential = 1, p.planBins
-	case FirstFit, BestFit:
+	case OverflowFirstFit, OverflowBestFit:
 		p.Bins, plan.sequential, plan.looksAhead = cmp.Or(opts.Bins, defaultBins), p.planBins, true
 	}
 	padding := map[string]any{} // as text, so that -1 and -1.0 are one recipe
@@ -116,11 +116,11 @@ func (o PackOptions) check() error {
 			return errorf(ErrValue, "the padding value for %q must be a scalar, not %s", key, describe(value))
 		}
 	}
-	if known := []Overflow{"", Split, Truncate, NextFit, FirstFit, BestFit}; !slices.Contains(known, o.Overflow) {
+	if known := []Overflow{"", OverflowSplit, OverflowTruncate, OverflowNextFit, OverflowFirstFit, OverflowBestFit}; !slices.Contains(known, o.Overflow) {
 		return errorf(ErrValue, "the overflow must be one of %v, not %q", known[1:], o.Overflow)
 	}
-	if o.Bins < 0 || o.Bins > mostBins || o.Bins > 0 && o.Overflow != FirstFit && o.Overflow != BestFit {
-		return errorf(ErrValue, "bins are for %s and %s, and number from 1 to %d", FirstFit, BestFit, mostBins)
+	if o.Bins < 0 || o.Bins > mostBins || o.Bins > 0 && o.Overflow != OverflowFirstFit && o.Overflow != OverflowBestFit {
+		return errorf(ErrValue, "bins are for %s and %s, and number from 1 to %d", OverflowFirstFit, OverflowBestFit, mostBins)
 	}
 	return nil
 }
@@ -188,7 +188,7 @@ func (r *packInput) advance() error {
 	}
 }
 
-// planCuts plans packs under Split and Truncate. Its offset is the number of steps used of the record at its cursor.
+// planCuts plans packs under OverflowSplit and OverflowTruncate. Its offset is the number of steps used of the record at its cursor.
 // The cursor stays on a record that is used up, so that after a restore later ones are still checked against it.
 func (p *packer) planCuts(in stream, at start) stream {
 	r := p.input(in, at)
@@ -209,7 +209,7 @@ func (p *packer) planCuts(in stream, at start) stream {
 			}
 			n := min(r.record.steps-used, p.Length-pack.used)
 			pack.add(segment{r.record, used, n})
-			if used += n; p.Overflow == Truncate {
+			if used += n; p.Overflow == OverflowTruncate {
 				used = r.record.steps
 			}
 		}

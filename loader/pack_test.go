@@ -43,12 +43,12 @@ func TestPackOverflow(t *testing.T) {
 	}{
 		{loader.PackOptions{}, long, "[1 2 3 4][0 1 2 0][1 1 1 2] [5 6 7 8][1 2 3 4][1 1 1 1] [9 10 -1 -1][5 0 0 0][1 2 0 0]"},
 		{loader.PackOptions{DropRemainder: true}, long, "[1 2 3 4][0 1 2 0][1 1 1 2] [5 6 7 8][1 2 3 4][1 1 1 1]"},
-		{loader.PackOptions{Overflow: loader.Truncate}, long, "[1 2 3 4][0 1 2 0][1 1 1 2] [10 -1 -1 -1][0 0 0 0][1 0 0 0]"},
+		{loader.PackOptions{Overflow: loader.OverflowTruncate}, long, "[1 2 3 4][0 1 2 0][1 1 1 2] [10 -1 -1 -1][0 0 0 0][1 0 0 0]"},
 		{loader.PackOptions{}, masked, "[1 2 3 5][0 1 2 0][1 1 1 2] [8 10 -1 -1][1 0 0 0][1 2 0 0]"},
-		{loader.PackOptions{Overflow: loader.NextFit}, short, "[1 1 -1 -1][0 1 0 0][1 1 0 0] [2 2 2 3][0 1 2 0][1 1 1 2]"},
-		{loader.PackOptions{Overflow: loader.FirstFit, Bins: 2}, short, "[1 1 3 -1][0 1 0 0][1 1 2 0] [2 2 2 -1][0 1 2 0][1 1 1 0]"},
-		{loader.PackOptions{Overflow: loader.BestFit, Bins: 2}, short, "[1 1 -1 -1][0 1 0 0][1 1 0 0] [2 2 2 3][0 1 2 0][1 1 1 2]"},
-		{loader.PackOptions{Overflow: loader.FirstFit, DropRemainder: true}, short, "[1 1 3 -1][0 1 0 0][1 1 2 0]"},
+		{loader.PackOptions{Overflow: loader.OverflowNextFit}, short, "[1 1 -1 -1][0 1 0 0][1 1 0 0] [2 2 2 3][0 1 2 0][1 1 1 2]"},
+		{loader.PackOptions{Overflow: loader.OverflowFirstFit, Bins: 2}, short, "[1 1 3 -1][0 1 0 0][1 1 2 0] [2 2 2 -1][0 1 2 0][1 1 1 0]"},
+		{loader.PackOptions{Overflow: loader.OverflowBestFit, Bins: 2}, short, "[1 1 -1 -1][0 1 0 0][1 1 0 0] [2 2 2 3][0 1 2 0][1 1 1 2]"},
+		{loader.PackOptions{Overflow: loader.OverflowFirstFit, DropRemainder: true}, short, "[1 1 3 -1][0 1 0 0][1 1 2 0]"},
 	} {
 		opts := c.opts
 		opts.Length, opts.Keys, opts.PaddingValues = 4, []string{"x"}, record{"x": -1}
@@ -62,7 +62,7 @@ func TestPackOverflow(t *testing.T) {
 
 func TestPackSpreadsLabelsOverTheStepsOfChannels(t *testing.T) {
 	opts := loader.PackOptions{
-		Length: 4, Keys: []string{"x"}, Axis: -1, Overflow: loader.NextFit,
+		Length: 4, Keys: []string{"x"}, Axis: -1, Overflow: loader.OverflowNextFit,
 		Spread: []string{"label", "hot"}, PaddingValues: record{"label": -100, "x": 9},
 	}
 	packs, err := pack(t, opts,
@@ -106,7 +106,7 @@ func TestPackRefusesBadRecords(t *testing.T) {
 		{record{"x": tensor.New([]int32{1}).WithValidity([]bool{false})}, loader.ErrValue},
 		{steps(1, 2, 3), loader.ErrValue},
 	} {
-		_, err := pack(t, loader.PackOptions{Length: 2, Keys: []string{"x"}, MaskKey: "mask", Overflow: loader.BestFit}, steps(1), c.second)
+		_, err := pack(t, loader.PackOptions{Length: 2, Keys: []string{"x"}, MaskKey: "mask", Overflow: loader.OverflowBestFit}, steps(1), c.second)
 		var failure *loader.PositionError
 		if !errors.Is(err, c.kind) || !errors.As(err, &failure) || failure.Position != 1 {
 			t.Errorf("case %d: got %v", i, err)
@@ -131,7 +131,7 @@ for packer in grain.experimental.FirstFitPackIterDataset, grain.experimental.Bes
 		args, records = append(args, fmt.Sprint(n)), append(records, steps(slices.Repeat([]int32{i}, n)...))
 	}
 	want := strings.Split(string(testenv.Python(t, args...)), "\n")
-	for _, overflow := range []loader.Overflow{loader.FirstFit, loader.BestFit} {
+	for _, overflow := range []loader.Overflow{loader.OverflowFirstFit, loader.OverflowBestFit} {
 		for _, bins := range []int{1, 3, 20} {
 			opts := loader.PackOptions{Length: 16, Keys: []string{"x"}, SegmentKey: "s", PositionKey: "p", Overflow: overflow, Bins: bins}
 			packs, err := pack(t, opts, records...)

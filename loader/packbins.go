@@ -13,7 +13,7 @@ type binFinder interface {
 }
 
 func newBinFinder(overflow Overflow, bins, length int) binFinder {
-	if overflow == BestFit {
+	if overflow == OverflowBestFit {
 		return &tightestBin{bins: bins, length: length}
 	}
 	return &firstBin{bins: bins, length: length, most: make([]int, 2<<bits.Len(uint(bins-1)))}

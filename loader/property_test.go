@@ -99,11 +99,11 @@ func randomOperation(random *rand.Rand) []loader.Operation {
 			return nil
 		}))
 	case 7:
-		overflow := []loader.Overflow{loader.Split, loader.Split, loader.Truncate}[random.IntN(3)]
+		overflow := []loader.Overflow{loader.OverflowSplit, loader.OverflowSplit, loader.OverflowTruncate}[random.IntN(3)]
 		return operations(loader.Pack(loader.PackOptions{Length: size, Keys: []string{"x"}, Overflow: overflow, DropRemainder: drop}))
 	}
 	opts := loader.PackOptions{Length: 4, Keys: []string{"x"}, DropRemainder: drop}
-	if opts.Overflow = []loader.Overflow{loader.NextFit, loader.FirstFit, loader.BestFit}[random.IntN(3)]; opts.Overflow != loader.NextFit {
+	if opts.Overflow = []loader.Overflow{loader.OverflowNextFit, loader.OverflowFirstFit, loader.OverflowBestFit}[random.IntN(3)]; opts.Overflow != loader.OverflowNextFit {
 		opts.Bins = size
 	}
 	return operations(loader.Pack(opts))

@@ -159,7 +159,7 @@ func (l *Loader) identify(ctx context.Context) (State, error) {
 	state := State{
 		Version:    stateVersion,
 		Data:       fmt.Sprintf("%d rows, %s", p.rows, digest(data)),
-		Recipe:     abbreviate(strings.TrimSpace(recipe + " " + p.Recipe)),
+		Recipe:     abbreviate(strings.TrimSpace(recipe + " " + p.Fingerprint)),
 		Operations: abbreviate(fmt.Sprint(p.Operations)),
 		Order:      abbreviate(order),
 		Seed:       p.Seed,

@@ -23,8 +23,8 @@ type Span struct {
 	Start int64    `json:"start"`
 	// End is exclusive. A point ignores it.
 	End int64 `json:"end,omitempty"`
-	// Signals holds the IDs of the signals that the span is about. Empty means all.
-	Signals []int64 `json:"signal_ids,omitempty"`
+	// SignalIDs holds the IDs of the signals that the span is about. Empty means all.
+	SignalIDs []int64 `json:"signal_ids,omitempty"`
 }
 
 // IsPoint reports whether the span is a point.
@@ -42,7 +42,7 @@ func (s *Span) Validate() error {
 		return invalid("the interval [%d, %d) is empty; use a point for an instant", s.Start, s.End)
 	case s.Start == math.MaxInt64:
 		return invalid("the point at %d ends past what 64 bits hold", s.Start)
-	case !s.IsTime() && (s.Start < 0 || len(s.Signals) != 1):
+	case !s.IsTime() && (s.Start < 0 || len(s.SignalIDs) != 1):
 		return invalid("a step span starts at 0 or later and names exactly one signal")
 	}
 	return nil

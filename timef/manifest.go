@@ -8,9 +8,6 @@ import (
 // ManifestName is the file that marks a directory as a whole release.
 const ManifestName = "manifest.json"
 
-// MaxManifestBytes is the largest manifest that is read.
-const MaxManifestBytes = 256 << 20
-
 // Format is a generation of TimeF.
 type Format string
 

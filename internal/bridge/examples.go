@@ -99,7 +99,7 @@ func (p *plan) openExamples(c *call, r *remote, steps, afterBatch []loader.Opera
 	if r != nil && len(steps)+len(afterBatch) == 0 {
 		r.recycle = e.Recycle
 	}
-	opts := timeloom.BatchOptions{Operations: steps, AfterBatch: afterBatch, Recipe: p.Recipe, Threads: p.threads()}
+	opts := timeloom.BatchOptions{Operations: steps, AfterBatch: afterBatch, Fingerprint: p.Recipe, Threads: p.threads()}
 	if err := decodeOptions(p.Options, &opts); err != nil {
 		return nil, err
 	}

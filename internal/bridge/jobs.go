@@ -30,7 +30,7 @@ type importInVolumes struct {
 	Index   int
 }
 
-func describeImport(result *timeloom.ImportResult, err error) (any, error) {
+func describeImport(result *timeloom.ImportSummary, err error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func init() {
 	register("carry", func(c *call, j relation[[]string, timeloom.CarryOptions]) (any, error) {
 		return timeloom.Carry(c.ctx, j.Input, j.Target, j.Output, &j.Options)
 	})
-	register("list_volumes", func(c *call, j job[string, timeloom.Lookup]) (any, error) {
+	register("list_volumes", func(c *call, j job[string, timeloom.OpenOptions]) (any, error) {
 		return timeloom.ListVolumes(c.ctx, j.Input, &j.Options)
 	})
 

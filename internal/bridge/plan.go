@@ -99,7 +99,7 @@ func (p *plan) open(c *call, r *remote) (*loader.Loader, error) {
 	if p.Examples != nil {
 		return p.openExamples(c, r, steps, afterBatch)
 	}
-	opts := loader.Options{Operations: steps, AfterBatch: afterBatch, Recipe: p.Recipe, Threads: p.threads()}
+	opts := loader.Options{Operations: steps, AfterBatch: afterBatch, Fingerprint: p.Recipe, Threads: p.threads()}
 	if err := decodeOptions(p.Options, &opts); err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func (b *Builder) addOccurrence(ctx context.Context, kind timef.Kind, ownerID in
 	if b.isSchema3() {
 		extra = b.keptKey(a.ID, a.Key)
 		extra.setIf(contentKey != GeneratedKey(a.ID), "content_key", contentKey)
-		extra.setIf(len(span.Signals) > 0, "signal_ids", span.Signals)
+		extra.setIf(len(span.SignalIDs) > 0, "signal_ids", span.SignalIDs)
 	}
 	metadata, err := b.metadata(a.Metadata, extra)
 	if err != nil {
@@ -51,7 +51,7 @@ func (b *Builder) addOccurrence(ctx context.Context, kind timef.Kind, ownerID in
 		end = span.Start + 1
 	}
 	return b.row("occurrences").Int(a.ID).Text(a.Key).Int(contentID).Text(string(kind)).IntIf(kind != timef.KindDataset, ownerID).
-		Text(SpanType(a.Span)).IntIf(a.Span != nil, span.Start).IntIf(a.Span != nil, end).IntsOrNull(span.Signals).
+		Text(SpanType(a.Span)).IntIf(a.Span != nil, span.Start).IntIf(a.Span != nil, end).IntsOrNull(span.SignalIDs).
 		TextOrNull(provenance).FloatIf(a.Confidence != nil, *cmp.Or(a.Confidence, new(float64))).Text(metadata).EndRow()
 }
 

@@ -79,7 +79,7 @@ func (b *Builder) classify(ctx context.Context, task *timef.Task, extra *kept) (
 
 // cannotPlace reports whether a span is one that 0.11 allows and schema 3 does not: in time, but of no one input.
 func (b *Builder) cannotPlace(task *timef.Task, span *timef.Span) bool {
-	return b.isSchema3() && span != nil && span.IsTime() && len(span.Signals) == 0 && len(task.Inputs) != 1
+	return b.isSchema3() && span != nil && span.IsTime() && len(span.SignalIDs) == 0 && len(task.Inputs) != 1
 }
 
 func keptSpan(span *timef.Span) map[string]any {
@@ -94,7 +94,7 @@ func spanColumns(row *duck.Appender, span *timef.Span) *duck.Appender {
 	if span == nil {
 		return row.Null().Null().Null()
 	}
-	return row.Int(span.Start).IntIf(!span.IsPoint(), span.End).IntsOrNull(span.Signals)
+	return row.Int(span.Start).IntIf(!span.IsPoint(), span.End).IntsOrNull(span.SignalIDs)
 }
 
 func (b *Builder) addTargets(ctx context.Context, task *timef.Task, extra *kept) error {

@@ -145,7 +145,7 @@ func readAnnotationSpan(row *duck.Rows, at int) (*timef.Span, error) {
 
 // readSpan reads a start, an end and a list of signals.
 func readSpan(row *duck.Rows, kind timef.SpanKind, at int) (*timef.Span, error) {
-	span := &timef.Span{Kind: kind, Start: row.Int(at), Signals: row.Ints(at + 2)}
+	span := &timef.Span{Kind: kind, Start: row.Int(at), SignalIDs: row.Ints(at + 2)}
 	if row.IsNull(at) || !span.IsPoint() && row.IsNull(at+1) {
 		return nil, fmt.Errorf("its %s lacks a bound", kind)
 	}

@@ -30,9 +30,9 @@ type batchesFlags struct {
 
 // batchesResult is what the command prints.
 type batchesResult struct {
-	*timeloom.Run
-	Classes  []any             `json:"classes"`
-	Datasets []timeloom.Counts `json:"datasets"`
+	*timeloom.RunSummary
+	Classes  []any                    `json:"classes"`
+	Datasets []timeloom.ExampleCounts `json:"datasets"`
 }
 
 func batchesCommand(a *app) *cobra.Command {
@@ -163,7 +163,7 @@ func (f *batchesFlags) read(ctx context.Context, a *app, args []string) (result 
 	if result.Datasets, err = examples.Counts(ctx); err != nil {
 		return result, err
 	}
-	result.Run, err = examples.Run(ctx, batches, &f.run)
+	result.RunSummary, err = examples.Run(ctx, batches, &f.run)
 	return result, err
 }
 

@@ -24,7 +24,7 @@ For a DATASET it writes a new version with the fields and events. For Text-Fabri
   timeloom carry parts/early --to descartes --only topic -o topics`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			options.Lookup = a.lookup()
+			options.Registry, options.SourcesRoot = a.where.Registry, a.where.SourcesRoot
 			carried, err := timeloom.Carry(command.Context(), args, to, dir, &options)
 			if err != nil {
 				return err
@@ -43,7 +43,7 @@ For a DATASET it writes a new version with the fields and events. For Text-Fabri
 	flags.StringVar(&to, "to", "", "the `WORK`, volume or collection that gets them")
 	_ = command.MarkFlagRequired("to")
 	flags.StringArrayVar(&options.Only, "only", nil, "carry only what has this `NAME`; repeat it for more")
-	flags.StringVar(&options.Version, "version", "", "the new release's `VERSION` (default: the next patch)")
+	flags.Func("version", "the new release's `VERSION` (default: the next patch)", func(text string) error { return options.Version.UnmarshalText([]byte(text)) })
 	overwriteFlags(command, &options.Overwrite)
 	return command
 }

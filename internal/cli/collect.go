@@ -29,7 +29,8 @@ A directory of volumes stands for all of them, in the order of their names.`,
 			if options.FeatureMeta, err = parseFeatureMeta(metadata); err != nil {
 				return err
 			}
-			options.Lookup, options.Threads, options.Names = a.lookup(), a.threads, make([]string, len(args))
+			options.Registry, options.SourcesRoot = a.where.Registry, a.where.SourcesRoot
+			options.Threads, options.Names = a.threads, make([]string, len(args))
 			for i, arg := range args {
 				name, location, named := strings.Cut(arg, "=")
 				if _, err := os.Stat(arg); err != nil && named && !strings.Contains(name, "://") {

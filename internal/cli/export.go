@@ -125,7 +125,7 @@ func (a *app) settleOutput(out *timeloom.Output) error {
 			out.Format = "json"
 		}
 	}
-	if err := out.Check(); err != nil {
+	if err := out.Validate(); err != nil {
 		return usageError{err}
 	}
 	if out.Path == "" && term.IsTerminal(int(os.Stdout.Fd())) {

@@ -42,7 +42,8 @@ A list has commas between its items, or is @FILE with an item on each line.`,
 				}
 				options.Volumes = append(options.Volumes, timeloom.VolumeSelection{Name: name, Spec: rest})
 			}
-			options.Lookup, options.Threads = a.lookup(), a.threads
+			options.Registry, options.SourcesRoot = a.where.Registry, a.where.SourcesRoot
+			options.Threads = a.threads
 			volumes, err := timeloom.Extract(command.Context(), args[0], dir, &options)
 			if err != nil {
 				return err

@@ -124,11 +124,11 @@ func checkCardFlags(card timef.Card, version string) (timef.Version, error) {
 	return timef.ParseVersion(version)
 }
 
-func (a *app) printImport(dir string, result *timeloom.ImportResult) error {
+func (a *app) printImport(dir string, result *timeloom.ImportSummary) error {
 	output := struct {
 		*timeloom.ImportSummary
 		Written *written `json:"written,omitempty"`
-	}{ImportSummary: &result.ImportSummary}
+	}{ImportSummary: result}
 	if m := result.Manifest; m != nil {
 		output.Written = &written{dir, m.Card.Ref().String(), m.Format, m.Backend, m.Counts, m.Files.Bytes()}
 	}

@@ -30,7 +30,7 @@ func (a *app) printFabricInfo(ctx context.Context, dir string) error {
 		return err
 	}
 	info := fabricInfo{Format: "text-fabric", Types: dataset.Types()}
-	if dataset.Provenance().Role != fabric.WorkRole {
+	if dataset.Provenance().Role != fabric.RoleWork {
 		listed, err := timeloom.ListVolumes(ctx, dir, nil)
 		if err != nil {
 			return err
@@ -39,7 +39,7 @@ func (a *app) printFabricInfo(ctx context.Context, dir string) error {
 	}
 	for _, name := range dataset.Features() {
 		header, _ := dataset.Header(name)
-		if header.Kind == fabric.EdgeFeature && !header.EdgeValues {
+		if header.Kind == fabric.KindEdge && !header.EdgeValues {
 			header.ValueType = ""
 		}
 		info.Features = append(info.Features, featureInfo{name, header.Kind, header.ValueType, header.Meta["description"]})

@@ -42,7 +42,7 @@ translated, and all else stays as it is.`,
 			case a.json && (f.column != "" || f.output != ""):
 				return usagef("--json prints a list of IDs, and does not go with --column or -o")
 			}
-			f.Lookup = a.lookup()
+			f.Registry, f.SourcesRoot = a.where.Registry, a.where.SourcesRoot
 			m, err := timeloom.OpenMap(command.Context(), args[0], args[1], &f.MapOptions)
 			if err != nil {
 				return err

@@ -54,12 +54,12 @@ func storageFlags(command *cobra.Command, options *timeloom.StorageOptions, defa
 
 // written is the result of a command that wrote a release.
 type written struct {
-	Dataset string        `json:"dataset"`
-	Release string        `json:"release"`
-	Format  timef.Format  `json:"format"`
-	Values  timef.Backend `json:"values"`
-	Counts  timef.Counts  `json:"counts"`
-	Bytes   int64         `json:"bytes"`
+	Location string        `json:"location"`
+	Release  string        `json:"release"`
+	Format   timef.Format  `json:"format"`
+	Values   timef.Backend `json:"values"`
+	Counts   timef.Counts  `json:"counts"`
+	Bytes    int64         `json:"bytes"`
 }
 
 func (a *app) printWritten(dir string, manifest *timef.Manifest) error {

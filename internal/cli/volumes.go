@@ -22,7 +22,7 @@ For a Text-Fabric work, it lists those in the work's directory _local.`,
 		Example: "  timeloom volumes folds",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			listed, err := timeloom.ListVolumes(command.Context(), args[0], new(a.lookup()))
+			listed, err := timeloom.ListVolumes(command.Context(), args[0], &a.where)
 			if err != nil {
 				return err
 			}
@@ -36,10 +36,6 @@ For a Text-Fabric work, it lists those in the work's directory _local.`,
 			})
 		},
 	}
-}
-
-func (a *app) lookup() timeloom.Lookup {
-	return timeloom.Lookup{Registry: a.where.Registry, SourcesRoot: a.where.SourcesRoot}
 }
 
 func volumeFormatFlag(command *cobra.Command, format *timef.Format) {

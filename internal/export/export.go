@@ -24,12 +24,12 @@ import (
 // Output says where rows go, and in what form.
 type Output struct {
 	// Path is a file, which is replaced whole or not at all. Without one, rows go to Writer.
-	Path   string    `json:"path"`
-	Writer io.Writer `json:"-"`
+	Path   string
+	Writer io.Writer
 	// Format is a name for [codec.ByName]. The default is the extension of Path, or else JSON Lines.
-	Format string `json:"format"`
+	Format string
 	// Raw leaves text that starts like a formula as it is in CSV.
-	Raw bool `json:"raw"`
+	Raw bool
 }
 
 // valuesTable is the one table that is not also a view.

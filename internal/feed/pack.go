@@ -33,13 +33,13 @@ func (e *Examples) packing() []loader.Operation {
 	opts := loader.PackOptions{
 		Length: int(f.pack.Length.Steps), Bins: f.pack.Bins, SegmentKey: keySegments, PositionKey: keyPositions,
 		Axes: map[string]int{g.values: f.timeAxis(), g.mask: f.timeAxis()}, PaddingValues: f.paddingValues(),
-		Overflow: [...]loader.Overflow{recipe.NextFit: loader.NextFit, recipe.FirstFit: loader.FirstFit, recipe.BestFit: loader.BestFit}[f.pack.Fit],
+		Overflow: [...]loader.Overflow{recipe.NextFit: loader.OverflowNextFit, recipe.FirstFit: loader.OverflowFirstFit, recipe.BestFit: loader.OverflowBestFit}[f.pack.Fit],
 	}
 	switch f.pack.Overflow {
 	case recipe.SplitOverflow:
-		opts.Overflow = loader.Split
+		opts.Overflow = loader.OverflowSplit
 	case recipe.TruncateOverflow:
-		opts.Overflow = loader.Truncate
+		opts.Overflow = loader.OverflowTruncate
 	}
 	if f.timestamps {
 		opts.Axes[g.time] = 0

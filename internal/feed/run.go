@@ -22,30 +22,30 @@ import (
 // RunOptions say how far a loader is run, and which files it uses.
 type RunOptions struct {
 	// Steps bounds the batches of this run. Nil reads to the end.
-	Steps *int64 `json:"steps"`
+	Steps *int64
 	// State is a checkpoint file. The run resumes from it if it exists, and saves to it on stopping.
-	State string `json:"state"`
+	State string
 	// Resume lists checkpoints to resume from instead, such as one from each rank. They are merged, and left as they are.
-	Resume []string `json:"resume"`
+	Resume []string
 	// Output is a NumPy archive that gets each key's batches, joined along the first axis.
-	Output string `json:"output"`
+	Output string
 }
 
 // Run says what a run read.
 type Run struct {
-	Batches int64 `json:"batches"`
+	Batches int64
 	// Examples counts the rows of those batches, padding aside.
-	Examples          int64   `json:"examples"`
-	Seconds           float64 `json:"seconds"`
-	ExamplesPerSecond float64 `json:"examples_per_second"`
+	Examples          int64
+	Seconds           float64
+	ExamplesPerSecond float64
 	// Keys describes the first batch.
-	Keys map[string]Column `json:"keys"`
+	Keys map[string]Column
 }
 
 // Column describes one key of a batch.
 type Column struct {
-	DType string `json:"dtype"`
-	Shape []int  `json:"shape"`
+	DType string
+	Shape []int
 }
 
 // Run reads batches of these examples from a loader. If ctx is cancelled, it saves what was read and the state after

@@ -22,7 +22,7 @@ func TestNoOtherPackageIsExported(t *testing.T) {
 	}
 }
 
-// The listing follows aliases into internal packages, and holds JSON names, which the command prints.
+// The listing holds JSON names, which the command prints.
 func TestGoAPI(t *testing.T) {
 	all := packages(t)
 	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(all[path].Export) })
@@ -40,7 +40,7 @@ func TestGoAPI(t *testing.T) {
 	}
 	for _, foreign := range api.foreign {
 		if path := foreign.Pkg().Path(); !all[path].Standard && !strings.HasPrefix(path, "github.com/apache/arrow-go/") {
-			t.Errorf("the API has the type %s of another project", foreign.Type())
+			t.Errorf("the API has the type %s, which is internal or of another project", foreign.Type())
 		}
 	}
 	checkListing(t, "../../api/go.txt", api.lines)
@@ -115,7 +115,7 @@ func (l *listing) addType(named *types.Named) {
 		return
 	}
 	l.seen[object] = true
-	if _, ok := inModule(object.Pkg().Path()); !ok {
+	if !slices.Contains(exported, object.Pkg().Path()) {
 		l.foreign = append(l.foreign, object)
 		return
 	}

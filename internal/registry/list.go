@@ -16,19 +16,19 @@ import (
 // ListOptions say what List shows. A release must pass every filter that is not empty.
 type ListOptions struct {
 	// Registry is a directory or a URL. The default is TIMELOOM_REGISTRY.
-	Registry string `json:"registry,omitempty"`
+	Registry string
 	// AllVersions shows more than the latest, except over HTTP, where the API names no others.
-	AllVersions bool `json:"all_versions,omitempty"`
+	AllVersions bool
 	// Query holds words of which one must be in the ID, name, description or tags, in any case.
-	Query []string `json:"query,omitempty"`
+	Query []string
 	// Of each of these, a release must have one.
-	IDs      []string `json:"ids,omitempty"`
-	Licenses []string `json:"licenses,omitempty"`
-	Domains  []string `json:"domains,omitempty"`
-	Tasks    []string `json:"tasks,omitempty"`
+	IDs      []string
+	Licenses []string
+	Domains  []string
+	Tasks    []string
 	// Of these tags and spec types, it must have all.
-	Tags  []string `json:"tags,omitempty"`
-	Specs []string `json:"specs,omitempty"`
+	Tags  []string
+	Specs []string
 }
 
 // Listing sums up a release, with the keys of a summary in TimeNet's API.

@@ -26,7 +26,7 @@ type release struct {
 }
 
 func readRelease(ctx context.Context, dir store.Dir) (*release, error) {
-	text, err := dir.ReadFile(ctx, timef.ManifestName, timef.MaxManifestBytes)
+	text, err := dir.ReadFile(ctx, timef.ManifestName, store.MaxManifestBytes)
 	if err != nil {
 		return nil, err
 	}

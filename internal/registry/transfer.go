@@ -16,31 +16,31 @@ import (
 // PushOptions tune Push.
 type PushOptions struct {
 	// Registry is where the dataset is looked up if it is given by name. The default is TIMELOOM_REGISTRY.
-	Registry string `json:"registry,omitempty"`
+	Registry string
 	// SourcesRoot holds the dataset's payload sources, if the registry around it does not.
-	SourcesRoot string `json:"sources_root,omitempty"`
+	SourcesRoot string
 	// DiscardUnfinished first deletes what an abandoned push of the version left on S3. No other may be running.
-	DiscardUnfinished bool `json:"discard_unfinished,omitempty"`
+	DiscardUnfinished bool
 }
 
 // PullOptions tune Pull.
 type PullOptions struct {
 	// Registry is where the dataset is looked up if it is given by name. The default is TIMELOOM_REGISTRY.
-	Registry string `json:"registry,omitempty"`
+	Registry string
 	// SourcesRoot is the directory that receives the dataset's payload sources.
-	SourcesRoot string `json:"sources_root,omitempty"`
+	SourcesRoot string
 	// Force replaces a dataset at the target, once the new one is whole.
-	Force bool `json:"force,omitempty"`
+	Force bool
 }
 
 // Copied is one release of a push or a pull.
 type Copied struct {
-	Release  timef.Ref `json:"release"`
-	Location string    `json:"location"`
-	Files    int       `json:"files"`
-	Bytes    int64     `json:"bytes"`
+	Release  timef.Ref
+	Location string
+	Files    int
+	Bytes    int64
 	// AlreadyThere is set if the same release had been published before.
-	AlreadyThere bool `json:"already_there"`
+	AlreadyThere bool
 }
 
 func (r *release) copiedTo(location string) Copied {

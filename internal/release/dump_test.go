@@ -105,8 +105,8 @@ func (d *dumper) span(s *timef.Span) any {
 	if !s.IsPoint() {
 		span["end"] = s.End
 	}
-	if len(s.Signals) > 0 {
-		span["signal_ids"] = each(s.Signals, func(id int64) any { return d.signalKeys[id] })
+	if len(s.SignalIDs) > 0 {
+		span["signal_ids"] = each(s.SignalIDs, func(id int64) any { return d.signalKeys[id] })
 	}
 	return span
 }

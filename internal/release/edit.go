@@ -139,7 +139,7 @@ func (g *removal) hasAnnotation(annotation *timef.Annotation) bool {
 }
 
 func (g *removal) touches(span *timef.Span) bool {
-	return span != nil && slices.ContainsFunc(span.Signals, func(id int64) bool { return g.signals[id] })
+	return span != nil && slices.ContainsFunc(span.SignalIDs, func(id int64) bool { return g.signals[id] })
 }
 
 // loss says what makes a task invalid, or nothing.

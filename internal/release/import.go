@@ -214,7 +214,7 @@ func (m *importer) copySpan(span *timef.Span) *timef.Span {
 	if span == nil {
 		return nil
 	}
-	return &timef.Span{Kind: span.Kind, Start: span.Start, End: span.End, Signals: m.copiesOf(timef.KindSignal, span.Signals)}
+	return &timef.Span{Kind: span.Kind, Start: span.Start, End: span.End, SignalIDs: m.copiesOf(timef.KindSignal, span.SignalIDs)}
 }
 
 func (m *importer) copyAnnotations(annotations []*timef.Annotation) []*timef.Annotation {

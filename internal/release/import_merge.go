@@ -106,7 +106,7 @@ func (r *recordMerger) annotations(originals, copies []*timef.Annotation, below 
 		have[r.identity(annotation)]++
 	}
 	for _, annotation := range r.copyAnnotations(originals) {
-		if annotation.Span != nil && (slices.Contains(annotation.Span.Signals, 0) ||
+		if annotation.Span != nil && (slices.Contains(annotation.Span.SignalIDs, 0) ||
 			len(present) < len(below) && !covers(present, span, annotation.Span)) {
 			continue
 		}

@@ -55,7 +55,7 @@ func briefSpan(span *timef.Span) string {
 	if !span.IsPoint() {
 		text += fmt.Sprint("..", span.End)
 	}
-	return text + strings.TrimPrefix(member("", span.Signals), "=")
+	return text + strings.TrimPrefix(member("", span.SignalIDs), "=")
 }
 
 func brief(annotations []*timef.Annotation) string {

@@ -178,13 +178,13 @@ func (g *generator) record(previous *timef.Record) *timef.Record {
 func (g *generator) task(records []*timef.Record, earlier []*timef.Task, labels *timef.LabelSet) *timef.Task {
 	input, other := pick(g, records...), pick(g, records...)
 	first := input.Signals()[0]
-	span := &timef.Span{Kind: pick(g, timef.TimePoint, timef.TimeInterval), Start: 5, End: 2000, Signals: pick(g, nil, []int64{first.ID})}
+	span := &timef.Span{Kind: pick(g, timef.TimePoint, timef.TimeInterval), Start: 5, End: 2000, SignalIDs: pick(g, nil, []int64{first.ID})}
 	task := &timef.Task{
 		Key: g.key(), Inputs: []*timef.Record{input}, Prompt: pick(g, timef.Value{}, timef.Text(g.text())), Scope: pick(g, nil, span),
 		Rationale: pick(g, timef.Value{}, timef.Text(g.text())), Metadata: g.metadata(), Annotations: g.annotations(false),
 		InputAnnotations: input.Annotations[:g.IntN(len(input.Annotations)+1)], Parents: earlier[:min(len(earlier), g.IntN(3))],
 	}
-	if span.Signals == nil && other != input && g.chance() {
+	if span.SignalIDs == nil && other != input && g.chance() {
 		task.Inputs = append(task.Inputs, other)
 	}
 	g.giveAnswer(task, other, span)

@@ -80,7 +80,7 @@ func OpenPath(ctx context.Context, location string) (*Reader, error) {
 
 // ReadManifest reads and parses a release's manifest.
 func ReadManifest(ctx context.Context, dir store.Dir) (*timef.Manifest, error) {
-	data, err := dir.ReadFile(ctx, timef.ManifestName, timef.MaxManifestBytes)
+	data, err := dir.ReadFile(ctx, timef.ManifestName, store.MaxManifestBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, timef.Errorf(timef.ErrNotFound, "%s is not a dataset: it has no %s", dir.Location(), timef.ManifestName)
 	}

@@ -55,7 +55,7 @@ func (d *draft) labelled(labels ...string) {
 }
 
 func spanOn(kind timef.SpanKind, start, signalID int64) *timef.Span {
-	return &timef.Span{Kind: kind, Start: start, Signals: []int64{signalID}}
+	return &timef.Span{Kind: kind, Start: start, SignalIDs: []int64{signalID}}
 }
 
 // The rules of a single object are tested in package timef.

@@ -80,8 +80,8 @@ func (t modalityTable) of(task *timef.Task) []timef.Modality {
 		return slices.Compact(slices.Sorted(slices.Values(task.Modalities)))
 	}
 	var found []timef.Modality
-	if task.Scope != nil && len(task.Scope.Signals) > 0 {
-		for _, id := range task.Scope.Signals {
+	if task.Scope != nil && len(task.Scope.SignalIDs) > 0 {
+		for _, id := range task.Scope.SignalIDs {
 			var modality timef.Modality
 			for _, input := range task.Inputs {
 				modality = cmp.Or(modality, t[input.ID][id])

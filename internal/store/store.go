@@ -20,6 +20,9 @@ var (
 	ErrUnsafePath = errors.New("path leaves the dataset's directory")
 )
 
+// MaxManifestBytes is the largest manifest that is read.
+const MaxManifestBytes = 256 << 20
+
 // Entry is a file as a manifest lists it.
 type Entry struct {
 	// Path is relative to the directory, with forward slashes.

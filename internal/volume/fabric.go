@@ -25,7 +25,7 @@ func withKind(err error) error {
 	return invalid("%w", err)
 }
 
-func fabricResult(r fabric.Result) Result {
+func fabricResult(r fabric.Volume) Result {
 	return Result{Name: r.Name, Location: r.Location, New: r.New, Slots: int64(r.Slots), Nodes: int64(r.Nodes), Parked: int64(r.Parked)}
 }
 
@@ -34,12 +34,12 @@ func extractFabric(ctx context.Context, work, dir string, opts *ExtractOptions) 
 	if err != nil {
 		return nil, err
 	}
-	options := &fabric.ExtractOptions{ByNumber: opts.ByNumber, Features: opts.Features, Overwrite: opts.Overwrite, DryRun: opts.DryRun, Threads: opts.Threads}
+	options := &fabric.ExtractOptions{ByNumber: opts.ByNumber, Features: opts.Features, Overwrite: fabric.Overwrite(opts.Overwrite), DryRun: opts.DryRun, Threads: opts.Threads}
 	for _, s := range opts.Volumes {
 		if s, err = s.parsed(nil); err != nil {
 			return nil, err
 		}
-		options.Volumes = append(options.Volumes, fabric.VolumeSpec{Name: s.Name, Headings: s.Items})
+		options.Volumes = append(options.Volumes, fabric.VolumeSelection{Name: s.Name, Headings: s.Items})
 	}
 	d, err := fabric.Open(ctx, work, &fabric.OpenOptions{Modules: opts.Modules})
 	if err != nil {
@@ -59,7 +59,7 @@ func collectFabric(ctx context.Context, volumes, names []string, dir string, opt
 	}
 	result, err := fabric.Collect(ctx, parts, dir, &fabric.CollectOptions{
 		VolumeType: opts.VolumeType, VolumeFeature: opts.VolumeFeature, MergeTypes: opts.MergeTypes, FeatureMeta: opts.FeatureMeta,
-		Overwrite: opts.Overwrite, Threads: opts.Threads,
+		Overwrite: fabric.Overwrite(opts.Overwrite), Threads: opts.Threads,
 	})
 	return fabricResult(result), withKind(err)
 }
@@ -84,7 +84,7 @@ func carryFabric(ctx context.Context, dirs []string, dir string, opts *CarryOpti
 	if err != nil {
 		return Carried{}, err
 	}
-	names, err := fabric.Carry(ctx, datasets[1:], datasets[0], dir, &fabric.CarryOptions{Features: opts.Only, Overwrite: opts.Overwrite})
+	names, err := fabric.Carry(ctx, datasets[1:], datasets[0], dir, &fabric.CarryOptions{Only: opts.Only, Overwrite: fabric.Overwrite(opts.Overwrite)})
 	return Carried{dir, names}, withKind(err)
 }
 
@@ -94,10 +94,10 @@ func describeFabric(ctx context.Context, dir string) (*Provenance, error) {
 		return nil, err
 	}
 	p := datasets[0].Provenance()
-	if p.Role == fabric.WorkRole {
+	if p.Role == fabric.RoleWork {
 		return nil, nil
 	}
-	works := each(p.Works, func(w fabric.Work) Work { return Work{Name: w.Location, Checksum: w.ID} })
+	works := each(p.Works, func(w fabric.Work) Work { return Work{Name: w.Location, Checksum: w.Checksum} })
 	return &Provenance{Role: string(p.Role), Name: p.Name, Content: p.Content, Works: works}, nil
 }
 

@@ -271,7 +271,7 @@ func randomWork(t testing.TB, r *rand.Rand, format timef.Format) (dir string, re
 			case 6:
 				task.Inputs = append(task.Inputs, some())
 				task.Type, task.LabelSet, task.Targets = timef.TaskClassification, labels, []timef.Target{{Value: timef.Text("no")}}
-				task.Scope = &timef.Span{Kind: timef.TimeInterval, Start: 1, End: 9, Signals: []int64{task.Inputs[1].Signals()[0].ID}}
+				task.Scope = &timef.Span{Kind: timef.TimeInterval, Start: 1, End: 9, SignalIDs: []int64{task.Inputs[1].Signals()[0].ID}}
 			}
 			if r.IntN(3) == 0 {
 				task.InputAnnotations = []*timef.Annotation{about}

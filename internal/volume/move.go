@@ -69,7 +69,7 @@ func (t *translation) movedSpan(old *timef.Span) *timef.Span {
 		return nil
 	}
 	span := new(*old)
-	span.Signals = t.ids(signalKind, span.Signals)
+	span.SignalIDs = t.ids(signalKind, span.SignalIDs)
 	return span
 }
 

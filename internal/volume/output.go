@@ -17,17 +17,17 @@ import (
 
 // Result describes a volume or collection that was asked for.
 type Result struct {
-	Name     string `json:"name"`
-	Location string `json:"location"`
+	Name     string
+	Location string
 	// New is false if the directory existed and was kept. The counts are then zero.
-	New bool `json:"new"`
+	New bool
 	// Records and Tasks are counted for a release, Slots and Nodes for Text-Fabric.
-	Records int64 `json:"records"`
-	Tasks   int64 `json:"tasks"`
-	Slots   int64 `json:"slots"`
-	Nodes   int64 `json:"nodes"`
+	Records int64
+	Tasks   int64
+	Slots   int64
+	Nodes   int64
 	// Parked counts the tasks and dependencies, or the edges, that cross the border and wait to be collected.
-	Parked int64 `json:"parked"`
+	Parked int64
 }
 
 const tasksPerBatch = 2000

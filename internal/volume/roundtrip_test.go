@@ -68,7 +68,7 @@ func TestRandomWorksSurviveBeingCollectedWithAnother(t *testing.T) {
 			cmpopts.IgnoreFields(timef.Annotation{}, "ID", "Key", "ContentKey"), cmpopts.IgnoreFields(timef.Axis{}, "Key"), cmpopts.IgnoreFields(timef.Span{}, "Signals"))
 		for _, task := range got.Tasks {
 			if task.Scope != nil {
-				equal(t, "the signal of a scope", task.Scope.Signals, []int64{task.Inputs[1].Signals()[0].ID})
+				equal(t, "the signal of a scope", task.Scope.SignalIDs, []int64{task.Inputs[1].Signals()[0].ID})
 			}
 		}
 	}

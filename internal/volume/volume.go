@@ -110,9 +110,9 @@ func nameOf(location string) string {
 
 // Carried says what [Carry] wrote.
 type Carried struct {
-	Location string `json:"location"`
+	Location string
 	// Names are those of the annotations or features.
-	Names []string `json:"names"`
+	Names []string
 }
 
 // Carry takes what was added to some datasets over to a related one. It writes to dir a new version of that release,
@@ -135,7 +135,7 @@ func Carry(ctx context.Context, from []string, to, dir string, opts CarryOptions
 
 // Listed is a volume or collection that [List] found.
 type Listed struct {
-	Location string `json:"location"`
+	Location string
 	Provenance
 }
 

@@ -31,7 +31,7 @@ func (s *server) split(ctx context.Context, name string) (*timeloom.Examples, er
 }
 
 func (s *server) exampleCounts(r *request) (any, error) {
-	counts, err := s.counts.get(r.Context(), struct{}{}, func(ctx context.Context, _ struct{}) ([]timeloom.Counts, error) {
+	counts, err := s.counts.get(r.Context(), struct{}{}, func(ctx context.Context, _ struct{}) ([]timeloom.ExampleCounts, error) {
 		return s.examples.Counts(ctx)
 	})
 	classes := []string{}

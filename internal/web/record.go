@@ -197,8 +197,8 @@ func (o *openRecord) addAnnotations(ctx context.Context, annotations []*timef.An
 			return err
 		}
 		span := *annotation.Span
-		if owner != nil && len(span.Signals) == 0 {
-			span.Signals = []int64{owner.ID}
+		if owner != nil && len(span.SignalIDs) == 0 {
+			span.SignalIDs = []int64{owner.ID}
 		}
 		o.markSpan("events", annotation.Name, withUnit(text, annotation.Unit), &span)
 	}
@@ -208,12 +208,12 @@ func (o *openRecord) addAnnotations(ctx context.Context, annotations []*timef.An
 // markSpan leaves out a span that is only about the signals of other records.
 func (o *openRecord) markSpan(kind, name, text string, span *timef.Span) {
 	var signals []string
-	for _, id := range span.Signals {
+	for _, id := range span.SignalIDs {
 		if name, isOwn := o.names[id]; isOwn {
 			signals = append(signals, name)
 		}
 	}
-	if len(span.Signals) == 0 || signals != nil {
+	if len(span.SignalIDs) == 0 || signals != nil {
 		stretch := stretchOf(span)
 		o.chartOf(stretch.Timed).addMark(kind, name, mark{From: stretch.From, To: stretch.To, Text: text}, signals)
 	}

@@ -28,7 +28,7 @@ type server struct {
 	overviews memo[struct{}, *overview]
 	matches   memo[search, []int64]
 	records   memo[int64, *openRecord]
-	counts    memo[struct{}, []timeloom.Counts]
+	counts    memo[struct{}, []timeloom.ExampleCounts]
 	splits    memo[string, *timeloom.Examples]
 	shown     memo[exampleName, *openExample]
 }
