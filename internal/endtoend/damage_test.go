@@ -2,6 +2,7 @@ package endtoend
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -123,10 +124,26 @@ func TestChangesToTheManifestNeverChangeTheData(t *testing.T) {
 			v.Skip("its specs are in the manifest alone")
 		}
 		sound, stride := must(os.ReadFile(v.path(timef.ManifestName))), sized(499, 1)
+		// A reader sees only what the parser makes of the text, and many changes come to the same.
+		parsed, repeats := map[string]bool{}, 0
+		isRepeat := func(text []byte) bool {
+			manifest, err := timef.ParseManifest(text)
+			if err != nil {
+				return false
+			}
+			manifest.Raw = nil
+			key := string(must(json.Marshal(manifest)))
+			defer func() { parsed[key] = true }()
+			return parsed[key]
+		}
 		for at := 0; at < len(sound); at += stride {
 			flipped := bytes.Clone(sound)
 			flipped[at] ^= 1 << (at % 8)
 			for _, changed := range [][]byte{flipped, sound[:at]} {
+				if isRepeat(changed) {
+					repeats++
+					continue
+				}
 				v.write(timef.ManifestName, changed)
 				got, err := read(v.T, v.dir)
 				if v.changes++; err == nil {
@@ -137,6 +154,7 @@ func TestChangesToTheManifestNeverChangeTheData(t *testing.T) {
 				}
 			}
 		}
+		v.Logf("%d more changes were parsed as an earlier one was", repeats)
 	})
 }
 

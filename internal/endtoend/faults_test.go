@@ -37,10 +37,20 @@ func sensors(t *testing.T) (string, *timeloom.Dataset) {
 
 type writeDataset func(target string, force bool) error
 
+// sweptWork returns a directory with the dataset "work", and with its volumes if they are wanted.
+func sweptWork(t *testing.T, withVolumes bool) string {
+	return faulttest.Input(t, func(dir string) {
+		must(timeloom.Import(t.Context(), sensorFiles(t), dir+"/work", &sensorOptions))
+		if withVolumes {
+			must(timeloom.Extract(t.Context(), dir+"/work", dir, &timeloom.ExtractOptions{By: "site"}))
+		}
+	})
+}
+
 // jobs prepare their input, and return what is swept.
 var jobs = map[string]func(t *testing.T) writeDataset{
 	"import": func(t *testing.T) writeDataset {
-		files := sensorFiles(t)
+		files := []string{faulttest.Input(t, func(dir string) { check(t, os.CopyFS(dir, os.DirFS(sensorFiles(t)[0]))) })}
 		return func(target string, force bool) error {
 			options := sensorOptions
 			options.Force = force
@@ -48,21 +58,21 @@ var jobs = map[string]func(t *testing.T) writeDataset{
 		}
 	},
 	"convert": func(t *testing.T) writeDataset {
-		_, dataset := sensors(t)
+		dataset := open(t, sweptWork(t, false)+"/work")
 		return func(target string, force bool) error {
 			options := &timeloom.StorageOptions{Format: timef.FormatSchema3, Values: timef.BackendZarr, Force: force}
 			return errorOf(dataset.Convert(t.Context(), target, options))
 		}
 	},
 	"edit": func(t *testing.T) writeDataset {
-		_, dataset := sensors(t)
+		dataset := open(t, sweptWork(t, false)+"/work")
 		return func(target string, force bool) error {
 			options := &timeloom.EditOptions{StorageOptions: timeloom.StorageOptions{Force: force}, Remove: []int64{2}, Cascade: true}
 			return errorOf(dataset.Edit(t.Context(), target, options))
 		}
 	},
 	"extract": func(t *testing.T) writeDataset {
-		work, _ := sensors(t)
+		work := sweptWork(t, false) + "/work"
 		return func(target string, force bool) error {
 			options := &timeloom.ExtractOptions{Volumes: []timeloom.VolumeSelection{{Name: filepath.Base(target), Items: []string{"1"}}}}
 			if force {
@@ -72,9 +82,7 @@ var jobs = map[string]func(t *testing.T) writeDataset{
 		}
 	},
 	"collect": func(t *testing.T) writeDataset {
-		work, _ := sensors(t)
-		dir := t.TempDir()
-		must(timeloom.Extract(t.Context(), work, dir, &timeloom.ExtractOptions{By: "site"}))
+		dir := sweptWork(t, true)
 		return func(target string, force bool) error {
 			options := &timeloom.CollectOptions{}
 			if force {
@@ -103,11 +111,8 @@ func TestJobsSurviveFaults(t *testing.T) {
 					return must(contents(t, undisturbed))
 				})
 				job := faulttest.Job{
-					Run: func(target string) error { return write(target, force) },
-					Check: func(target string) error {
-						got, err := read(t, target) // A read hashes files as small as these.
-						return errors.Join(err, difference(got, want()))
-					},
+					Run:     func(target string) error { return write(target, force) },
+					Check:   func(target string) error { return sameContents(t, target, want()) },
 					Samples: 2,
 				}
 				if force {
@@ -122,7 +127,7 @@ func TestJobsSurviveFaults(t *testing.T) {
 }
 
 func TestCheckpointSurvivesFaults(t *testing.T) {
-	_, dataset := sensors(t)
+	dataset := open(t, sweptWork(t, false)+"/work")
 	examples := must(dataset.Examples(t.Context(), must(timeloom.ParseRecipe([]byte("channels: [level]"), "recipe")), nil))
 	run := func(opts *timeloom.RunOptions) error {
 		batches := must(examples.Batches(t.Context(), &timeloom.BatchOptions{BatchSize: 1, Epochs: 5}))

@@ -87,6 +87,9 @@ func sameContents(t *testing.T, location string, want *timef.Contents) error {
 }
 
 func difference[T any](got, want T) error {
+	if reflect.DeepEqual(got, want) { // many times quicker than a diff
+		return nil
+	}
 	if diff := cmp.Diff(want, got, cmp.Exporter(func(reflect.Type) bool { return true }), cmpopts.EquateNaNs()); diff != "" {
 		return errors.New(diff)
 	}

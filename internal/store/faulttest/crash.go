@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -32,8 +33,18 @@ func (t tree) below(path string) tree {
 	return part
 }
 
-func (t tree) digest() [sha256.Size]byte {
-	return sha256.Sum256(fmt.Append(nil, map[string]string(t)))
+type digest [sha256.Size]byte
+
+var randomSuffix = regexp.MustCompile(`(\.timeloom-tmp-)[A-Z2-7]+`)
+
+// digest is the same for trees that differ only in the random part of a workspace's name.
+func (t tree) digest() digest {
+	var entries []string
+	for name, data := range t {
+		entries = append(entries, fmt.Sprintf("%q %x", randomSuffix.ReplaceAllString(name, "$1"), sha256.Sum256([]byte(data))))
+	}
+	slices.Sort(entries)
+	return sha256.Sum256(fmt.Append(nil, entries))
 }
 
 func (t tree) write(root string) error {

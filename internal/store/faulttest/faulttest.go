@@ -8,10 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -36,11 +33,7 @@ type Job struct {
 	Samples int
 }
 
-const (
-	targetName = "parent/target"
-	killAtVar  = "FAULTTEST_KILL_AT"
-	killInVar  = "FAULTTEST_KILL_IN"
-)
+const targetName = "parent/target"
 
 // Sweep runs a job under every kind of fault. It starts the calling test again in child processes, in which Sweep
 // does not return, so a test may call it once only.
@@ -49,7 +42,7 @@ func Sweep(t *testing.T, job Job) {
 	if root := os.Getenv(killInVar); root != "" {
 		dieDuring(job, root)
 	}
-	s := &sweep{t: t, job: job}
+	s := &sweep{t: t, job: job, whole: map[digest]bool{}, recovered: map[digest]bool{}}
 	root := s.newRoot(nil)
 	if job.Prepare != nil {
 		if err := job.Prepare(target(root)); err != nil {
@@ -58,28 +51,37 @@ func Sweep(t *testing.T, job Job) {
 	}
 	s.before = readTree(root)
 
-	operations := s.cutPower()
+	operations, needingSpace := s.cutPower()
 	faults := []struct {
-		name string
-		at   func(int) Fault
-	}{{"failing once", Once}, {"failing for good", ForGood}, {"a full disk", FullDisk}}
-	for i, n := range s.sample(operations, job.Samples) {
-		for j, fault := range faults {
+		name   string
+		at     func(int) Fault
+		places int
+	}{{"failing once", Once, operations}, {"failing for good", ForGood, operations}, {"a full disk", FullDisk, needingSpace}}
+	failures := 0
+	for j, fault := range faults {
+		for i, n := range s.sample(fault.places, job.Samples) {
 			if s.exhaustive() || i%len(faults) == j {
-				s.fail(fmt.Sprintf("%s at operation %d of %d", fault.name, n, operations), fault.at(n))
+				failures++
+				s.fail(fmt.Sprintf("%s at operation %d of %d", fault.name, n, fault.places), fault.at(n))
 			}
 		}
 	}
-	for _, n := range s.sample(operations, (job.Samples+1)/2) {
+	kills := s.sample(operations, (job.Samples+1)/2)
+	for _, n := range kills {
 		s.kill(n)
 	}
 	s.race()
+	t.Logf("%d operations: %d failures, %d kills and %d power cuts, which left %d states to retry from and %d distinct results",
+		operations, failures, len(kills), operations+1+failures, len(s.recovered), len(s.whole))
 }
 
 type sweep struct {
 	t      *testing.T
 	job    Job
 	before tree
+	// Most faults leave the same bytes as an earlier one. These have the results that passed Check, and the states
+	// from which a retry worked.
+	whole, recovered map[digest]bool
 }
 
 func target(root string) string { return filepath.Join(root, targetName) }
@@ -107,24 +109,49 @@ func (s *sweep) newRoot(content tree) string {
 	return root
 }
 
-// expectOldOrNew reports whether root holds the new result. A job that has reported success must have left that.
-func (s *sweep) expectOldOrNew(when, root string, succeeded bool) bool {
-	if !succeeded && maps.Equal(readTree(root).below(targetName), s.before.below(targetName)) {
+// expectOldOrNew reports whether a state holds the new result. A job that has reported success must have left that.
+func (s *sweep) expectOldOrNew(when string, state tree, succeeded bool) bool {
+	result := state.below(targetName)
+	if !succeeded && maps.Equal(result, s.before.below(targetName)) {
 		return false
 	}
-	if err := s.job.Check(target(root)); err != nil {
-		s.t.Fatalf("%s: the job's success is %t, and the target is neither as before nor whole: %v", when, succeeded, err)
+	if digest := result.digest(); !s.whole[digest] {
+		if err := s.job.Check(target(s.newRoot(state))); err != nil {
+			s.t.Fatalf("%s: the job's success is %t, and the target is neither as before nor whole: %v", when, succeeded, err)
+		}
+		s.whole[digest] = true
 	}
 	return true
 }
 
-// expectRecovery runs the job again, which must leave the new result and nothing else.
-func (s *sweep) expectRecovery(when, root string, alreadyNew bool) {
+// expectRecovery checks what a job has left in root, and that a retry puts it right.
+func (s *sweep) expectRecovery(when, root string, succeeded bool) {
+	state := readTree(root)
+	alreadyNew := s.expectOldOrNew(when, state, succeeded)
+	if digest := state.digest(); !s.recovered[digest] {
+		s.retry(when, root, alreadyNew)
+		s.recovered[digest] = true
+	}
+}
+
+// retry runs the job again, which must leave the new result and nothing else.
+func (s *sweep) retry(when, root string, alreadyNew bool) {
 	if err := s.job.Run(target(root)); err != nil && (!alreadyNew || !errors.Is(err, fs.ErrExist)) {
 		s.t.Fatalf("%s: the retry failed: %v", when, err)
 	}
-	s.expectOldOrNew(when+", then a retry", root, true)
+	s.expectOldOrNew(when+", then a retry", readTree(root), true)
 	s.expectNoLeftovers(when+", then a retry", root)
+}
+
+// expectNothingOpen also shows that no lock is held, so that the bytes in root are all that a retry depends on.
+// It sees nothing where there is no /proc.
+func (s *sweep) expectNothingOpen(when, root string) {
+	descriptors, _ := filepath.Glob("/proc/self/fd/*")
+	for _, descriptor := range descriptors {
+		if path, _ := os.Readlink(descriptor); strings.HasPrefix(path, root+"/") {
+			s.t.Fatalf("%s: %s is still open", when, path)
+		}
+	}
 }
 
 func (s *sweep) expectNoLeftovers(when, root string) {
@@ -134,16 +161,19 @@ func (s *sweep) expectNoLeftovers(when, root string) {
 	}
 }
 
-// cutPower checks what a crash before each operation, and after the last, would leave. It returns their number.
-func (s *sweep) cutPower() int {
+// cutPower checks what a crash before each operation, and after the last, would leave. It counts the operations.
+func (s *sweep) cutPower() (operations, needingSpace int) {
 	root := s.newRoot(s.before)
 	durable := newDurability(root)
 	defer durable.close()
 	var mu sync.Mutex
-	crashes := map[[32]byte]tree{}
-	record := func(Op) error {
+	crashes := map[digest]tree{}
+	record := func(op Op) error {
 		mu.Lock()
 		defer mu.Unlock()
+		if op.needsSpace() {
+			needingSpace++
+		}
 		for _, keepNames := range []bool{false, true} {
 			left := durable.afterCrash(keepNames)
 			crashes[left.below(targetName).digest()] = left
@@ -155,55 +185,25 @@ func (s *sweep) cutPower() int {
 		s.t.Fatalf("without faults: %d operations went through the store, and the error is %v", operations, err)
 	}
 	s.expectNoLeftovers("without faults", root)
-	s.expectOldOrNew("power cut after the end", s.newRoot(durable.afterCrash(false)), true)
+	s.expectOldOrNew("power cut after the end", durable.afterCrash(false), true)
 	for _, left := range crashes {
-		root := s.newRoot(left)
-		s.expectRecovery("power cut", root, s.expectOldOrNew("power cut", root, false))
+		s.retry("power cut", s.newRoot(left), s.expectOldOrNew("power cut", left, false))
 	}
-	return operations
+	return operations, needingSpace
 }
 
 func (s *sweep) fail(when string, fault Fault) {
 	root := s.newRoot(s.before)
 	durable := newDurability(root)
-	defer durable.close()
 	_, err := inject(root, &faultFS{fault: fault, durable: durable}, func() error { return s.job.Run(target(root)) })
+	crashed := durable.afterCrash(false)
+	durable.close()
 	if err != nil && !errors.Is(err, syscall.EIO) && !errors.Is(err, syscall.ENOSPC) {
 		s.t.Fatalf("%s: the error hides its cause: %v", when, err)
 	}
-	s.expectOldOrNew(when+", then a power cut", s.newRoot(durable.afterCrash(false)), err == nil)
-	s.expectRecovery(when, root, s.expectOldOrNew(when, root, err == nil))
-}
-
-func (s *sweep) kill(n int) {
-	when, root := fmt.Sprintf("SIGKILL at operation %d", n), s.newRoot(s.before)
-	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(s.t.Name()), "/", "$/^") + "$"
-	child := exec.CommandContext(s.t.Context(), os.Args[0], "-test.run="+pattern)
-	child.Env = append(os.Environ(), killInVar+"="+root, killAtVar+"="+strconv.Itoa(n), "TMPDIR="+s.t.TempDir())
-	output, err := child.CombinedOutput()
-	if child.ProcessState == nil || child.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
-		s.t.Fatalf("%s: the child was not killed: %v\n%s", when, err, output)
-	}
-	s.expectRecovery(when, root, s.expectOldOrNew(when, root, false))
-}
-
-// dieDuring dies at the end if this run needs fewer operations than the one that was counted.
-func dieDuring(job Job, root string) {
-	die := func() {
-		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
-		time.Sleep(time.Minute)
-	}
-	n, _ := strconv.Atoi(os.Getenv(killAtVar))
-	fault := func(op Op) error {
-		if op.N == n {
-			die()
-		}
-		return nil
-	}
-	if _, err := Inject(root, fault, func() error { return job.Run(target(root)) }); err != nil {
-		panic(err)
-	}
-	die()
+	s.expectNothingOpen(when, root)
+	s.expectOldOrNew(when+", then a power cut", crashed, err == nil)
+	s.expectRecovery(when, root, err == nil)
 }
 
 // race holds each of two writers, once it has looked at the target, until the other has too.
@@ -236,6 +236,7 @@ func (s *sweep) race() {
 	if !oneWon && (err != nil || !s.job.LastWriterWins) {
 		s.t.Fatalf("two writers: got the errors %v", results)
 	}
-	s.expectOldOrNew("two writers", root, true)
-	s.expectRecovery("two writers", root, true)
+	s.expectNothingOpen("two writers", root)
+	s.expectOldOrNew("two writers", readTree(root), true)
+	s.retry("two writers", root, true)
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/timeloom/timeloom/internal/store/disk"
@@ -17,6 +18,10 @@ type Op struct {
 	// Kind is mkdir, create, write, close, sync, link, rename, exchange or remove.
 	Kind string
 	Path string
+}
+
+func (op Op) needsSpace() bool {
+	return op.Kind == "mkdir" || op.Kind == "create" || op.Kind == "write" || op.Kind == "link"
 }
 
 // A Fault decides whether an operation fails. It may be called from several goroutines.
@@ -32,12 +37,10 @@ func ForGood(n int) Fault {
 	return func(op Op) error { return errorIf(op.N >= n, syscall.EIO) }
 }
 
-// FullDisk fails what needs space, from the n-th operation on.
+// FullDisk lets n operations that need space succeed, and fails the others that do.
 func FullDisk(n int) Fault {
-	return func(op Op) error {
-		needsSpace := op.Kind == "mkdir" || op.Kind == "create" || op.Kind == "write" || op.Kind == "link"
-		return errorIf(op.N >= n && needsSpace, syscall.ENOSPC)
-	}
+	var asked atomic.Int64
+	return func(op Op) error { return errorIf(op.needsSpace() && asked.Add(1) > int64(n), syscall.ENOSPC) }
 }
 
 func errorIf(fails bool, err error) error {
