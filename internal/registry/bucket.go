@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/timeloom/timeloom/internal/progress"
+	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/store/remote"
 	"github.com/timeloom/timeloom/timef"
@@ -36,7 +37,7 @@ func (b bucket) versions(ctx context.Context, id string) ([]timef.Version, error
 }
 
 func (b bucket) open(ctx context.Context, ref timef.Ref) (*release, error) {
-	return readRemote(ctx, b.at(releasePath(ref)))
+	return readRemote(ctx, b.at(inventory.Path(ref)))
 }
 
 // An upload publishes one release on S3, which has no rename. It first claims the version with an object that holds
@@ -55,7 +56,7 @@ func (b bucket) publish(ctx context.Context, r *release, opts PushOptions) error
 	u := &upload{
 		release: r,
 		dataset: b.at(r.ref().DatasetID),
-		version: b.at(releasePath(r.ref())),
+		version: b.at(inventory.Path(r.ref())),
 		claim:   r.ref().Version.String() + ".claim",
 		content: []byte(hex.EncodeToString(sum[:]) + "\n"),
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -67,7 +68,7 @@ func (d directory) versions(_ context.Context, id string) ([]timef.Version, erro
 	return versionsNamed(names), err
 }
 
-func (d directory) path(ref timef.Ref) string { return filepath.Join(d.root, releasePath(ref)) }
+func (d directory) path(ref timef.Ref) string { return filepath.Join(d.root, inventory.Path(ref)) }
 
 func (d directory) open(ctx context.Context, ref timef.Ref) (*release, error) {
 	dir, err := store.OpenDir(ctx, d.path(ref))
@@ -78,7 +79,7 @@ func (d directory) open(ctx context.Context, ref timef.Ref) (*release, error) {
 }
 
 func (d directory) publish(ctx context.Context, r *release, _ PushOptions) error {
-	stage, err := store.NewStage(d.path(r.ref()), nil)
+	stage, err := store.NewStage(d.path(r.ref()), inventory.Replacing(false))
 	if err != nil {
 		return err
 	}

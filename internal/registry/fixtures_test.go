@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
 	"github.com/timeloom/timeloom/internal/testenv"
@@ -60,7 +61,7 @@ const shardPath = "time_series/part 0+é.parquet"
 // writeTo makes the release in a directory registry, and returns its directory and manifest.
 func (f fake) writeTo(t *testing.T, root string) (string, *timef.Manifest) {
 	ref := must(timef.ParseRef(f.ref))
-	dir, random := filepath.Join(root, releasePath(ref)), rand.NewChaCha8([32]byte{f.seed})
+	dir, random := filepath.Join(root, inventory.Path(ref)), rand.NewChaCha8([32]byte{f.seed})
 	check(t, os.MkdirAll(filepath.Join(dir, "time_series"), 0o777))
 	file := func(path string, size int) timef.File {
 		data := make([]byte, size)

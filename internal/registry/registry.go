@@ -48,8 +48,6 @@ func openLayout(location string) (layout, error) {
 	return newService(source.(*remote.HTTP)), nil
 }
 
-func releasePath(ref timef.Ref) string { return ref.DatasetID + "/" + ref.Version.String() }
-
 // versionsNamed keeps the names that are versions in their one spelling: 01.0.0 is not a release.
 func versionsNamed(names []string) []timef.Version {
 	var versions []timef.Version

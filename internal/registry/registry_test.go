@@ -208,6 +208,31 @@ func TestPayloadSourcesComeAlong(t *testing.T) {
 	})
 }
 
+func TestAForcedPullReplacesOnlyWhatManifestsList(t *testing.T) {
+	child, target := family(t), filepath.Join(t.TempDir(), "ds")
+	pull := func() error {
+		_, err := Pull(t.Context(), child, target, PullOptions{Force: true})
+		return err
+	}
+	check(t, pull())
+	manifest := filepath.Join(target, timef.ManifestName)
+	sound := must(os.ReadFile(manifest))
+	for text, names := range map[string][]string{
+		string(sound):                {"README.md", "time_series/mine", "payload_sources/lab/base/1.0.0/notes"},
+		string(sound[:len(sound)-3]): {"README.md"},
+	} {
+		check(t, os.WriteFile(manifest, []byte(text), 0o666))
+		for _, name := range names {
+			check(t, os.WriteFile(filepath.Join(target, name), nil, 0o666))
+			wantError(t, pull(), timef.ErrExists, "does not delete: "+name+";")
+			check(t, os.Remove(filepath.Join(target, name)))
+		}
+		check(t, pull())
+	}
+	check(t, os.WriteFile(manifest, []byte(`{"name": "a web app"}`), 0o666))
+	wantError(t, pull(), timef.ErrExists, "other files than a dataset")
+}
+
 func TestPullSurvivesFaults(t *testing.T) {
 	for name, force := range map[string]bool{"new": false, "forced": true} {
 		t.Run(name, func(t *testing.T) {

@@ -10,13 +10,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/timef"
 )
-
-// bundledSources is the directory inside a release in which a pull puts its payload sources, when no registry
-// layout around it can hold them.
-const bundledSources = "payload_sources"
 
 // release is a directory with its manifest.
 type release struct {
@@ -42,18 +39,12 @@ func (r *release) ref() timef.Ref { return r.manifest.Card.Ref() }
 func (r *release) files() []store.Entry {
 	var entries []store.Entry
 	for _, file := range r.manifest.Files.All() {
-		entries = append(entries, store.Entry{Path: file.Path, Size: file.Size, Checksum: file.Checksum})
+		entries = append(entries, inventory.Entry(file))
 	}
 	return entries
 }
 
-func (r *release) size() int64 {
-	var total int64
-	for _, file := range r.manifest.Files.All() {
-		total += max(0, file.Size)
-	}
-	return total
-}
+func (r *release) size() int64 { return r.manifest.Files.Bytes() }
 
 // sameAs ignores how the manifests are spelled, since timenet writes one anew when it downloads.
 func (r *release) sameAs(other *release) bool {
@@ -69,11 +60,11 @@ func SourcesRoot(ctx context.Context, dir store.Dir, given string) (store.Dir, e
 		return store.OpenDir(ctx, given)
 	}
 	if path, ok := dir.Local(); ok {
-		if info, err := os.Lstat(filepath.Join(path, bundledSources)); err == nil && info.IsDir() {
-			return dir.Sibling(bundledSources)
+		if info, err := os.Lstat(filepath.Join(path, inventory.BundledSources)); err == nil && info.IsDir() {
+			return dir.Sibling(inventory.BundledSources)
 		}
 	}
-	return dir.Sibling("../../..")
+	return dir.Sibling(inventory.RootAbove)
 }
 
 // withSources returns the releases that r reads from, directly or not, each after its own sources, and then r.
@@ -107,8 +98,8 @@ func withSources(ctx context.Context, r *release, sourcesRoot string) ([]*releas
 					return err
 				}
 			}
-			if err := checkPins(user, source, pins); err != nil {
-				return err
+			if pin, replaced := inventory.ReplacedPin(source.manifest, pins.Files); replaced {
+				return timef.Errorf(timef.ErrFile, "%s/%s is not the file that %s was built on", source.dir.Location(), pin.Path, user.ref())
 			}
 		}
 		ordered = append(ordered, user)
@@ -119,7 +110,7 @@ func withSources(ctx context.Context, r *release, sourcesRoot string) ([]*releas
 }
 
 func readSource(ctx context.Context, root store.Dir, ref timef.Ref) (*release, error) {
-	dir, err := root.Sibling(releasePath(ref))
+	dir, err := root.Sibling(inventory.Path(ref))
 	if err != nil {
 		return nil, err
 	}
@@ -128,17 +119,4 @@ func readSource(ctx context.Context, root store.Dir, ref timef.Ref) (*release, e
 		return nil, timef.Errorf(timef.ErrNotFound, "the payload source %s is not in %s; say where it is with --sources-root", ref, root.Location())
 	}
 	return source, err
-}
-
-func checkPins(user, source *release, pins timef.PayloadSource) error {
-	listed := map[timef.File]bool{}
-	for _, file := range source.manifest.Files.All() {
-		listed[file] = true
-	}
-	for _, pin := range pins.Files {
-		if !listed[pin] {
-			return timef.Errorf(timef.ErrFile, "%s/%s is not the file that %s was built on", source.dir.Location(), pin.Path, user.ref())
-		}
-	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/store/remote"
 	"github.com/timeloom/timeloom/timef"
@@ -76,9 +77,9 @@ func (s service) versions(ctx context.Context, id string) ([]timef.Version, erro
 }
 
 func (s service) open(ctx context.Context, ref timef.Ref) (*release, error) {
-	r, err := readRemote(ctx, s.api.Join(releasePath(ref)))
+	r, err := readRemote(ctx, s.api.Join(inventory.Path(ref)))
 	if errors.Is(err, fs.ErrNotExist) {
-		if plain, err := readRemote(ctx, s.root.Join(releasePath(ref))); err == nil {
+		if plain, err := readRemote(ctx, s.root.Join(inventory.Path(ref))); err == nil {
 			return plain, nil
 		}
 	}

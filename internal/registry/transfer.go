@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/progress"
+	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -71,15 +72,15 @@ func Pull(ctx context.Context, dataset, target string, opts PullOptions) (pulled
 		return nil, err
 	}
 	sources, r := releases[:len(releases)-1], releases[len(releases)-1]
-	stage, err := store.NewStage(target, &store.StageOptions{Force: opts.Force})
+	stage, err := store.NewStage(target, inventory.Replacing(opts.Force))
 	if err != nil {
 		return nil, err
 	}
 	defer stage.Abort()
 
 	root := opts.SourcesRoot
-	if absolute, err := filepath.Abs(target); err == nil && root == "" && strings.HasSuffix(absolute, "/"+releasePath(r.ref())) {
-		root = filepath.Join(target, "../../..")
+	if absolute, err := filepath.Abs(target); err == nil && root == "" && strings.HasSuffix(absolute, "/"+inventory.Path(r.ref())) {
+		root = filepath.Join(target, inventory.RootAbove)
 	}
 	if root != "" {
 		if pulled, err = publishAll(ctx, directory{root}, sources, PushOptions{}); err != nil {
@@ -87,7 +88,7 @@ func Pull(ctx context.Context, dataset, target string, opts PullOptions) (pulled
 		}
 	} else {
 		for _, source := range sources {
-			inside := path.Join(bundledSources, releasePath(source.ref()))
+			inside := path.Join(inventory.BundledSources, inventory.Path(source.ref()))
 			if err := copyInto(ctx, stage, source, inside); err != nil {
 				return nil, err
 			}
@@ -167,13 +168,5 @@ func copyInto(ctx context.Context, stage *store.Stage, r *release, dir string) e
 	if err := stage.Download(ctx, transfers, task.Add); err != nil {
 		return err
 	}
-	manifest, err := stage.Create(path.Join(dir, timef.ManifestName))
-	if err != nil {
-		return err
-	}
-	if _, err := manifest.Write(r.text); err != nil {
-		return err
-	}
-	_, err = manifest.Finish()
-	return err
+	return stage.WriteFile(path.Join(dir, timef.ManifestName), r.text)
 }

@@ -124,6 +124,16 @@ func TestBreachesOfTheTablesAreFound(t *testing.T) {
 	}
 }
 
+func TestVerifyingNotesWrongCountsInTheManifest(t *testing.T) {
+	t.Parallel()
+	dir := write(t, release.WriterOptions{}, func(w *release.Writer) { fillRuns(t, w) })
+	manifest := *open(t, dir).Manifest()
+	manifest.Counts.Records, manifest.Counts.Tasks = 7, map[timef.TaskType]int64{timef.TaskAnswer: 1}
+	check(os.WriteFile(filepath.Join(dir, timef.ManifestName), must(manifest.Encode()), 0o666))
+	same(t, "the notes", must(open(t, dir).Verify(t.Context(), false, 0)).Notes,
+		[]string{"manifest.json counts 7 records, and there are 3", "manifest.json counts 1 tasks, and there are 5"})
+}
+
 func TestUnknownGenerationsSayWhatWasFound(t *testing.T) {
 	t.Parallel()
 	base := write(t, release.WriterOptions{Format: timef.FormatSchema3}, func(*release.Writer) {})

@@ -12,8 +12,8 @@ import (
 
 var notInID = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 
-// refOfPath returns the release that a directory stands for in a registry, if it is named as one.
-func refOfPath(dir string) (ref timef.Ref, root string, ok bool) {
+// RefOfPath returns the release that a directory stands for, and the root of its registry, if it is named as one.
+func RefOfPath(dir string) (ref timef.Ref, root string, ok bool) {
 	name := filepath.Dir(dir)
 	org := filepath.Dir(name)
 	ref, err := timef.ParseRef(filepath.Base(org) + "/" + filepath.Base(name) + "@" + filepath.Base(dir))
@@ -22,7 +22,7 @@ func refOfPath(dir string) (ref timef.Ref, root string, ok bool) {
 
 // fillCard gives a card what it lacks. A target that ends in org/name/1.2.3 names the release.
 func fillCard(card *timef.Card, target string) {
-	ref, _, inRegistry := refOfPath(target)
+	ref, _, inRegistry := RefOfPath(target)
 	if !inRegistry {
 		name := strings.TrimLeft(notInID.ReplaceAllString(filepath.Base(target), "-"), ".-")
 		ref = timef.Ref{DatasetID: "local/" + cmp.Or(name, "dataset"), Version: timef.Version{Major: 1}}
@@ -40,8 +40,8 @@ func fillCard(card *timef.Card, target string) {
 	}
 }
 
-// writableCard turns a licence and domains that reading tolerates, and that timenet would refuse, into tags.
-func writableCard(card timef.Card) timef.Card {
+// WritableCard turns a licence and domains that reading tolerates, and that timenet would refuse, into tags.
+func WritableCard(card timef.Card) timef.Card {
 	isKnown := func(license string, domains ...string) bool {
 		probe := timef.Card{License: license, Domains: domains}
 		fillCard(&probe, "probe")

@@ -171,8 +171,11 @@ func (c *copier) asides(ctx context.Context, from *catalog.Catalog) error {
 // Convert writes a release again, in another format or backend. The copy stands alone.
 // Without a backend, tensors go to Zarr and all else to Parquet.
 func Convert(ctx context.Context, r *Reader, opts WriterOptions) (*timef.Manifest, error) {
-	opts.Card = writableCard(r.manifest.Card)
-	w, err := NewCopyWriter(ctx, r, opts)
+	opts.Card = WritableCard(r.manifest.Card)
+	if opts.Values.Backend == "" && r.hasTensors() {
+		opts.Values.Backend = timef.BackendZarr
+	}
+	w, err := NewWriter(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -183,10 +186,22 @@ func Convert(ctx context.Context, r *Reader, opts WriterOptions) (*timef.Manifes
 	return w.Commit(ctx)
 }
 
-// NewCopyWriter is [NewWriter] for a release made from r: without a backend in opts, it picks one that holds r's specs.
-func NewCopyWriter(ctx context.Context, r *Reader, opts WriterOptions) (*Writer, error) {
-	if opts.Values.Backend == "" && slices.ContainsFunc(r.manifest.Schema.Specs, func(s *timef.Spec) bool { return len(s.Shape) > 0 }) {
-		opts.Values.Backend = timef.BackendZarr
+// NearestFormat returns the format in which all of the release can be written again.
+func (r *Reader) NearestFormat() timef.Format {
+	if r.manifest.Format == timef.FormatSchema3 {
+		return timef.FormatSchema3
 	}
-	return NewWriter(ctx, opts)
+	return timef.Format011
+}
+
+// NearestBackend returns the release's own backend, unless that cannot hold the tensors of a payload source.
+func (r *Reader) NearestBackend() timef.Backend {
+	if r.hasTensors() {
+		return timef.BackendZarr
+	}
+	return r.manifest.Backend
+}
+
+func (r *Reader) hasTensors() bool {
+	return slices.ContainsFunc(r.manifest.Schema.Specs, func(spec *timef.Spec) bool { return len(spec.Shape) > 0 })
 }

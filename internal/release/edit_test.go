@@ -82,3 +82,13 @@ func TestAnEditInPlaceKeepsItsValues(t *testing.T) {
 	options.Force, options.SourcesRoot, options.Card.Version = true, root, timef.Version{Major: 2}
 	same(t, "the edit", shortOutline(t, edit(t, base, release.EditOptions{Writer: options}, nil)), want)
 }
+
+func TestAReleaseNeverPointsIntoTheDirectoryThatItReplaces(t *testing.T) {
+	t.Parallel()
+	target := write(t, release.WriterOptions{}, func(*release.Writer) {})
+	root := target + "/payload_sources"
+	base := write(t, inRegistry(root, "runs", "1.0.0"), func(w *release.Writer) { fillRuns(t, w) })
+	want := shortOutline(t, base)
+	options := release.WriterOptions{Target: target, Force: true, SourcesRoot: root}
+	same(t, "the edit", shortOutline(t, edit(t, base, release.EditOptions{Writer: options}, nil)), want)
+}

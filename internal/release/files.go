@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/catalog"
+	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/timef"
@@ -37,7 +38,7 @@ func bulkFiles(m *timef.Manifest) []timef.File {
 func (t *fileTable) add(source string, dir store.Dir, files []timef.File) {
 	listed, arrays := make(map[string]store.Entry, len(files)), map[string]bool{}
 	for _, file := range files {
-		if listed[file.Path] = entryOf(file); path.Base(file.Path) == zarrMetadata {
+		if listed[file.Path] = inventory.Entry(file); path.Base(file.Path) == zarrMetadata {
 			arrays[path.Dir(file.Path)] = true
 		}
 	}
@@ -98,18 +99,18 @@ func (r *Reader) openSources(ctx context.Context, findRoot func() (store.Dir, er
 		return nil
 	}
 	if findRoot == nil {
-		findRoot = func() (store.Dir, error) { return r.dir.Sibling("../../..") }
+		findRoot = func() (store.Dir, error) { return r.dir.Sibling(inventory.RootAbove) }
 	}
 	root, err := findRoot()
 	if err != nil {
 		return err
 	}
 	for _, source := range r.manifest.PayloadSources {
-		dir, err := root.Sibling(source.Release.DatasetID + "/" + source.Release.Version.String())
+		dir, err := root.Sibling(inventory.Path(source.Release))
 		if err != nil {
 			return err
 		}
-		manifest, err := ReadManifest(ctx, dir)
+		manifest, err := readManifest(ctx, dir)
 		if errors.Is(err, timef.ErrNotFound) {
 			return timef.Errorf(kindOfLostSource(r.dir, root), "%s reads values from %s, which is not in %s; pull it there, or name its registry with --sources-root",
 				r.dir.Location(), source.Release, root.Location())
@@ -117,7 +118,11 @@ func (r *Reader) openSources(ctx context.Context, findRoot func() (store.Dir, er
 		if err != nil {
 			return err
 		}
-		if err := checkPins(dir, manifest, source); err != nil {
+		if pin, replaced := inventory.ReplacedPin(manifest, source.Files); replaced {
+			return timef.Errorf(timef.ErrFile, "%s: is not the file that was pinned, so %s has been replaced; restore that release",
+				nameIn(dir, pin.Path), source.Release)
+		}
+		if err := checkPresent(dir, source.Files); err != nil {
 			return err
 		}
 		r.files.sources[source.Release.String()] = dir
@@ -130,22 +135,8 @@ func (r *Reader) openSources(ctx context.Context, findRoot func() (store.Dir, er
 func kindOfLostSource(dir, root store.Dir) error {
 	path, isLocal := dir.Local()
 	rootPath, _ := root.Local()
-	if _, above, inRegistry := refOfPath(path); isLocal && !inRegistry && rootPath == above {
+	if _, above, inRegistry := RefOfPath(path); isLocal && !inRegistry && rootPath == above {
 		return timef.ErrInvalid
 	}
 	return timef.ErrNotFound
-}
-
-func checkPins(dir store.Dir, manifest *timef.Manifest, source timef.PayloadSource) error {
-	listed := map[timef.File]bool{}
-	for _, file := range bulkFiles(manifest) {
-		listed[file] = true
-	}
-	for _, pin := range source.Files {
-		if !listed[pin] {
-			return timef.Errorf(timef.ErrFile, "%s: is not the file that was pinned, so %s has been replaced; restore that release",
-				nameIn(dir, pin.Path), source.Release)
-		}
-	}
-	return checkPresent(dir, source.Files)
 }

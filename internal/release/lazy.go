@@ -57,6 +57,16 @@ func (v *storedValues) Read(ctx context.Context, start, end int64) (*tensor.Tens
 	return v.r.values.Read(ctx, v.spec, v.chunks, start, end)
 }
 
+// RenameSpec gives a signal's spec another type, in such a way that a writer can still link its value files.
+func RenameSpec(signal *timef.Signal, specType string) {
+	signal.Spec = new(*signal.Spec)
+	signal.Spec.Type = specType
+	if stored, ok := signal.Values.(*storedValues); ok {
+		renamed := *stored
+		renamed.spec, signal.Values = signal.Spec, &renamed
+	}
+}
+
 type packedText struct {
 	r      *Reader
 	file   int32

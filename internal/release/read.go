@@ -264,3 +264,23 @@ func (r *Reader) EachAnnotation(ctx context.Context, filter AnnotationFilter, vi
 func (r *Reader) EachAside(ctx context.Context, kind string, visit func(Aside) error) error {
 	return r.withCatalog(ctx, func(c *catalog.Catalog) error { return c.EachAside(ctx, kind, visit) })
 }
+
+// EachTaskRecords visits every task, ascending, with the sorted IDs of the records that it needs. The slice is reused.
+func (r *Reader) EachTaskRecords(ctx context.Context, visit func(taskID int64, recordIDs []int64) error) error {
+	return r.withCatalog(ctx, func(c *catalog.Catalog) error { return c.EachTaskRecords(ctx, visit) })
+}
+
+// EachAnnotationID visits the ID of every annotation.
+func (r *Reader) EachAnnotationID(ctx context.Context, visit func(id int64) error) error {
+	return r.withCatalog(ctx, func(c *catalog.Catalog) error { return c.EachAnnotationID(ctx, visit) })
+}
+
+// AllIDs returns the ID of every record, signal or task, ascending.
+func (r *Reader) AllIDs(ctx context.Context, kind timef.Kind) ([]int64, error) {
+	return ask(ctx, r, func(c *catalog.Catalog) ([]int64, error) { return c.AllIDs(ctx, kind) })
+}
+
+// KeysOfIDs returns the key of each of the IDs that names a record, signal or task, as kind says.
+func (r *Reader) KeysOfIDs(ctx context.Context, kind timef.Kind, ids []int64) (map[int64]string, error) {
+	return ask(ctx, r, func(c *catalog.Catalog) (map[int64]string, error) { return c.KeysOfIDs(ctx, kind, ids) })
+}

@@ -42,18 +42,12 @@ type Reader struct {
 	index      *Index
 }
 
-// session is an open catalog, which closes when the Reader and every call under way have let go of it.
-type session struct {
-	*catalog.Catalog
-	users int
-}
-
 // Open reads the manifest and checks that the listed files are there. The control tables open on first use.
 func Open(ctx context.Context, dir store.Dir, opts *OpenOptions) (*Reader, error) {
 	if opts == nil {
 		opts = &OpenOptions{}
 	}
-	manifest, err := ReadManifest(ctx, dir)
+	manifest, err := readManifest(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +72,7 @@ func OpenPath(ctx context.Context, location string) (*Reader, error) {
 	return Open(ctx, dir, nil)
 }
 
-// ReadManifest reads and parses a release's manifest.
-func ReadManifest(ctx context.Context, dir store.Dir) (*timef.Manifest, error) {
+func readManifest(ctx context.Context, dir store.Dir) (*timef.Manifest, error) {
 	data, err := dir.ReadFile(ctx, timef.ManifestName, store.MaxManifestBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, timef.Errorf(timef.ErrNotFound, "%s is not a dataset: it has no %s", dir.Location(), timef.ManifestName)
@@ -130,10 +123,6 @@ func fileError(err error) error {
 	return err
 }
 
-func entryOf(file timef.File) store.Entry {
-	return store.Entry{Path: file.Path, Size: file.Size, Checksum: file.Checksum}
-}
-
 // Dir returns where the release lies.
 func (r *Reader) Dir() store.Dir { return r.dir }
 
@@ -175,74 +164,6 @@ func (r *Reader) Close() error {
 	r.indexMutex.Unlock()
 	r.offsets.clear()
 	return r.values.Close()
-}
-
-// enter returns the open catalog. The caller must leave it.
-func (r *Reader) enter(ctx context.Context) (*session, error) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.session == nil {
-		source, err := r.catalogSource(ctx)
-		if err != nil {
-			return nil, err
-		}
-		opened, err := catalog.Open(ctx, source)
-		if err != nil {
-			return nil, err
-		}
-		r.session = &session{Catalog: opened, users: 1}
-	}
-	r.session.users++
-	return r.session, nil
-}
-
-func (r *Reader) leave(s *session) {
-	r.mutex.Lock()
-	s.users--
-	last := s.users == 0
-	r.mutex.Unlock()
-	if last {
-		s.Close()
-	}
-}
-
-// ask runs a function on the open catalog. An error comes without a part of the answer.
-func ask[T any](ctx context.Context, r *Reader, question func(*catalog.Catalog) (T, error)) (answer T, err error) {
-	s, err := r.enter(ctx)
-	if err != nil {
-		return answer, err
-	}
-	defer r.leave(s)
-	whole, err := question(s.Catalog)
-	if err != nil {
-		return answer, err
-	}
-	return whole, nil
-}
-
-func (r *Reader) withCatalog(ctx context.Context, use func(*catalog.Catalog) error) error {
-	_, err := ask(ctx, r, func(c *catalog.Catalog) (any, error) { return nil, use(c) })
-	return err
-}
-
-// catalogSource brings the control files to local disk, with their checksums checked.
-func (r *Reader) catalogSource(ctx context.Context) (catalog.Source, error) {
-	source := catalog.Source{Manifest: r.manifest, Name: r.dir.Location(), Paths: map[string]string{}}
-	control := timef.Files{Control: r.manifest.Files.Control, Tables: r.manifest.Files.Tables}
-	for _, file := range control.All() {
-		path, err := r.dir.Fetch(ctx, entryOf(file))
-		if err == nil {
-			err = checkOnce(ctx, r.dir, entryOf(file))
-		}
-		if err != nil {
-			return source, fileError(err)
-		}
-		source.Paths[file.Path] = path
-	}
-	if len(control.Control) > 0 {
-		source.Name = nameIn(r.dir, control.Control[0].Path)
-	}
-	return source, nil
 }
 
 // Format returns the exact generation, which only the control tables know.

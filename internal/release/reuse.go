@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/catalog"
+	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/timef"
@@ -52,7 +53,7 @@ func newReuser(stage *store.Stage, opts WriterOptions) *reuser {
 	if opts.Format == timef.FormatSchema3 {
 		u.root = opts.SourcesRoot
 		target, _ := filepath.Abs(opts.Target)
-		if ref, root, ok := refOfPath(target); u.root == "" && ok && ref == u.own {
+		if ref, root, ok := RefOfPath(target); u.root == "" && ok && ref == u.own {
 			u.root = root
 		}
 	}
@@ -139,8 +140,8 @@ func (u *reuser) pin(from readerFile, location values.Location) *catalog.Place {
 		ref, _ = timef.ParseRef(source) // The manifest's parser has checked it.
 	}
 	dir, local := location.Dir.Local()
-	if u.root == "" || !local || ref == u.own || sameDir(dir, u.target) || !slices.Contains(u.pointAt, from.r) ||
-		!sameDir(dir, filepath.Join(u.root, ref.DatasetID, ref.Version.String())) {
+	if u.root == "" || !local || ref == u.own || liesIn(dir, u.target) || !slices.Contains(u.pointAt, from.r) ||
+		!sameDir(dir, filepath.Join(u.root, inventory.Path(ref))) {
 		return nil
 	}
 	files := filesAt(location)
@@ -154,6 +155,16 @@ func (u *reuser) pin(from readerFile, location values.Location) *catalog.Place {
 		u.pins[ref][file.Path] = file
 	}
 	return &catalog.Place{Source: ref.String(), Path: location.Path}
+}
+
+// liesIn reports whether a directory, given without links, would go if another were replaced.
+func liesIn(dir, other string) bool {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if sameDir(dir, other) {
+			return true
+		}
+	}
+	return false
 }
 
 func sameDir(a, b string) bool {
@@ -189,36 +200,4 @@ func (u *reuser) payloadSources() (sources []timef.PayloadSource) {
 	}
 	slices.SortFunc(sources, func(a, b timef.PayloadSource) int { return strings.Compare(a.Release.String(), b.Release.String()) })
 	return sources
-}
-
-// packer gives the catalog's builder the payload files.
-type packer struct{ w *Writer }
-
-func (p packer) Reused(lazy any) (packed catalog.Packed, ok bool) {
-	var from readerFile
-	if text, isText := lazy.(*packedText); isText {
-		from, packed = readerFile{text.r, text.file}, text.packed
-	} else if offsets, isOffsets := lazy.(*storedOffsets); isOffsets && offsets.Packed != nil {
-		from, packed = readerFile{offsets.r, offsets.file}, *offsets.Packed
-	} else {
-		return packed, false
-	}
-	place, _ := p.w.reuse.place(context.Background(), from, false) // Only linking can fail or block.
-	if place == nil {
-		return packed, false
-	}
-	packed.Place = *place
-	return packed, true
-}
-
-func (p packer) Pack(ctx context.Context, value any) (place catalog.Place, row int64, err error) {
-	switch value := value.(type) {
-	case string:
-		place.Path, row, err = p.w.payloads.AddText(value)
-	case []string:
-		place.Path, row, err = p.w.payloads.AddTexts(value)
-	default:
-		place.Path, row, err = p.w.payloads.AddOffsets(ctx, value.(timef.Offsets))
-	}
-	return place, row, err
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/timeloom/timeloom/internal/catalog"
 	"github.com/timeloom/timeloom/internal/progress"
+	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
-	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -23,14 +23,6 @@ type Verified struct {
 	Values int64
 	// Notes tell of what is allowed but may not be meant.
 	Notes []string
-}
-
-// checkOnce compares a local control file with its checksum. A remote one was checked when it was fetched.
-func checkOnce(ctx context.Context, dir store.Dir, entry store.Entry) error {
-	if _, local := dir.Local(); !local {
-		return nil
-	}
-	return values.CheckFile(ctx, dir, entry)
 }
 
 // Verify checks the sizes of all own and pinned files and audits the control tables. Unless quick, it also checks
@@ -93,9 +85,9 @@ func (v *verifier) files(ctx context.Context, quick bool) error {
 	for i, l := range listed {
 		group.Go(func() error {
 			if errs[i] = checkPresent(l.dir, []timef.File{l.file}); errs[i] == nil && quick {
-				errs[i] = fileError(store.CheckSize(ctx, l.dir, entryOf(l.file)))
+				errs[i] = fileError(store.CheckSize(ctx, l.dir, inventory.Entry(l.file)))
 			} else if errs[i] == nil {
-				errs[i] = fileError(store.Copy(ctx, counter{task}, l.dir, entryOf(l.file)))
+				errs[i] = fileError(store.Copy(ctx, counter{task}, l.dir, inventory.Entry(l.file)))
 			}
 			return nil
 		})
@@ -127,6 +119,7 @@ func (v *verifier) objects(ctx context.Context) error {
 	r, counts := v.r, v.r.manifest.Counts
 	task := progress.Start(ctx, "decoding", counts.Records+counts.AllTasks(), progress.Items)
 	defer task.Done()
+	var foundRecords, foundTasks int64
 	text := ReadOptions{Load: timef.LoadPlan{Text: true}}
 	for records, err := range r.RecordBatches(ctx, nil, text) {
 		if err == nil {
@@ -135,6 +128,7 @@ func (v *verifier) objects(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		foundRecords += int64(len(records))
 	}
 	text.Shallow = true
 	for tasks, err := range r.TaskBatches(ctx, TaskFilter{}, text) {
@@ -142,12 +136,22 @@ func (v *verifier) objects(ctx context.Context) error {
 			return err
 		}
 		task.Add(int64(len(tasks)))
+		foundTasks += int64(len(tasks))
 	}
+	v.compareCount("records", counts.Records, foundRecords)
+	v.compareCount("tasks", counts.AllTasks(), foundTasks)
 	annotations, err := r.DatasetAnnotations(ctx)
 	if err != nil {
 		return err
 	}
 	return (&loader{plan: text.Load, done: map[any]bool{}}).annotations(ctx, annotations)
+}
+
+// compareCount only makes a note, since no read depends on the manifest's counts. It need not state them.
+func (v *verifier) compareCount(what string, stated, found int64) {
+	if stated != 0 && stated != found {
+		v.Notes = append(v.Notes, fmt.Sprintf("%s counts %d %s, and there are %d", timef.ManifestName, stated, what, found))
+	}
 }
 
 func (v *verifier) records(ctx context.Context, records []*timef.Record, task *progress.Task) error {

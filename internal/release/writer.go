@@ -10,6 +10,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/catalog"
 	"github.com/timeloom/timeloom/internal/progress"
+	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/internal/version"
@@ -80,7 +81,7 @@ func NewWriter(ctx context.Context, opts WriterOptions) (*Writer, error) {
 	if err := opts.fill(); err != nil {
 		return nil, err
 	}
-	stage, err := store.NewStage(opts.Target, &store.StageOptions{Force: opts.Force})
+	stage, err := store.NewStage(opts.Target, inventory.Replacing(opts.Force))
 	if err != nil {
 		return nil, fileError(err)
 	}
@@ -122,6 +123,9 @@ func (w *Writer) Card() timef.Card { return w.opts.Card }
 
 // SetProperty stores a named text with the release, where only Timeloom sees it.
 func (w *Writer) SetProperty(name, value string) { w.properties[name] = value }
+
+// TolerateMixedAnnotations lets annotations of one name differ in kind, as they may in the releases being copied.
+func (w *Writer) TolerateMixedAnnotations() { w.copying = true }
 
 // AddAside stores a row with the release, where only Timeloom sees it.
 func (w *Writer) AddAside(aside Aside) error {
@@ -233,14 +237,7 @@ func (w *Writer) publish(ctx context.Context, manifest *timef.Manifest) (err err
 	if manifest.Raw, err = manifest.Encode(); err != nil {
 		return err
 	}
-	file, err := w.stage.Create(timef.ManifestName)
-	if err != nil {
-		return err
-	}
-	if _, err := file.Write(manifest.Raw); err != nil {
-		return err
-	}
-	if _, err := file.Finish(); err != nil {
+	if err := w.stage.WriteFile(timef.ManifestName, manifest.Raw); err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil {

@@ -1,85 +1,13 @@
 package store
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"strings"
-	"syscall"
 
 	"github.com/timeloom/timeloom/internal/store/disk"
 )
-
-// targetPath resolves the place of a directory that is to be published, and refuses those that cannot be renamed.
-func targetPath(target string) (string, error) {
-	if target == "" {
-		return "", errors.New("the output directory has no name")
-	}
-	if strings.Contains(target, "://") {
-		return "", errors.New("the output must be a local directory; write it there, then use timeloom push")
-	}
-	path, err := realPath(target)
-	return path, errWriting(target, err)
-}
-
-// inspectTarget decides whether path may be written, and opens the directory that would be replaced, if any.
-func inspectTarget(shown, path string, opts *StageOptions) (*os.File, error) {
-	info, err := os.Lstat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil
-	case err != nil:
-		return nil, errWriting(shown, err)
-	case !info.IsDir():
-		return nil, existsError(shown + " exists and is not a directory; choose another output")
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil, errWriting(shown, err)
-	}
-	_, err = dir.Readdirnames(1)
-	isEmpty := errors.Is(err, io.EOF)
-	isReplaceable := opts.IsReplaceable
-	if isReplaceable == nil {
-		isReplaceable = hasManifest
-	}
-	switch {
-	case !isEmpty && !isReplaceable(path):
-		err = existsError(shown + " already exists and holds other files than a dataset, which even --force does not delete; choose another output")
-	case !isEmpty && !opts.Force:
-		err = existsError(shown + " already exists; choose another output, or replace it with --force")
-	case isPinned(path, info):
-		err = existsError(shown + " is the current directory or a mount point, and cannot be swapped for a new one; name a directory inside it, or run from outside")
-	case isEmpty:
-		err = nil
-	default:
-		return dir, nil
-	}
-	_ = dir.Close()
-	return nil, err
-}
-
-// hasManifest looks inside the file, because many other tools also write a manifest.json.
-func hasManifest(path string) bool {
-	const limit = 1 << 30
-	dir := &localDir{shown: path, path: path}
-	data, err := dir.ReadFile(context.Background(), "manifest.json", limit)
-	return err == nil && bytes.Contains(data, []byte(`"timef_format_version"`))
-}
-
-// isPinned recognises the directories that a rename would refuse to move, or would pull from under the user's shell.
-func isPinned(path string, info fs.FileInfo) bool {
-	if current, err := os.Stat("."); err == nil && os.SameFile(current, info) {
-		return true
-	}
-	parent, err := os.Stat(filepath.Dir(path))
-	return err == nil && parent.Sys().(*syscall.Stat_t).Dev != info.Sys().(*syscall.Stat_t).Dev
-}
 
 // Commit syncs the directory and moves it into place. Of several Stages that were open on one target, one
 // succeeds, and the others get an error that wraps fs.ErrExist. The Stage is ended in any case.
@@ -104,6 +32,9 @@ func (s *Stage) Commit() error {
 	})
 	if err == nil {
 		err = s.publish()
+	}
+	if refusal, ok := errors.AsType[existsError](err); ok {
+		return refusal
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return existsError(s.shown + " was written by another process in the meantime; its result is kept")
@@ -144,6 +75,9 @@ func (s *Stage) move() (undo func() error, err error) {
 	_ = disk.Lock(s.replaced)
 	if !disk.StillAt(s.replaced, target) {
 		return moveBack, fsys.Rename(staged, target)
+	}
+	if err := s.opts.checkOwned(s.shown, target); err != nil { // a file may have been put there since NewStage
+		return nil, err
 	}
 	exchange := func() error { return fsys.Exchange(staged, target) }
 	if err := exchange(); !errors.Is(err, errors.ErrUnsupported) {

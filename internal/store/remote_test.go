@@ -239,6 +239,7 @@ func TestChangedFilesOnTheServer(t *testing.T) {
 	check(t, file.ReadAt(t.Context(), make([]byte, 1), 0)) // only the reader's own CRCs can tell
 	check(t, os.WriteFile(path, s.data, 0o666))
 	Forget(dir, s.entry)
+	Forget(dir, Entry{Path: "vast", Size: 1 << 46, Checksum: s.entry.Checksum}) // takes no longer
 	s.read(dir, 0)
 
 	check(t, os.WriteFile(filepath.Join(s.root, "small"), []byte("bad"), 0o666))

@@ -14,18 +14,11 @@ import (
 	"github.com/timeloom/timeloom/internal/store/disk"
 )
 
-// StageOptions say what a Stage may replace.
-type StageOptions struct {
-	// Force allows a target that is not empty, if it is replaceable.
-	Force bool
-	// IsReplaceable reports whether Force may delete a directory. The default accepts one with a TimeF manifest.
-	IsReplaceable func(dir string) bool
-}
-
 // A Stage builds a directory out of sight, and publishes it whole or not at all. Files may be added from several
 // goroutines. Every Stage needs a call of Commit or Abort.
 type Stage struct {
 	shown    string // the target, as the user wrote it
+	opts     *StageOptions
 	space    *workspace
 	replaced *os.File // the directory that Force replaces, held open so that its identity lasts; or nil
 
@@ -48,7 +41,7 @@ func NewStage(target string, opts *StageOptions) (*Stage, error) {
 		return nil, err
 	}
 	sweep(path)
-	s := &Stage{shown: filepath.Clean(target), writing: map[*StagedFile]struct{}{}, synced: map[string]bool{}}
+	s := &Stage{shown: filepath.Clean(target), opts: opts, writing: map[*StagedFile]struct{}{}, synced: map[string]bool{}}
 	if s.replaced, err = inspectTarget(s.shown, path, opts); err != nil {
 		// The target is taken, so these are the leftovers of the writer that took it.
 		sweepDir(downloadsPath(path), path)
@@ -90,6 +83,17 @@ func (s *Stage) Create(path string) (*StagedFile, error) {
 	defer s.mu.Unlock()
 	s.writing[f] = struct{}{}
 	return f, nil
+}
+
+// WriteFile adds a file whose bytes are at hand.
+func (s *Stage) WriteFile(path string, data []byte) error {
+	file, err := s.Create(path)
+	if err != nil {
+		return err
+	}
+	_, _ = file.Write(data) // Finish reports a failure
+	_, err = file.Finish()
+	return err
 }
 
 // Adopt syncs and hashes a file that other code wrote at Path(path).

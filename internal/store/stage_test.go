@@ -21,9 +21,17 @@ func manifestOf(edition string) string {
 	return fmt.Sprintf(`{"timef_format_version": 2, "edition": %q}`, edition)
 }
 
+// editions lets a Stage replace what publish has made.
+func editions(force bool) *StageOptions {
+	return &StageOptions{
+		Force: force, IsReplaceable: func(dir string) bool { return exists(dir + "/adopted") },
+		Owned: func(string) []string { return []string{"adopted", "unadopted", "a", "manifest.json"} },
+	}
+}
+
 // publish uses every way in which a file can get into a Stage.
 func publish(target, edition string, source Dir, force bool) error {
-	stage, err := NewStage(target, &StageOptions{Force: force})
+	stage, err := NewStage(target, editions(force))
 	if err != nil {
 		return err
 	}
@@ -125,7 +133,7 @@ func TestForceWithoutExchangeNeverLosesTheOldDirectory(t *testing.T) {
 		}
 		var err error
 		operations, err = faulttest.Inject(root, fault, func() error { return publish(target, "new", source, true) })
-		_, refusal := NewStage(target, nil)
+		_, refusal := NewStage(target, editions(false))
 		wantError(t, refusal, fs.ErrExist, "--force")
 		if checkPublished(target, "new") != nil && (err == nil || checkPublished(target, "old") != nil) {
 			t.Fatalf("failing from operation %d (%v): neither directory is there", n, err)
@@ -141,7 +149,7 @@ func TestOneOfManyWritersWins(t *testing.T) {
 		}
 		stages := make([]*Stage, 8)
 		for i := range stages {
-			stages[i] = must(NewStage(target, &StageOptions{Force: force}))
+			stages[i] = must(NewStage(target, editions(force)))
 			check(t, os.WriteFile(stages[i].Path("who"), []byte{byte(i)}, 0o666))
 		}
 		var writers sync.WaitGroup
@@ -164,17 +172,31 @@ func TestOneOfManyWritersWins(t *testing.T) {
 
 func TestTargetsThatAreRefused(t *testing.T) {
 	photos := dirWith(t, map[string][]byte{"cat.jpg": nil})
-	webApp := dirWith(t, map[string][]byte{"manifest.json": []byte(`{"name": "app"}`)})
 	current := t.TempDir()
 	t.Chdir(current)
 	for target, want := range map[string]string{
-		photos: "does not delete", webApp: "does not delete", photos + "/cat.jpg": "not a directory", current: "current directory",
+		photos: "does not delete", photos + "/cat.jpg": "not a directory", current: "current directory",
 	} {
-		_, err := NewStage(target, &StageOptions{Force: true})
+		_, err := NewStage(target, editions(true))
 		wantError(t, err, fs.ErrExist, want)
 	}
 	if _, err := NewStage("s3://bucket/ds", nil); err == nil || !strings.Contains(err.Error(), "push") {
 		t.Errorf("a URL as the target: %v", err)
+	}
+}
+
+func TestForceNeverDeletesAUsersFiles(t *testing.T) {
+	target := dirWith(t, map[string][]byte{"adopted": nil, "a/owned": nil, ".DS_Store": nil, "b/._c": nil})
+	stage := must(NewStage(target, editions(true)))
+	for _, name := range []string{"b/1", "b/2", "b/3", "notes.txt"} {
+		check(t, os.WriteFile(filepath.Join(target, name), nil, 0o666))
+	}
+	_, refusal := NewStage(target, editions(true))
+	for _, err := range []error{refusal, CheckTarget(target, editions(true)), stage.Commit()} {
+		wantError(t, err, fs.ErrExist, "does not delete: b/1, b/2, b/3 and 1 more; move them")
+	}
+	if !exists(target + "/notes.txt") {
+		t.Error("the file is gone")
 	}
 }
 

@@ -67,8 +67,8 @@ func carryReleases(ctx context.Context, from []*release.Reader, to *release.Read
 		}
 	}
 	result.Location = dir
-	if write, err := policy(opts.Overwrite, append(slices.Clone(from), to)...).Check(dir); !write {
-		return result, withKind(err)
+	if write, err := mayWrite(dir, opts.Overwrite, append(slices.Clone(from), to)...); !write {
+		return result, err
 	}
 	c := &carrier{only: opts.Only, places: map[place]*claim{}, names: map[string]bool{}, owners: map[timef.Kind]idSet{}}
 	if err := c.survey(ctx, from, to); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -51,8 +52,8 @@ func collectReleases(ctx context.Context, readers []*release.Reader, names []str
 		return result, invalid("%w; give the volumes names of their own with NAME=VOLUME", err)
 	}
 	result = Result{Name: nameOf(dir), Location: dir}
-	if result.New, err = policy(opts.Overwrite, readers...).Check(dir); !result.New {
-		return result, withKind(err)
+	if result.New, err = mayWrite(dir, opts.Overwrite, readers...); !result.New {
+		return result, err
 	}
 	c := &collection{records: idSet{}, tasks: idSet{}, annotations: idSet{}, doneTasks: idSet{}, doneAnnotations: idSet{}, specs: specTable{}}
 	if err := c.survey(ctx, readers, names); err != nil {
@@ -129,7 +130,11 @@ func (c *collection) surveyPart(ctx context.Context, p *part, candidates map[int
 	}
 	c.total += len(p.records)
 	for _, id := range p.records {
-		if moved := p.move.id(recordKind, id); !c.records.add(moved) {
+		moved := p.move.id(recordKind, id)
+		if moved == 0 {
+			return errStored(p.Reader, "provenance", fmt.Errorf("no work has record %d", id))
+		}
+		if !c.records.add(moved) {
 			first := slices.IndexFunc(c.parts, func(other *part) bool { return slices.Contains(other.move.ids(recordKind, other.records), moved) })
 			work, original := p.move.origin(recordKind, id)
 			return invalid("%s and %s overlap: both have record %d of %s", c.parts[first].location(), p.location(), original, p.works[work].Name)
@@ -178,16 +183,17 @@ func (c *collection) writerOptions(ctx context.Context, readers []*release.Reade
 		Target: result.Location, Force: opts.Overwrite == target.Replace, Format: opts.Format, LinkFrom: readers,
 		Card: mergeCards(ctx, readers, c.works.roots(), result.Name), Values: values.WriterOptions{Backend: timef.BackendParquet, Threads: opts.Threads},
 	}
-	if ref, inRegistry := release.RefOfPath(result.Location); inRegistry {
+	absolute, _ := filepath.Abs(result.Location) // the writer reports a failure
+	if ref, _, inRegistry := release.RefOfPath(absolute); inRegistry {
 		w.Card.DatasetID, w.Card.Version = ref.DatasetID, ref.Version
 	}
 	w.Card.DatasetID = cmp.Or(opts.DatasetID, w.Card.DatasetID)
 	hasParquet := false
 	for _, r := range readers {
-		if writtenFormat(r) == timef.FormatSchema3 {
+		if r.NearestFormat() == timef.FormatSchema3 {
 			w.Format = cmp.Or(w.Format, timef.FormatSchema3)
 		}
-		if r.Manifest().Backend == timef.BackendZarr {
+		if r.NearestBackend() == timef.BackendZarr {
 			w.Values.Backend = timef.BackendZarr
 		} else {
 			hasParquet = true

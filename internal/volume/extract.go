@@ -51,8 +51,8 @@ func extractRelease(ctx context.Context, r *release.Reader, dir string, opts *Ex
 	total := int64(0)
 	for _, c := range cuts {
 		result := Result{Name: c.name, Location: filepath.Join(dir, c.name)}
-		if result.New, err = policy(opts.Overwrite, r).Check(result.Location); err != nil {
-			return nil, withKind(err)
+		if result.New, err = mayWrite(result.Location, opts.Overwrite, r); err != nil {
+			return nil, err
 		}
 		if result.New {
 			result.Records, result.Tasks = int64(len(c.records)), int64(len(c.tasks)+len(e.shared))
@@ -119,8 +119,8 @@ func (e *extraction) write(ctx context.Context, c *cut, result *Result, task *pr
 	card := standaloneCard(e.Reader)
 	card.DatasetID = partID(Work{Name: card.DatasetID}, c.name)
 	out, err := newOutput(ctx, release.WriterOptions{
-		Target: result.Location, Force: e.opts.Overwrite == target.Replace, Format: cmp.Or(e.opts.Format, writtenFormat(e.Reader)), Card: card,
-		Values: values.WriterOptions{Backend: e.Manifest().Backend, Threads: e.opts.Threads},
+		Target: result.Location, Force: e.opts.Overwrite == target.Replace, Format: cmp.Or(e.opts.Format, e.NearestFormat()), Card: card,
+		Values: values.WriterOptions{Backend: e.NearestBackend(), Threads: e.opts.Threads},
 	}, Provenance{Role: RoleVolume, Name: c.name, Content: c.content, Works: e.works, DroppedCrossing: e.opts.DropCrossing})
 	if err != nil {
 		return err

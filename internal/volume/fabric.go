@@ -2,28 +2,11 @@ package volume
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"strconv"
 
 	"github.com/timeloom/timeloom/fabric"
 	"github.com/timeloom/timeloom/timef"
 )
-
-// withKind gives the errors of floors that know no kinds the one that they have elsewhere.
-func withKind(err error) error {
-	switch {
-	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded):
-		return err
-	case errors.Is(err, fs.ErrExist):
-		return timef.Errorf(timef.ErrExists, "%w", err)
-	case errors.Is(err, fs.ErrNotExist):
-		return timef.Errorf(timef.ErrNotFound, "%w", err)
-	case errors.As(err, new(*fs.PathError)):
-		return err
-	}
-	return invalid("%w", err)
-}
 
 func fabricResult(r fabric.Volume) Result {
 	return Result{Name: r.Name, Location: r.Location, New: r.New, Slots: int64(r.Slots), Nodes: int64(r.Nodes), Parked: int64(r.Parked)}

@@ -187,7 +187,7 @@ func relate(ctx context.Context, from, to *release.Reader) (*translation, error)
 		return nil, err
 	}
 	t := newTranslation(source, goal)
-	if slices.Max(t.match) >= 0 {
+	if slices.ContainsFunc(t.match, func(work int) bool { return work >= 0 }) {
 		return t, nil
 	}
 	for i, w := range source {

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/release"
-	"github.com/timeloom/timeloom/timef"
 )
 
 // What a volume or collection stores besides its objects.
@@ -109,10 +108,6 @@ func Describe(ctx context.Context, r *release.Reader) (*Provenance, error) {
 		}
 	}
 	return &p, nil
-}
-
-func errStored(r *release.Reader, what string, err error) error {
-	return timef.Errorf(timef.ErrFormat, "%s: its %s cannot be read: %v", r.Dir().Location(), what, err)
 }
 
 func (p *Provenance) storeIn(w *release.Writer) error {

@@ -102,7 +102,7 @@ func datasetsIn(dir string) (datasets []string, err error) {
 
 // nameOf returns the last part of a release's location, or in a registry the one before the version.
 func nameOf(location string) string {
-	if ref, inRegistry := release.RefOfPath(filepath.Clean(location)); inRegistry {
+	if ref, _, inRegistry := release.RefOfPath(filepath.Clean(location)); inRegistry {
 		return filepath.Base(ref.DatasetID)
 	}
 	return target.BaseName(location)

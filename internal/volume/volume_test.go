@@ -11,7 +11,9 @@ import (
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/target"
 	"github.com/timeloom/timeloom/internal/testenv"
+	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/internal/volume"
+	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -80,6 +82,7 @@ func TestRefusalsComeBeforeAnyWrite(t *testing.T) {
 	work, out := usualSites(t), t.TempDir()
 	must(volume.Extract(t.Context(), work, out, specs("b=1,2")))(t)
 	b := filepath.Join(out, "b")
+	check(t, os.WriteFile(filepath.Join(b, "scores.csv"), nil, 0o666))
 	before := listing(t, out)
 	for want, opts := range map[string]volume.ExtractOptions{
 		`"a" and "c" overlap: both have record 3`: specs("a=site = 'a'", "c=3"),
@@ -93,6 +96,7 @@ func TestRefusalsComeBeforeAnyWrite(t *testing.T) {
 		`no record has the field "ward"`:          {By: "ward"},
 		`no record has site "z"`:                  {By: "site", Volumes: specs("a=a,z").Volumes},
 		"applies to Text-Fabric":                  {By: "site", ByNumber: true},
+		"does not delete: scores.csv":             {Volumes: specs("a=3", "b=2").Volumes, Overwrite: target.Replace, Threads: 1},
 		"say how to cut":                          {},
 	} {
 		_, err := volume.Extract(t.Context(), work, out, opts)
@@ -112,6 +116,38 @@ func TestRefusalsComeBeforeAnyWrite(t *testing.T) {
 		t.Errorf("got %v, want context.Canceled", err)
 	}
 	equal(t, "files", listing(t, out), before)
+}
+
+// Its licence is of a later list, and its tensors lie in a payload source although its own backend is Parquet.
+func TestAWorkThatCannotBeWrittenAsItStands(t *testing.T) {
+	t.Parallel()
+	root := t.TempDir()
+	record := newRecord("", &timef.Spec{Type: "pair", Name: "Pair", DType: timef.Float32, Shape: []int{2}}, nil)
+	record.Signals()[0].Values = timef.ValuesOf(tensor.New([]float32{1, 2}, 1, 2))
+	base := must(release.NewWriter(t.Context(), release.WriterOptions{Target: root + "/lab/base/1.0.0", Values: values.WriterOptions{Backend: timef.BackendZarr}}))(t)
+	check(t, base.AddRecord(t.Context(), record))
+	must(base.Commit(t.Context()))(t)
+	work := root + "/lab/work/1.0.0"
+	child := must(release.NewWriter(t.Context(), release.WriterOptions{Target: work, Format: timef.FormatSchema3}))(t)
+	must(child.Import(t.Context(), "base", open(t, root+"/lab/base/1.0.0"), timef.KindRecord, []int64{1}))(t)
+	manifest := must(child.Commit(t.Context()))(t)
+	manifest.Card.License = "PDDL-1.0"
+	check(t, os.WriteFile(filepath.Join(work, timef.ManifestName), must(manifest.Encode())(t), 0o666))
+
+	for _, dir := range []string{extract(t, work, specs("a=1"))[0], collect(t, "all", work)} {
+		equal(t, "tags", open(t, dir).Manifest().Card.Tags, []string{"license:PDDL-1.0"})
+		equal(t, "values", read(t, dir).Records[0].Signals()[0].Values, record.Signals()[0].Values)
+	}
+}
+
+func TestAProvenanceThatLeavesRecordsOutIsRefused(t *testing.T) {
+	t.Parallel()
+	work := write(t, release.WriterOptions{}, func(w *release.Writer) {
+		w.SetProperty("provenance", `{"role": "volume", "works": [{"ids": {"record": {"after": 5, "last": 9}}}]}`)
+		check(t, errors.Join(w.AddRecord(t.Context(), newRecord("", level, []float32{1})), w.AddRecord(t.Context(), newRecord("", level, []float32{2}))))
+	})
+	_, err := volume.Collect(t.Context(), []string{work}, t.TempDir(), volume.CollectOptions{})
+	refused(t, err, "no work has record 1")
 }
 
 func TestValuesOfAFieldBecomeSafeNames(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -96,10 +97,14 @@ func (f File) Read(index int64, p []byte, off int) bool {
 	return true
 }
 
-// Forget removes all blocks of the file.
+// Forget removes all blocks of the file. It goes by those that are there, since the size is only a claim.
 func (f File) Forget() {
-	for index := range f.Blocks() {
-		_ = os.Remove(f.path(index))
+	dir, prefix := filepath.Split(f.prefix)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) && strings.HasSuffix(entry.Name(), blockSuffix) {
+			_ = os.Remove(dir + entry.Name())
+		}
 	}
 }
 
