@@ -159,9 +159,9 @@ type tableStream struct {
 }
 
 func (c *Catalog) streamTable(ctx context.Context, visit BatchVisitor, table arrowTable) error {
-	rows, err := c.db.Query(ctx, table.query, table.args...)
+	rows, err := c.query(ctx, table.query, table.args...)
 	if err != nil {
-		return c.blame(err)
+		return err
 	}
 	defer rows.Close()
 	vectors := rows.Columns()

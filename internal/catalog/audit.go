@@ -13,6 +13,8 @@ import (
 var (
 	//go:embed sql/audit_owners.sql
 	ownersQuery string
+	//go:embed sql/audit_features.sql
+	featuresQuery string
 	//go:embed sql/spans_outside.sql
 	spansOutsideQuery string
 	//go:embed sql/untimed_owners.sql
@@ -22,17 +24,37 @@ var (
 // Audit checks the rules that span rows, and returns the first breach in words, or nothing. The rules of a
 // single object are checked whenever it is built.
 func (c *Catalog) Audit(ctx context.Context) (breach string, err error) {
-	script, err := render("audit.sql", c, c.scriptFunctions())
+	if err := c.defineStored(ctx); err != nil {
+		return "", err
+	}
+	uses, err := c.featuresInUse(ctx)
 	if err != nil {
 		return "", err
 	}
-	for _, query := range slices.Concat(keyChecks(), []string{ownersQuery}, strings.Split(strings.TrimRight(script, ";\n "), ";\n")) {
-		found, err := c.db.Texts(ctx, "FROM (\n"+query+"\n) LIMIT 1")
+	script, err := render("audit.sql", uses, c.scriptFunctions())
+	if err != nil {
+		return "", err
+	}
+	for _, query := range slices.Concat(keyChecks(uses), []string{ownersQuery}, statementsOf(script)) {
+		found, err := c.texts(ctx, "FROM (\n"+query+"\n) LIMIT 1")
 		if err != nil || len(found) > 0 {
-			return strings.Join(found, ""), c.blame(err)
+			return strings.Join(found, ""), err
 		}
 	}
+	if !uses["dependencies"] {
+		return "", nil
+	}
 	return c.auditDependencies(ctx)
+}
+
+// featuresInUse tells which of the things that many releases lack are there. A check of what is absent cannot fail,
+// and planning it takes longer than asking.
+func (c *Catalog) featuresInUse(ctx context.Context) (map[string]bool, error) {
+	uses := map[string]bool{"": true}
+	return uses, c.each(ctx, featuresQuery, func(row *duck.Rows) error {
+		uses[row.Text(0)] = true
+		return nil
+	})
 }
 
 // CheckOwners is the part of the audit that finds sources, signals and annotations which no read would reach.
@@ -47,16 +69,16 @@ func (c *Catalog) CheckOwners(ctx context.Context) error {
 // AuditEvents returns in words an annotation with a span whose owner has no times, or nothing. Building the owner
 // finds it too, so this is for annotations that were written without their owner at hand.
 func (c *Catalog) AuditEvents(ctx context.Context) (breach string, err error) {
-	found, err := c.db.Texts(ctx, untimedOwnersQuery)
-	return strings.Join(found, ""), c.blame(err)
+	found, err := c.texts(ctx, untimedOwnersQuery)
+	return strings.Join(found, ""), err
 }
 
-// keyChecks returns a query for each rule of the form "unique" or "refers to".
-func keyChecks() (queries []string) {
+// keyChecks returns a query for each rule of the form "unique" or "refers to", about features in use.
+func keyChecks(uses map[string]bool) (queries []string) {
 	for _, entity := range [][3]string{
 		{"record", "records", "record_id"}, {"source", "sources", "source_id"}, {"signal", "signals", "signal_id"},
-		{"axis", "axes", "axis_id"}, {"annotation content", "annotation_contents", "content_id"},
-		{"annotation", "annotation_occurrences", "occurrence_id"}, {"task", "task_rows", "task_id"},
+		{"axis", "axes", "axis_id"}, {"annotation", "annotation_occurrences", "occurrence_id"},
+		{"annotation content", "annotation_contents", "content_id"}, {"task", "task_rows", "task_id"},
 	} {
 		queries = append(queries, fmt.Sprintf(`
 			SELECT concat('the %[1]s ID ', %[3]s, if(count(*) > 1, ' is used twice', ' is not positive')) FROM %[2]s
@@ -65,14 +87,21 @@ func keyChecks() (queries []string) {
 			SELECT concat('the %[1]s key "', key, '" is used twice') FROM %[2]s WHERE key IS NOT NULL GROUP BY key HAVING count(*) > 1`,
 			entity[0], entity[1], entity[2]))
 	}
-	for _, unique := range [][2]string{
-		{"signal_chunks", "signal_id, chunk_index"}, {"task_targets", "task_id, position"},
-		{"task_record_refs", "task_id, field, position"}, {"task_annotation_refs", "task_id, field, position"},
-		{"task_dependencies", "task_id, position"}, {"external_values", "object_kind, object_id, field, position"},
-		{"imported_objects", "alias, object_kind, parent_id"}, {"declared_label_sets", "label_set_id"},
+	for _, unique := range []struct{ feature, table, columns string }{
+		{"", "signal_chunks", "signal_id, chunk_index"},
+		{"tasks", "task_targets", "task_id, position"},
+		{"tasks", "task_record_refs", "task_id, field, position"},
+		{"used_annotations", "task_annotation_refs", "task_id, field, position"},
+		{"dependencies", "task_dependencies", "task_id, position"},
+		{"packed_values", "external_values", "object_kind, object_id, field, position"},
+		{"", "imported_objects", "alias, object_kind, parent_id"},
+		{"", "declared_label_sets", "label_set_id"},
 	} {
+		if !uses[unique.feature] {
+			continue
+		}
 		queries = append(queries, fmt.Sprintf(
-			"SELECT concat('%[1]s has two rows for (%[2]s) = ', row(%[2]s)) FROM %[1]s GROUP BY %[2]s HAVING count(*) > 1", unique[0], unique[1]))
+			"SELECT concat('%[1]s has two rows for (%[2]s) = ', row(%[2]s)) FROM %[1]s GROUP BY %[2]s HAVING count(*) > 1", unique.table, unique.columns))
 	}
 	targets := map[string][2]string{
 		"record": {"records", "record_id"}, "source": {"sources", "source_id"}, "signal": {"signals", "signal_id"},
@@ -80,6 +109,9 @@ func keyChecks() (queries []string) {
 		"annotation": {"annotation_occurrences", "occurrence_id"}, "label set": {"declared_label_sets", "label_set_id"},
 	}
 	for _, r := range references {
+		if !uses[r.feature] {
+			continue
+		}
 		queries = append(queries, fmt.Sprintf(`
 			SELECT concat('%s ', holder, ' refers to %s ', wanted, ', which is not in the dataset')
 			FROM (SELECT %s FROM %s) named(holder, wanted) ANTI JOIN %s ON wanted = %s WHERE wanted IS NOT NULL`,
@@ -89,20 +121,20 @@ func keyChecks() (queries []string) {
 }
 
 // references lists, for each kind of reference, the holder's ID and the ID that it refers to.
-var references = []struct{ holder, target, columns, from string }{
-	{"source", "record", "source_id, coalesce(record_id, 0)", "sources"},
-	{"signal", "source", "signal_id, coalesce(source_id, 0)", "signals"},
-	{"signal", "axis", "signal_id, coalesce(axis_id, 0)", "signals"},
-	{"chunk", "signal", "chunk_index, signal_id", "signal_chunks"},
-	{"annotation", "content", "occurrence_id, coalesce(content_id, 0)", "annotation_occurrences"},
-	{"annotation", "signal", "occurrence_id, unnest(span_signal_ids)", "annotation_occurrences"},
-	{"task", "record", "*", "(SELECT task_id, record_id FROM task_record_refs UNION ALL SELECT task_id, record_id FROM task_targets)"},
-	{"task", "signal", "*", `(SELECT task_id, signal_id FROM task_targets UNION ALL SELECT task_id, unnest(span_signal_ids) FROM task_targets
+var references = []struct{ feature, holder, target, columns, from string }{
+	{"", "source", "record", "source_id, coalesce(record_id, 0)", "sources"},
+	{"", "signal", "source", "signal_id, coalesce(source_id, 0)", "signals"},
+	{"", "signal", "axis", "signal_id, coalesce(axis_id, 0)", "signals"},
+	{"", "chunk", "signal", "chunk_index, signal_id", "signal_chunks"},
+	{"", "annotation", "content", "occurrence_id, coalesce(content_id, 0)", "annotation_occurrences"},
+	{"annotations_on_signals", "annotation", "signal", "occurrence_id, unnest(span_signal_ids)", "annotation_occurrences"},
+	{"tasks", "task", "record", "*", "(SELECT task_id, record_id FROM task_record_refs UNION ALL SELECT task_id, record_id FROM task_targets)"},
+	{"tasks_on_signals", "task", "signal", "*", `(SELECT task_id, signal_id FROM task_targets UNION ALL SELECT task_id, unnest(span_signal_ids) FROM task_targets
 		UNION ALL SELECT task_id, unnest(scope_signal_ids) FROM task_rows)`},
-	{"task", "annotation", "task_id, occurrence_id", "task_annotation_refs"},
-	{"task", "task", "task_id, parent_task_id", "task_dependencies"},
-	{"task", "label set", "task_id, declared_label_set_id", "task_rows"},
-	{"the target or reference at position", "task", "*", `(SELECT position, task_id FROM task_targets
+	{"used_annotations", "task", "annotation", "task_id, occurrence_id", "task_annotation_refs"},
+	{"dependencies", "task", "task", "task_id, parent_task_id", "task_dependencies"},
+	{"label_sets", "task", "label set", "task_id, declared_label_set_id", "task_rows"},
+	{"", "the target or reference at position", "task", "*", `(SELECT position, task_id FROM task_targets
 		UNION ALL SELECT position, task_id FROM task_record_refs UNION ALL SELECT position, task_id FROM task_annotation_refs
 		UNION ALL SELECT position, task_id FROM task_dependencies)`},
 }
@@ -124,6 +156,12 @@ func (c *Catalog) auditDependencies(ctx context.Context) (string, error) {
 // SpansOutside counts the time spans of annotations and tasks that leave the time that their record covers.
 // TimeF keeps such spans, with a warning.
 func (c *Catalog) SpansOutside(ctx context.Context) (int64, error) {
+	spans, err := c.ints(ctx, `SELECT occurrence_id FROM annotation_occurrences WHERE span_type <> 'static'
+		UNION ALL SELECT task_id FROM task_rows WHERE scope_type IS NOT NULL
+		UNION ALL SELECT task_id FROM task_targets WHERE span_start IS NOT NULL LIMIT 1`)
+	if len(spans) == 0 {
+		return 0, err
+	}
 	counts, err := c.ints(ctx, spansOutsideQuery)
 	if err != nil {
 		return 0, err

@@ -26,6 +26,7 @@ func (b *Builder) AddAnnotation(ctx context.Context, kind timef.Kind, ownerID in
 func (b *Builder) addOccurrence(ctx context.Context, kind timef.Kind, ownerID int64, a *timef.Annotation, extra kept) error {
 	// Without a key of its own a content is not shared in 0.11, so that timenet, which orders by it, keeps our order.
 	contentKey := cmp.Or(a.ContentKey, GeneratedKey(a.ID))
+	b.contentsHaveKeys = b.contentsHaveKeys || contentKey != GeneratedKey(a.ID)
 	contentID, err := b.addContent(ctx, a, contentKey)
 	if err != nil {
 		return err
@@ -50,7 +51,11 @@ func (b *Builder) addOccurrence(ctx context.Context, kind timef.Kind, ownerID in
 	if span.IsPoint() {
 		end = span.Start + 1
 	}
-	return b.row("occurrences").Int(a.ID).Text(a.Key).Int(contentID).Text(string(kind)).IntIf(kind != timef.KindDataset, ownerID).
+	if kind == timef.KindDataset {
+		ownerID = 0
+	}
+	row := b.rankedRow("occurrences", rank{kind, ownerID, a.ID})
+	return row.Int(a.ID).Text(a.Key).Int(contentID).Text(string(kind)).IntIf(kind != timef.KindDataset, ownerID).
 		Text(SpanType(a.Span)).IntIf(a.Span != nil, span.Start).IntIf(a.Span != nil, end).IntsOrNull(span.SignalIDs).
 		TextOrNull(provenance).FloatIf(a.Confidence != nil, *cmp.Or(a.Confidence, new(float64))).Text(metadata).EndRow()
 }
@@ -79,15 +84,10 @@ func (b *Builder) addContent(ctx context.Context, a *timef.Annotation, key strin
 		key = ""
 	}
 	digest := xxh3.Hash128(fmt.Appendf(nil, "%q%q%q%q%s%T%#[6]v", key, a.Name, a.Unit, a.Description, metadata, plain))
-	if id, known := b.contents[digest]; known {
+	id, known := b.contents.idOf(digest)
+	if known {
 		return id, nil
 	}
-	if len(b.contents) == memoSize {
-		clear(b.contents)
-	}
-	b.lastContent++
-	id := b.lastContent
-	b.contents[digest] = id
 	if b.isSchema3() {
 		if plain, err = b.inline(ctx, a.Value, "Content", slot{id, "value", 0}); err != nil {
 			return 0, err

@@ -46,15 +46,11 @@ func (b *Builder) AddAxis(ctx context.Context, given *timef.Axis) (int64, error)
 	if !b.isSchema3() || axis.Kind == timef.AxisIrregular {
 		identity += " " + axis.Key
 	}
-	if id, known := b.axes[identity]; known {
+	id, known := b.axes.idOf(identity)
+	if known {
 		return id, nil
 	}
-	if len(b.axes) == memoSize {
-		clear(b.axes)
-	}
-	b.lastAxis++
-	id := b.lastAxis
-	b.axes[identity] = id
+	b.axesHaveKeys = b.axesHaveKeys || axis.Key != ""
 	regular, irregular := axis.Kind == timef.AxisRegular, axis.Kind == timef.AxisIrregular
 	err = b.row("axes").Int(id).Text(key).Text(identity).Text(string(axis.Kind)).IntIf(regular, axis.Period.Num).
 		IntIf(regular, axis.Period.Den).IntIf(regular, axis.StartIndex).IntIf(regular, axis.Offset).
@@ -84,14 +80,14 @@ func (b *Builder) addOffsets(ctx context.Context, id int64, offsets timef.Offset
 	if !b.isSchema3() {
 		position := int64(0)
 		return EachOffsets(ctx, offsets, func(run []int64) error {
-			appender := b.appenders["axis_offsets"]
+			table := b.tables["axis_offsets"]
 			for _, offset := range run {
-				if err := appender.Int(id).Int(position).Int(offset).EndRow(); err != nil {
+				if err := table.appender.Int(id).Int(position).Int(offset).EndRow(); err != nil {
 					return err
 				}
 				position++
 			}
-			b.rows += int64(len(run))
+			table.rows += int64(len(run))
 			return nil
 		})
 	}

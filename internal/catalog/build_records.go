@@ -17,9 +17,8 @@ func (b *Builder) AddRecord(record *timef.Record) error {
 	if err != nil {
 		return err
 	}
-	b.records++
 	span, timed := cmp.Or(record.TimeSpan, &timef.Window{}), record.TimeSpan != nil
-	return b.row("records").Int(record.ID).Text(record.Key).Int(b.records).Int(clock.ID).
+	return b.rankedRow("records", rank{id: record.ID}).Int(record.ID).Text(record.Key).Int(clock.ID).
 		IntIf(clock.Start != nil, *cmp.Or(clock.Start, new(int64))).IntIf(timed, span.Start).IntIf(timed, span.End).
 		Text(metadata).EndRow()
 }
@@ -30,7 +29,7 @@ func (b *Builder) AddSource(source *timef.Source, recordID, parentID int64) erro
 	if err != nil {
 		return err
 	}
-	return b.row("sources").Int(source.ID).Text(source.Key).Int(recordID).IntIf(parentID != 0, parentID).
+	return b.rankedRow("sources", rank{id: source.ID}).Int(source.ID).Text(source.Key).Int(recordID).IntIf(parentID != 0, parentID).
 		Text(source.Name).Text(metadata).EndRow()
 }
 
@@ -57,9 +56,10 @@ func (b *Builder) AddSignal(ctx context.Context, signal *timef.Signal, placed Pl
 	if err != nil {
 		return err
 	}
-	err = b.row("signals").Int(signal.ID).Text(signal.Key).Int(placed.SourceID).Text(signal.Name).Int(placed.AxisID).
-		Int(int64(placed.SpecNumber)).Int(signal.Values.Len()).IntIf(placed.Stored.NullCount >= 0, placed.Stored.NullCount).
-		Text(metadata).EndRow()
+	b.signalsBySpec[placed.SpecNumber]++
+	err = b.rankedRow("signals", rank{id: signal.ID}).Int(signal.ID).Text(signal.Key).Int(placed.SourceID).Text(signal.Name).
+		Int(placed.AxisID).Int(int64(placed.SpecNumber)).Int(signal.Values.Len()).
+		IntIf(placed.Stored.NullCount >= 0, placed.Stored.NullCount).Text(metadata).EndRow()
 	for i, chunk := range placed.Stored.Chunks {
 		err = cmp.Or(err, b.row("signal_chunks").Int(signal.ID).Int(int64(i)).Text(chunk.Path).TextOrNull(chunk.Source).
 			Int(chunk.Major).IntIf(chunk.Minor >= 0, chunk.Minor).Int(chunk.Len).EndRow())

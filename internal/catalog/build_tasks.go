@@ -41,6 +41,7 @@ func (b *Builder) AddTask(ctx context.Context, task *timef.Task, modalities []ti
 	}
 	promptText, hasPrompt := prompt.(string)
 	rationaleText, hasRationale := rationale.(string)
+	b.tasksByType[taskType]++
 	row := b.row("tasks").Int(task.ID).Text(task.Key).Text(string(taskType)).TextIf(hasPrompt, promptText).
 		TextIf(hasRationale, rationaleText).TextsIf(b.isSchema3(), convertTexts[string](modalities)).TextOrNull(string(task.Split)).
 		TextOrNull(string(cmp.Or(scope, &timef.Span{}).Kind))

@@ -3,14 +3,8 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
-	"text/template"
+	_ "embed"
+	"regexp"
 
 	"github.com/zeebo/xxh3"
 
@@ -19,14 +13,16 @@ import (
 )
 
 const (
-	builderMemoryBytes = 192 << 20
-	// finishMemoryBytes is for sorting the staged rows, which would otherwise set the writer's peak.
-	finishMemoryBytes = 64 << 20
-	// memoSize bounds the maps that spot repeats early. What they miss is merged at the commit.
+	// builderMemoryBytes is where DuckDB's limit starts. Rows beyond it spill, and it rises only for what cannot.
+	builderMemoryBytes = 24 << 20
+	// memoSize bounds the maps that spot repeats early.
 	memoSize = 1 << 14
-	// Below smallRelease rows, 16 KiB blocks make the file several times smaller; above, large blocks scan faster.
-	smallRelease = 1 << 20
 )
+
+//go:embed sql/stage.sql
+var stageScript string
+
+var createdTable = regexp.MustCompile(`CREATE TABLE (\w+)`)
 
 // Packer puts long text and time offsets in payload files, or finds them in one that the release may point at.
 type Packer interface {
@@ -43,26 +39,65 @@ type Builder struct {
 	packer Packer
 	db     *duck.DB
 
-	appenders map[string]*duck.Appender
-	rows      int64
+	tables map[string]*stagedTable
 
-	units                          map[string]bool // whether timenet parses each
-	axes                           map[string]int64
-	contents                       map[xxh3.Uint128]int64
-	labelSets                      labelSetTable
-	records, lastAxis, lastContent int64
-	hasAsides, neededMore          bool
+	units     map[string]bool // whether timenet parses each
+	axes      numbering[string]
+	contents  numbering[xxh3.Uint128]
+	labelSets labelSetTable
+	// axesHaveKeys and contentsHaveKeys say that some key was not generated, and so may clash.
+	axesHaveKeys, contentsHaveKeys bool
+
+	tasksByType   map[timef.TaskType]int64
+	signalsBySpec map[int]int64
+}
+
+// stagedTable is a table of stage.sql.
+type stagedTable struct {
+	appender *duck.Appender
+	rows     int64
+	// unsorted says that the rows did not arrive in the order of their ranks. Mostly they do, which spares a sort.
+	unsorted bool
+	last     rank
+}
+
+// rank is a row's place in its finished table. Only annotations go by their owner first.
+type rank struct {
+	ownerKind   timef.Kind
+	ownerID, id int64
+}
+
+// numbering gives equal things one ID, as far as it remembers them. What it misses is merged by [Builder.Finish].
+type numbering[Identity comparable] struct {
+	ids          map[Identity]int64
+	last         int64
+	hasForgotten bool
+}
+
+func (n *numbering[Identity]) idOf(identity Identity) (id int64, known bool) {
+	if id, known := n.ids[identity]; known {
+		return id, true
+	}
+	if n.ids == nil {
+		n.ids = map[Identity]int64{}
+	} else if len(n.ids) == memoSize {
+		clear(n.ids)
+		n.hasForgotten = true
+	}
+	n.last++
+	n.ids[identity] = n.last
+	return n.last, false
 }
 
 // NewBuilder starts a database in timef.Format011 or timef.FormatSchema3. Only the latter uses packer.
 func NewBuilder(ctx context.Context, format timef.Format, spillDir string, packer Packer) (*Builder, error) {
-	db, err := openDatabase(builderMemoryBytes, spillDir)
+	db, err := openDatabase(builderMemoryBytes, 1, spillDir) // One thread keeps rows in their order.
 	if err != nil {
 		return nil, err
 	}
 	b := &Builder{
-		format: format, packer: packer, db: db, appenders: map[string]*duck.Appender{},
-		units: map[string]bool{}, axes: map[string]int64{}, contents: map[xxh3.Uint128]int64{},
+		format: format, packer: packer, db: db, tables: map[string]*stagedTable{}, units: map[string]bool{},
+		tasksByType: map[timef.TaskType]int64{}, signalsBySpec: map[int]int64{},
 	}
 	if err := b.start(ctx); err != nil {
 		b.Close()
@@ -72,18 +107,17 @@ func NewBuilder(ctx context.Context, format timef.Format, spillDir string, packe
 }
 
 func (b *Builder) start(ctx context.Context) error {
-	if err := b.run(ctx, "stage.sql", nil); err != nil {
+	if err := b.db.Exec(ctx, stageScript); err != nil {
 		return err
 	}
-	tables, err := b.db.Texts(ctx, "SELECT table_name FROM duckdb_tables()")
-	for _, table := range tables {
-		appender, err := b.db.Appender(table)
+	for _, match := range createdTable.FindAllStringSubmatch(stageScript, -1) {
+		appender, err := b.db.Appender(match[1])
 		if err != nil {
 			return err
 		}
-		b.appenders[table] = appender
+		b.tables[match[1]] = &stagedTable{appender: appender}
 	}
-	return err
+	return nil
 }
 
 // Close releases the builder. It may be called twice.
@@ -96,17 +130,29 @@ func (b *Builder) Close() {
 }
 
 func (b *Builder) closeAppenders() (err error) {
-	for _, appender := range b.appenders {
-		err = cmp.Or(err, appender.Close())
+	for _, table := range b.tables {
+		if table.appender != nil {
+			err, table.appender = cmp.Or(err, table.appender.Close()), nil
+		}
 	}
-	clear(b.appenders)
 	return err
 }
 
 // row starts a row of a table of stage.sql.
-func (b *Builder) row(table string) *duck.Appender {
-	b.rows++
-	return b.appenders[table]
+func (b *Builder) row(name string) *duck.Appender {
+	table := b.tables[name]
+	table.rows++
+	return table.appender
+}
+
+// rankedRow is row for a table that is written in order.
+func (b *Builder) rankedRow(name string, r rank) *duck.Appender {
+	table := b.tables[name]
+	if cmp.Or(cmp.Compare(r.ownerKind, table.last.ownerKind), cmp.Compare(r.ownerID, table.last.ownerID), cmp.Compare(r.id, table.last.id)) <= 0 {
+		table.unsorted = true
+	}
+	table.last = r
+	return b.row(name)
 }
 
 func (b *Builder) isSchema3() bool { return b.format == timef.FormatSchema3 }
@@ -125,133 +171,5 @@ func (b *Builder) metadata(metadata timef.Metadata, extra kept) (string, error) 
 
 // AddAside stores a row that only Timeloom reads.
 func (b *Builder) AddAside(aside Aside) error {
-	b.hasAsides = true
 	return b.row("asides").Text(aside.Kind).Int(aside.ID).Text(aside.Data).EndRow()
-}
-
-// Settled is what is known of a release only at its end.
-type Settled struct {
-	DatasetID string
-	// Specs is indexed by the numbers given to AddSignal.
-	Specs       []*timef.Spec
-	LastIDs     LastIDs
-	ParentCards map[string]timef.Card
-	Imports     []timef.Import
-	Properties  map[string]string
-	// KeepOrder has schema 3 list the records as they were added, and not by key.
-	KeepOrder bool
-}
-
-// Finish writes the database to a new file, closes the builder and returns the counts of rows.
-func (b *Builder) Finish(ctx context.Context, path string, settled Settled) (timef.Counts, error) {
-	defer b.Close()
-	if err := cmp.Or(b.addSettled(settled), b.addLabelSets(ctx, settled.LastIDs.Annotation), b.closeAppenders()); err != nil {
-		return timef.Counts{}, err
-	}
-	blockSize := 256 << 10
-	if b.rows < smallRelease {
-		blockSize = 16 << 10
-	}
-	// Every DuckDB since 1.0 opens this storage version, and timenet writes it too.
-	attach := fmt.Sprintf("ATTACH %s AS out (TYPE duckdb, BLOCK_SIZE %d, STORAGE_VERSION 'v1.0.0')", duck.Quote(path), blockSize)
-	if err := b.db.Exec(ctx, attach); err != nil {
-		return timef.Counts{}, err
-	}
-	if os.Getenv(memoryVariable) == "" {
-		// If this much cannot be freed, the old limit stays.
-		_ = b.db.Exec(ctx, limitMemory(finishMemoryBytes))
-	}
-	data := struct {
-		Settled
-		HasAsides, ImportsRecords bool
-	}{settled, b.hasAsides, slices.ContainsFunc(settled.Imports, func(i timef.Import) bool { return i.Kind == timef.KindRecord })}
-	for _, script := range []string{"write_common.sql", "write_" + string(b.format) + ".sql"} {
-		if err := b.run(ctx, script, data); err != nil {
-			return timef.Counts{}, err
-		}
-	}
-	if os.Getenv(memoryVariable) == "" && !b.neededMore {
-		if err := b.db.Exec(ctx, limitMemory(builderMemoryBytes)); err != nil {
-			return timef.Counts{}, err
-		}
-	}
-	counts, err := b.count(ctx)
-	if err != nil {
-		return counts, err
-	}
-	return counts, b.db.Exec(ctx, "CHECKPOINT out; DETACH out")
-}
-
-func (b *Builder) addSettled(settled Settled) error {
-	control := map[string]string{"schema_version": "1"}
-	if b.isSchema3() {
-		control["schema_version"] = "3"
-	}
-	for name, value := range settled.Properties {
-		control[propertyPrefix+name] = value
-	}
-	for key, id := range settled.LastIDs.byKey() {
-		control[key] = strconv.FormatInt(*id, 10)
-	}
-	var err error
-	for _, key := range slices.Sorted(maps.Keys(control)) {
-		err = cmp.Or(err, b.row("control_metadata").Text(key).Text(control[key]).EndRow())
-	}
-	for _, alias := range slices.Sorted(maps.Keys(settled.ParentCards)) {
-		card := settled.ParentCards[alias]
-		err = cmp.Or(err, b.row("imports").Text(alias).Text(card.Ref().String()).EndRow())
-	}
-	for _, i := range settled.Imports {
-		err = cmp.Or(err, b.row("imported_objects").Text(i.Alias).Text(string(i.Kind)).Int(i.ParentID).Int(i.ID).EndRow())
-	}
-	for number, spec := range settled.Specs {
-		err = cmp.Or(err, b.addSpec(int64(number), spec))
-	}
-	return err
-}
-
-// run runs a script a statement at a time. One that runs out of memory gets more, because a sort must hold some
-// whole rows, and a row's text has no limit.
-func (b *Builder) run(ctx context.Context, name string, data any) error {
-	script, err := render(name, data, template.FuncMap{"quote": duck.Quote})
-	if err != nil {
-		return err
-	}
-	for statement := range strings.SplitSeq(script, ";\n") {
-		err := b.db.Exec(ctx, statement)
-		for limit := 2 * builderMemoryBytes; errors.Is(err, duck.ErrOutOfMemory) && limit <= 32*builderMemoryBytes; limit *= 2 {
-			b.neededMore, err = true, b.db.Exec(ctx, limitMemory(limit)+statement)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func limitMemory(bytes int) string { return fmt.Sprintf("SET memory_limit = '%dB';", bytes) }
-
-func (b *Builder) count(ctx context.Context) (timef.Counts, error) {
-	counts := timef.Counts{Tasks: map[timef.TaskType]int64{}, SignalsBySpec: map[string]int64{}}
-	tables := map[string]*int64{
-		"records": &counts.Records, "sources": &counts.Sources, "signals": &counts.Signals, "axes": &counts.Axes,
-		"annotation_contents": &counts.AnnotationContents, "annotation_occurrences": &counts.AnnotationOccurrences,
-		"signal_chunks": &counts.SignalChunks,
-	}
-	query := "SELECT 'type', task_type, count(*) FROM out.tasks GROUP BY 2 UNION ALL SELECT 'spec', spec_type, count(*) FROM out.signals GROUP BY 2"
-	for table := range tables {
-		query += fmt.Sprintf(" UNION ALL SELECT 'table', '%s', count(*) FROM out.%[1]s", table)
-	}
-	err := b.db.Each(ctx, query, func(row *duck.Rows) error {
-		switch name, n := row.Text(1), row.Int(2); row.Text(0) {
-		case "type":
-			counts.Tasks[timef.TaskType(name)] = n
-		case "spec":
-			counts.SignalsBySpec[name] = n
-		default:
-			*tables[name] = n
-		}
-		return nil
-	})
-	return counts, err
 }

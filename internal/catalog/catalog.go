@@ -26,6 +26,9 @@ import (
 //go:embed sql/*.sql
 var scripts embed.FS
 
+//go:embed sql/macros.sql
+var macrosScript string
+
 const (
 	memoryVariable    = "TIMELOOM_SQL_MEMORY_MB"
 	readerMemoryBytes = 256 << 20
@@ -45,6 +48,17 @@ type Source struct {
 	SpillDir string
 }
 
+func (s *Source) isSmall() bool {
+	size, control := int64(0), timef.Files{Control: s.Manifest.Files.Control, Tables: s.Manifest.Files.Tables}
+	for _, file := range control.All() {
+		if file.Size < 0 {
+			return false
+		}
+		size += file.Size
+	}
+	return size <= smallFileBytes
+}
+
 // Catalog is an open set of control tables. It is safe for concurrent use.
 type Catalog struct {
 	// Format is the exact generation.
@@ -55,7 +69,10 @@ type Catalog struct {
 	source  Source
 	db      *duck.DB
 	columns map[string]map[string]bool // of the stored tables
-	control map[string]string          // the table control_metadata
+	// storedRows counts the rows of each, with any that were deleted.
+	storedRows map[string]int64
+	views      definitions
+	control    map[string]string // the table control_metadata
 	// packed says whether any text or offsets lie in payload files.
 	packed bool
 
@@ -66,11 +83,16 @@ type Catalog struct {
 // Open opens the tables read-only. After that the database can reach no other file.
 func Open(ctx context.Context, source Source) (*Catalog, error) {
 	spillDir := cmp.Or(source.SpillDir, filepath.Join(os.TempDir(), "timeloom-spill-"+rand.Text()))
-	db, err := openDatabase(max(source.MemoryBytes, readerMemoryBytes), spillDir)
+	threads := runtime.GOMAXPROCS(0)
+	if source.isSmall() {
+		threads = 1 // Handing work over would take longer than the work.
+	}
+	db, err := openDatabase(max(source.MemoryBytes, readerMemoryBytes), threads, spillDir)
 	if err != nil {
 		return nil, err
 	}
 	c := &Catalog{source: source, db: db, Properties: map[string]string{}, control: map[string]string{}}
+	c.views.pending = map[string]string{}
 	if err := c.load(ctx); err != nil {
 		db.Close()
 		return nil, c.blame(err)
@@ -78,7 +100,7 @@ func Open(ctx context.Context, source Source) (*Catalog, error) {
 	return c, nil
 }
 
-func openDatabase(memoryBytes int64, spillDir string) (*duck.DB, error) {
+func openDatabase(memoryBytes int64, threads int, spillDir string) (*duck.DB, error) {
 	if text := os.Getenv(memoryVariable); text != "" {
 		megabytes, err := strconv.ParseUint(text, 10, 32)
 		if err != nil || megabytes == 0 {
@@ -87,7 +109,7 @@ func openDatabase(memoryBytes int64, spillDir string) (*duck.DB, error) {
 		memoryBytes = int64(megabytes) << 20
 	}
 	// Each thread needs room of its own to sort and join.
-	threads := min(runtime.GOMAXPROCS(0), int(memoryBytes/(96<<20)))
+	threads = min(threads, int(memoryBytes/(96<<20)))
 	return duck.Open(duck.Config{MemoryBytes: memoryBytes, Threads: threads, SpillDir: spillDir})
 }
 
@@ -98,7 +120,7 @@ func (c *Catalog) Name() string { return c.source.Name }
 func (c *Catalog) Close() { c.db.Close() }
 
 func (c *Catalog) load(ctx context.Context) error {
-	if err := c.run(ctx, "macros.sql"); err != nil {
+	if err := c.db.Exec(ctx, macrosScript); err != nil {
 		return err
 	}
 	load := c.loadDatabase
@@ -108,11 +130,11 @@ func (c *Catalog) load(ctx context.Context) error {
 	if err := load(ctx); err != nil {
 		return err
 	}
-	if err := c.run(ctx, "read_common.sql"); err != nil {
+	if err := c.declare("read_common.sql"); err != nil {
 		return err
 	}
 	if c.columns["external_values"] != nil {
-		found, err := c.db.Ints(ctx, "SELECT 1::BIGINT FROM external_values LIMIT 1")
+		found, err := c.ints(ctx, "SELECT 1::BIGINT FROM external_values LIMIT 1")
 		if err != nil {
 			return err
 		}
@@ -151,10 +173,10 @@ func (c *Catalog) loadDatabase(ctx context.Context) error {
 	switch version := c.control["schema_version"]; {
 	case version == "1" && c.columns["records"]["record_key"]:
 		c.Format = timef.Format011
-		return c.run(ctx, "read_0.11.sql")
+		return c.declare("read_0.11.sql")
 	case len(version) == 1 && strings.Contains("1234", version) && !c.columns["records"]["record_key"]:
 		c.Format = timef.Format("schema" + version)
-		return c.run(ctx, "read_schema3.sql")
+		return c.declare("read_schema3.sql")
 	default:
 		return c.unknownGeneration()
 	}
@@ -166,17 +188,6 @@ func (c *Catalog) unknownGeneration() error {
 }
 
 const sealDatabase = "SET enable_external_access = false; SET lock_configuration = true;"
-
-func (c *Catalog) run(ctx context.Context, name string) error {
-	script, err := render(name, c, c.scriptFunctions())
-	if err != nil {
-		return err
-	}
-	if err := c.requireTables(script); err != nil {
-		return err
-	}
-	return c.db.Exec(ctx, script)
-}
 
 // scriptFunctions lets a script ask what the stored tables have.
 func (c *Catalog) scriptFunctions() template.FuncMap {
@@ -222,6 +233,9 @@ func (c *Catalog) corrupt(format string, args ...any) error {
 
 // each is [duck.DB.Each] with errors blamed on the file. Those of visit pass as they are.
 func (c *Catalog) each(ctx context.Context, query string, visit func(*duck.Rows) error, args ...any) error {
+	if err := c.define(ctx, query); err != nil {
+		return err
+	}
 	var visitErr error
 	err := c.db.Each(ctx, query, func(row *duck.Rows) error {
 		visitErr = visit(row)
@@ -233,7 +247,27 @@ func (c *Catalog) each(ctx context.Context, query string, visit func(*duck.Rows)
 	return c.blame(err)
 }
 
-func (c *Catalog) ints(ctx context.Context, query string, args ...any) ([]int64, error) {
-	numbers, err := c.db.Ints(ctx, query, args...)
-	return numbers, c.blame(err)
+func (c *Catalog) ints(ctx context.Context, query string, args ...any) (numbers []int64, err error) {
+	err = c.each(ctx, query, func(row *duck.Rows) error {
+		numbers = append(numbers, row.Int(0))
+		return nil
+	}, args...)
+	return numbers, err
+}
+
+func (c *Catalog) texts(ctx context.Context, query string, args ...any) (texts []string, err error) {
+	err = c.each(ctx, query, func(row *duck.Rows) error {
+		texts = append(texts, row.Text(0))
+		return nil
+	}, args...)
+	return texts, err
+}
+
+// query is [duck.DB.Query] with its error blamed on the file.
+func (c *Catalog) query(ctx context.Context, query string, args ...any) (*duck.Rows, error) {
+	if err := c.define(ctx, query); err != nil {
+		return nil, err
+	}
+	rows, err := c.db.Query(ctx, query, args...)
+	return rows, c.blame(err)
 }

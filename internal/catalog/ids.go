@@ -215,9 +215,9 @@ func (c *Catalog) TaskIDs(ctx context.Context, filter TaskFilter, batchSize int)
 			yield(nil, err)
 			return
 		}
-		rows, err := c.db.Query(ctx, query+" ORDER BY task_id", args...)
+		rows, err := c.query(ctx, query+" ORDER BY task_id", args...)
 		if err != nil {
-			yield(nil, c.blame(err))
+			yield(nil, err)
 			return
 		}
 		defer rows.Close()

@@ -163,6 +163,9 @@ func (s *statement) run(ctx context.Context, query string, use func(*duck.Rows) 
 	if err := s.loadTexts(ctx); err != nil {
 		return err
 	}
+	if err := s.c.define(ctx, query); err != nil {
+		return err
+	}
 	rows, err := s.c.db.Query(ctx, query)
 	if err != nil {
 		return s.blame(err)

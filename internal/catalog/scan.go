@@ -197,9 +197,9 @@ type Outline struct {
 // Outline reads the names of annotations, and whether there is a task.
 func (c *Catalog) Outline(ctx context.Context) (Outline, error) {
 	const mostNames = 1000
-	names, err := c.db.Texts(ctx, "SELECT DISTINCT name FROM annotation_contents LIMIT ?", int64(mostNames))
+	names, err := c.texts(ctx, "SELECT DISTINCT name FROM annotation_contents LIMIT ?", int64(mostNames))
 	if err != nil {
-		return Outline{}, c.blame(err)
+		return Outline{}, err
 	}
 	tasks, err := c.ints(ctx, "SELECT task_id FROM task_rows LIMIT 1")
 	return Outline{names, len(names) == mostNames, len(tasks) > 0}, err

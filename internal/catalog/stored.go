@@ -18,12 +18,12 @@ var controlTables = strings.Fields(`control_metadata imports external_values imp
 
 // readColumns lists the stored tables. It refuses computed columns, which are code.
 func (c *Catalog) readColumns(ctx context.Context) error {
-	c.columns = map[string]map[string]bool{}
+	c.columns, c.storedRows = map[string]map[string]bool{}, map[string]int64{}
 	var listings []string
-	err := c.db.Each(ctx, `SELECT lower(table_name), contains(sql, 'GENERATED ALWAYS AS') FROM duckdb_tables()
+	err := c.db.Each(ctx, `SELECT lower(table_name), contains(sql, 'GENERATED ALWAYS AS'), estimated_size FROM duckdb_tables()
 		WHERE database_name = 'stored' AND schema_name = 'main'`, func(row *duck.Rows) error {
 		table := row.Text(0)
-		c.columns[table] = map[string]bool{}
+		c.columns[table], c.storedRows[table] = map[string]bool{}, row.Int(2)
 		if !slices.Contains(controlTables, table) {
 			return nil
 		}
@@ -45,12 +45,13 @@ func (c *Catalog) readColumns(ctx context.Context) error {
 
 var storedName = regexp.MustCompile(`stored\.main\.(\w+)`)
 
-// requireTables refuses SQL that names something other than a stored table. A view in its place is code.
-func (c *Catalog) requireTables(sql string) error {
+// tablesIn returns the stored tables that SQL reads. It refuses anything else in their place, since a view is code.
+func (c *Catalog) tablesIn(sql string) (tables []string, err error) {
 	for _, match := range storedName.FindAllStringSubmatch(sql, -1) {
 		if len(c.columns[match[1]]) == 0 {
-			return fmt.Errorf("%s is a view or is missing, and must be a table", match[1])
+			return nil, fmt.Errorf("%s is a view or is missing, and must be a table", match[1])
 		}
+		tables = append(tables, match[1])
 	}
-	return nil
+	return tables, nil
 }

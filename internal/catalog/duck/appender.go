@@ -11,17 +11,26 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-const chunkRows = 2048
+const (
+	chunkRows = 2048
+	// chunkBytes ends a chunk of long texts or lists early.
+	chunkBytes = 1 << 20
+	// copiesInFlight is how often DuckDB may hold a chunk while it adds it. These copies cannot spill.
+	copiesInFlight = 8
+)
 
 // Appender adds rows to one table, for one goroutine. Give each column in turn, and then call EndRow.
 // The first error is kept, and returned by EndRow and Close.
 type Appender struct {
+	db          *DB
 	conn        *connection
 	handle      *c.Appender
 	chunk       c.DataChunk
 	columns     []Vector
 	row, column int
-	err         error
+	// bytes counts the chunk's texts and lists.
+	bytes int
+	err   error
 }
 
 // Appender starts adding to a table of the in-memory database.
@@ -30,7 +39,7 @@ func (db *DB) Appender(table string) (*Appender, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Appender{conn: conn, handle: new(c.Appender)}
+	a := &Appender{db: db, conn: conn, handle: new(c.Appender)}
 	if c.AppenderCreate(conn.handle, "", table, a.handle) == c.StateError {
 		a.fail()
 		return nil, a.Close()
@@ -53,7 +62,7 @@ func (a *Appender) reset() {
 		c.VectorEnsureValidityWritable(vector)
 		a.columns[i].load(vector)
 	}
-	a.row = 0
+	a.row, a.bytes = 0, 0
 }
 
 func (a *Appender) fail() {
@@ -140,6 +149,7 @@ func (a *Appender) setText(v *Vector, row int, value string) {
 		value = ""
 	}
 	if len(value) > inlineTextBytes {
+		a.bytes += len(value)
 		c.UnsafeVectorAssignStringElementLen(v.handle, c.IdxT(row), unsafe.Slice(unsafe.StringData(value), len(value)))
 		return
 	}
@@ -152,6 +162,7 @@ func (a *Appender) setText(v *Vector, row int, value string) {
 func (a *Appender) list(n int) (elements *Vector, start int) {
 	v := a.next(List)
 	if n > 0 {
+		a.bytes += n * int(unsafe.Sizeof(text{}))
 		start = int(c.ListVectorGetSize(v.handle))
 		c.ListVectorReserve(v.handle, c.IdxT(start+n))
 		c.ListVectorSetSize(v.handle, c.IdxT(start+n))
@@ -194,7 +205,7 @@ func (a *Appender) EndRow() error {
 		panic(fmt.Sprintf("duck: %d values for %d columns", a.column, len(a.columns)))
 	}
 	a.column = 0
-	if a.row++; a.row == chunkRows {
+	if a.row++; a.row == chunkRows || a.bytes >= chunkBytes {
 		a.flush()
 	}
 	return a.err
@@ -202,6 +213,8 @@ func (a *Appender) EndRow() error {
 
 func (a *Appender) flush() {
 	c.DataChunkSetSize(a.chunk, c.IdxT(a.row))
+	// Where the settings are locked, the rows may fit all the same.
+	_ = a.db.Allow(context.Background(), copiesInFlight*int64(a.bytes))
 	if a.err == nil && (c.AppendDataChunk(*a.handle, a.chunk) == c.StateError || c.AppenderFlush(*a.handle) == c.StateError) {
 		a.fail()
 	}
@@ -211,7 +224,9 @@ func (a *Appender) flush() {
 // Close adds the remaining rows and releases the appender.
 func (a *Appender) Close() error {
 	if a.chunk.Ptr != nil {
-		a.flush()
+		if a.row > 0 {
+			a.flush()
+		}
 		chunk := a.chunk
 		c.DestroyDataChunk(&chunk)
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	c "github.com/duckdb/duckdb-go-bindings"
 )
@@ -24,7 +25,12 @@ type Config struct {
 }
 
 // DB is an in-memory database, to which files may be attached. It is safe for concurrent use.
-type DB struct{ handle c.Database }
+type DB struct {
+	handle c.Database
+
+	limitMutex  sync.Mutex
+	memoryBytes int64
+}
 
 // Open starts an empty database that never installs or loads an extension.
 func Open(config Config) (*DB, error) {
@@ -45,7 +51,7 @@ func Open(config Config) (*DB, error) {
 			return nil, fmt.Errorf("DuckDB refuses %s=%q", name, value)
 		}
 	}
-	db := &DB{}
+	db := &DB{memoryBytes: config.MemoryBytes}
 	var message string
 	if c.OpenExt(":memory:", &db.handle, options, &message) == c.StateError {
 		return nil, newError(message)
@@ -55,6 +61,27 @@ func Open(config Config) (*DB, error) {
 
 // Close releases the database. All rows and appenders must be closed first.
 func (db *DB) Close() { c.Close(&db.handle) }
+
+// MemoryBytes returns the limit.
+func (db *DB) MemoryBytes() int64 {
+	db.limitMutex.Lock()
+	defer db.limitMutex.Unlock()
+	return db.memoryBytes
+}
+
+// Allow raises the limit to so many bytes, unless it is higher already.
+func (db *DB) Allow(ctx context.Context, bytes int64) error {
+	db.limitMutex.Lock()
+	defer db.limitMutex.Unlock()
+	if bytes <= db.memoryBytes {
+		return nil
+	}
+	err := db.Exec(ctx, fmt.Sprintf("SET memory_limit = '%dB'", bytes))
+	if err == nil {
+		db.memoryBytes = bytes
+	}
+	return err
+}
 
 // connection is interrupted when its context ends.
 type connection struct {

@@ -1,5 +1,7 @@
 -- Rows wait here until the commit, when what depends on the whole release is known.
-CREATE TABLE records (record_id BIGINT, key VARCHAR, arrival BIGINT, clock_id BIGINT, start_time_us BIGINT,
+SET write_buffer_row_group_count = 1;
+BEGIN;
+CREATE TABLE records (record_id BIGINT, key VARCHAR, clock_id BIGINT, start_time_us BIGINT,
     time_span_start_us BIGINT, time_span_end_us BIGINT, metadata VARCHAR);
 CREATE TABLE sources (source_id BIGINT, key VARCHAR, record_id BIGINT, parent_source_id BIGINT, name VARCHAR, metadata VARCHAR);
 -- Rows with one identity are one axis.
@@ -36,3 +38,4 @@ CREATE TABLE control_metadata (key VARCHAR, value VARCHAR);
 CREATE TABLE imports (alias VARCHAR, parent_ref VARCHAR);
 CREATE TABLE imported_objects (alias VARCHAR, object_kind VARCHAR, parent_id BIGINT, object_id BIGINT);
 CREATE TABLE asides (kind VARCHAR, id BIGINT, data VARCHAR);
+COMMIT;

@@ -5,11 +5,7 @@ INSERT INTO out.imports FROM imports;
 CREATE TABLE out.external_values (object_kind VARCHAR NOT NULL, object_id BIGINT NOT NULL, field VARCHAR NOT NULL,
     position BIGINT NOT NULL, source_key VARCHAR, value_path VARCHAR NOT NULL, row_index BIGINT NOT NULL,
     value_kind VARCHAR NOT NULL, n_values BIGINT NOT NULL, value_digest VARCHAR);
-INSERT INTO out.external_values FROM external_values
-WHERE (object_kind, object_id) NOT IN (
-    SELECT ('Axis', axis_id) FROM merged_axes WHERE axis_id <> merged_id
-    UNION ALL SELECT ('Content', content_id) FROM merged_contents WHERE content_id <> merged_id)
-ORDER BY 1, 2, 3, 4;
+INSERT INTO out.external_values FROM external_values ORDER BY 1, 2, 3, 4;
 
 CREATE TABLE out.imported_objects (alias VARCHAR NOT NULL, object_kind VARCHAR NOT NULL, parent_id BIGINT NOT NULL,
     object_id BIGINT NOT NULL);
@@ -22,7 +18,7 @@ CREATE TABLE out.records (record_id BIGINT NOT NULL, clock_id BIGINT NOT NULL, t
     time_span_end_us BIGINT, metadata JSON NOT NULL, read_order BIGINT NOT NULL);
 INSERT INTO out.records
 SELECT record_id, clock_id, time_span_start_us, time_span_end_us, metadata, row_number() OVER (ORDER BY
-    {{if .KeepOrder}} arrival
+    {{if .KeepOrder}} records.rowid
     {{else if .ImportsRecords}} place NULLS LAST, record_id
     {{else}} key {{end}}) - 1
 FROM records
@@ -38,42 +34,42 @@ INSERT INTO out.clocks SELECT DISTINCT clock_id, start_time_us FROM records ORDE
 
 CREATE TABLE out.sources (source_id BIGINT NOT NULL, record_id BIGINT NOT NULL, parent_source_id BIGINT, name VARCHAR NOT NULL,
     metadata JSON NOT NULL);
-INSERT INTO out.sources SELECT * EXCLUDE (key) FROM sources ORDER BY 1;
+INSERT INTO out.sources SELECT * EXCLUDE (key) FROM sources{{if unsorted "sources"}} ORDER BY 1{{end}};
 
 CREATE TABLE out.axes (axis_id BIGINT NOT NULL, axis_type VARCHAR NOT NULL, period_numerator_us BIGINT,
     period_denominator BIGINT, start_index BIGINT, offset_us BIGINT, first_us BIGINT, last_us BIGINT);
-INSERT INTO out.axes SELECT * EXCLUDE (key, identity) FROM kept_axes ORDER BY 1;
+INSERT INTO out.axes SELECT * EXCLUDE (key, identity) FROM axes;
 
 CREATE TABLE out.signals (signal_id BIGINT NOT NULL, source_id BIGINT NOT NULL, name VARCHAR NOT NULL, axis_id BIGINT NOT NULL,
     spec_type VARCHAR NOT NULL, spec_name VARCHAR NOT NULL, unit VARCHAR, dtype VARCHAR NOT NULL, categories VARCHAR[] NOT NULL,
     value_shape BIGINT[] NOT NULL, dimension_names VARCHAR[] NOT NULL, missing_reason VARCHAR, missing_description VARCHAR,
     n_values BIGINT NOT NULL, null_count BIGINT, metadata JSON NOT NULL, modality VARCHAR NOT NULL);
 INSERT INTO out.signals
-SELECT signal_id, source_id, name, merged_id, spec_type, spec_name, unit, dtype, categories, value_shape, dimension_names,
+SELECT signal_id, source_id, name, axis_id, spec_type, spec_name, unit, dtype, categories, value_shape, dimension_names,
        missing_reason, missing_description, n_values, null_count, metadata, modality
-FROM signals JOIN specs USING (spec_id) JOIN merged_axes USING (axis_id) ORDER BY 1;
+FROM signals JOIN specs USING (spec_id){{if or (unsorted "signals") .AxesRepeat}} ORDER BY 1{{end}};
 
 CREATE TABLE out.signal_chunks (signal_id BIGINT NOT NULL, chunk_index BIGINT NOT NULL, value_path VARCHAR NOT NULL,
     source_key VARCHAR, chunk_major_index BIGINT NOT NULL, chunk_minor_index BIGINT, n_values BIGINT NOT NULL);
-INSERT INTO out.signal_chunks FROM signal_chunks ORDER BY 1, 2;
+INSERT INTO out.signal_chunks FROM signal_chunks{{if unsorted "signals"}} ORDER BY 1, 2{{end}};
 
 CREATE TABLE out.annotation_contents (content_id BIGINT NOT NULL, name VARCHAR NOT NULL, value_kind VARCHAR, text_value VARCHAR,
     integer_value BIGINT, float_value DOUBLE, boolean_value BOOLEAN, text_list_value VARCHAR[], unit VARCHAR,
     description VARCHAR, metadata JSON NOT NULL);
-INSERT INTO out.annotation_contents SELECT * EXCLUDE (key, digest_high, digest_low) FROM kept_contents ORDER BY 1;
+INSERT INTO out.annotation_contents SELECT * EXCLUDE (key, digest_high, digest_low) FROM contents;
 
 CREATE TABLE out.annotation_occurrences (occurrence_id BIGINT NOT NULL, content_id BIGINT NOT NULL, object_type VARCHAR NOT NULL,
     object_id BIGINT, span_type VARCHAR NOT NULL, start_us BIGINT, end_us BIGINT, provenance JSON, confidence DOUBLE,
     metadata JSON NOT NULL);
 INSERT INTO out.annotation_occurrences
-SELECT occurrence_id, merged_id, object_type, object_id, span_type, start_us, end_us, provenance, confidence, metadata
-FROM occurrences JOIN merged_contents USING (content_id) ORDER BY 3, 4, 1;
+SELECT occurrence_id, content_id, object_type, object_id, span_type, start_us, end_us, provenance, confidence, metadata
+FROM occurrences{{if or (unsorted "occurrences") .ContentsRepeat}} ORDER BY 3, 4, 1{{end}};
 
 CREATE TABLE out.label_sets (label_set_id BIGINT NOT NULL, labels STRUCT(name VARCHAR, description VARCHAR)[] NOT NULL,
     multi_label BOOLEAN NOT NULL, ordered BOOLEAN NOT NULL);
 INSERT INTO out.label_sets
 SELECT label_set_id, from_json(labels, '[{"name": "VARCHAR", "description": "VARCHAR"}]'), multi_label, ordered
-FROM label_sets ORDER BY 1;
+FROM label_sets;
 
 CREATE TABLE out.tasks (task_id BIGINT NOT NULL, task_type VARCHAR NOT NULL, prompt VARCHAR, input_modalities VARCHAR[] NOT NULL,
     split VARCHAR, scope_type VARCHAR, scope_start BIGINT, scope_end BIGINT, scope_signal_ids BIGINT[],

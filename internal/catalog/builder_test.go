@@ -1,0 +1,121 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/timeloom/timeloom/tensor"
+	"github.com/timeloom/timeloom/timef"
+)
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(errs ...error) {
+	if err := errors.Join(errs...); err != nil {
+		panic(err)
+	}
+}
+
+type noPacker struct{}
+
+func (noPacker) Reused(any) (Packed, bool) { return Packed{}, false }
+
+func (noPacker) Pack(context.Context, any) (Place, int64, error) {
+	return Place{}, 0, errors.New("nothing should be packed")
+}
+
+var level = &timef.Spec{Type: "level", Name: "Level", DType: timef.Float32}
+
+// build returns the tables that fill makes, open and audited.
+func build(t *testing.T, format timef.Format, fill func(*Builder)) (*Catalog, timef.Counts) {
+	t.Helper()
+	ctx, path := t.Context(), filepath.Join(t.TempDir(), "control.duckdb")
+	b := must(NewBuilder(ctx, format, filepath.Join(t.TempDir(), "spill"), noPacker{}))
+	defer b.Close()
+	fill(b)
+	counts := must(b.Finish(ctx, path, Settled{DatasetID: "lab/set", Specs: []*timef.Spec{level}}))
+	manifest := &timef.Manifest{Card: timef.Card{DatasetID: "lab/set"}, Files: timef.Files{Control: []timef.File{{Path: "control"}}}}
+	c := must(Open(ctx, Source{Manifest: manifest, Name: path, Paths: map[string]string{"control": path}}))
+	t.Cleanup(c.Close)
+	if breach := must(c.Audit(ctx)); breach != "" {
+		t.Fatal(breach)
+	}
+	return c, counts
+}
+
+// addRecord adds a record with one signal, whose period is number, and one field of that value. All have one ID.
+func addRecord(ctx context.Context, b *Builder, id, number int64) {
+	key := GeneratedKey(id)
+	signal := &timef.Signal{
+		ID: id, Key: key, Axis: timef.RegularAxis(timef.Period{Num: number, Den: 1}), Values: timef.ValuesOf(tensor.New([]float32{0})),
+	}
+	placed := PlacedSignal{
+		SourceID: id, AxisID: must(b.AddAxis(ctx, signal.Axis)), Spec: level,
+		Stored: StoredValues{Chunks: []Chunk{{Place: Place{Path: "part"}, Len: 1}}},
+	}
+	field := &timef.Annotation{ID: id, Key: key, ContentKey: fmt.Sprint("shared-", number), Name: "number", Value: timef.Integer(number)}
+	check(b.AddRecord(&timef.Record{ID: id, Key: key, Clock: &timef.Clock{ID: id}}), b.AddSource(&timef.Source{ID: id, Key: key}, id, 0),
+		b.AddSignal(ctx, signal, placed), b.AddAnnotation(ctx, timef.KindRecord, id, field))
+}
+
+func TestRepeatsAreMergedAfterTheyWereForgotten(t *testing.T) {
+	const distinct, records = memoSize + 1, memoSize + 11
+	for _, format := range []timef.Format{timef.Format011, timef.FormatSchema3} {
+		t.Run(string(format), func(t *testing.T) {
+			t.Parallel()
+			c, counts := build(t, format, func(b *Builder) {
+				for i := range int64(records) {
+					addRecord(t.Context(), b, i+1, i%distinct+1)
+				}
+			})
+			if counts.Axes != distinct || counts.AnnotationContents != distinct || counts.SignalsBySpec["level"] != records {
+				t.Errorf("the counts are %+v", counts)
+			}
+			right := must(c.ints(t.Context(), `SELECT count(*) FROM signals JOIN axes USING (axis_id) JOIN annotations ON record_id = signal_id
+				WHERE period_numerator_us = (signal_id - 1) % ? + 1 AND integer_value = period_numerator_us`, int64(distinct)))
+			if right[0] != records {
+				t.Errorf("%d of %d records have their axis and their field", right[0], records)
+			}
+		})
+	}
+}
+
+func TestRowsAreStoredInOrderHoweverTheyArrive(t *testing.T) {
+	for _, format := range []timef.Format{timef.Format011, timef.FormatSchema3} {
+		for _, ids := range [][]int64{{1, 2, 3}, {2, 3, 1}} {
+			t.Run(fmt.Sprint(format, ids), func(t *testing.T) {
+				t.Parallel()
+				c, _ := build(t, format, func(b *Builder) {
+					for _, id := range ids {
+						addRecord(t.Context(), b, id, 1)
+					}
+				})
+				for _, table := range []string{"records", "sources", "signals", "signal_chunks", "annotation_occurrences"} {
+					if stored := must(c.ints(t.Context(), "SELECT #1 FROM stored.main."+table)); !slices.Equal(stored, []int64{1, 2, 3}) {
+						t.Errorf("%s has the order %v", table, stored)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestATextLongerThanTheMemoryLimitIsStored(t *testing.T) {
+	t.Parallel()
+	const length = builderMemoryBytes + 1
+	c, _ := build(t, timef.Format011, func(b *Builder) {
+		essay := &timef.Annotation{ID: 1, Key: "essay", Name: "essay", Value: timef.Text(strings.Repeat("a", length))}
+		check(b.AddAnnotation(t.Context(), timef.KindDataset, 0, essay))
+	})
+	if stored := must(c.ints(t.Context(), "SELECT strlen(text_value) FROM annotation_contents")); !slices.Equal(stored, []int64{length}) {
+		t.Errorf("the stored lengths are %v", stored)
+	}
+}
