@@ -44,22 +44,35 @@ func (r *Reader) Decoder() *Decoder {
 // Release hands the decoder back for others to use.
 func (d *Decoder) Release() { d.reader.decoders.Put(d) }
 
-// Float32 fills dst with a numeric or boolean signal's values from step start on, and returns how many steps are null.
-// Those become NaN. If valid is not nil, it gets a flag per step. A step of a tensor takes as many places in dst as it
-// has elements.
-func (d *Decoder) Float32(ctx context.Context, spec *timef.Spec, chunks []Chunk, start int64, dst []float32, valid []bool) (nulls int, err error) {
-	return readFloats(ctx, d, spec, chunks, start, dst, valid)
+// Float32 fills dst with a numeric or boolean signal's values from step start on. Nulls become NaN. A step of a tensor
+// takes as many places in dst as it has elements.
+func (d *Decoder) Float32(ctx context.Context, spec *timef.Spec, chunks []Chunk, start int64, dst []float32) error {
+	return readFloats(ctx, d, spec, chunks, start, dst, block.Floats)
 }
 
 // Float64 is [Decoder.Float32] in double precision.
-func (d *Decoder) Float64(ctx context.Context, spec *timef.Spec, chunks []Chunk, start int64, dst []float64, valid []bool) (nulls int, err error) {
-	return readFloats(ctx, d, spec, chunks, start, dst, valid)
+func (d *Decoder) Float64(ctx context.Context, spec *timef.Spec, chunks []Chunk, start int64, dst []float64) error {
+	return readFloats(ctx, d, spec, chunks, start, dst, block.Floats)
 }
 
-func readFloats[T float32 | float64](ctx context.Context, d *Decoder, spec *timef.Spec, chunks []Chunk, start int64, dst []T, valid []bool) (nulls int, err error) {
+// Stream is [Decoder.Float32] for part of an array that is too large for the processor's cache. It also reports whether
+// it knows that no value is NaN, which spares reading dst back.
+func (d *Decoder) Stream(ctx context.Context, spec *timef.Spec, chunks []Chunk, start int64, dst []float32) (isFreeOfNaN bool, err error) {
+	isFreeOfNaN = true
+	err = readFloats(ctx, d, spec, chunks, start, dst, func(dst []float32, span *block.Span) error {
+		isFree, err := block.Stream(dst, span)
+		isFreeOfNaN = isFreeOfNaN && isFree && block.CountNulls(span.Valid) == 0
+		return err
+	})
+	return isFreeOfNaN, err
+}
+
+func readFloats[T float32 | float64](ctx context.Context, d *Decoder, spec *timef.Spec, chunks []Chunk, start int64, dst []T,
+	convert func([]T, *block.Span) error,
+) error {
 	dtype, width := spec.DType.Tensor(), stepWidth(spec)
 	if dtype == tensor.String || width == 0 || len(dst)%width != 0 {
-		return 0, timef.Errorf(timef.ErrInvalid, "cannot read %d numbers from %q, whose steps are %s%v", len(dst), spec.Type, spec.DType, spec.Shape)
+		return timef.Errorf(timef.ErrInvalid, "cannot read %d numbers from %q, whose steps are %s%v", len(dst), spec.Type, spec.DType, spec.Shape)
 	}
 	walk, err := newWalk(chunks, start, start+int64(len(dst)/width))
 	for err == nil && len(dst) > 0 {
@@ -69,31 +82,23 @@ func readFloats[T float32 | float64](ctx context.Context, d *Decoder, spec *time
 		}
 		out := dst[:steps*width]
 		if err = d.conform(dtype); err == nil {
-			err = block.Floats(out, &d.span)
+			err = convert(out, &d.span)
 		}
 		if err != nil {
-			return 0, d.blame(&walk, err)
+			return d.blame(&walk, err)
 		}
-		if valid != nil {
-			if copy(valid, d.span.Valid) == 0 {
-				block.Fill(valid[:steps], true)
-			}
-			valid = valid[steps:]
-		}
-		nulls += markNulls(out, d.span.Valid, width)
+		markNulls(out, d.span.Valid, width)
 		dst = dst[len(out):]
 	}
-	return nulls, err
+	return err
 }
 
-func markNulls[T float32 | float64](values []T, valid []bool, width int) (nulls int) {
+func markNulls[T float32 | float64](values []T, valid []bool, width int) {
 	for step, isValid := range valid {
 		if !isValid {
 			block.Fill(values[step*width:][:width], T(math.NaN()))
-			nulls++
 		}
 	}
-	return nulls
 }
 
 // stepWidth returns the number of elements in a timestep, or 0 if no array could hold one.

@@ -2,6 +2,7 @@ package values
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -144,22 +145,21 @@ func (s *signal) checkRange(t testing.TB, r *Reader, start, end int) {
 	}
 	d := r.Decoder()
 	defer d.Release()
-	singles, doubles, valid := make([]float32, want.Size()), make([]float64, want.Size()), make([]bool, want.Len())
-	nulls, err := d.Float32(t.Context(), s.spec, s.chunks, int64(start), singles, valid)
-	if err == nil {
-		_, err = d.Float64(t.Context(), s.spec, s.chunks, int64(start), doubles, nil)
+	singles, streamed, doubles := make([]float32, want.Size()), make([]float32, want.Size()), make([]float64, want.Size())
+	isFreeOfNaN, err := d.Stream(t.Context(), s.spec, s.chunks, int64(start), streamed)
+	err = errors.Join(err, d.Float32(t.Context(), s.spec, s.chunks, int64(start), singles), d.Float64(t.Context(), s.spec, s.chunks, int64(start), doubles))
+	if err != nil {
+		t.Errorf("%s, steps %d to %d as floats: %v", s.spec.Type, start, end, err)
 	}
-	if err != nil || nulls != want.NullCount() {
-		t.Errorf("%s, steps %d to %d: %d nulls among the floats, want %d (%v)", s.spec.Type, start, end, nulls, want.NullCount(), err)
-	}
-	for _, floats := range []*tensor.Tensor{tensor.New(singles, want.Shape()...), tensor.New(doubles, want.Shape()...)} {
-		if cast, _ := want.Cast(floats.DType()); !floats.WithValidity(valid).Equal(cast) {
+	for _, floats := range []*tensor.Tensor{tensor.New(singles), tensor.New(streamed), tensor.New(doubles)} {
+		if cast, _ := want.Cast(floats.DType()); !floats.Reshape(want.Shape()...).WithValidity(want.Validity()).Equal(cast) {
 			t.Errorf("%s, steps %d to %d: the %s differ", s.spec.Type, start, end, floats)
 		}
 	}
 	for i := range singles {
-		if !valid[i/stepWidth(s.spec)] && (!math.IsNaN(float64(singles[i])) || !math.IsNaN(doubles[i])) {
-			t.Errorf("%s: a null is not NaN", s.spec.Type)
+		isNaN := math.IsNaN(float64(singles[i])) && math.IsNaN(float64(streamed[i])) && math.IsNaN(doubles[i])
+		if want.IsNull(i/stepWidth(s.spec)) && !isNaN || isNaN && isFreeOfNaN {
+			t.Errorf("%s, step %d: NaN is %t, and all are said to be free of it: %t", s.spec.Type, start+i, isNaN, isFreeOfNaN)
 			break
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func readFloat32(t testing.TB, d *Decoder, s *signal, start int, dst []float32) {
-	if _, err := d.Float32(t.Context(), s.spec, s.chunks, int64(start), dst, nil); err != nil {
+	if err := d.Float32(t.Context(), s.spec, s.chunks, int64(start), dst); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -135,7 +135,7 @@ func TestRequestsThatAreRefused(t *testing.T) {
 	if _, err := r.Read(t.Context(), s.spec, []Chunk{{Len: 10, File: 1}}, 0, 10); !errors.Is(err, timef.ErrFormat) {
 		t.Errorf("an unknown file gave %v", err)
 	}
-	if _, err := r.Decoder().Float32(t.Context(), specOf(timef.String, false), s.chunks, 0, make([]float32, 1), nil); !errors.Is(err, timef.ErrInvalid) {
+	if err := r.Decoder().Float32(t.Context(), specOf(timef.String, false), s.chunks, 0, make([]float32, 1)); !errors.Is(err, timef.ErrInvalid) {
 		t.Errorf("strings as floats gave %v", err)
 	}
 	ds.checkAll(t, r)

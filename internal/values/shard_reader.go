@@ -33,7 +33,7 @@ type shard struct {
 // pageTable is one column of a row group.
 type pageTable struct {
 	*parquet.Chunk
-	dictionary slot[block.Vector]
+	dictionary slot[block.Dictionary]
 	pages      []slot[block.Block]
 }
 
@@ -78,12 +78,12 @@ func (r *Reader) pageTable(ctx context.Context, s *shard, group int64, column co
 	})
 }
 
-func (d *Decoder) dictionary(ctx context.Context, s *shard, table *pageTable) (*block.Vector, error) {
+func (d *Decoder) dictionary(ctx context.Context, s *shard, table *pageTable) (*block.Dictionary, error) {
 	if found := table.dictionary.get(); found != nil || !table.HasDictionary() {
 		return found, nil
 	}
 	d.lastPage.of = nil // its memory is needed
-	return table.dictionary.load(d.reader.indexes, func() (*block.Vector, int, error) {
+	return table.dictionary.load(d.reader.indexes, func() (*block.Dictionary, int, error) {
 		dictionary, err := d.parquet.Dictionary(ctx, s.file, table.Chunk)
 		if err != nil {
 			return nil, 0, err
@@ -95,7 +95,7 @@ func (d *Decoder) dictionary(ctx context.Context, s *shard, table *pageTable) (*
 // cell is the elements [start, end) of a page, which make up one row of a column.
 type cell struct {
 	page       *block.Block
-	dictionary *block.Vector
+	dictionary *block.Dictionary
 	start, end int
 }
 

@@ -33,10 +33,10 @@ func (b *Block) Row(row int) (start, end int) {
 func (b *Block) IsNullRow(row int) bool { return len(b.NullRows) > 0 && b.NullRows[row] }
 
 // Span shares elements [start, end). The dictionary is used only if the block has codes.
-func (b *Block) Span(start, end int, dictionary *Vector) Span {
+func (b *Block) Span(start, end int, dictionary *Dictionary) Span {
 	span := Span{Len: end - start}
 	if len(b.Codes) > 0 {
-		span.values, span.codes = *dictionary, b.Codes[start:end]
+		span.values, span.codes = dictionary.Vector, b.Codes[start:end]
 	} else {
 		span.values = b.Values.Slice(start, end)
 	}

@@ -2,6 +2,7 @@ package block
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/timeloom/timeloom/tensor"
 )
@@ -79,6 +80,21 @@ func Floats[D float32 | float64](dst []D, s *Span) error {
 	default:
 		return convert[D, uint8](dst, s)
 	}
+}
+
+// Stream is [Floats] for a dst that is too large for the processor's cache. It also reports whether it knows that no
+// value is NaN.
+func Stream(dst []float32, s *Span) (isFreeOfNaN bool, err error) {
+	if s.codes == nil || s.values.DType != tensor.Float32 {
+		return false, Floats(dst, s)
+	}
+	hasNaN, err := stream(dst, View[float32](s.values.Bytes), s.codes)
+	return !hasNaN, err
+}
+
+func streamGo(dst, dictionary []float32, codes []uint16) (hasNaN bool, err error) {
+	err = Lookup(dst, dictionary, codes)
+	return slices.ContainsFunc(dst[:len(codes)], func(value float32) bool { return value != value }), err
 }
 
 func convert[D, S Number](dst []D, s *Span) error {

@@ -48,8 +48,14 @@ func NewWordCode(words []uint16, counts []uint32) *WordCode {
 // Their number must be a positive multiple of 4.
 func (e *Encoder) AppendWords(dst, prefix []byte, code *WordCode, positions []uint16) []byte {
 	dst = appendFrameHeader(dst, len(prefix)+2*len(positions))
+	// With a table of its own, a short prefix would save a few bytes, and make a reader build two tables for each frame.
+	const shortPrefix = 256
 	for part := range slices.Chunk(prefix, maxBlock) {
-		dst = e.appendEntropyBlock(dst, part, false)
+		if len(part) < shortPrefix {
+			dst = append(appendBlockHeader(dst, rawBlock, len(part), false), part...)
+		} else {
+			dst = e.appendEntropyBlock(dst, part, false)
+		}
 	}
 	for len(positions) > 0 {
 		n := min(len(positions), maxBlock/2)

@@ -13,7 +13,7 @@ import (
 )
 
 // decodeCodes gives d.page n codes, or their values if the codes do not fit in 16 bits.
-func (d *Decoder) decodeCodes(data []byte, n int, dictionary *block.Vector) error {
+func (d *Decoder) decodeCodes(data []byte, n int, dictionary *block.Dictionary) error {
 	if dictionary == nil || dictionary.Len() == 0 {
 		return errors.New("it refers to a dictionary, and there is none")
 	}
@@ -27,17 +27,23 @@ func (d *Decoder) decodeCodes(data []byte, n int, dictionary *block.Vector) erro
 	if rest := data; width == 16 {
 		if r, err := nextRun(&rest, width, n); err == nil && r.isPacked && r.n == n {
 			d.page.Codes = block.View[uint16](r.packed[:2*n])
-			return nil
+			return dictionary.Renumber(d.page.Codes)
 		}
 	}
 	d.codes = block.Resize(d.codes, n)
 	d.page.Codes = d.codes
-	return decodeHybrid(d.codes, data, width, unpack16)
+	if err := decodeHybrid(d.codes, data, width, unpack16); err != nil {
+		return err
+	}
+	return dictionary.Renumber(d.codes)
 }
 
-func (d *Decoder) decodeWideCodes(data []byte, width uint, n int, dictionary *block.Vector) error {
+func (d *Decoder) decodeWideCodes(data []byte, width uint, n int, dictionary *block.Dictionary) error {
 	d.wideCodes = block.Resize(d.wideCodes, n)
 	if err := decodeHybrid(d.wideCodes, data, width, unpack[uint32]); err != nil {
+		return err
+	}
+	if err := dictionary.RenumberWide(d.wideCodes); err != nil {
 		return err
 	}
 	d.dense.Reset(dictionary.DType, n)

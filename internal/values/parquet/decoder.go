@@ -30,13 +30,12 @@ type Decoder struct {
 }
 
 // Dictionary decodes the dictionary of a chunk that has one into new memory.
-func (d *Decoder) Dictionary(ctx context.Context, file store.File, c *Chunk) (*block.Vector, error) {
+func (d *Decoder) Dictionary(ctx context.Context, file store.File, c *Chunk) (*block.Dictionary, error) {
 	values, err := d.decodeDictionary(ctx, file, c)
 	if err != nil {
 		return nil, fmt.Errorf("the dictionary at byte %d: %w", c.dictionary.offset, err)
 	}
-	values = values.Clone()
-	return &values, nil
+	return block.NewDictionary(values), nil
 }
 
 func (d *Decoder) decodeDictionary(ctx context.Context, file store.File, c *Chunk) (none block.Vector, err error) {
@@ -60,7 +59,7 @@ func (d *Decoder) decodeDictionary(ctx context.Context, file store.File, c *Chun
 }
 
 // Part decodes a part of a chunk, given the chunk's dictionary or nil. The block is valid until d is used again.
-func (d *Decoder) Part(ctx context.Context, file store.File, c *Chunk, part int, dictionary *block.Vector) (*block.Block, error) {
+func (d *Decoder) Part(ctx context.Context, file store.File, c *Chunk, part int, dictionary *block.Dictionary) (*block.Block, error) {
 	decoded, err := d.decodePart(ctx, file, c, c.parts[part], dictionary)
 	if err == nil && (int64(len(decoded.Starts)) != c.rowsIn(part) || len(decoded.Starts) > 0 && decoded.Starts[0] != 0) {
 		err = fmt.Errorf("it does not hold the %d whole rows that are listed", c.rowsIn(part))
@@ -71,7 +70,7 @@ func (d *Decoder) Part(ctx context.Context, file store.File, c *Chunk, part int,
 	return decoded, nil
 }
 
-func (d *Decoder) decodePart(ctx context.Context, file store.File, c *Chunk, p part, dictionary *block.Vector) (_ *block.Block, err error) {
+func (d *Decoder) decodePart(ctx context.Context, file store.File, c *Chunk, p part, dictionary *block.Dictionary) (_ *block.Block, err error) {
 	if d.stored, err = p.read(ctx, file, d.stored); err != nil {
 		return nil, err
 	}
@@ -151,7 +150,7 @@ func (d *Decoder) splitPage(c *Chunk, header pageHeader, body []byte) (repetitio
 	return nil, nil, nil, fmt.Errorf("a page of type %s stands where values should", header.kind)
 }
 
-func (d *Decoder) decodePage(c *Chunk, header pageHeader, body []byte, dictionary *block.Vector) error {
+func (d *Decoder) decodePage(c *Chunk, header pageHeader, body []byte, dictionary *block.Dictionary) error {
 	repetition, definition, data, err := d.splitPage(c, header, body)
 	if err != nil {
 		return err
@@ -177,7 +176,7 @@ func (d *Decoder) decodePage(c *Chunk, header pageHeader, body []byte, dictionar
 }
 
 // joinPage appends d.page to d.joined. A column that gave up its dictionary partway loses its codes.
-func (d *Decoder) joinPage(dictionary *block.Vector) error {
+func (d *Decoder) joinPage(dictionary *block.Dictionary) error {
 	joined, page := &d.joined, &d.page
 	if page.Len > 0 && joined.Len > 0 && (len(page.Codes) > 0) != (len(joined.Codes) > 0) {
 		for _, b := range []*block.Block{joined, page} {

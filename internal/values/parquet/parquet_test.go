@@ -78,7 +78,7 @@ func readColumn(ctx context.Context, file memFile, name string) (rows []string, 
 		if err != nil {
 			return nil, err
 		}
-		var dictionary *block.Vector
+		var dictionary *block.Dictionary
 		if chunk.HasDictionary() {
 			if dictionary, err = d.Dictionary(ctx, file, chunk); err != nil {
 				return nil, err
@@ -261,10 +261,10 @@ func FuzzPages(f *testing.F) {
 			kind: format.PageType(kind), encoding: format.Encoding(encoding), slots: int64(slots),
 			repetitionBytes: int64(repetition), definitionBytes: int64(definition),
 		}
-		dictionary := block.VectorOf(tensor.Zeros(chunk.DType, 20))
+		dictionary := block.NewDictionary(block.VectorOf(tensor.Zeros(chunk.DType, 20)))
 		d := Decoder{joined: block.Block{Values: block.Vector{DType: chunk.DType}}}
 		for range 2 {
-			if d.decodePage(chunk, header, body, &dictionary) != nil || d.joinPage(&dictionary) != nil {
+			if d.decodePage(chunk, header, body, dictionary) != nil || d.joinPage(dictionary) != nil {
 				return
 			}
 		}
