@@ -77,12 +77,10 @@ func (d *dataset) positionOf(id int64) (int, error) {
 
 // signals appends a record's signals, in the producer's order.
 func (d *dataset) signals(position int, signals []signal) []signal {
-	indexed := d.index.Signals(position)
-	for i := range indexed {
-		s := &indexed[i]
+	for _, s := range d.index.Signals(position) {
 		axis := d.index.Axis(s)
 		signals = append(signals, signal{d.index.Name(s), d.index.Spec(s), timeline{
-			kind: axis.Kind, steps: s.Len, period: axis.Period, startIndex: axis.StartIndex, offset: axis.Offset,
+			kind: axis.Kind, steps: d.index.Steps(s), period: axis.Period, startIndex: axis.StartIndex, offset: axis.Offset,
 			stamps: d.index.Offsets(s), calendar: axis.CalendarStep,
 		}})
 	}
@@ -91,7 +89,7 @@ func (d *dataset) signals(position int, signals []signal) []signal {
 
 // storage returns what a decoder needs to read one of a record's signals.
 func (d *dataset) storage(position, signal int) (*timef.Spec, []values.Chunk) {
-	s := &d.index.Signals(position)[signal]
+	s := d.index.Signals(position)[signal]
 	return d.index.Spec(s), d.index.Chunks(s)
 }
 

@@ -15,6 +15,7 @@ import (
 type Index struct {
 	records []indexedRecord
 	signals []IndexedSignal
+	forms   []signalForm
 	chunks  []values.Chunk
 	offsets []int64
 	text    string
@@ -44,11 +45,15 @@ type indexedRecord struct {
 
 // IndexedSignal is a signal's entry. The methods of [Index] give the rest of it.
 type IndexedSignal struct {
-	ID, Len int64
-	// NullCount is -1 when the release does not record it.
-	NullCount int64
+	firstChunk int64
+	chunks     uint32
+	form       uint32
+}
 
-	name, calendarStep, chunks extent
+// signalForm is all that signals may have in common, which in most datasets is all but where their values lie.
+type signalForm struct {
+	steps              int64
+	name, calendarStep extent
 	// axis holds a regular axis's period, start index and offset, or where an irregular one's offsets start.
 	axis     [4]int64
 	spec     int32
@@ -97,35 +102,38 @@ func (x *Index) Signals(position int) []IndexedSignal {
 }
 
 // Name returns a signal's name.
-func (x *Index) Name(signal *IndexedSignal) string { return x.textOf(signal.name) }
+func (x *Index) Name(signal IndexedSignal) string { return x.textOf(x.forms[signal.form].name) }
+
+// Steps returns a signal's length.
+func (x *Index) Steps(signal IndexedSignal) int64 { return x.forms[signal.form].steps }
 
 // Spec returns a signal's spec. Equal specs are one object.
-func (x *Index) Spec(signal *IndexedSignal) *timef.Spec { return x.Specs[signal.spec] }
+func (x *Index) Spec(signal IndexedSignal) *timef.Spec { return x.Specs[x.forms[signal.form].spec] }
 
 // Chunks returns where a signal's values lie, for [Reader.Values].
-func (x *Index) Chunks(signal *IndexedSignal) []values.Chunk {
-	return x.chunks[signal.chunks.start:signal.chunks.end:signal.chunks.end]
+func (x *Index) Chunks(signal IndexedSignal) []values.Chunk {
+	return x.chunks[signal.firstChunk:][:signal.chunks:signal.chunks]
 }
 
 // Offsets returns the times of a signal on an irregular axis, and otherwise nil. Signals that share an axis share
 // the slice.
-func (x *Index) Offsets(signal *IndexedSignal) []int64 {
-	if axisKinds[signal.axisKind] != timef.AxisIrregular {
+func (x *Index) Offsets(signal IndexedSignal) []int64 {
+	form := &x.forms[signal.form]
+	if axisKinds[form.axisKind] != timef.AxisIrregular {
 		return nil
 	}
-	end := signal.axis[0] + signal.Len
-	return x.offsets[signal.axis[0]:end:end]
+	return x.offsets[form.axis[0]:][:form.steps:form.steps]
 }
 
 // Axis returns a signal's axis, without its key.
-func (x *Index) Axis(signal *IndexedSignal) timef.Axis {
-	switch axisKinds[signal.axisKind] {
+func (x *Index) Axis(signal IndexedSignal) timef.Axis {
+	switch form := &x.forms[signal.form]; axisKinds[form.axisKind] {
 	case timef.AxisRegular:
-		period := timef.Period{Num: signal.axis[0], Den: signal.axis[1]}
-		return timef.Axis{Kind: timef.AxisRegular, Period: period, StartIndex: signal.axis[2], Offset: signal.axis[3]}
+		period := timef.Period{Num: form.axis[0], Den: form.axis[1]}
+		return timef.Axis{Kind: timef.AxisRegular, Period: period, StartIndex: form.axis[2], Offset: form.axis[3]}
 	case timef.AxisIrregular:
 		axis := *timef.IrregularAxis(x.Offsets(signal))
-		axis.CalendarStep = x.textOf(signal.calendarStep)
+		axis.CalendarStep = x.textOf(form.calendarStep)
 		return axis
 	}
 	return timef.Axis{Kind: timef.AxisOrdinal}

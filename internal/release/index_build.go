@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"unsafe"
@@ -48,13 +49,14 @@ type indexBuilder struct {
 	specs    []*timef.Spec
 	numbers  map[*timef.Spec]int32
 	texts    map[string]extent
+	forms    map[signalForm]extent
 	axes     map[int64]*indexedAxis
 	locate   func(catalog.SignalRow) catalog.StoredOffsets
 	chunks   []values.Chunk
 }
 
 func (r *Reader) buildIndex(ctx context.Context, w io.Writer, spoolDir string, key [sha256.Size]byte) error {
-	b := &indexBuilder{r: r, numbers: map[*timef.Spec]int32{}, texts: map[string]extent{}, axes: map[int64]*indexedAxis{}}
+	b := &indexBuilder{r: r, numbers: map[*timef.Spec]int32{}, texts: map[string]extent{}, forms: map[signalForm]extent{}, axes: map[int64]*indexedAxis{}}
 	for i := range b.sections {
 		file, err := os.CreateTemp(spoolDir, "section-")
 		if err != nil {
@@ -135,17 +137,20 @@ func (b *indexBuilder) addSignal(ctx context.Context, signal catalog.SignalRow) 
 		b.numbers[signal.Spec], b.specs = number, append(b.specs, signal.Spec)
 	}
 	axis := signal.Axis
-	entry := IndexedSignal{
-		ID: signal.ID, Len: signal.Len, NullCount: signal.NullCount, name: b.text(signal.Name), calendarStep: b.text(axis.CalendarStep),
-		chunks: add(&b.sections[chunkSection], b.chunks...), spec: number, axisKind: int32(slices.Index(axisKinds, axis.Kind)),
-		axis: [4]int64{axis.Period.Num, axis.Period.Den, axis.StartIndex, axis.Offset},
+	form := signalForm{
+		steps: signal.Len, name: b.text(signal.Name), calendarStep: b.text(axis.CalendarStep), spec: number,
+		axisKind: int32(slices.Index(axisKinds, axis.Kind)), axis: [4]int64{axis.Period.Num, axis.Period.Den, axis.StartIndex, axis.Offset},
 	}
 	if axis.Kind == timef.AxisIrregular {
-		if entry.axis[0], err = b.offsetsOf(ctx, b.locate(signal)); err != nil {
+		if form.axis[0], err = b.offsetsOf(ctx, b.locate(signal)); err != nil {
 			return err
 		}
 	}
-	add(&b.sections[signalSection], entry)
+	place := addOnce(b.forms, form, func() extent { return add(&b.sections[formSection], form) }).start
+	if place > math.MaxUint32 || len(b.chunks) > math.MaxUint32 {
+		return timef.Errorf(timef.ErrInvalid, "%s has too many signals or chunks to index; extract volumes of it", b.r.dir.Location())
+	}
+	add(&b.sections[signalSection], IndexedSignal{add(&b.sections[chunkSection], b.chunks...).start, uint32(len(b.chunks)), uint32(place)})
 	return nil
 }
 
@@ -174,10 +179,16 @@ func (b *indexBuilder) offsetsOf(ctx context.Context, stored catalog.StoredOffse
 }
 
 func (b *indexBuilder) text(text string) extent {
-	at, known := b.texts[text]
-	if !known {
-		if at = add(&b.sections[textSection], []byte(text)...); len(b.texts) < 1<<16 {
-			b.texts[text] = at
+	return addOnce(b.texts, text, func() extent { return add(&b.sections[textSection], []byte(text)...) })
+}
+
+// addOnce returns where an entry was added. It remembers the first few only, to keep memory bounded.
+func addOnce[K comparable](known map[K]extent, entry K, add func() extent) extent {
+	const remembered = 1 << 16
+	at, isKnown := known[entry]
+	if !isKnown {
+		if at = add(); len(known) < remembered {
+			known[entry] = at
 		}
 	}
 	return at

@@ -23,7 +23,7 @@ import (
 // An index file is its sections, each padded to 8 bytes, and then an indexFooter. It is in the machine's byte
 // order. Change indexLayout with any change to it, or to what the catalog puts in it.
 const (
-	indexLayout = "timeloom index 2"
+	indexLayout = "timeloom index 3"
 	// A smaller index is read into the heap.
 	mapIndexAbove = 4 << 20
 	// An index that nobody has opened for this long is deleted when another is built.
@@ -33,6 +33,7 @@ const (
 const (
 	recordSection = iota
 	signalSection
+	formSection
 	chunkSection
 	offsetSection
 	textSection
@@ -156,7 +157,7 @@ func indexOver(data []byte, footer indexFooter) (*Index, error) {
 	}
 	index := &Index{
 		records: entriesOf[indexedRecord](sections[recordSection]), signals: entriesOf[IndexedSignal](sections[signalSection]),
-		chunks: entriesOf[values.Chunk](sections[chunkSection]), offsets: entriesOf[int64](sections[offsetSection]),
+		forms: entriesOf[signalForm](sections[formSection]), chunks: entriesOf[values.Chunk](sections[chunkSection]), offsets: entriesOf[int64](sections[offsetSection]),
 		text: unsafe.String(unsafe.SliceData(sections[textSection]), len(sections[textSection])),
 	}
 	err := json.Unmarshal(sections[factsSection], &index.indexFacts)

@@ -55,13 +55,10 @@ func checkIndex(t *testing.T, r *release.Reader, want *timef.Contents) {
 		signals := index.Signals(position)
 		same(t, "signals in the index", len(signals), len(record.Signals()))
 		for i, s := range record.Signals() {
-			entry, n := &signals[i], s.Values.Len()
+			entry, n := signals[i], s.Values.Len()
 			rows, axis := must(r.Values().Read(t.Context(), index.Spec(entry), index.Chunks(entry), 0, n)), index.Axis(entry)
-			same(t, "signal", []any{entry.ID, index.Name(entry), index.Spec(entry), rows, axis.CalendarStep},
-				[]any{s.ID, s.Name, s.Spec, must(s.Read(t.Context())), s.Axis.CalendarStep})
-			if entry.NullCount >= 0 {
-				same(t, "nulls", entry.NullCount, int64(rows.NullCount()))
-			}
+			same(t, "signal", []any{index.Steps(entry), index.Name(entry), index.Spec(entry), rows, axis.CalendarStep},
+				[]any{n, s.Name, s.Spec, must(s.Read(t.Context())), s.Axis.CalendarStep})
 			if s.Axis.Kind != timef.AxisOrdinal {
 				same(t, "times", must(axis.Times(t.Context(), 0, n)), must(s.Axis.Times(t.Context(), 0, n)))
 			}
