@@ -109,3 +109,27 @@ def test_large_batches_hold_the_values_with_and_without_the_cache(steps, tmp_pat
             got, mask = (np.concatenate([batch[key] for batch in batches]) for key in ("values", "mask"))
             np.testing.assert_array_equal(got, np.tile(np.where(np.isnan(values), 0, values), (2, 1, 1)))
             np.testing.assert_array_equal(mask, np.tile(~np.isnan(values), (2, 1, 1)))
+
+
+@pytest.mark.parametrize("recipe", [{"window": {"size": 3000, "stride": 977, "min_size": 10}}, {"window": 7}, {}])
+@pytest.mark.parametrize("format", ["numpy", "torch"])
+def test_batches_that_share_a_message_are_each_their_own(examples, recipe, format):
+    """Their shapes change now and then, and some are lent while others find no room."""
+    windows = examples._arguments.dataset.examples(**recipe, text={"name": "{record} at {start}"})
+    batches = list(itertools.islice(windows.batches(6, format=format, pad_remainder=True), 70))
+    for step, batch in enumerate(batches):
+        for row, example in enumerate(windows[6 * step : 6 * step + 6]):
+            length = example["length"]
+            assert batch["name"][row] == example["name"] and batch["start"][row] == example["start"]
+            assert np.array_equal(batch["values"][row, :, :length], example["values"][:, :length])
+            assert np.array_equal(batch["mask"][row, :, :length], example["mask"][:, :length])
+        for key in ("values", "mask", "start"):
+            batch[key][:] = 0
+
+
+def test_a_kept_label_does_not_keep_its_batch(examples):
+    records, lent = [], []
+    for batch in itertools.islice(stream(examples), 100):
+        records.append(batch["record"])
+        lent.append(is_lent(batch["values"]))
+    assert any(lent[-20:]) and sorted(np.concatenate(records[:15])) == list(range(len(LENGTHS)))

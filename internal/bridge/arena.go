@@ -2,13 +2,12 @@ package bridge
 
 import (
 	"context"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 	"unsafe"
-
-	"github.com/timeloom/timeloom/tensor"
 )
 
 // arena is memory that both processes map, so that a large batch is decoded where Python reads it, and is never
@@ -34,16 +33,24 @@ type block struct {
 }
 
 const (
-	blockHeader    = 64
-	blockAlignment = 64 << 10 // a multiple of every page size
+	blockHeader = 64
 	// smallestLent counts the values of an array that is quicker to lend than to copy.
-	smallestLent = 32 << 10
+	smallestLent = 16 << 10
+	// Fresh pages take about a millisecond for each MiB. These bound the wait for used ones.
+	smallestAwaited = 4 << 20
+	patiencePerMiB  = 200 * time.Microsecond
+	naps            = 8
 	// idleTime lets a loop that follows another use its pages, which are slow to get.
 	idleTime = time.Second
 )
 
+var pageSize = os.Getpagesize()
+
 // borrower is one stream's use of the arena.
-type borrower struct{ *arena }
+type borrower struct {
+	*arena
+	answered chan struct{} // is closed and replaced, under mu, when Python has taken blocks
+}
 
 // borrow maps the file that Python left open in this process, if that is not done. It returns nil without one.
 func (a *arena) borrow(file *int) *borrower {
@@ -56,7 +63,7 @@ func (a *arena) borrow(file *int) *borrower {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.borrowers++
-	return &borrower{a}
+	return &borrower{a, make(chan struct{})}
 }
 
 func (a *arena) dropFreeBlocks() {
@@ -70,8 +77,14 @@ func (b *borrower) allocate(n int) ([]float32, []bool) {
 	if n < smallestLent {
 		return nil, nil
 	}
-	size := (blockHeader + 5*n + blockAlignment - 1) / blockAlignment * blockAlignment
-	start, fresh := b.reserve(size)
+	size := (blockHeader + 5*n + pageSize - 1) / pageSize * pageSize
+	start, fresh := b.reserve(size, false)
+	if start < 0 && size >= smallestAwaited {
+		start = b.awaitRoom(size)
+	}
+	if start < 0 {
+		start, fresh = b.reserve(size, true)
+	}
 	if start < 0 || len(fresh) > 0 && !populate(fresh) {
 		return nil, nil
 	}
@@ -80,17 +93,41 @@ func (b *borrower) allocate(n int) ([]float32, []bool) {
 	return unsafe.Slice((*float32)(unsafe.Pointer(&data[0])), n), unsafe.Slice((*bool)(unsafe.Pointer(&data[4*n])), n)
 }
 
+// awaitRoom reserves a block that Python is about to free, or returns -1. A reader that is waiting drops its last batch
+// just after it answers for the next. Waiting for that takes a fraction of the time that fresh pages do.
+func (b *borrower) awaitRoom(size int) int {
+	b.mu.Lock()
+	answered := b.answered
+	isAnyHeld := slices.ContainsFunc(b.blocks, func(held block) bool { return held.owner == nil })
+	b.mu.Unlock()
+	if !isAnyHeld {
+		return -1
+	}
+	select {
+	case <-answered:
+	case <-time.After(time.Duration(size) * patiencePerMiB >> 20):
+		return -1
+	}
+	for range naps {
+		if start, _ := b.reserve(size, false); start >= 0 {
+			return start
+		}
+		nap()
+	}
+	return -1
+}
+
 // reserve takes the first gap that is large enough, so that few pages are ever touched. It returns -1 if there is none.
-func (b *borrower) reserve(size int) (start int, fresh []byte) {
+func (b *borrower) reserve(size int, mayGrow bool) (start int, fresh []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.dropFreeBlocks()
-	i := 0
-	for ; i < len(b.blocks) && b.blocks[i].start-start < size; i++ {
-		start = b.blocks[i].end
+	i, start := b.firstGap(size)
+	if start+size > b.populated {
+		b.dropFreeBlocks()
+		i, start = b.firstGap(size)
 	}
 	end := start + size
-	if end > len(b.memory) {
+	if end > len(b.memory) || end > b.populated && !mayGrow {
 		return -1, nil
 	}
 	b.blocks = slices.Insert(b.blocks, i, block{start, end, b})
@@ -100,50 +137,34 @@ func (b *borrower) reserve(size int) (start int, fresh []byte) {
 	return start, fresh
 }
 
-// offsetOf returns where data lies in the arena, or -1.
-func (a *arena) offsetOf(data []byte) int {
-	offset := uintptr(unsafe.Pointer(unsafe.SliceData(data))) - uintptr(unsafe.Pointer(&a.memory[0]))
-	if len(data) == 0 || offset >= uintptr(len(a.memory)) {
-		return -1
+// firstGap returns where a block of this size can start, and its place among the others.
+func (a *arena) firstGap(size int) (i, start int) {
+	for ; i < len(a.blocks) && a.blocks[i].start-start < size; i++ {
+		start = a.blocks[i].end
 	}
-	return int(offset)
+	return i, start
 }
 
-// lentMask is a mask in the arena. It is sent even if it is all true, since that costs nothing.
-type lentMask struct{ *tensor.Tensor }
-
-func (b *borrower) markLent(batch any) {
-	fields, _ := batch.(map[string]any)
-	for key, value := range fields {
-		if mask, ok := value.(*tensor.Tensor); ok && b != nil && mask.DType() == tensor.Bool && b.offsetOf(mask.Bytes()) >= 0 {
-			fields[key] = lentMask{mask}
-		}
-	}
+// offsetOf returns where data lies in the arena. That is past its end if data is elsewhere.
+func (a *arena) offsetOf(data []byte) uintptr {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(data))) - uintptr(unsafe.Pointer(&a.memory[0]))
 }
 
-// loan says that an attachment is bytes [Start, End) of the block that starts at Block.
-type loan struct {
-	Attachment int `json:"attachment"`
-	Block      int `json:"block"`
-	Start      int `json:"start"`
-	End        int `json:"end"`
+func (b *borrower) holds(data []byte) bool {
+	return b != nil && len(data) > 0 && b.offsetOf(data) < uintptr(len(b.memory))
 }
 
-// lend empties the attachments that lie in the arena, and says where they are.
-func (b *borrower) lend(attached attachments) (loans []loan) {
-	if b == nil {
-		return nil
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for i, data := range attached {
-		if offset := b.offsetOf(data); offset >= 0 {
-			start := b.blockAt(offset).start
-			loans, attached[i] = append(loans, loan{i, start, offset - start, offset - start + len(data)}), nil
-		}
-	}
-	return loans
+// placeOf returns the start of the block that holds data, and where in that block data lies.
+func (a *arena) placeOf(data []byte) (start, within int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	offset := int(a.offsetOf(data))
+	start = a.blockAt(offset).start
+	return start, offset - start
 }
+
+// loans has the bytes that a message uses of each block, by the block's start.
+type loans map[int]int
 
 func (a *arena) blockAt(offset int) *block {
 	i, _ := slices.BinarySearchFunc(a.blocks, offset+1, func(b block, end int) int { return b.end - end })
@@ -151,12 +172,14 @@ func (a *arena) blockAt(offset int) *block {
 }
 
 // handOver leaves it to Python when the blocks of an answered message are free.
-func (b *borrower) handOver(loans []loan) {
+func (b *borrower) handOver(lent loans) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, l := range loans {
-		b.blockAt(l.Block).owner = nil
+	for start := range lent {
+		b.blockAt(start).owner = nil
 	}
+	close(b.answered)
+	b.answered = make(chan struct{})
 }
 
 // finish frees the blocks of a stream whose work has stopped.

@@ -23,3 +23,6 @@ func populate(memory []byte) bool {
 }
 
 func discard(memory []byte) { _ = unix.Madvise(memory, unix.MADV_REMOVE) }
+
+// nap lets Python run for a moment. An idle Go runtime would round time.Sleep up to a millisecond.
+func nap() { _ = unix.Nanosleep(&unix.Timespec{Nsec: 20_000}, nil) }

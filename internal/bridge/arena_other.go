@@ -7,3 +7,4 @@ package bridge
 func mapShared(int) []byte { return nil }
 func populate([]byte) bool { return false }
 func discard([]byte)       {}
+func nap()                 {}

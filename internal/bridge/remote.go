@@ -123,7 +123,8 @@ func (t *task) rows() int {
 // turn is what Go says to a stream's reader or worker.
 type turn struct {
 	Deliveries []delivery    `json:"deliveries,omitempty"`
-	Loans      []loan        `json:"loans,omitempty"`
+	Alike      []alike       `json:"alike,omitempty"`
+	Loans      loans         `json:"loans,omitempty"`
 	Tasks      []encodedTask `json:"tasks,omitempty"`
 }
 

@@ -57,7 +57,6 @@ func inspect(c *call, arguments struct {
 type delivery struct {
 	Value any   `json:"value"`
 	After place `json:"after"`
-	batch any   // that Value encodes
 }
 
 // stream runs a loader from a place. Its first item is the handle that workers need; the others are turns.
@@ -87,7 +86,7 @@ func stream(c *call, arguments struct {
 	}
 	h := c.objects.keep(r)
 	defer c.objects.release(h)
-	box := newOutbox(memory)
+	box := newOutbox(r.recycle != nil)
 	var pump sync.WaitGroup
 	pump.Go(func() { box.fill(ctx, l) })
 	defer func() {
@@ -125,20 +124,24 @@ func stream(c *call, arguments struct {
 
 // deliver takes a turn with the reader, and then lets later batches reuse the memory of those that it sent.
 func (c *call) deliver(r *remote, memory *borrower, deliveries []delivery, tasks []*task) error {
-	loans := memory.lend(c.out)
-	if err := c.take(turn{Deliveries: deliveries, Loans: loans}, tasks); err != nil {
-		return err
+	if r.recycle == nil {
+		return c.take(turn{Deliveries: deliveries}, tasks)
 	}
-	if len(loans) > 0 {
-		memory.handOver(loans)
-		return nil
+	lent := loans{}
+	groups, err := encodeAlike(deliveries, memory, lent, &c.out)
+	if err == nil {
+		err = c.take(turn{Alike: groups, Loans: lent}, nil)
 	}
-	for _, sent := range deliveries {
-		if batch, ok := sent.batch.(map[string]any); ok && r.recycle != nil {
-			r.recycle(batch)
+	switch {
+	case err != nil:
+	case len(lent) > 0:
+		memory.handOver(lent)
+	default:
+		for _, sent := range deliveries {
+			r.recycle(sent.Value.(map[string]any))
 		}
 	}
-	return nil
+	return err
 }
 
 // moveTo puts a loader at a place that this same plan reached. A place of this rank's alone lacks the lanes of the
@@ -162,100 +165,6 @@ func moveTo(ctx context.Context, l *loader.Loader, to *place) error {
 		}
 	}
 	return l.Restore(ctx, state)
-}
-
-// outbox gathers the batches that become ready while Python is busy, so that small ones share a message.
-type outbox struct {
-	isReady, hasRoom chan struct{}
-	memory           *borrower
-
-	mu         sync.Mutex
-	deliveries []delivery
-	attached   attachments
-	bytes      int
-	sending    int   // bytes that hold up the next batch. Lending takes no time, so one more in the queue gains nothing
-	end        error // follows the deliveries
-}
-
-const (
-	outboxBytes      = 1 << 20
-	outboxDeliveries = 256
-)
-
-func newOutbox(memory *borrower) *outbox {
-	return &outbox{isReady: make(chan struct{}, 1), hasRoom: make(chan struct{}, 1), memory: memory}
-}
-
-func signal(flag chan struct{}) {
-	select {
-	case flag <- struct{}{}:
-	default:
-	}
-}
-
-func (o *outbox) fill(ctx context.Context, l *loader.Loader) {
-	for {
-		batch, err := l.Next(ctx)
-		var state loader.State
-		if err == nil {
-			state, err = l.State(ctx)
-		}
-		err = o.add(batch, placeOf(state), err)
-		if signal(o.isReady); err != nil {
-			return
-		}
-		for o.isFull() && ctx.Err() == nil {
-			select {
-			case <-o.hasRoom:
-			case <-ctx.Done():
-			}
-		}
-	}
-}
-
-func (o *outbox) add(batch any, after place, err error) error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	before, original := len(o.attached), batch
-	if err == nil {
-		o.memory.markLent(batch)
-		batch, err = encodeValue(batch, &o.attached)
-	}
-	if o.end = err; err == nil {
-		o.deliveries = append(o.deliveries, delivery{batch, after, original})
-	}
-	if opaque, ok := original.(*sealed); ok && len(opaque.parts) == 0 {
-		o.bytes += int(opaque.size)
-	}
-	for _, data := range o.attached[before:] {
-		o.bytes += len(data)
-	}
-	return err
-}
-
-func (o *outbox) isFull() bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return max(o.bytes, o.sending) >= outboxBytes || len(o.deliveries) >= outboxDeliveries
-}
-
-func (o *outbox) empty() (deliveries []delivery, attached attachments, end error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	deliveries, attached = o.deliveries, o.attached
-	if o.memory != nil {
-		o.sending = o.bytes
-	}
-	o.deliveries, o.attached, o.bytes = nil, nil, 0
-	signal(o.hasRoom)
-	return deliveries, attached, o.end
-}
-
-func (o *outbox) sent() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.sending = 0
-	signal(o.hasRoom)
 }
 
 // split returns the rows for training and for validation.

@@ -43,8 +43,6 @@ func encodeValue(value any, out *attachments) (any, error) {
 		return encodeArray(tensor.Scalar(value), out), nil
 	case *tensor.Tensor:
 		return encodeArray(value, out), nil
-	case lentMask:
-		return tagged(tagArray, []any{value.DType().String(), value.Shape(), out.add(value.Bytes())}), nil
 	case *sealed:
 		content := []any{value.size, value.label}
 		for _, part := range value.parts {

@@ -15,8 +15,15 @@ from ._channel import Bytes, memory_file
 ARENA_BYTES = 512 << 20
 
 _MAP_FIXED = 0x10
+_BYTE = np.dtype(np.uint8)
 _arenas: weakref.WeakSet[Arena] = weakref.WeakSet()
 _forking = threading.RLock()
+
+
+class _Hold(weakref.ref[Bytes]):
+    __slots__ = ("size", "start")
+    start: int
+    size: int
 
 
 class Arena:
@@ -26,33 +33,29 @@ class Arena:
         os.ftruncate(file, ARENA_BYTES)
         self.file = file  # its number in the child process
         self._map = mmap.mmap(file, ARENA_BYTES)
-        self._held: dict[int, int] = {}  # the size of each block, by its start
+        self._held: dict[int, _Hold] = {}  # by start
         self._copies: dict[int, bytes] = {}
         with _forking:
             _arenas.add(self)
 
-    def take(self, loans: list[dict[str, int]], attachments: list[Bytes]) -> None:
-        """Put the attachments that a message lends in their places."""
-        sizes: dict[int, int] = {}
-        for loan in loans:
-            sizes[loan["block"]] = max(sizes.get(loan["block"], 0), loan["end"])
-        blocks = {start: self._hold(start, size) for start, size in sizes.items()}
-        for loan in loans:
-            attachments[loan["attachment"]] = blocks[loan["block"]][loan["start"] : loan["end"]]
-
-    def _hold(self, start: int, size: int) -> Bytes:
-        block = np.frombuffer(self._map, np.uint8, size, start)
+    def take(self, loans: dict[str, int]) -> dict[int, Bytes]:
+        """Return the blocks that a message lends, by their starts."""
+        blocks = {}
         with _forking:
-            self._held[start], self._map[start] = size, 1
-        weakref.finalize(block, self._free, start).atexit = False
-        return block
+            for text, size in loans.items():
+                start = int(text)
+                blocks[start] = block = np.ndarray(size, _BYTE, self._map, start)
+                hold = _Hold(block, self._free)
+                hold.start, hold.size = start, size
+                self._held[start], self._map[start] = hold, 1
+        return blocks
 
-    def _free(self, start: int) -> None:
-        del self._held[start]
-        self._map[start] = 0
+    def _free(self, hold: _Hold) -> None:
+        del self._held[hold.start]
+        self._map[hold.start] = 0
 
     def copy_held(self) -> None:
-        self._copies = {start: self._map[start : start + size] for start, size in self._held.copy().items()}
+        self._copies = {start: self._map[start : start + hold.size] for start, hold in self._held.copy().items()}
 
     def drop_copies(self) -> None:
         self._copies = {}

@@ -19,6 +19,7 @@ from ._options import StrPath, listed, open_options
 from ._pipeline import PerPart, Pipeline
 from ._report import abridge, html_table
 from ._stages import DROPPED, Apply, Context, run_steps
+from ._torch import to_torch
 from ._wire import Decoder
 from .errors import FileError, ValidationError
 from .loader import ENDLESS, Loader, Plan, ranks
@@ -287,14 +288,14 @@ class Batches(Loader):
         pipeline.flush("open")
         document = {"options": settings.options, "workers": settings.workers, "recipe": ", ".join(pipeline.names)}
         document["steps"] = pipeline.take_steps()
-        convert: Callable[[Any], Any] | None = _to_torch if settings.as_torch else None
-        if functions and not settings.workers:
-            convert = Compose(*([convert] if convert else []), *map(Map, functions))
-        elif functions:
-            pipeline.pending = [Apply(function) for function in (convert, *functions) if function]
+        plan = Plan(document, pipeline.stages, settings.start_method)
+        if functions and settings.workers:
+            pipeline.pending = [Apply(function) for function in (to_torch,) * settings.as_torch + functions]
             pipeline.flush(all_return=True)
-            document["after_batch"], convert = pipeline.take_steps(), None
-        super().__init__(Plan(document, pipeline.stages, settings.start_method, convert=convert))
+            document["after_batch"] = pipeline.take_steps()
+        else:
+            plan.as_torch, plan.convert = settings.as_torch, Compose(*map(Map, functions)) if functions else None
+        super().__init__(plan)
 
     def _source(self, identified: bool) -> tuple[Engine, dict[str, Any]]:
         handle = self.examples._handle()
@@ -306,20 +307,6 @@ class Batches(Loader):
         if self._resumes:
             mapped._place, mapped._resumes = self._place, True
         return mapped
-
-
-def _to_torch(batch: Any) -> Any:
-    import torch
-
-    return _converted(batch, torch.from_numpy)
-
-
-def _converted(value: Any, convert: Callable[[Any], Any]) -> Any:
-    if isinstance(value, np.ndarray):
-        return convert(value) if value.dtype.kind in "biufc" else value
-    if isinstance(value, dict):
-        return {key: _converted(member, convert) for key, member in value.items()}
-    return [_converted(member, convert) for member in value] if isinstance(value, list) else value
 
 
 @overload

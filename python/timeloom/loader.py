@@ -10,10 +10,11 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import _checks, _engine
+from . import _alike, _checks, _engine
 from ._channel import WatchedProcessEnded
 from ._report import note
 from ._stages import Runner, Stage
+from ._torch import array_to_torch, to_torch
 from ._wire import Decoder, Held
 from ._workers import Workers
 from .errors import StateError, ValidationError
@@ -50,6 +51,7 @@ class Plan:
     start_method: str | None = None
     # Batches of examples hold text as lists; those of Python sequences, as NumPy does.
     text_arrays: bool = False
+    as_torch: bool = False
     convert: Callable[[Any], Any] | None = field(default=None, repr=False)
 
 
@@ -194,12 +196,17 @@ class LoaderIterator(Iterator[Any]):
         self._move_to(place)
 
 
+def _finished(plan: Plan, batch: Any, after: State) -> tuple[Any, State]:
+    return plan.convert(batch) if plan.convert else batch, after
+
+
 def _stream(
     plan: Plan, engine: _engine.Engine, source: dict[str, Any], place: State | None
 ) -> Generator[tuple[Any, State] | None, None, None]:
     """Yield None once the work has started, and then each batch with the place after it."""
     held, workers, process = Held(), None, os.getpid()
     runner = Runner(plan.stages, plan.text_arrays, held)
+    as_format = array_to_torch() if plan.as_torch else None
     try:
         with _engine.Conversation(engine, held) as conversation:
             arena = engine.arena.file if engine.arena else None
@@ -217,14 +224,17 @@ def _stream(
                 if not is_turn:
                     return
                 attachments, tasks = conversation.attachments, turn.get("tasks")
-                if engine.arena and "loans" in turn:
-                    engine.arena.take(turn["loans"], attachments)
+                blocks = engine.arena.take(turn["loans"]) if engine.arena and "loans" in turn else {}
                 if not tasks:
                     conversation.send([])  # early, so that Go makes the next message ready meanwhile
                 decoder = Decoder(attachments, held, text_arrays=plan.text_arrays)
+                ready = _alike.unpack(turn.get("alike", ()), decoder, blocks, as_format)
+                del blocks  # so that only a batch keeps its own
+                while ready:
+                    yield _finished(plan, *ready.popleft())
                 for delivery in turn.get("deliveries", ()):
                     batch = decoder.batch(delivery["value"])
-                    yield plan.convert(batch) if plan.convert else batch, delivery["after"]
+                    yield _finished(plan, to_torch(batch) if plan.as_torch else batch, delivery["after"])
                 if tasks:
                     conversation.send(*runner.answer(tasks, attachments))
     except WatchedProcessEnded:

@@ -1,0 +1,117 @@
+package bridge
+
+import (
+	"context"
+	"sync"
+
+	"github.com/timeloom/timeloom/loader"
+	"github.com/timeloom/timeloom/tensor"
+)
+
+// outbox gathers the batches that become ready while Python is busy, so that small ones share a message.
+type outbox struct {
+	isReady, hasRoom chan struct{}
+	// isDirect says that batches come straight from examples. They are encoded together, when they are sent.
+	isDirect bool
+
+	mu         sync.Mutex
+	deliveries []delivery
+	attached   attachments
+	bytes      int
+	sending    int   // bytes that hold up the next batch. Lending takes no time, so one more in the queue gains nothing
+	end        error // follows the deliveries
+}
+
+const (
+	outboxBytes      = 1 << 20
+	outboxDeliveries = 256
+)
+
+func newOutbox(isDirect bool) *outbox {
+	return &outbox{isReady: make(chan struct{}, 1), hasRoom: make(chan struct{}, 1), isDirect: isDirect}
+}
+
+func signal(flag chan struct{}) {
+	select {
+	case flag <- struct{}{}:
+	default:
+	}
+}
+
+func (o *outbox) fill(ctx context.Context, l *loader.Loader) {
+	for {
+		batch, err := l.Next(ctx)
+		var state loader.State
+		if err == nil {
+			state, err = l.State(ctx)
+		}
+		err = o.add(batch, placeOf(state), err)
+		if signal(o.isReady); err != nil {
+			return
+		}
+		for o.isFull() && ctx.Err() == nil {
+			select {
+			case <-o.hasRoom:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+func (o *outbox) add(batch any, after place, err error) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if err == nil {
+		batch, err = o.prepare(batch)
+	}
+	if o.end = err; err == nil {
+		o.deliveries = append(o.deliveries, delivery{batch, after})
+	}
+	return err
+}
+
+// prepare counts a batch's bytes, and encodes it unless that is left for later.
+func (o *outbox) prepare(batch any) (any, error) {
+	if o.isDirect {
+		for _, value := range batch.(map[string]any) {
+			if array, ok := value.(*tensor.Tensor); ok {
+				o.bytes += len(array.Bytes())
+			}
+		}
+		return batch, nil
+	}
+	if opaque, ok := batch.(*sealed); ok && len(opaque.parts) == 0 {
+		o.bytes += int(opaque.size)
+	}
+	before := len(o.attached)
+	encoded, err := encodeValue(batch, &o.attached)
+	for _, data := range o.attached[before:] {
+		o.bytes += len(data)
+	}
+	return encoded, err
+}
+
+func (o *outbox) isFull() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return max(o.bytes, o.sending) >= outboxBytes || len(o.deliveries) >= outboxDeliveries
+}
+
+func (o *outbox) empty() (deliveries []delivery, attached attachments, end error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	deliveries, attached = o.deliveries, o.attached
+	if o.isDirect {
+		o.sending = o.bytes
+	}
+	o.deliveries, o.attached, o.bytes = nil, nil, 0
+	signal(o.hasRoom)
+	return deliveries, attached, o.end
+}
+
+func (o *outbox) sent() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.sending = 0
+	signal(o.hasRoom)
+}
