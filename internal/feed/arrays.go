@@ -83,8 +83,13 @@ func (e *Examples) Recycle(batch map[string]any) {
 // rowAt returns n steps of one channel, from a step on, unless channels come last.
 func (a *arrays) rowAt(example, channel, from, n int64) row {
 	at := (example*a.channels+channel)*a.width + from
+	return row{a.values[at : at+n], a.mask[at : at+n], a.isCold(n)}
+}
+
+// isCold reports whether rows of n steps should be written past the processor's cache.
+func (a *arrays) isCold(n int64) bool {
 	const coldValues, longRow = 1 << 20, 1024
-	return row{a.values[at : at+n], a.mask[at : at+n], len(a.values) >= coldValues && n >= longRow}
+	return len(a.values) >= coldValues && n >= longRow
 }
 
 // put copies a row that was made elsewhere.

@@ -126,6 +126,9 @@ func (w *worker) addExample(b *groupBatch, g int, i int64, e example) error {
 		first = int(e.track)
 	}
 	inPlace := !b.context.channelsLast && at.kept == at.length()
+	if inPlace && at.kept == b.context.width && w.copyCached(b, i, e.record, first, at.from) {
+		return nil
+	}
 	for channel := range b.context.channels {
 		var context, future row
 		if inPlace {
@@ -148,6 +151,35 @@ func (w *worker) addExample(b *groupBatch, g int, i int64, e example) error {
 		}
 	}
 	return nil
+}
+
+// copyCached is the short way for a small example without padding, whose steps are all in the cache, scaled and
+// observed. It reports whether it could be taken.
+func (w *worker) copyCached(b *groupBatch, i int64, record int32, first int, from int64) bool {
+	r, channels, size, horizon := &w.records[record], b.context.channels, b.context.width, b.future.width
+	if !w.hasFixedScalings() || b.context.isCold(size) {
+		return false
+	}
+	held := w.cache.slotsOf(record, r)
+	if held == nil {
+		return false
+	}
+	row, context, future := i*channels, b.context.values, b.future.values
+	for t := first; t < first+int(channels); t, row = t+1, row+1 {
+		steps := held.observed(t, &r.tracks[t], from, size+horizon)
+		if steps == nil {
+			return false
+		}
+		copy(context[row*size:], steps[:size])
+		copy(future[row*horizon:], steps[size:])
+		if b.loc != nil {
+			by := w.fixedScaling(&r.tracks[t])
+			b.loc[row], b.scale[row] = float32(by.loc), float32(by.scale)
+		}
+	}
+	markObserved(b.context.mask[i*channels*size:][:channels*size])
+	markObserved(b.future.mask[i*channels*horizon:][:channels*horizon])
+	return true
 }
 
 func (f *form) newLabels(examples int) *tensor.Tensor {

@@ -42,6 +42,8 @@ var variedRecipes = []string{
 	"{window: {size: 20, stride: 1, per_record: 7, min_observed: 1}, resample: 700ms, normalize: window, univariate: true}",
 	"{window: 400, resample: {freq: 3s, method: mean}, normalize: train, label: {from: state, classes: [0, 1]}, balance: true}",
 	"{window: {size: 700, min_size: 5}, normalize: record, pack: {length: 500, overflow: split}, lanes: 2, shuffle: {block: 3}}",
+	"{window: {size: 30, horizon: 7, stride: 61, min_size: 4}, normalize: train, fill: ffill, pad: {side: left}}",
+	"{window: {size: 25, stride: 190}, univariate: true, label: {from: state, reduce: mean}}",
 	"{window: {size: 700, min_size: 5}, normalize: train, pack: {length: 900, fit: best, bins: 3}, label: n}",
 }
 

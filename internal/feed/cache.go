@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"math"
 	"sync/atomic"
 	"unsafe"
 
@@ -17,8 +16,9 @@ const (
 	smallWindow      = 1024
 )
 
-// cache keeps blocks of tracks, decoded and resampled. It takes blocks until its budget is spent and never evicts:
-// under a shuffle no block is likelier than another, so a replacement would only cost time. Reading takes no lock.
+// cache keeps blocks of tracks, decoded and resampled, and also scaled if the plan has fixed scalings. It takes blocks
+// until its budget is spent and never evicts: under a shuffle no block is likelier than another, so a replacement would
+// only cost time. Reading takes no lock.
 type cache struct {
 	room    atomic.Int64
 	records []atomic.Pointer[cachedRecord] // nil without a budget
@@ -31,9 +31,9 @@ type cachedRecord struct {
 }
 
 type block struct {
-	narrow   []float32
-	wide     []float64
-	isFinite bool // every step is observed, and none is infinite
+	narrow     []float32
+	wide       []float64
+	isObserved bool // it is narrow, and no step is NaN
 }
 
 func (c *cache) open(records int, budget int64) {
@@ -54,7 +54,11 @@ func (c *cache) reserve(bytes int64) bool {
 	return true
 }
 
+// slotsOf returns nil if there is no room for a record.
 func (c *cache) slotsOf(i int32, r *record) *cachedRecord {
+	if c.records == nil {
+		return nil
+	}
 	if held := c.records[i].Load(); held != nil || c.room.Load() < blockSteps {
 		return held
 	}
@@ -71,11 +75,9 @@ func (c *cache) slotsOf(i int32, r *record) *cachedRecord {
 	return c.records[i].Load()
 }
 
-// cachedBlock returns the nth block of a track, or nil if the cache has no room for it.
-func cachedBlock[T kernel.Float](w *worker, i int32, t int, nth int64) ([]T, error) {
-	if w.cache.records == nil {
-		return nil, nil
-	}
+// cachedBlock returns the nth block of a track, or nil if the cache has no room for it. A track is always given the same
+// producer.
+func cachedBlock[T kernel.Float](w *worker, i int32, t int, nth int64, produce producer[T]) ([]T, error) {
 	r := &w.records[i]
 	held := w.cache.slotsOf(i, r)
 	if held == nil {
@@ -98,26 +100,23 @@ func cachedBlock[T kernel.Float](w *worker, i int32, t int, nth int64) ([]T, err
 		w.cache.room.Add(bytes)
 		return nil, w.ctx.Err()
 	}
-	sum, _ := kernel.Sums(steps, 0)
-	fresh.isFinite = !math.IsNaN(sum - sum)
+	fresh.isObserved = fresh.narrow != nil && !kernel.HasNaN(fresh.narrow)
 	if !slot.CompareAndSwap(nil, fresh) {
 		w.cache.room.Add(bytes)
 	}
 	return steps, nil
 }
 
-// finiteBlock returns the block that holds n steps of a track and their place in it, if it is cached and finite.
-func (c *cache) finiteBlock(i int32, t int, track *track, from, n int64) (*block, int64) {
-	own := from - track.first
-	if c.records == nil || n == 0 || own < 0 || from+n > track.end || own%blockSteps+n > blockSteps {
-		return nil, 0
+// observed returns n steps of a track, or nil unless they lie in one cached block of float32 that lacks no step.
+func (c *cachedRecord) observed(t int, track *track, from, n int64) []float32 {
+	own := uint64(from - track.first)
+	if from < track.first || from+n > track.end || n == 0 || own%blockSteps+uint64(n) > blockSteps {
+		return nil
 	}
-	if held := c.records[i].Load(); held != nil {
-		if found := held.slots[int64(t)*held.perTrack+own/blockSteps].Load(); found != nil && found.isFinite {
-			return found, own % blockSteps
-		}
+	if found := c.slots[int64(t)*c.perTrack+int64(own/blockSteps)].Load(); found != nil && found.isObserved {
+		return found.narrow[own%blockSteps:][:n]
 	}
-	return nil, 0
+	return nil
 }
 
 func stepsOf[T kernel.Float](b *block) *[]T {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/timeloom/timeloom/internal/feed/kernel"
 	"github.com/timeloom/timeloom/internal/feed/recipe"
+	"github.com/timeloom/timeloom/internal/values"
+	"github.com/timeloom/timeloom/timef"
 )
 
 // row is where the steps of one channel go.
@@ -19,35 +21,19 @@ type row struct {
 func (w *worker) makeChannel(i int32, t int, c cut, context, future row) (by scaling, err error) {
 	r := &w.records[i]
 	track := &r.tracks[t]
-	by, isKnown := unscaled, true
-	switch w.recipe.Normalize {
-	case recipe.OverTrain:
-		by = w.trainScalings[track.channel]
-	case recipe.OverWindow:
-		isKnown = false
-	case recipe.OverRecord:
-		// An example that is its whole record need not be read twice.
-		if isKnown = c.from != 0 || c.to != r.frames[track.group].steps; isKnown {
-			tracks, err := w.scalingsOfRecord(i)
-			if err != nil {
-				return by, err
-			}
-			by = tracks[t]
+	if w.hasFixedScalings() {
+		return w.fixedScaling(track), w.copyScaled(i, t, c, context, future)
+	}
+	// An example that is its whole record need not be read twice.
+	isKnown := w.recipe.Normalize == recipe.OverRecord && (c.from != 0 || c.to != r.frames[track.group].steps)
+	if isKnown {
+		tracks, err := w.scalingsOfRecord(i)
+		if err != nil {
+			return by, err
 		}
+		by = tracks[t]
 	}
-	n := c.length() + c.horizon
-	if context.isCold && track.narrow && isKnown && by == unscaled && c.horizon == 0 {
-		return by, w.streamInto(context, i, t, c.from)
-	}
-	if found, at := w.cache.finiteBlock(i, t, track, c.from, n); found != nil && isKnown {
-		if track.narrow {
-			scaleObserved(found.narrow[at:][:n], by, context, future)
-		} else {
-			scaleObserved(found.wide[at:][:n], by, context, future)
-		}
-		return by, nil
-	}
-	switch {
+	switch n := c.length() + c.horizon; {
 	case !track.narrow:
 		err = scaleInto(w, i, t, c, sized(&w.wide, n), &by, isKnown, context.values, future.values)
 	case c.horizon > 0:
@@ -62,36 +48,60 @@ func (w *worker) makeChannel(i int32, t int, c cut, context, future row) (by sca
 	return by, err
 }
 
-// streamInto fills a row with a track's steps as they are, writing each once if all are observed.
-func (w *worker) streamInto(r row, i int32, t int, from int64) error {
-	buffer := r.values
-	if len(buffer) <= 2*blockSteps { // Scratch of this size stays in the processor's cache.
-		buffer = sized(&w.narrow, int64(len(buffer)))
+// copyScaled is makeChannel under fixed scalings.
+func (w *worker) copyScaled(i int32, t int, c cut, context, future row) error {
+	if context.isCold && c.horizon == 0 {
+		return w.streamInto(context, i, t, c.from)
 	}
-	raw, err := view(w, i, t, from, buffer)
+	buffer := context.values
+	if c.horizon > 0 {
+		buffer = sized(&w.narrow, c.length()+c.horizon)
+	}
+	steps, err := w.viewScaled(i, t, c.from, buffer)
 	if err != nil {
 		return err
 	}
-	if &raw[0] == &r.values[0] || kernel.Stream(r.values, raw) {
-		r.finish(w.recipe.Fill)
-		return nil
-	}
-	for rest := r.mask; len(rest) > 0; {
-		n := min(len(rest), len(allObserved))
-		kernel.StreamMask(rest[:n], allObserved[:n])
-		rest = rest[n:]
-	}
+	copy(future.values, steps[copy(context.values, steps):])
+	context.finish(w.recipe.Fill)
+	future.finish(w.recipe.Fill)
 	return nil
 }
 
-// scaleObserved is the short way for at most a block of finite values, of which scaling can make no NaN.
-func scaleObserved[T kernel.Float](raw []T, by scaling, context, future row) {
-	kernel.Scale(context.values, raw[:len(context.values)], by.loc, by.factor)
-	copy(context.mask, allObserved)
-	if len(future.values) > 0 {
-		kernel.Scale(future.values, raw[len(context.values):], by.loc, by.factor)
-		copy(future.mask, allObserved)
+// streamInto fills a cold row, writing each step once if all are observed.
+func (w *worker) streamInto(to row, i int32, t int, from int64) (err error) {
+	r, n, isObserved := &w.records[i], int64(len(to.values)), false
+	track := &r.tracks[t]
+	if spec, chunks := w.asStored(i, track, from, n); spec != nil {
+		isObserved, err = w.decoder.Stream(w.ctx, spec, chunks, from-track.first, to.values)
+		err = w.blame(r, err)
+	} else {
+		steps := to.values
+		if n <= 2*blockSteps { // Scratch of this size stays in the processor's cache.
+			steps = sized(&w.narrow, n)
+		}
+		steps, err = w.viewScaled(i, t, from, steps)
+		isObserved = err == nil && &steps[0] != &to.values[0] && !kernel.Stream(to.values, steps)
 	}
+	if !isObserved {
+		to.finish(w.recipe.Fill)
+		return err
+	}
+	for mask := range slices.Chunk(to.mask, len(allObserved)) {
+		kernel.StreamMask(mask, allObserved[:len(mask)])
+	}
+	return err
+}
+
+// asStored returns where n steps of a track lie, if a batch is to hold them as they are and the cache will not.
+func (w *worker) asStored(i int32, t *track, from, n int64) (*timef.Spec, []values.Chunk) {
+	r := &w.records[i]
+	if !t.narrow || from < t.first || from+n > t.end || w.fixedScaling(t) != unscaled || w.cache.slotsOf(i, r) != nil {
+		return nil, nil
+	}
+	if spec, chunks := w.data.storage(int(r.position), int(t.signal)); len(spec.Shape) == 0 {
+		return spec, chunks
+	}
+	return nil, nil
 }
 
 // scaleInto reads a cut through buffer, which may be context itself, and measures its scaling unless that is known.
@@ -104,10 +114,6 @@ func scaleInto[T kernel.Float](w *worker, i int32, t int, c cut, buffer []T, by 
 	if err != nil {
 		return err
 	}
-	if narrow, ok := any(raw).([]float32); ok && *by == unscaled {
-		copy(future, narrow[copy(context, narrow):])
-		return nil
-	}
 	kernel.Scale(context, raw[:len(context)], by.loc, by.factor)
 	kernel.Scale(future, raw[len(context):], by.loc, by.factor)
 	return nil
@@ -115,12 +121,16 @@ func scaleInto[T kernel.Float](w *worker, i int32, t int, c cut, buffer []T, by 
 
 var allObserved = slices.Repeat([]bool{true}, blockSteps)
 
+func markObserved(mask []bool) {
+	for len(mask) > 0 {
+		mask = mask[copy(mask, allObserved):]
+	}
+}
+
 // finish sets the mask, and replaces the NaNs. Only the row's own steps are used, so nothing leaks into it.
 func (r row) finish(fill recipe.Fill) {
 	if !kernel.HasNaN(r.values) {
-		for rest := r.mask; len(rest) > 0; {
-			rest = rest[copy(rest, allObserved):]
-		}
+		markObserved(r.mask)
 		return
 	}
 	last := -1 // the latest observed step

@@ -87,7 +87,7 @@ func (p *plan) part(ctx context.Context, name string) (_ part, err error) {
 		return chosen, chosen.emptyError()
 	}
 	if gaps := chosen.index.dropped[DropGap]; gaps > 0 {
-		progress.Note(ctx, "%d windows span a gap in time and are dropped (window.max_gap)", gaps)
+		progress.Note(ctx, "windows that span a gap in time are dropped: %d (window.max_gap)", gaps)
 	}
 	return chosen, p.checkTemplates(chosen.index)
 }
@@ -106,13 +106,18 @@ func (p part) emptyError() error {
 	}
 	var reasons []string
 	for _, cause := range []struct{ reason, key, format string }{
-		{DropTooShort, "window", "%d records or tasks have too few steps in it"},
-		{DropGap, "window.max_gap", "%d windows span a gap in time (set max_gap to a longer duration or to any, or resample)"},
-		{DropMinObserved, "window.min_observed", "%d windows have too few observed steps"},
-		{DropUnlabelled, "label", "%d examples have no label"},
+		{DropTooShort, "window", "too few steps for an example in %d of its records or tasks"},
+		{DropGap, "window.max_gap", "a gap in time in %d of its windows (set max_gap to a longer duration or to any, or resample)"},
+		{DropMinObserved, "window.min_observed", "too few observed steps in %d of its windows"},
+		{DropUnlabelled, "label", "no label on %d of its examples"},
 	} {
 		if count := p.index.dropped[cause.reason]; count > 0 {
 			reasons = append(reasons, fmt.Sprintf(cause.format, count))
+			if cause.reason == DropTooShort && p.recipe.Window != nil {
+				longest := slices.MaxFunc(p.records, func(a, b record) int { return cmp.Compare(a.frames[0].steps, b.frames[0].steps) })
+				reasons[0] += fmt.Sprintf(" (a window takes at least %d, and the longest record has %d)",
+					p.minSize+p.groups[0].horizon, longest.frames[0].steps)
+			}
 			if cause.key != "window" || p.recipe.Window != nil {
 				key = cause.key
 			}

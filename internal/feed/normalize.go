@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/timeloom/timeloom/internal/feed/kernel"
+	"github.com/timeloom/timeloom/internal/feed/recipe"
 )
 
 // moments describe the observed values of a channel.
@@ -56,6 +57,18 @@ func momentsOf[T kernel.Float](values []T) (all moments) {
 type scaling struct{ loc, scale, factor float64 }
 
 var unscaled = scaling{scale: 1, factor: 1}
+
+// hasFixedScalings reports whether all examples scale a channel alike.
+func (p *plan) hasFixedScalings() bool {
+	return p.recipe.Normalize == recipe.Unnormalized || p.recipe.Normalize == recipe.OverTrain
+}
+
+func (p *plan) fixedScaling(t *track) scaling {
+	if p.trainScalings == nil {
+		return unscaled
+	}
+	return p.trainScalings[t.channel]
+}
 
 // scalingOf refuses moments that an infinite value has spoilt.
 func (p *plan) scalingOf(m moments, position int32, channel int32) (scaling, error) {

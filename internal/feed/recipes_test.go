@@ -165,7 +165,7 @@ func TestIrregularAxes(t *testing.T) {
 		`resample: {freq: 2min, method: mean}
 		values = [0.5 2.5 4 5]`,
 		`window: 5
-		! window.max_gap: there are no examples: 1 windows span a gap`,
+		! window.max_gap: there are no examples: a gap in time in 1 of its windows`,
 		`window: 2min
 		! a duration needs a regular axis, but record 1 has irregular times`,
 	)
@@ -216,7 +216,7 @@ func TestSplits(t *testing.T) {
 		! r.yaml:2: normalize: the train split is empty`,
 		`window: 11
 		@ validation
-		! r.yaml:1: window: the split validation is empty: 1 records or tasks have too few steps`,
+		! r.yaml:1: window: the split validation is empty: too few steps for an example in 1 of its records or tasks (a window takes at least`,
 		`where: fold = 'none'
 		! none of the 3 records`,
 		`where: flod = 1

@@ -45,6 +45,9 @@ func (d *decoder) expected(e entry, what string) {
 	case isNull(e.node):
 		found = "nothing"
 	}
+	if _, unit, ok := parseQuantity(e.node.Value); ok && unit == "m" && strings.HasSuffix(what, durationExamples) {
+		found += "; for minutes write " + e.node.Value + "in"
+	}
 	d.fail(e, "expected %s, found %s", what, found)
 }
 

@@ -64,6 +64,7 @@ var faults = []struct{ text, want string }{
 	{"window: {size:3}", "space after the colon"},
 	{"window: {stride: 3}", "r.yaml:1: window: needs size"},
 	{"window: 5m", `window: expected a positive count of steps, or a duration`},
+	{"resample: 30m", `found "30m"; for minutes write 30min`},
 	{"window: 1MS", `found "1MS"`},
 	{"window: {size: 2.5}", "window.size: expected"},
 	{"window: {size: true}", "window.size: expected"},
