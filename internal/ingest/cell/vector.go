@@ -59,8 +59,8 @@ func (v *Vector) AppendNumber(text []byte, value float64, kind Kind) error {
 
 func (v *Vector) isDeclaredMissing(text []byte, value float64, kind Kind) bool {
 	return slices.ContainsFunc(v.Missing, func(spelling string) bool {
-		sentinel, sentinelKind := Plain([]byte(spelling), '.')
-		return spelling == string(text) || kind != NotNumber && sentinelKind != NotNumber && value == sentinel
+		sentinel, isNumber := eitherMark([]byte(spelling))
+		return spelling == string(text) || kind != NotNumber && isNumber && value == sentinel
 	})
 }
 

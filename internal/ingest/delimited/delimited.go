@@ -49,7 +49,8 @@ func Source(f *raw.File, opts *raw.Options) (*table.Source, error) {
 	if err := raw.Foreign(head); err != nil {
 		return nil, err
 	}
-	if bytes.Count(head, []byte{0}) > len(head)/4 || bytes.HasPrefix(head, []byte("PK\x03\x04")) || isNoise(head) {
+	// A logger that loses power leaves zeros after its last row.
+	if text := bytes.TrimRight(head, "\x00"); bytes.Count(text, []byte{0}) > len(text)/4 || bytes.HasPrefix(head, []byte("PK\x03\x04")) || isNoise(head) {
 		return nil, errors.New("the file is not text; if it is a workbook, save it as .xlsx or CSV")
 	}
 	if r.returns = endsLinesWithReturn(head); r.returns {
@@ -65,6 +66,9 @@ func Source(f *raw.File, opts *raw.Options) (*table.Source, error) {
 			return nil, err
 		}
 		separators = string([]byte{separator})
+	}
+	if r.wrapped = isWrapped(head, separators); r.wrapped {
+		head = unwrap(head)
 	}
 	r.dialect, _ = sniff(head, separators)
 	if strings.IndexByte(rareSeparators[1:], r.separator) >= 0 && opts.Separator == "" {
@@ -97,6 +101,8 @@ type reader struct {
 	// returns says that lines end in a carriage return alone, and skip how many bytes at the start are no cells.
 	returns bool
 	skip    int
+	// wrapped says that lines need [unwrap].
+	wrapped bool
 	// reports says that progress is told, and reported how far.
 	reports  bool
 	reported int64
@@ -203,6 +209,8 @@ func (r *reader) readRows(ctx context.Context, stream io.Reader, b *table.Block,
 }
 
 func (r *reader) splitMended(b *table.Block) error {
-	b.Text = Mend(r.file, b.Text)
+	if b.Text = Mend(r.file, b.Text); r.wrapped {
+		b.Text = unwrap(b.Text)
+	}
 	return r.split(b)
 }

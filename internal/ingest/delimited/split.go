@@ -95,6 +95,9 @@ func (d dialect) splitQuoted(b *table.Block) error {
 		for d.isPadding(text[at]) {
 			at++
 		}
+		if text[at] == '=' && d.isForcedText(text[at:]) {
+			at++
+		}
 		start, quoted := at, text[at] == d.quote && d.quote != 0
 		closing := at
 		if quoted {
@@ -124,6 +127,15 @@ func (d dialect) splitQuoted(b *table.Block) error {
 		}
 	}
 	return nil
+}
+
+// isForcedText reports whether text begins with a cell such as ="0042", by which exports keep Excel from converting digits.
+func (d dialect) isForcedText(text []byte) bool {
+	if len(text) < 4 || text[1] != '"' || d.quote != '"' || text[2]-'0' > 9 && text[2] != '-' {
+		return false
+	}
+	end := 2 + bytes.IndexAny(text[2:], "\"\n")
+	return text[end] == '"' && d.endsCell(text, end+1)
 }
 
 // closingQuote returns the place of the quote that ends the cell opened at text[open], or -1. A quote inside

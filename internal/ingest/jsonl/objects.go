@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/delimited"
@@ -16,6 +17,34 @@ import (
 type object struct {
 	text []byte
 	line int64
+	// isItem says that line counts the items of a list instead.
+	isItem bool
+}
+
+// objectOf returns a value that is an object. Its text ends in a space, like those of [objects].
+func objectOf(value []byte, line int64) object {
+	return object{text: append(slices.Clip(value), ' '), line: line}
+}
+
+// items gives the objects in a list.
+func items(list []byte) iter.Seq2[object, error] {
+	return func(yield func(object, error) bool) {
+		for n, rest := int64(1), bytes.TrimPrefix(list, []byte("[")); ; n++ {
+			if rest = bytes.TrimLeft(rest, ", \t"); len(rest) == 0 || rest[0] == ']' {
+				return
+			}
+			if rest[0] != '{' {
+				yield(object{}, fmt.Errorf("item %d: %s is not a JSON object, as each row must be", n, cell.Quote(rest)))
+				return
+			}
+			var value []byte
+			value, rest = cutValue(rest)
+			item := objectOf(value, n)
+			if item.isItem = true; !yield(item, nil) {
+				return
+			}
+		}
+	}
 }
 
 const longestObject = 256 << 20
@@ -39,7 +68,7 @@ func objects(ctx context.Context, f *raw.File, opts *raw.Options, reportsProgres
 						yield(object{}, fmt.Errorf("line %d: %s is not a JSON object, as each row must be", line.Number, cell.Quote(text)))
 						return
 					}
-					open = object{open.text[:0], line.Number}
+					open = object{text: open.text[:0], line: line.Number}
 				}
 				var end int
 				end, depth = skipNested(text, depth)
@@ -102,8 +131,19 @@ func unquote(quoted []byte) ([]byte, error) {
 	return []byte(text), nil
 }
 
-// members passes on each key, and its value as written.
+// members passes on each key, and its value as written. An error names the object's place.
 func (o object) members(visit func(key, value []byte) error) error {
+	switch err := o.eachMember(visit); {
+	case err == nil:
+		return nil
+	case o.isItem:
+		return fmt.Errorf("item %d: %w", o.line, err)
+	default:
+		return fmt.Errorf("line %d: %w", o.line, err)
+	}
+}
+
+func (o object) eachMember(visit func(key, value []byte) error) error {
 	const space = " \t"
 	text := bytes.TrimLeft(o.text[1:], space)
 	for string(text) != "} " {
@@ -112,14 +152,14 @@ func (o object) members(visit func(key, value []byte) error) error {
 		value, rest := cutValue(bytes.TrimLeft(rest, space))
 		rest, hasComma := bytes.CutPrefix(bytes.TrimLeft(rest, space), []byte(","))
 		if rest = bytes.TrimLeft(rest, space); len(key) < 2 || key[0] != '"' || !hasColon || len(value) == 0 || !hasComma && string(rest) != "} " {
-			return fmt.Errorf("line %d: the JSON is malformed at %s", o.line, cell.Quote(text))
+			return fmt.Errorf("the JSON is malformed at %s", cell.Quote(text))
 		}
 		key, err := unquote(key)
 		if err == nil {
 			err = visit(key, value)
 		}
 		if err != nil {
-			return fmt.Errorf("line %d: %w", o.line, err)
+			return err
 		}
 		text = rest
 	}

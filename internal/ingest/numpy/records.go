@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
@@ -42,6 +43,7 @@ type series struct {
 	byRecord func(record int64) *array
 	axes     axes
 	decoder  frames.Decoded
+	missing  cell.Sentinels
 }
 
 func (r *reader) emitGroup(ctx context.Context, g *group) error {
@@ -181,7 +183,7 @@ func (r *reader) mainArray(g *group) (main *array, mainAxes axes, err error) {
 }
 
 func (r *reader) addSeries(ctx context.Context, p *plan, name string, a *array, arrayAxes axes) (err error) {
-	s := &series{name: name, axes: arrayAxes.without(recordAxis), byRecord: func(int64) *array { return a }}
+	s := &series{name: name, missing: cell.SentinelsOf(r.opts.Missing), axes: arrayAxes.without(recordAxis), byRecord: func(int64) *array { return a }}
 	if s.decoder, err = a.decoder(r.file, r.opts); err != nil {
 		return err
 	}
@@ -209,7 +211,11 @@ func (s *series) appendChannels(ctx context.Context, channels []raw.Channel, sto
 	for i := range count {
 		values := s.decoder
 		values.Lane = vector(i).data
-		channels = append(channels, raw.Channel{Name: s.channelName(i, count), DType: values.DType, Axis: axis, Values: &values})
+		channel := raw.Channel{Name: s.channelName(i, count), DType: values.DType, Axis: axis, Values: &values}
+		if s.missing != nil {
+			channel.Values = withoutSentinels{&values, s.missing}
+		}
+		channels = append(channels, channel)
 	}
 	return channels, nil
 }

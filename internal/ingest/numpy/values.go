@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/tensor"
@@ -179,4 +180,18 @@ func (a *array) perRecord(ctx context.Context, store *frames.Store) (func(record
 		}
 		return positions, nil
 	}, err
+}
+
+// withoutSentinels has nulls in place of the numbers of --missing.
+type withoutSentinels struct {
+	timef.Values
+	missing cell.Sentinels
+}
+
+func (v withoutSentinels) Read(ctx context.Context, start, end int64) (*tensor.Tensor, error) {
+	values, err := v.Values.Read(ctx, start, end)
+	if err != nil {
+		return nil, err
+	}
+	return v.missing.Null(values), nil
 }

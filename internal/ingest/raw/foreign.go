@@ -3,6 +3,7 @@ package raw
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"strings"
 )
 
@@ -29,6 +30,8 @@ var foreignKinds = []struct{ magic, explanation string }{
 	{"<html", "this is a web page and no table; download the file itself"},
 }
 
+var arffHeader = regexp.MustCompile(`^(%.*\s+)*(?i:@relation)\s`)
+
 // Foreign returns an error that names the kind of a file that cannot be imported, if its first bytes tell.
 func Foreign(head []byte) error {
 	head = bytes.TrimLeft(head, " \r\n")
@@ -37,6 +40,9 @@ func Foreign(head []byte) error {
 		if start == kind.magic || kind.magic[0] == '<' && strings.ToLower(start) == kind.magic {
 			return errors.New(kind.explanation)
 		}
+	}
+	if arffHeader.Match(head) {
+		return errors.New("this is ARFF, which cannot be imported; the UCR and UEA archives have the same data as .ts")
 	}
 	return nil
 }

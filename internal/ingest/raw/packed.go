@@ -20,17 +20,21 @@ type packing struct {
 	open  func(io.Reader) (io.Reader, error)
 }
 
-var gzipped = &packing{"\x1f\x8b", func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }}
+var (
+	gzipped = &packing{"\x1f\x8b", func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }}
+	bzipped = &packing{"BZh", func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }}
+	// With one decoder there is no goroutine, and so nothing to close.
+	zstandard = &packing{"", func(r io.Reader) (io.Reader, error) {
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+	}}
+)
 
 var packings = map[string]*packing{
 	".gz": gzipped, ".tgz": gzipped,
-	".bz2":  {"BZh", func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
+	".bz2": bzipped, ".tbz2": bzipped, ".tbz": bzipped,
+	".zst": zstandard, ".tzst": zstandard,
 	".lz4":  {"\x04\x22\x4d\x18", func(r io.Reader) (io.Reader, error) { return lz4.NewReader(r), nil }},
 	".zlib": {"", func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) }},
-	// With one decoder there is no goroutine, and so nothing to close.
-	".zst": {"", func(r io.Reader) (io.Reader, error) {
-		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
-	}},
 }
 
 func (f *File) packing() *packing { return packings[strings.ToLower(filepath.Ext(f.Path))] }

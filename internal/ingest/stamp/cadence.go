@@ -1,6 +1,7 @@
 package stamp
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/timeloom/timeloom/timef"
@@ -89,6 +90,25 @@ func (c *Cadence) hasEveryWeekend() bool {
 	}
 	end := Step{businessDays: 1}.At(first, c.Count-1) - first + c.First
 	return weekdayOf(first) < 5 && max(end-c.Last, c.Last-end) <= Hour
+}
+
+// LikelyStep returns a round period or rate that the stamps only jitter around, as --freq takes it, or "".
+func (c *Cadence) LikelyStep() string {
+	if c.Count < 3 || c.Repeats > 0 || c.Longest >= 2*c.Shortest {
+		return ""
+	}
+	steps := float64(c.Count - 1)
+	mean := float64(c.Last-c.First) / steps
+	fits := func(period float64) bool { return math.Abs(period-mean)*steps < mean/10 }
+	for _, unit := range [...]int64{Day, Hour, Minute, Second} {
+		if length := int64(math.Round(mean/float64(unit))) * unit; fits(float64(length)) {
+			return FormatLength(length)
+		}
+	}
+	if hertz := math.Round(float64(Second) / mean); fits(float64(Second) / hertz) {
+		return fmt.Sprintf("%.0fHz", hertz)
+	}
+	return ""
 }
 
 // Axis returns the axis of the stamps, with the first as time zero. Offsets must give them from there.

@@ -22,6 +22,11 @@ type spelling struct {
 	// dotted says that points part the date, as they never do when a short year comes first.
 	dotted bool
 
+	// isSpan says that an end followed, which is not read.
+	isSpan bool
+	// half is 'a' or 'p' if a word for the morning or the afternoon came before the clock.
+	half byte
+
 	hasClock bool
 	clock    int64
 
@@ -103,10 +108,32 @@ func (s *scanner) word() []byte {
 // longestStamp keeps prose from being scanned.
 const longestStamp = 100
 
-// scan takes apart a date, a clock time or both.
+// scan takes apart a date, a clock time or both. They may stand in the brackets of a log, behind the apostrophe that
+// keeps a spreadsheet from converting them, or at the start of a span such as "13.01.2024 00:00 - 13.01.2024 01:00".
 func scan(text []byte) (p spelling, ok bool) {
+	if len(text) > longestStamp || len(text) == 0 {
+		return p, false
+	}
+	if p, ok = scanBare(bytes.TrimPrefix(text, []byte("'"))); ok {
+		return p, true
+	}
+	if text[0] == '[' && text[len(text)-1] == ']' && bytes.IndexByte(text, ':') >= 0 { // A list of numbers has no colon.
+		return scanBare(text[1 : len(text)-1])
+	}
+	start, end, isSpan := bytes.Cut(text, []byte(" - "))
+	if !isSpan {
+		return p, false
+	}
+	if _, ok = scanBare(end); ok {
+		p, ok = scanBare(start)
+	}
+	p.isSpan = true
+	return p, ok && p.count == 3
+}
+
+func scanBare(text []byte) (p spelling, ok bool) {
 	s := scanner{text: text}
-	if len(text) > longestStamp || len(text) == 0 || text[0] == '-' {
+	if len(text) == 0 || text[0] == '-' {
 		return p, false
 	}
 	for s.skipBlank(); !s.done(); s.skipBlank() {
@@ -190,7 +217,7 @@ func (p *spelling) scanClock(s *scanner) bool {
 		s.at++
 		fraction = s.fraction()
 	}
-	if isDigit(s.peek(0)) || !s.meridiem(&parts[0]) {
+	if isDigit(s.peek(0)) || !s.meridiem(&parts[0]) || p.half != 0 && !inHalf(&parts[0], p.half) {
 		return false
 	}
 	p.clock, p.hasClock = clockOf(parts[0], parts[1], parts[2], fraction)
@@ -218,6 +245,11 @@ func (s *scanner) meridiem(hour *int) bool {
 	}
 	ahead.skip(".")
 	*s = ahead
+	return inHalf(hour, half)
+}
+
+// inHalf puts an hour in the morning for 'a', and in the afternoon for 'p'.
+func inHalf(hour *int, half byte) bool {
 	if *hour > 12 {
 		return false
 	}
@@ -270,6 +302,12 @@ func (p *spelling) scanWord(s *scanner) bool {
 			return p.add(year, digits, false) && p.add(quarter, 1, false)
 		}
 		return p.count == 1
+	case "上午", "午前", "오전":
+		p.half = 'a'
+		return !p.hasClock
+	case "下午", "午後", "오후":
+		p.half = 'p'
+		return !p.hasClock
 	case "m":
 		return p.count == 1 && p.items[0].digits == 4
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
@@ -12,16 +13,22 @@ import (
 
 // Survey gathers what the cells of a column say about its layout. The zero value is ready to use.
 type Survey struct {
+	// Step is that of --freq, if it is given. It tells the unit of numbers that have none.
+	Step Step
+
 	dates, numbers int
 	// ruledOut holds the orders that some date contradicts, up to the first date that contradicts all the rest.
 	ruledOut  order
 	example   string
 	shortYear bool
+	spans     bool
 	courses   [3]course
 
 	low, high, last float64
-	firstNumber     string
-	fractional      bool
+	// closest is the least distance between neighbours that differ.
+	closest     float64
+	firstNumber string
+	fractional  bool
 	// skips says that some number is more than one above the one before.
 	skips bool
 	// width is the length of all numbers if each is a valid compact date, and otherwise -1.
@@ -64,7 +71,7 @@ func (v *Survey) Add(text []byte) {
 		v.example = string(text)
 	}
 	v.ruledOut |= anyOrder &^ fits
-	v.shortYear = v.shortYear || p.hasShortYear()
+	v.shortYear, v.spans = v.shortYear || p.hasShortYear(), v.spans || p.isSpan
 	for i := range v.courses {
 		c := &v.courses[i]
 		day, _ := p.date(1 << i)
@@ -86,6 +93,9 @@ func (v *Survey) addNumber(text []byte, value float64) {
 	v.numbers++
 	v.low, v.high = min(v.low, value), max(v.high, value)
 	v.fractional = v.fractional || value != math.Trunc(value)
+	if distance := math.Abs(value - v.last); distance > 0 && (v.closest == 0 || distance < v.closest) {
+		v.closest = distance
+	}
 	v.skips, v.last = v.skips || value > v.last+1, value
 	if v.width > 0 {
 		pattern, known := compactPatterns[len(text)]
@@ -134,6 +144,9 @@ func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remar
 	} else if v.shortYear {
 		remark += ", with two-digit years as 1969 to 2068"
 	}
+	if v.spans {
+		remark = strings.TrimPrefix(remark+"; spans are read by their start", "; ")
+	}
 	return &Layout{order: fits, zone: zone}, remark, nil
 }
 
@@ -179,6 +192,19 @@ func (v *Survey) unixFormat() string {
 	return ""
 }
 
+// unitOfStep returns the unit in which the closest numbers are about one Step apart, or "". Units are so far apart
+// that only one can fit.
+func (v *Survey) unitOfStep() string {
+	for name, count := range counters {
+		if count.frame == Elapsed && v.Step.Period.Num > 0 {
+			if steps := v.closest * max(float64(count.unit), 1e-3) / v.Step.meanLength(); steps > 0.5 && steps < 1.5 {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
 var unixOf = map[string]string{"seconds": "unix", "milliseconds": "unix-ms", "microseconds": "unix-us", "nanoseconds": "unix-ns"}
 
 func (v *Survey) numberFormat(name string) (format, remark string, err error) {
@@ -201,6 +227,8 @@ func (v *Survey) numberFormat(name string) (format, remark string, err error) {
 		return "", "", fmt.Errorf("numbers such as %s may be a spreadsheet's serial dates; if so give --date-format excel, and otherwise %s", v.firstNumber, FormatHelp)
 	case !v.fractional && !v.skips:
 		return "steps", "numbers are read as steps, which give an order but no times", nil
+	case v.unitOfStep() != "":
+		return v.unitOfStep(), "numbers are read as elapsed " + v.unitOfStep() + ", the one unit that fits --freq", nil
 	default:
 		return "", "", fmt.Errorf("numbers such as %s have no unit; --date-format takes %s", v.firstNumber, FormatHelp)
 	}

@@ -2,6 +2,7 @@ package stamp
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // so that --timezone works on machines without a zone database
@@ -29,6 +30,13 @@ func LoadZone(name string) (*time.Location, error) {
 func InZone(wall int64, zone *time.Location) (micros int64, ok bool) {
 	stamp, ok := (&Layout{zone: zone}).place(wall, nil)
 	return stamp.Micros, ok
+}
+
+// MayBeFold reports whether a wall-clock reading is early on a Sunday of the months in which most zones put their
+// clocks back. It only chooses the words of a message.
+func MayBeFold(wall int64) bool {
+	moment := time.UnixMicro(wall).UTC()
+	return moment.Weekday() == time.Sunday && moment.Hour() < 4 && slices.Contains([]time.Month{time.April, time.October, time.November}, moment.Month())
 }
 
 // place turns a wall-clock reading into Unix time, by its abbreviation or by the layout's zone.

@@ -126,3 +126,14 @@ func commonest(counts *[classes]int) class {
 	}
 	return best
 }
+
+// beginsWithNumber reports whether a text is like "1.5*", "<0.05" or "12 E", and unlike the name "3A".
+func beginsWithNumber(text []byte) bool {
+	text = bytes.TrimLeft(text, "<>=~' ")
+	for _, mark := range []byte(".,") {
+		if _, kind, n := cell.Prefix(text, mark); kind != cell.NotNumber && (n == len(text) || text[n] == ' ' || bytes.IndexByte(text[:n-1], mark) >= 0) {
+			return true
+		}
+	}
+	return false
+}

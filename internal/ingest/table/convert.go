@@ -304,7 +304,7 @@ func (l *loader) summarize(cells []uint64, c class, s *stats) {
 		}
 		if s.values++; value <= -999 || value > math.MaxInt32 {
 			s.wide = s.wide || value < math.MinInt32 || value > 0
-			if value == -9999 || value == -99999 || value == -999.9 || value == -9999.9 {
+			if value == -999 || value == -9999 || value == -99999 || value == -999.9 || value == -9999.9 {
 				s.suspect = value
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 )
@@ -203,6 +204,8 @@ func (t *table) chooseHeader(top []int, data, width int, wanted []string) int {
 		}
 	}
 	switch {
+	case data < 0 && countOf(t.types, classMissing) == len(t.types) && t.isAll(top[0], classNumber):
+		return -1
 	case data < 0:
 		return max(best, 0)
 	case best < 0 && data+1 < len(top) && t.isNumbering(top[data]) && !t.isNumbering(top[data+1]):
@@ -224,6 +227,7 @@ func (t *table) scoreHeader(row, width int, wanted []string) float64 {
 	case slices.ContainsFunc(wanted, func(name string) bool { return findName(texts, name) >= 0 && name != "" }) && 2*r.filled >= used:
 		score += float64(width)
 	case comment && len(texts) != width,
+		t.isAll(row, classMissing),
 		2*r.filled < min(used, width),
 		r.filled == 1 && used > 1 && (len(texts) == width && texts[0] != "" || !t.hasRowNames(row)),
 		r.fits > 0 && r.fits >= r.misfits && !r.untimed && !t.isNumbering(row) && (texts[0] != "" || r.misfits > 0):
@@ -236,6 +240,18 @@ func (t *table) scoreHeader(row, width int, wanted []string) float64 {
 		score -= 0.5
 	}
 	return score
+}
+
+// isAll reports whether every cell of a row is of one class or missing, in a spelling that is no name as "Na" is.
+func (t *table) isAll(row int, wanted class) bool {
+	for c := range int(t.sample.Rows[row].Count) {
+		text := t.sample.Cell(row, c)
+		isMissing := cell.IsNull(text) || bytes.EqualFold(text, []byte("nan")) || t.isMissing(text) && !unicode.IsLetter(rune(text[0]))
+		if !isMissing && (wanted == classMissing || lookAt(text).class != wanted) {
+			return false
+		}
+	}
+	return true
 }
 
 // isNumbering reports whether a row numbers the columns, as 0, 1, 2 or as years do.
@@ -306,9 +322,12 @@ func (t *table) isUnitRow(row int) bool {
 
 func (t *table) takeNoHeader(top []int, data, width int) {
 	// Rows above the first clear one are data too if they have any value, and then their faults are reported.
-	for data > 0 && t.rate(t.sample, top[data-1]).fits > 0 && int(t.sample.Rows[top[data-1]].Count) >= min(width, 3) &&
-		!isComment(t.sample.Cell(top[data-1], 0)) {
-		data--
+	for ; data > 0; data-- {
+		above := top[data-1]
+		hasValue := t.rate(t.sample, above).fits > 0 || t.isAll(above, classMissing)
+		if !hasValue || int(t.sample.Rows[above].Count) < min(width, 3) || isComment(t.sample.Cell(above, 0)) {
+			break
+		}
 	}
 	t.headless, t.columns, t.firstLine = true, make([]Column, width), t.sample.Rows[top[data]].Line
 	if t.omitsEmpty {
@@ -361,38 +380,4 @@ func (t *table) takeHeader(top []int, header, width int) {
 			}
 		}
 	}
-}
-
-// nameColumns names the columns that have no name, and takes units from names such as "Speed (km/h)".
-func (t *table) nameColumns() {
-	t.unnamed = map[int]bool{}
-	for c := range t.columns {
-		column := &t.columns[c]
-		if column.Name == "" || strings.HasPrefix(column.Name, "Unnamed: ") || strings.HasPrefix(column.Name, "__index_level_") {
-			column.Name, t.unnamed[c] = fmt.Sprint("column_", c+1), true
-		}
-		if column.Unit == "" {
-			column.Unit = unitInName(column.Name)
-		}
-	}
-}
-
-func unitInName(name string) string {
-	name = strings.NewReplacer("（", "(", "）", ")").Replace(name)
-	start := strings.LastIndexAny(name, "([")
-	if start < 1 || !strings.HasSuffix(name, ")") && !strings.HasSuffix(name, "]") {
-		return ""
-	}
-	unit := strings.TrimSpace(name[start+1 : len(name)-1])
-	switch {
-	case unit == "C" || unit == "F":
-		if !strings.Contains(strings.ToLower(name), "temp") {
-			return ""
-		}
-		return "°" + unit
-	// "(min)" is as often a minimum, and one letter in round brackets as often a label, as a unit.
-	case unit == "min" || len(unit) == 1 && name[start] == '(' && !strings.Contains("%msgVWKN", unit), unit == "", !isUnit([]byte(unit)):
-		return ""
-	}
-	return unit
 }

@@ -64,7 +64,7 @@ func (t *table) list(b *Block, row, c int) (list List, err error) {
 			err = cell.InexactError([]byte("in this list"))
 		}
 		for i, channel := range list.Channels {
-			list.Channels[i] = t.withoutSentinels(channel)
+			list.Channels[i] = t.sentinels.Null(channel)
 		}
 		return list, err
 	}
@@ -112,22 +112,6 @@ func (t *table) numbers(text []byte) (*tensor.Tensor, error) {
 		}
 	}
 	return vector.Take(), err
-}
-
-// withoutSentinels makes null the values that --missing names.
-func (t *table) withoutSentinels(values *tensor.Tensor) *tensor.Tensor {
-	if len(t.sentinels) == 0 {
-		return values
-	}
-	wide, err := values.Cast(tensor.Float64)
-	if err != nil {
-		return values
-	}
-	valid := make([]bool, values.Len())
-	for i, value := range tensor.Data[float64](wide) {
-		valid[i] = !values.IsNull(i) && !slices.Contains(t.sentinels, value)
-	}
-	return values.WithValidity(valid)
 }
 
 // eachItem passes on the elements of a list as text. A faulty list has none, and is reported when its row is read.

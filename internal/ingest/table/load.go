@@ -3,10 +3,7 @@ package table
 import (
 	"context"
 	"math"
-	"strings"
 	"sync"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
@@ -86,22 +83,6 @@ func (l *loader) load(ctx context.Context) error {
 		l.rows, err = l.rows.Sort(ctx, keys...)
 	}
 	return err
-}
-
-// noteNamesakes tells of series whose names may be one name typed in two ways.
-func (l *loader) noteNamesakes() {
-	if l.series == nil || len(l.lengths) > 100_000 {
-		return
-	}
-	seen := map[string]string{}
-	for _, name := range l.labels[l.seriesSlot].texts {
-		key := strings.TrimRight(strings.ToLower(norm.NFKC.String(strings.Join(splitSeries(name)[:len(l.series)], ", "))), ". ")
-		if other, found := seen[key]; found {
-			l.file.Notef("the series %q and %q are named almost alike, and are kept apart", splitSeries(other)[0], splitSeries(name)[0])
-			return
-		}
-		seen[key] = name
-	}
 }
 
 // add takes the batches in file order.

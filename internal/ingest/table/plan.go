@@ -151,7 +151,13 @@ func (t *table) planChannel(c int, n notation, notef func(string, ...any)) chann
 		channel.filled = column.isDeclared()
 	default:
 		channel.class, channel.doubted = classText, !column.isDeclared() && !t.asText[c]
-		if channel.doubted && p.cells[classNumber] > 0 {
+		switch {
+		case t.asText[c]:
+		case !channel.doubted && 2*p.cells[classNumber] > p.filled():
+			notef("%s is stored as text, as the file declares it, although it holds numbers", column.Name)
+		case 2*p.almostNumbers > p.filled():
+			notef("%s is stored as text, since cells such as %s have more than a number (--text)", column.Name, p.almostNumber)
+		case channel.doubted && p.cells[classNumber] > 0:
 			notef("%s is stored as text, although it has %s among %s (--missing, --text)", column.Name,
 				cell.Count(p.cells[classNumber], "number"), cell.Count(p.filled(), "cell"))
 		}

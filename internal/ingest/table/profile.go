@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
@@ -20,6 +19,10 @@ type profile struct {
 	ambiguousLine int64
 	// unit is the first unit that stands beside a number.
 	unit string
+
+	// almostNumbers counts the texts that begin with a number, and almostNumber is the first of them.
+	almostNumbers int
+	almostNumber  string
 
 	fractional bool
 	// falls says that a number was below the one before, and jumps that it was not one above it.
@@ -51,6 +54,11 @@ func (p *profile) add(text []byte, line int64) {
 		}
 		if p.distinct[string(text)] = struct{}{}; l.class != classNumber {
 			p.words++
+		}
+	}
+	if l.class == classText && beginsWithNumber(text) {
+		if p.almostNumbers++; p.almostNumber == "" {
+			p.almostNumber = cell.Quote(text)
 		}
 	}
 	if l.class != classNumber {
@@ -143,114 +151,12 @@ func (t *table) survey(ctx context.Context, enough func() bool) error {
 	return err
 }
 
-// notation is how the numbers of a column are written.
-type notation struct {
-	// mark is the decimal mark, or 0 while only whole numbers have been seen in a file that may use either.
-	mark byte
-	// settled says that the mark rests on evidence, so that the other one may group thousands.
-	settled bool
-	unit    string
-}
-
-// notations returns how each column writes numbers: by its own cells, else by --decimal, else by the other
-// columns. It fails for a column whose values depend on a choice that nothing settles.
-func (t *table) notations() ([]notation, error) {
-	var points, commas int
-	for c := range t.profiles {
-		if p := &t.profiles[c]; t.classOf(c) == classNumber {
-			points, commas = points+p.points, commas+p.commas
-		}
-	}
-	var usual byte
-	switch {
-	case t.opts.Decimal != "":
-		usual = t.opts.Decimal[0]
-	case points > 0 && commas == 0:
-		usual = '.'
-	case commas > 0 && points == 0:
-		usual = ','
-	}
-	all := make([]notation, len(t.columns))
-	for c := range all {
-		p, n := &t.profiles[c], &all[c]
-		*n = notation{mark: usual, settled: true, unit: p.unit}
-		switch {
-		case t.columns[c].isDeclared():
-			n.mark = '.'
-		case p.points > 0 && p.commas > 0 && t.opts.Decimal != "":
-		case p.points > 0 && p.points >= p.commas:
-			n.mark = '.'
-		case p.commas > 0:
-			n.mark = ','
-		case t.source.Sheet && p.ambiguous != "" && isPlain(p.ambiguous):
-			n.mark = '.'
-		case usual != 0:
-		case p.ambiguous != "" && t.classOf(c) == classNumber && !t.dropped[c] && !t.named[c] && (t.source.Semicolons || !isPlain(p.ambiguous)):
-			return nil, fmt.Errorf("%s, column %d (%s): in %q the mark may stand before decimals or between thousands, and no other number tells; "+
-				"name the decimal mark with --decimal . or --decimal ,", t.place(p.ambiguousLine), c+1, t.columns[c].Name, p.ambiguous)
-		case t.source.Semicolons:
-			n.settled = false
-		default:
-			n.mark, n.settled = '.', false
-		}
-	}
-	return all, nil
-}
-
-// isPlain reports whether a number, apart from any unit, is written as programs write it.
-func isPlain(text string) bool {
-	number, _ := cell.CutUnit([]byte(text))
-	value, _ := cell.Number(number, '.')
-	other, _ := cell.Number(number, ',')
-	return math.Abs(value) < math.Abs(other)
-}
-
-// settleMarks reads on until every column's decimal mark is known.
-func (t *table) settleMarks(ctx context.Context) error {
-	isSettled := func() bool {
-		_, err := t.notations()
-		return err == nil
-	}
-	if !t.surveyed && !isSettled() {
-		if err := t.survey(ctx, isSettled); err != nil {
-			return err
-		}
-	}
-	_, err := t.notations()
-	return err
-}
-
-// read returns the number in a trimmed cell.
-func (n *notation) read(text []byte) (float64, cell.Kind) {
-	value, kind := cell.Plain(text, n.mark)
-	if kind != cell.NotNumber {
-		return value, kind
-	}
-	if number, unit := cell.CutUnit(text); n.unit != "" && string(unit) == n.unit {
-		text = number
-	}
-	if !n.settled && cell.MarksOf(text) == cell.Ambiguous && (n.mark == 0 || !isPlain(string(text))) {
-		return 0, cell.NotNumber
-	}
-	return cell.Number(text, n.mark)
-}
-
 // isMissing reports whether a trimmed cell stands for a missing number or time.
-func (t *table) isMissing(text []byte) bool { return cell.IsMissing(text) || t.missing[string(text)] }
+func (t *table) isMissing(text []byte) bool {
+	return cell.IsMissing(text) || t.missing[string(text)] || t.sentinels.Spells(text)
+}
 
 // isNull reports whether a trimmed cell stands for missing text.
 func (t *table) isNull(text []byte, column int) bool {
 	return len(text) == 0 || t.missing[string(text)] || !t.columns[column].isDeclared() && !t.asText[column] && cell.IsNull(text)
-}
-
-// notNumber continues a message about a cell that stands among numbers.
-func notNumber(text []byte, n *notation) string {
-	if marks := cell.MarksOf(text); marks == cell.Point || marks == cell.Comma || marks == cell.Ambiguous {
-		return fmt.Sprintf("%s does not have the decimal mark of the numbers before it; correct it, or give --decimal", cell.Quote(text))
-	}
-	among := "numbers"
-	if n.unit != "" {
-		among += " in " + n.unit
-	}
-	return fmt.Sprintf("%s is text among %s; correct it, declare it missing with --missing, or name the column in --text or --drop", cell.Quote(text), among)
 }

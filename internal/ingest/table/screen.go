@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
 )
 
 // tally counts rows of one kind and remembers the first.
@@ -113,7 +113,14 @@ func (t *table) repeatsHeader(b *Block, row int) bool {
 	return t.rate(b, row).misfits > 0 || len(t.columns) > 1 && !t.isTyped()
 }
 
-var summaryWords = strings.Fields("total totals grandtotal sum summe gesamt average avg mean median min minimum max maximum count std stdev")
+var summaryWords = wordSet(`total totals grandtotal subtotal sum average avg mean median min minimum max maximum count std stdev
+	summe gesamt gesamtsumme gesamtergebnis insgesamt mittelwert mittel durchschnitt somme moyenne suma promedio media média
+	totale totaal gemiddelde summa razem итого всего среднее 合计 总计 合計 総計 平均 합계 평균`)
+
+// namesSummary reports whether a cell is like "Total" or "Monthly average (kWh)".
+func namesSummary(text []byte) bool {
+	return slices.ContainsFunc(stamp.Words(string(text)), func(word string) bool { return summaryWords[word] })
+}
 
 // cutFooter removes the rows at the end that sum up the others, or hold a remark and no value.
 func (t *table) cutFooter(b *Block) (footer tally) {
@@ -132,7 +139,7 @@ func (t *table) cutFooter(b *Block) (footer tally) {
 			continue
 		}
 		outOfPlace := r.untimed || t.types[left] != classText
-		isSummary := outOfPlace && r.misfits <= 1 && slices.Contains(summaryWords, squash(string(first)))
+		isSummary := outOfPlace && r.misfits <= 1 && namesSummary(first) && lookAt(first).class == classText
 		isRemark := r.fits == 0 && len(t.columns) > 1 && t.isTyped() && lookAt(first).class == classText &&
 			(int(b.Rows[row].Count) < len(t.columns) && !t.omitsEmpty || r.filled == 1 && outOfPlace) || isComment(first) && r.filled == 1
 		// Such as "Source: NOAA, 2020", whose commas make cells.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -35,7 +34,7 @@ type table struct {
 	dropped, asText, named map[int]bool
 	// missing holds the spellings that --missing adds, and sentinels those of them that are numbers.
 	missing   map[string]bool
-	sentinels []float64
+	sentinels cell.Sentinels
 }
 
 // Import passes the records of a table to emit.
@@ -74,7 +73,7 @@ var errNoRows = errors.New("the table has no rows of data")
 
 // open reads the first block and finds the header, preferring a row that has one of the wanted names.
 func open(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, wanted []string) (*table, error) {
-	t := &table{file: f, source: source, opts: opts, missing: map[string]bool{}}
+	t := &table{file: f, source: source, opts: opts, missing: map[string]bool{}, sentinels: cell.SentinelsOf(opts.Missing)}
 	var err error
 	if t.zone, err = stamp.LoadZone(opts.Timezone); err != nil {
 		return nil, err
@@ -89,9 +88,6 @@ func open(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, w
 	}
 	for _, spelling := range opts.Missing {
 		t.missing[strings.TrimSpace(spelling)] = true
-		if value, kind := cell.Plain([]byte(spelling), '.'); kind != cell.NotNumber {
-			t.sentinels = append(t.sentinels, value)
-		}
 	}
 	t.sample = &Block{Last: true}
 	for t.sample, err = range source.Blocks(ctx) {
@@ -137,64 +133,10 @@ func (t *table) resolveFlags() error {
 	}
 	if c := findName(t.names(), t.opts.Label); c >= 0 {
 		t.named[c] = true
+	} else if columns, _ := t.findColumns("--label", t.opts.Label); len(columns) == 1 {
+		return fmt.Errorf("--label takes a field's name and no position; give --label %q", t.columns[columns[0]].Name)
 	}
 	return nil
-}
-
-func (t *table) names() []string {
-	names := make([]string, len(t.columns))
-	for c := range names {
-		names[c] = t.columns[c].Name
-	}
-	return names
-}
-
-// findColumns resolves a flag's value: a column's name or its position from 1, or several parted by commas.
-func (t *table) findColumns(flag, value string) ([]int, error) {
-	if value == "" {
-		return nil, nil
-	}
-	names := t.names()
-	if c := findName(names, value); c >= 0 {
-		return []int{c}, nil
-	}
-	var columns []int
-	for name := range strings.SplitSeq(value, ",") {
-		c := findName(names, name)
-		if position, err := strconv.Atoi(name); c < 0 && err == nil && position <= len(names) {
-			c = position - 1
-		}
-		if c < 0 {
-			return nil, fmt.Errorf("%s: %w", flag, noColumn(names, name))
-		}
-		columns = append(columns, c)
-	}
-	return columns, nil
-}
-
-// findName matches a name exactly, or else by its words in any letter case. It returns -1 if nothing matches.
-func findName(names []string, name string) int {
-	name = cell.Text([]byte(strings.TrimSpace(name)))
-	if c := slices.Index(names, name); c >= 0 || name == "" {
-		return c
-	}
-	if c := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) }); c >= 0 {
-		return c
-	}
-	key := squash(name)
-	return slices.IndexFunc(names, func(other string) bool { return key != "" && squash(other) == key })
-}
-
-// squash reduces "Start Time", "start_time" and "startTime" to "starttime".
-func squash(name string) string { return strings.Join(stamp.Words(name), "") }
-
-func noColumn(names []string, name string) error {
-	const most = 20
-	listed := strings.Join(names[:min(most, len(names))], ", ")
-	if len(names) > most {
-		listed += fmt.Sprintf(" and %d more", len(names)-most)
-	}
-	return fmt.Errorf("there is no column %q; the columns are %s", name, listed)
 }
 
 // place names a row in a message.

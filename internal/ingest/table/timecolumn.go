@@ -1,25 +1,14 @@
 package table
 
 import (
-	"bytes"
-	"context"
 	"fmt"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 )
-
-// clock is how the time of a row is read.
-type clock struct {
-	// columns are joined with glue in between, if there are several.
-	columns []int
-	glue    []string
-	// layout is nil for a column whose times are declared and need no parsing.
-	layout *stamp.Layout
-	frame  stamp.Frame
-}
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}
@@ -34,6 +23,7 @@ var (
 		seconds millis milliseconds zeit zeitstempel datum`)
 	// timeQualifiers may stand beside a time word in the name of a column of times.
 	timeQualifiers = wordSet("t utc gmt local in since start relative rel")
+	dayOfYearNames = wordSet("doy dayofyear yday jday julianday")
 	// dateParts are the names of columns that hold one part of a date each, in order.
 	dateParts = []map[string]bool{
 		wordSet("year yr yyyy yy jahr"), wordSet("month mon mo mm monat"), wordSet("day dy dd tag dayofmonth"),
@@ -137,6 +127,9 @@ func (t *table) completesDate(date, c int) bool {
 	if c == date || t.dropped[c] || !slices.Contains([]string{"time", "zeit", "uhrzeit"}, squash(t.columns[c].Name)) {
 		return false
 	}
+	if t.lacksZeros(c) {
+		return true
+	}
 	k, fits, rows := clock{columns: []int{date, c}, glue: []string{" "}}, 0, min(len(t.sample.Rows), bodyRows)
 	var buffer []byte
 	for row := range rows {
@@ -145,6 +138,18 @@ func (t *table) completesDate(date, c int) bool {
 		}
 	}
 	return fits == rows && t.profiles[c].filled() > 0
+}
+
+// lacksZeros reports whether a column has times of day as numbers such as 0, 30, 930 and 1000.
+func (t *table) lacksZeros(c int) (short bool) {
+	for row := range min(len(t.sample.Rows), sampleRows) {
+		text := t.sample.Cell(row, c)
+		if n, err := strconv.ParseUint(string(text), 10, 16); len(text) > 0 && (err != nil || n > 2400 || n%100 >= 60) {
+			return false
+		}
+		short = short || len(text) == len("930")
+	}
+	return short
 }
 
 // findParts returns a column of whole numbers for each of the parts, as far as there is one.
@@ -174,6 +179,9 @@ func (t *table) findDateParts() []int {
 	if c := findName(t.names(), "quarter"); len(columns) == 1 && c >= 0 {
 		return append(columns, c)
 	}
+	if day := t.findParts([]map[string]bool{dayOfYearNames}, -1); len(columns) == 1 && day != nil {
+		return slices.Concat(columns, day, t.findParts(dateParts[3:], day[0]))
+	}
 	// Years alone are the time only if nothing finer tells their rows apart.
 	if p := &t.profiles[columns[0]]; len(columns) == 1 && len(p.distinct) < min(fewValues, p.filled()) && t.opts.Series == "" {
 		return nil
@@ -187,13 +195,20 @@ func (t *table) findNumericTime() (columns []int, hint string, err error) {
 		// A name that says little is enough for numbers that look like dates.
 		name := t.columns[c].Name
 		isFirst := c == 0 && (t.unnamed[c] || strings.EqualFold(name, "t"))
-		if t.dropped[c] || t.named[c] || !namesTime(name) && !isFirst || t.classOf(c) != classNumber && (t.classOf(c) != classText || t.opts.DateFormat == "") {
+		class := t.classOf(c)
+		if t.dropped[c] || t.named[c] || !namesTime(name) && !isFirst || class != classNumber && class != classText {
 			continue
 		}
 		if t.opts.DateFormat != "" {
 			return []int{c}, "", nil
 		}
-		var survey stamp.Survey
+		if class == classText {
+			if !isFirst && hint == "" && !t.asText[c] {
+				hint = fmt.Sprintf("%s is stored as text, since %s is no whole date in a known spelling (--date-format)", name, cell.Quote(t.sample.Cell(0, c)))
+			}
+			continue
+		}
+		survey := stamp.Survey{Step: t.step}
 		for row := range min(len(t.sample.Rows), sampleRows) {
 			survey.Add(t.sample.Cell(row, c))
 		}
@@ -207,140 +222,4 @@ func (t *table) findNumericTime() (columns []int, hint string, err error) {
 		}
 	}
 	return nil, hint, nil
-}
-
-// newClock settles the layout of the time in some columns, reading as far into the file as that takes.
-func (t *table) newClock(ctx context.Context, columns []int) (k *clock, remark string, err error) {
-	k = &clock{columns: columns, frame: t.columns[columns[0]].Frame}
-	if len(columns) == 1 && k.frame != 0 && (k.frame != stamp.Zoneless || t.zone == nil) {
-		return k, "", nil
-	}
-	k.glue = t.glueOf(columns)
-	var buffer []byte
-	err = t.settleLayout(ctx, k, &remark, func(b *Block, row int, add func([]byte)) {
-		if text := k.text(b, row, &buffer); !t.isMissing(text) {
-			add(text)
-		}
-	})
-	return k, remark, err
-}
-
-var finerThanMicros = regexp.MustCompile(`:\d\d[.,]\d{6}0*[1-9]|^\d{16}0{0,2}[1-9]`)
-
-// settleLayout sets the layout and frame of a clock from the stamps that cells gives for each row.
-func (t *table) settleLayout(ctx context.Context, k *clock, remark *string, cells func(b *Block, row int, add func([]byte))) error {
-	name := t.columns[k.columns[0]].Name
-	var survey stamp.Survey
-	var firsts [][]byte
-	var unsettled error
-	consider := func(b *Block) error {
-		for row := range b.Rows {
-			cells(b, row, func(text []byte) {
-				if survey.Add(text); len(firsts) < bodyRows {
-					firsts = append(firsts, slices.Clone(text))
-				}
-			})
-			if row == sampleRows && survey.IsPlain() {
-				break
-			}
-		}
-		if t.opts.DateFormat != "" && t.columns[k.columns[0]].Frame == 0 {
-			k.layout, unsettled = stamp.NewLayout(t.opts.DateFormat, t.zone)
-		} else if k.layout, *remark, unsettled = survey.Layout(name, t.zone); survey.IsOpen() {
-			return nil
-		}
-		return errEnough
-	}
-	if consider(t.sample) == nil && !t.sample.Last {
-		survey, firsts = stamp.Survey{}, nil
-		if _, err := t.visit(ctx, consider); err != nil {
-			return err
-		}
-	}
-	if unsettled != nil {
-		return fmt.Errorf("column %s: %w", name, unsettled)
-	}
-	k.frame = 0
-	for _, text := range firsts {
-		if s, ok := k.layout.Parse(text); ok && k.frame == 0 {
-			k.frame = s.Frame
-		}
-	}
-	if slices.ContainsFunc(firsts, finerThanMicros.Match) {
-		t.file.Notef("the times in %s are cut to whole microseconds", name)
-	}
-	return nil
-}
-
-// glueOf returns what to put between the cells of several columns so that they spell one stamp.
-func (t *table) glueOf(columns []int) []string {
-	switch {
-	case len(columns) == 1:
-		return nil
-	case t.opts.DateFormat != "" && strings.Contains(t.opts.DateFormat, " "):
-		return slices.Repeat([]string{" "}, len(columns))
-	case len(trimPoint(t.sample.Cell(0, columns[0]))) > len("2024"):
-		return append([]string{" "}, slices.Repeat([]string{":"}, len(columns))...)
-	}
-	glue := append([]string{"-", "-", " "}, slices.Repeat([]string{":"}, len(columns))...)
-	if second := squash(t.columns[columns[1]].Name); t.classOf(columns[1]) == classNumber && (second == "quarter" || second == "qtr" || second == "q") {
-		glue[0] = "-Q"
-	} else if t.classOf(columns[1]) == classNumber && strings.Contains(second, "week") {
-		glue[0] = "-W"
-	}
-	return glue
-}
-
-// text returns the stamp of a row, put together in buffer if it has several columns.
-func (k *clock) text(b *Block, row int, buffer *[]byte) []byte {
-	if len(k.columns) == 1 {
-		return b.Cell(row, k.columns[0])
-	}
-	text := (*buffer)[:0]
-	for i, c := range k.columns {
-		part := b.Cell(row, c)
-		if len(part) == 0 {
-			return nil
-		}
-		if i > 0 {
-			text = append(text, k.glue[i-1]...)
-		}
-		text = append(text, trimPoint(part)...)
-	}
-	*buffer = text
-	return text
-}
-
-// trimPoint undoes how pandas writes a part of a date whose column ever had a gap.
-func trimPoint(part []byte) []byte {
-	if len(part) > len("2024.0") {
-		return part
-	}
-	return bytes.TrimSuffix(part, []byte(".0"))
-}
-
-// read parses a stamp. The fault continues a message that names the cell.
-func (k *clock) read(text []byte) (s stamp.Stamp, fault string) {
-	s, ok := k.layout.Parse(text)
-	switch {
-	case !ok:
-		return s, k.layout.Explain(text)
-	case s.Frame != k.frame:
-		return s, stamp.Mismatch(s.Frame, k.frame)
-	}
-	return s, ""
-}
-
-// noteClock says which columns gave the time and how they were read.
-func (t *table) noteClock(k *clock, remark string) {
-	var names []string
-	for _, c := range k.columns {
-		names = append(names, t.columns[c].Name)
-	}
-	if t.opts.Time == "" {
-		t.file.Notef("the time is taken from %s (--time)", strings.Join(names, " and "))
-	}
-	if remark != "" {
-		t.file.Notef("in %s, %s (--date-format)", names[0], remark)
-	}
 }

@@ -29,6 +29,8 @@ var (
 	arrow    = &format{"Arrow", columnar.DetectArrow, columnar.Arrow}
 	workbook = &format{"Excel", xlsx.Detect, xlsx.Source}
 	objects  = &format{"JSON Lines", jsonl.Detect, jsonl.Source}
+
+	shallowObjects = &format{"JSON Lines", jsonl.Detect, jsonl.ShallowSource}
 )
 
 // Formats returns the formats of tables, with delimited text last, since any text may be that.
@@ -71,7 +73,7 @@ func Read(ctx context.Context, f *raw.File, opts *raw.Options, wanted ...string)
 		return nil, err
 	}
 	best, bestMatch := text, raw.NoMatch
-	for _, t := range []*format{parquet, arrow, workbook, objects, text} {
+	for _, t := range []*format{parquet, arrow, workbook, shallowObjects, text} {
 		if match := t.detect(f, head); match > bestMatch {
 			best, bestMatch = t, match
 		}

@@ -23,7 +23,10 @@ type grid struct {
 type ClashError struct {
 	// Index is the place of the later one among the sorted stamps.
 	Index int64
-	text  string
+	// MayBeFold says that they are equal, at an hour in which clocks are put back.
+	MayBeFold bool
+
+	text string
 }
 
 func (e *ClashError) Error() string { return e.text }
@@ -51,7 +54,8 @@ func (p *Placer) placeOnGrid(ctx context.Context, stamps Stamps) (*Placement, er
 				slot = g.step.Nearest(g.origin, micros)
 			}
 			if slot < g.slots {
-				return &ClashError{Index: start + int64(i), text: fmt.Sprintf("%s and %s fall in the same slot of --freq %s; without --freq both are kept",
+				mayBeFold := micros == previous && stamp.MayBeFold(micros)
+				return &ClashError{Index: start + int64(i), MayBeFold: mayBeFold, text: fmt.Sprintf("%s and %s fall in the same slot of --freq %s; without --freq both are kept",
 					stamps.Frame.Format(previous), stamps.Frame.Format(micros), p.Step)}
 			}
 			if distance := g.step.At(g.origin, slot) - micros; distance != 0 {

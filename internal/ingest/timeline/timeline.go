@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
@@ -43,8 +44,10 @@ type Placer struct {
 	series, irregular, unsorted int64
 	// repeats, shortest and longest describe the irregular series.
 	repeats, shortest, longest int64
-	unevenSteps                bool
-	moved, farthest, empty     int64
+	// likelyStep is the --freq that the last of them jitters around, or "".
+	likelyStep             string
+	unevenSteps            bool
+	moved, farthest, empty int64
 }
 
 // each passes the stamps to visit, a piece at a time.
@@ -80,7 +83,7 @@ func (p *Placer) Place(ctx context.Context, stamps Stamps) (*Placement, error) {
 	}
 	axis := cadence.Axis(offsets{stamps, cadence.First})
 	if axis.Kind == timef.AxisIrregular && axis.CalendarStep == "" && stamps.Len > 1 {
-		p.irregular++
+		p.irregular, p.likelyStep = p.irregular+1, cadence.LikelyStep()
 		p.longest = max(p.longest, cadence.Longest)
 		if p.shortest == 0 || cadence.Shortest > 0 && cadence.Shortest < p.shortest {
 			p.shortest = cadence.Shortest
@@ -181,7 +184,8 @@ func (p *Placer) Note(f *raw.File) {
 			subject = fmt.Sprintf("%s of %d with an irregular axis", cell.Count(p.irregular, "series"), p.series)
 		}
 		if p.shortest != p.longest {
-			reason = fmt.Sprintf(": steps of %s to %s (--freq puts them on a grid)", stamp.FormatLength(p.shortest), stamp.FormatLength(p.longest))
+			reason = fmt.Sprintf(": steps of %s to %s (%s puts them on a grid)", stamp.FormatLength(p.shortest), stamp.FormatLength(p.longest),
+				strings.TrimSpace("--freq "+p.likelyStep))
 		}
 		f.Notef("%s%s", subject, reason)
 	}

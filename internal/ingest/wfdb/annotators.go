@@ -31,24 +31,36 @@ var (
 // namesakes returns the other files beside f that have its name, and an extension that annotations may have.
 func (w *Format) namesakes(f *raw.File) []*raw.File {
 	folder := filepath.Dir(f.Path)
-	listing, _ := w.listings.LoadOrStore(folder, sync.OnceValue(func() map[string][]string {
-		byStem := map[string][]string{}
-		entries, _ := os.ReadDir(folder) // A folder that cannot be listed has no annotations to offer.
-		for _, entry := range entries {
-			stem := (&raw.File{Path: entry.Name()}).Stem()
-			byStem[stem] = append(byStem[stem], entry.Name())
-		}
-		return byStem
-	}))
+	listing, _ := w.listings.LoadOrStore(folder, sync.OnceValue(func() map[string][]string { return listAnnotators(folder) }))
 	var files []*raw.File
 	for _, name := range listing.(func() map[string][]string)()[f.Stem()] {
-		if ext := (&raw.File{Path: name}).Ext(); ext != "" && !neverAnnotators[ext] {
-			if file := f.Sibling(name); file != nil {
-				files = append(files, file)
-			}
+		if file := f.Sibling(name); file != nil {
+			files = append(files, file)
 		}
 	}
 	return files
+}
+
+// listAnnotators returns the sorted names in a folder that may be annotation files, by the name of their record. A folder
+// that cannot be listed has none to offer.
+func listAnnotators(folder string) map[string][]string {
+	dir, err := os.Open(folder)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	byStem := map[string][]string{}
+	for err == nil {
+		var names []string
+		names, err = dir.Readdirnames(1024)
+		for _, name := range names {
+			if file := (&raw.File{Path: name}); file.Ext() != "" && !neverAnnotators[file.Ext()] {
+				byStem[file.Stem()] = append(byStem[file.Stem()], name)
+				slices.Sort(byStem[file.Stem()])
+			}
+		}
+	}
+	return byStem
 }
 
 func (w *Format) annotationCandidates(f *raw.File, h *header) []*raw.File {

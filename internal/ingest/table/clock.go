@@ -1,0 +1,197 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
+)
+
+// clock is how the time of a row is read.
+type clock struct {
+	// columns are joined with glue in between, if there are several.
+	columns []int
+	glue    []string
+	// padded is the place in columns of one that has times such as 930 for 09:30, or 0.
+	padded int
+	// format is the --date-format that the columns' names imply, or "".
+	format string
+	// layout is nil for a column whose times are declared and need no parsing.
+	layout *stamp.Layout
+	frame  stamp.Frame
+	// hoursFirst says that times such as 12:30 are taken for hours and minutes, although nothing says so.
+	hoursFirst bool
+}
+
+// newClock settles the layout of the time in some columns, reading as far into the file as that takes.
+func (t *table) newClock(ctx context.Context, columns []int) (k *clock, remark string, err error) {
+	k = &clock{columns: columns, frame: t.columns[columns[0]].Frame}
+	if len(columns) == 1 && k.frame != 0 && (k.frame != stamp.Zoneless || t.zone == nil) {
+		return k, "", nil
+	}
+	t.planJoin(k)
+	var buffer []byte
+	err = t.settleLayout(ctx, k, &remark, func(b *Block, row int, add func([]byte)) {
+		if text := k.text(b, row, &buffer); !t.isMissing(text) {
+			add(text)
+		}
+	})
+	if k.padded > 0 {
+		remark = strings.TrimPrefix(remark+"; numbers such as 930 in "+t.columns[columns[k.padded]].Name+" are read as hours and minutes", "; ")
+	}
+	return k, remark, err
+}
+
+var (
+	finerThanMicros = regexp.MustCompile(`:\d\d[.,]\d{6}0*[1-9]|^\d{16}0{0,2}[1-9]`)
+	twoPartClock    = regexp.MustCompile(`^\d\d?:\d\d$`)
+)
+
+const minutesHint = "for minutes and seconds give --date-format %M:%S"
+
+// settleLayout sets the layout and frame of a clock from the stamps that cells gives for each row.
+func (t *table) settleLayout(ctx context.Context, k *clock, remark *string, cells func(b *Block, row int, add func([]byte))) error {
+	name := t.columns[k.columns[0]].Name
+	survey, format := stamp.Survey{Step: t.step}, cmp.Or(t.opts.DateFormat, k.format)
+	var firsts [][]byte
+	var unsettled error
+	consider := func(b *Block) error {
+		for row := range b.Rows {
+			cells(b, row, func(text []byte) {
+				if survey.Add(text); len(firsts) < bodyRows {
+					firsts = append(firsts, slices.Clone(text))
+				}
+			})
+			if row == sampleRows && survey.IsPlain() {
+				break
+			}
+		}
+		if format != "" && t.columns[k.columns[0]].Frame == 0 {
+			k.layout, unsettled = stamp.NewLayout(format, t.zone)
+		} else if k.layout, *remark, unsettled = survey.Layout(name, t.zone); survey.IsOpen() {
+			return nil
+		}
+		return errEnough
+	}
+	if consider(t.sample) == nil && !t.sample.Last {
+		survey, firsts = stamp.Survey{Step: t.step}, nil
+		if _, err := t.visit(ctx, consider); err != nil {
+			return err
+		}
+	}
+	if unsettled != nil {
+		return fmt.Errorf("column %s: %w", name, unsettled)
+	}
+	k.frame = 0
+	for _, text := range firsts {
+		if s, ok := k.layout.Parse(text); ok && k.frame == 0 {
+			k.frame = s.Frame
+		}
+	}
+	if k.hoursFirst = format == "" && len(firsts) > 0 && twoPartClock.Match(firsts[0]); k.hoursFirst {
+		t.file.Notef("in %s, times such as %s are read as hours and minutes; %s", name, firsts[0], minutesHint)
+	}
+	if slices.ContainsFunc(firsts, finerThanMicros.Match) {
+		t.file.Notef("the times in %s are cut to whole microseconds", name)
+	}
+	return nil
+}
+
+// planJoin says how the cells of several columns are put together so that they spell one stamp.
+func (t *table) planJoin(k *clock) {
+	if len(k.columns) == 1 {
+		return
+	}
+	glue := func(first ...string) { k.glue = append(first, slices.Repeat([]string{":"}, len(k.columns))...) }
+	second := ""
+	if t.classOf(k.columns[1]) == classNumber {
+		second = squash(t.columns[k.columns[1]].Name)
+	}
+	// dateColumns is how many come before the time of day.
+	dateColumns := 2
+	switch first := trimPoint(t.sample.Cell(0, k.columns[0])); {
+	case strings.Contains(t.opts.DateFormat, " "):
+		k.glue = slices.Repeat([]string{" "}, len(k.columns))
+		return
+	case len(first) > len("2024"):
+		dateColumns = 1
+		glue(" ")
+	case second == "quarter" || second == "qtr" || second == "q":
+		glue("-Q")
+	case strings.Contains(second, "week"):
+		glue("-W", "-", " ")
+	case dayOfYearNames[second] || dateParts[2][second] && len(first) == len("2024"):
+		k.format = "%Y-%j"
+		glue("-", " ")
+	default:
+		dateColumns = 3
+		glue("-", "-", " ")
+	}
+	if len(k.columns) == dateColumns+1 && t.lacksZeros(k.columns[dateColumns]) {
+		k.padded = dateColumns
+	}
+}
+
+// text returns the stamp of a row, put together in buffer if it has several columns.
+func (k *clock) text(b *Block, row int, buffer *[]byte) []byte {
+	if len(k.columns) == 1 {
+		return b.Cell(row, k.columns[0])
+	}
+	text := (*buffer)[:0]
+	for i, c := range k.columns {
+		part := b.Cell(row, c)
+		if len(part) == 0 {
+			return nil
+		}
+		if i > 0 {
+			text = append(text, k.glue[i-1]...)
+		}
+		if part = trimPoint(part); i > 0 && i == k.padded {
+			text = append(text, "0000"[min(4, len(part)):]...)
+		}
+		text = append(text, part...)
+	}
+	*buffer = text
+	return text
+}
+
+// trimPoint undoes how pandas writes a part of a date whose column ever had a gap.
+func trimPoint(part []byte) []byte {
+	if len(part) > len("2024.0") {
+		return part
+	}
+	return bytes.TrimSuffix(part, []byte(".0"))
+}
+
+// read parses a stamp. The fault continues a message that names the cell.
+func (k *clock) read(text []byte) (s stamp.Stamp, fault string) {
+	s, ok := k.layout.Parse(text)
+	switch {
+	case !ok && k.hoursFirst:
+		return s, "is no time of day; " + minutesHint
+	case !ok:
+		return s, k.layout.Explain(text)
+	case s.Frame != k.frame:
+		return s, stamp.Mismatch(s.Frame, k.frame)
+	}
+	return s, ""
+}
+
+// noteClock says which columns gave the time and how they were read.
+func (t *table) noteClock(k *clock, remark string) {
+	var names []string
+	for _, c := range k.columns {
+		names = append(names, t.columns[c].Name)
+	}
+	if t.opts.Time == "" {
+		t.file.Notef("the time is taken from %s (--time)", strings.Join(names, " and "))
+	}
+	if remark != "" {
+		t.file.Notef("in %s, %s (--date-format)", names[0], remark)
+	}
+}
