@@ -6,11 +6,10 @@ import (
 	"io"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/timeloom/timeloom"
@@ -38,7 +37,7 @@ type batchesResult struct {
 func batchesCommand(a *app) *cobra.Command {
 	var f batchesFlags
 	command := &cobra.Command{
-		Use:   "batches [DATASET]",
+		Use:   "batches [DATASET] [--recipe FILE]",
 		Short: "Run a recipe, and print shapes, counts and the rate",
 		Long: `Run a recipe over a dataset, and print the shapes of a batch, the examples, classes and drops of each split, and the rate.
 A recipe with a mix names its own datasets, and takes no DATASET.`,
@@ -100,58 +99,29 @@ func (f *batchesFlags) settle(given func(flag string) bool) error {
 	case f.run.Output != "" && b.Epochs == loader.Endless && f.run.Steps == nil:
 		return usagef("-o needs --steps when epochs have no end")
 	case given("cache"):
-		size, ok := parseByteSize(f.cache)
-		if !ok {
+		size, err := humanize.ParseBytes(f.cache)
+		if err != nil || size > math.MaxInt64 {
 			return usagef("--cache takes a size such as 500MB or 2GiB, not %q", f.cache)
 		}
-		if f.examples.CacheBytes = size; size == 0 {
+		if f.examples.CacheBytes = int64(size); size == 0 {
 			f.examples.CacheBytes = -1
 		}
 	}
 	return nil
 }
 
-var byteSizePattern = regexp.MustCompile(`^(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(i?))?b?$`)
-
-func parseByteSize(text string) (int64, bool) {
-	match := byteSizePattern.FindStringSubmatch(strings.ToLower(text))
-	if match == nil {
-		return 0, false
-	}
-	size, err := strconv.ParseFloat(match[1], 64)
-	if base := map[string]float64{"": 1000, "i": 1024}[match[3]]; match[2] != "" {
-		size *= math.Pow(base, float64(strings.Index("kmgt", match[2])+1))
-	}
-	return int64(size), err == nil && size < 1<<62
-}
-
 func (f *batchesFlags) read(ctx context.Context, a *app, args []string) (result batchesResult, err error) {
-	var recipe *timeloom.Recipe
-	if f.recipe != "" {
-		if recipe, err = timeloom.ReadRecipe(f.recipe); err != nil {
-			return result, err
-		}
+	run, err := a.openWithRecipe(ctx, args, f.recipe)
+	if err != nil {
+		return result, err
 	}
-	var examples *timeloom.Examples
-	switch {
-	case len(args) == 0 && !recipe.IsMix():
-		return result, usagef("name a DATASET, or give a --recipe with a mix")
-	case len(args) == 1 && recipe.IsMix():
-		return result, usagef("%s has a mix, which names its own datasets; leave out %s", f.recipe, args[0])
-	case len(args) == 0:
-		examples, err = timeloom.OpenMix(ctx, recipe, &f.examples, &a.where)
-	default:
-		var dataset *timeloom.Dataset
-		if dataset, err = a.open(ctx, args[0]); err == nil {
-			defer dataset.Close()
-			examples, err = dataset.Examples(ctx, recipe, &f.examples)
-		}
-	}
+	defer run.close()
+	examples, err := run.examples(ctx, &f.examples)
 	if err != nil {
 		return result, err
 	}
 	defer examples.Close()
-	if recipe.IsMix() && f.batches.Epochs == 0 && f.run.Steps == nil {
+	if run.recipe.IsMix() && f.batches.Epochs == 0 && f.run.Steps == nil {
 		f.run.Steps = new((examples.Len()-1)/int64(f.batches.BatchSize)/int64(f.batches.WorldSize) + 1)
 		a.note("a mix has no end, so this run stops after %s (--steps)", counted(*f.run.Steps, "step"))
 	}

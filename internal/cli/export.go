@@ -1,16 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"io"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/timeloom/timeloom"
 )
@@ -65,8 +59,10 @@ With --recipe in place of --table it writes a row for each example.`,
 
 func (f *exportFlags) exportTable(ctx context.Context, a *app, args []string) (int64, error) {
 	switch {
-	case len(args) == 0 || f.table == "":
-		return 0, usagef("name a DATASET, and a --table or a --recipe")
+	case len(args) == 0:
+		return 0, usagef("name a DATASET, or give a --recipe with a mix")
+	case f.table == "":
+		return 0, usagef("give a --recipe, or a --table: %s", strings.Join(timeloom.ExportTables(), ", "))
 	case f.examples.Split != "" || f.keys != nil:
 		return 0, usagef("--split and --keys go with --recipe; narrow a table with --where")
 	}
@@ -82,78 +78,16 @@ func (f *exportFlags) exportExamples(ctx context.Context, a *app, args []string)
 	if f.table != "" || f.options.Where != "" {
 		return 0, usagef("--recipe takes no --table and no --where; a recipe has its own key where")
 	}
-	recipe, err := timeloom.ReadRecipe(f.recipe)
+	run, err := a.openWithRecipe(ctx, args, f.recipe)
 	if err != nil {
 		return 0, err
 	}
-	if recipe.IsMix() != (len(args) == 0) {
-		return 0, usagef("name a DATASET, unless the recipe has a mix")
-	}
-	var examples *timeloom.Examples
-	if f.examples.Threads = a.threads; recipe.IsMix() {
-		examples, err = timeloom.OpenMix(ctx, recipe, &f.examples, &a.where)
-	} else {
-		var dataset *timeloom.Dataset
-		if dataset, err = a.open(ctx, args[0]); err != nil {
-			return 0, err
-		}
-		defer dataset.Close()
-		examples, err = dataset.Examples(ctx, recipe, &f.examples)
-	}
+	defer run.close()
+	f.examples.Threads = a.threads
+	examples, err := run.examples(ctx, &f.examples)
 	if err != nil {
 		return 0, err
 	}
 	defer examples.Close()
 	return examples.Export(ctx, f.out, f.keys...)
-}
-
-// rowOutputFlags adds the flags that say where rows go.
-func rowOutputFlags(command *cobra.Command, out *timeloom.Output, otherwise string) {
-	flags := command.Flags()
-	flags.StringVarP(&out.Path, "output", "o", "", "write to `FILE`, replacing it (default: standard output)")
-	flags.StringVar(&out.Format, "format", "", "the `FORMAT`, such as csv or pkl.zst (default: FILE's extension, or "+otherwise+")")
-	flags.BoolVar(&out.Raw, "raw", false, "in CSV, put no apostrophe before text that a spreadsheet would run as a formula")
-}
-
-func (a *app) settleOutput(out *timeloom.Output) error {
-	if out.Path == "" || out.Path == "-" {
-		out.Path, out.Writer = "", a.stdout
-		if a.json && cmp.Or(out.Format, "json") != "json" {
-			return usagef("--json and --format %s both claim standard output; give -o FILE", out.Format)
-		}
-		if a.json {
-			out.Format = "json"
-		}
-	}
-	if err := out.Validate(); err != nil {
-		return usageError{err}
-	}
-	if out.Path == "" && term.IsTerminal(int(os.Stdout.Fd())) {
-		if !slices.Contains([]string{"", "jsonl", "ndjson", "json", "csv", "tsv"}, out.Format) {
-			return usagef("%s is not text; give -o FILE, or redirect the output", out.Format)
-		}
-		out.Writer = printableWriter{a.stdout}
-	}
-	return nil
-}
-
-// printableWriter keeps a dataset's text from driving the terminal. It is given whole rows.
-type printableWriter struct{ io.Writer }
-
-func (w printableWriter) Write(p []byte) (int, error) {
-	_, err := io.WriteString(w.Writer, printable(strings.ReplaceAll(string(p), "\r\n", "\n")))
-	return len(p), err
-}
-
-func (a *app) printExported(out timeloom.Output, rows int64) error {
-	if out.Path == "" {
-		if out.Format != "json" {
-			return nil
-		}
-		_, err := fmt.Fprintln(a.stdout)
-		return err
-	}
-	return a.print(map[string]any{"output": out.Path, "rows": rows}, func(w io.Writer) {
-		fmt.Fprintf(w, "Wrote %s to %s\n", counted(rows, "row"), out.Path)
-	})
 }

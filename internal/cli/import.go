@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/timeloom/timeloom"
-	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -20,14 +19,17 @@ func importCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import FILES... -o DIR",
 		Short: "Make a dataset from raw files",
-		Long: `Import makes a TimeF dataset from files, folders, patterns, .gz, .zst, .bz2, .zip and .tar.gz, and prints what it understood.
+		Long: `Import makes a TimeF dataset from files, folders, patterns, and .zip or .tar archives, compressed or not.
+It prints what it understood, with a note and a flag for all that it inferred.
 
 The format is detected:
   recordings  WFDB, EDF, EDF+, BDF, WAV
-  tables      CSV and other delimited text, .xlsx, Parquet, Arrow, JSON Lines as GluonTS writes them
-  archives    .ts, .tsf, UCR .tsv
+  tables      CSV and other delimited text, .xlsx, Parquet, Arrow, JSON, JSON Lines
+  benchmarks  .ts, .tsf, UCR .tsv, GluonTS
   arrays      .npy, .npz`,
 		Example: `  timeloom import sensors.csv --time date --freq 1min -o sensors
+  timeloom import sales.xlsx --series store,item --date-format dmy --missing=-999 --dry-run
+  timeloom import beats.csv --layout rows --label column_188 --freq 125Hz -o beats
   timeloom import ecgs --fields '(?P<id>\d+)' --join labels.csv --on id --label diagnosis -o ecg
   timeloom import night.edf --events stage=hypnogram.edf -o sleep`,
 		Args: cobra.MinimumNArgs(1),
@@ -65,9 +67,9 @@ The format is detected:
 
 func readingFlags(command *cobra.Command, options *timeloom.ImportOptions) {
 	flags := command.Flags()
-	flags.StringVar(&options.Time, "time", "", "the `COLUMN` of time stamps")
+	flags.StringVar(&options.Time, "time", "", "the `COLUMN` of time stamps; several, as in date,clock; or none (default: detected)")
 	flags.StringVar(&options.Freq, "freq", "", "the `STEP`, such as 1min or 64Hz; stamps move to the nearest slot, and empty slots are missing")
-	flags.StringVar(&options.Series, "series", "", "the `COLUMN` that names the series in a long table")
+	flags.StringVar(&options.Series, "series", "", "the `COLUMN` that names the series in a long table, or several, as in store,item")
 	stampFlags(command, &options.DateFormat, &options.Timezone)
 
 	pairingFlags(command, &options.Fields, &options.Join, &options.Events, &options.Tasks, &options.On, &options.List, &options.Label)
@@ -84,32 +86,6 @@ func readingFlags(command *cobra.Command, options *timeloom.ImportOptions) {
 	flags.BoolVar(&options.SkipBadRows, "skip-bad-rows", false, "go on past rows that cannot be read")
 	flags.BoolVar(&options.KeepPartial, "keep-partial", false, "keep the whole frames of a file that is shorter than its header says")
 	flags.BoolVar(&options.RoundIntegers, "round-integers", false, "store integers that no TimeF dtype holds as the nearest float64")
-}
-
-// pairingFlags, stampFlags and cellFlags are shared by import and edit.
-func pairingFlags(command *cobra.Command, fields *string, join, events, tasks *[]string, on *string, list *[]string, label *string) {
-	flags := command.Flags()
-	flags.StringVar(fields, "fields", "", "a `REGEX` whose named groups, found in the file's name, become fields")
-	flags.StringArrayVar(join, "join", nil, "a `TABLE` whose columns become fields")
-	flags.StringArrayVar(events, "events", nil, "events from EDF+, WFDB annotations or tables, as `NAME=FILES`")
-	flags.StringArrayVar(tasks, "tasks", nil, "a `TABLE` of prompts and answers")
-	flags.StringVar(on, "on", "", "the `FIELD` that pairs records with --join, --events and --tasks; or FIELD=COLUMN")
-	flags.StringArrayVar(list, "list", nil, "a `FIELD` whose list or dictionary becomes its items or keys")
-	flags.StringVar(label, "label", "", "a `FIELD` that also gives each record a task")
-}
-
-func stampFlags(command *cobra.Command, dateFormat, timezone *string) {
-	flags := command.Flags()
-	flags.StringVar(dateFormat, "date-format", "", "the `LAYOUT` of stamps: "+stamp.FormatHelp)
-	flags.StringVar(timezone, "timezone", "", "the `ZONE` of times that have none, such as Europe/Berlin")
-}
-
-func cellFlags(command *cobra.Command, decimal, encoding *string, missing, text *[]string) {
-	flags := command.Flags()
-	choiceFlag(command, decimal, "decimal", "the decimal mark (default: detected)", ".", ",")
-	flags.StringVar(encoding, "encoding", "", "the `NAME` of the text's encoding (default: detected)")
-	flags.StringArrayVar(missing, "missing", nil, "another `SPELLING` of a missing value, such as -999")
-	flags.StringArrayVar(text, "text", nil, "a `COLUMN` or field that holds text, whatever it looks like")
 }
 
 // checkCardFlags finds mistakes in the flags that describe a dataset, and returns the version, or zero for none.
@@ -129,8 +105,8 @@ func (a *app) printImport(dir string, result *timeloom.ImportSummary) error {
 		*timeloom.ImportSummary
 		Written *written `json:"written,omitempty"`
 	}{ImportSummary: result}
-	if m := result.Manifest; m != nil {
-		output.Written = &written{dir, m.Card.Ref().String(), m.Format, m.Backend, m.Counts, m.Files.Bytes()}
+	if result.Manifest != nil {
+		output.Written = writtenOf(dir, result.Manifest)
 	}
 	if err := a.print(output, func(w io.Writer) { fmt.Fprintln(w, result) }); err != nil || a.json {
 		return err

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+
+	"github.com/dustin/go-humanize"
 )
 
 // print writes a result to standard output: as JSON with --json, and otherwise through text, whose tabs align columns.
@@ -46,13 +48,7 @@ func printable(text string) string {
 }
 
 // grouped writes a number with commas, as in 17,420.
-func grouped[N int | int64](n N) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}
+func grouped[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
 // counted writes a number with its noun, as in "1 record" and "2,000 records".
 func counted[N int | int64](n N, noun string) string {

@@ -41,11 +41,6 @@ var commands []func(*app) *cobra.Command
 
 func register(command func(*app) *cobra.Command) { commands = append(commands, command) }
 
-// usageError is a mistake in the command line that only the command itself can find.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
 // Main runs the command line and returns the exit status.
 func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -55,6 +50,7 @@ func Main(args []string) int {
 	a := &app{stdin: os.Stdin, terminal: newTerminal(os.Stderr)}
 	a.stdout, a.stderr = a.terminal.before(os.Stdout), a.terminal.before(os.Stderr)
 	root, started := a.rootCommand()
+	addBuiltins(root)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(progress.With(ctx, a.terminal))
 	a.terminal.clear()
@@ -86,6 +82,7 @@ Exit status: 0 done, 1 the input or the dataset is at fault, 2 wrong usage, 130 
   timeloom batches sensors --recipe recipe.yaml --split train --batch-size 32`,
 		Version: version.String(), SilenceErrors: true, SilenceUsage: true,
 	}
+	root.SetFlagErrorFunc(suggestFlag)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -107,12 +104,9 @@ Exit status: 0 done, 1 the input or the dataset is at fault, 2 wrong usage, 130 
 			}
 			return run(command, args)
 		}
+		explainArguments(command)
 		root.AddCommand(command)
 	}
+	groupCommands(root)
 	return root, started
-}
-
-// open opens a DATASET argument as the global flags say.
-func (a *app) open(ctx context.Context, dataset string) (*timeloom.Dataset, error) {
-	return timeloom.Open(ctx, dataset, &a.where)
 }

@@ -3,8 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,35 +10,6 @@ import (
 	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/timef"
 )
-
-// choice is a flag that takes one of a few words, so that any other is wrong usage.
-type choice[T ~string] struct {
-	value   *T
-	allowed []string
-}
-
-func (c choice[T]) String() string { return string(*c.value) }
-func (c choice[T]) Type() string   { return strings.Join(c.allowed, "|") }
-
-func (c choice[T]) Set(text string) error {
-	if !slices.Contains(c.allowed, text) {
-		return fmt.Errorf("use one of %s", strings.Join(c.allowed, ", "))
-	}
-	*c.value = T(text)
-	return nil
-}
-
-func choiceFlag[T ~string](command *cobra.Command, value *T, name, usage string, allowed ...string) {
-	command.Flags().Var(choice[T]{value, allowed}, name, usage)
-	// The flag was added just above, so neither this nor outputFlag's call can fail.
-	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
-}
-
-// outputFlag adds a required -o DIR.
-func outputFlag(command *cobra.Command, dir *string, usage string) {
-	command.Flags().StringVarP(dir, "output", "o", "", usage)
-	_ = command.MarkFlagRequired("output")
-}
 
 // storageFlags adds the flags of every command that writes a release. The caller sets Threads.
 func storageFlags(command *cobra.Command, options *timeloom.StorageOptions, defaultFormat string) {
@@ -62,8 +31,12 @@ type written struct {
 	Bytes    int64         `json:"bytes"`
 }
 
+func writtenOf(dir string, m *timef.Manifest) *written {
+	return &written{dir, m.Card.Ref().String(), m.Format, m.Backend, m.Counts, m.Files.Bytes()}
+}
+
 func (a *app) printWritten(dir string, manifest *timef.Manifest) error {
-	result := written{dir, manifest.Card.Ref().String(), manifest.Format, manifest.Backend, manifest.Counts, manifest.Files.Bytes()}
+	result := writtenOf(dir, manifest)
 	a.noteFormat(manifest.Format)
 	return a.print(result, func(w io.Writer) {
 		fmt.Fprintf(w, "wrote %s to %s: %s, %s, %s, %s (format %s, %s)\n", result.Release, dir, counted(result.Counts.Records, "record"),

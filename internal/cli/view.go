@@ -26,7 +26,7 @@ type viewFlags struct {
 func viewCommand(a *app) *cobra.Command {
 	var f viewFlags
 	command := &cobra.Command{
-		Use:   "view [DATASET]",
+		Use:   "view [DATASET] [--recipe FILE]",
 		Short: "See a dataset's records, and a recipe's examples, in a browser",
 		Long: `View prints the address of a page that draws a dataset's records, and with a recipe its examples. It serves
 the page until Ctrl-C, on this machine only, and changes nothing. A recipe with a mix takes no DATASET.`,
@@ -40,42 +40,26 @@ the page until Ctrl-C, on this machine only, and changes nothing. A recipe with 
 	return command
 }
 
-func (f *viewFlags) run(ctx context.Context, a *app, args []string) (err error) {
-	var recipe *timeloom.Recipe
-	if f.recipe != "" {
-		if recipe, err = timeloom.ReadRecipe(f.recipe); err != nil {
-			return err
-		}
-	}
-	switch {
-	case f.port < 0 || f.port > math.MaxUint16:
+func (f *viewFlags) run(ctx context.Context, a *app, args []string) error {
+	if f.port < 0 || f.port > math.MaxUint16 {
 		return usagef("--port must be from 1 to %d, not %d", math.MaxUint16, f.port)
-	case len(args) == 0 && !recipe.IsMix():
-		return usagef("name a DATASET, or give a --recipe with a mix")
-	case len(args) == 1 && recipe.IsMix():
-		return usagef("%s has a mix, which names its own datasets; leave out %s", f.recipe, args[0])
 	}
+	run, err := a.openWithRecipe(ctx, args, f.recipe)
+	if err != nil {
+		return err
+	}
+	defer run.close()
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(f.port)))
 	if err != nil {
 		return fmt.Errorf("%w; choose another --port, or leave it out to get a free one", err)
 	}
 	defer listener.Close()
 
-	var dataset *timeloom.Dataset
 	var examples *timeloom.Examples
-	options := &timeloom.ExamplesOptions{Threads: a.threads}
-	if recipe.IsMix() {
-		examples, err = timeloom.OpenMix(ctx, recipe, options, &a.where)
-	} else if dataset, err = a.open(ctx, args[0]); err == nil {
-		defer dataset.Close()
-		if recipe != nil {
-			examples, err = dataset.Examples(ctx, recipe, options)
+	if run.recipe != nil {
+		if examples, err = run.examples(ctx, &timeloom.ExamplesOptions{Threads: a.threads}); err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return err
-	}
-	if examples != nil {
 		defer examples.Close()
 	}
 	url := "http://" + listener.Addr().String() + "/"
@@ -83,7 +67,7 @@ func (f *viewFlags) run(ctx context.Context, a *app, args []string) (err error) 
 		return err
 	}
 	a.note("open this address in a browser; Ctrl-C stops the server")
-	return serve(ctx, listener, web.New(dataset, examples, f.recipe))
+	return serve(ctx, listener, web.New(run.dataset, examples, f.recipe))
 }
 
 // serve returns once ctx is cancelled and the requests, which are cancelled with it, have ended.

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -76,10 +77,7 @@ func Quote(text []byte) string {
 
 // Count writes a number for a message, with its noun in the plural if need be: "1,200 rows".
 func Count[N int | int64](n N, noun string) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
+	digits := humanize.Comma(int64(n))
 	if n == 1 || noun[len(noun)-1] == 's' {
 		return digits + " " + noun
 	}
