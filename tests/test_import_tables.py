@@ -3,6 +3,7 @@
 import datetime as dt
 import decimal
 import json
+import tarfile
 from collections import namedtuple
 
 import numpy as np
@@ -323,3 +324,27 @@ def test_a_file_cut_short_is_refused(cli, tmp_path, name):
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-100])
     assert "cut short" in cli("import", tmp_path / name, "-o", tmp_path / "out", status=1).stderr
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("ending", "codec"), [("tar.bz2", "bz2"), ("tar.zst", "zstd"), ("tgz", "gzip")])
+def test_a_compressed_tar_reads_like_its_folder(load, tmp_path, ending, codec):
+    folder = tmp_path / "Messungen März"
+    folder.mkdir()
+    for n, name in enumerate(["b 2.csv", "患者.csv", "a.CSV"]):
+        (folder / name).write_text(f"time;v\n13.03.2024 10:00;{n},5\n13.03.2024 10:10;7\n")
+    (folder / "README.txt").write_text("Measured by us.\n")
+    archive = tmp_path / f"data.{ending}"
+    with pa.CompressedOutputStream(str(archive), codec) as packed, tarfile.open(fileobj=packed, mode="w|") as tar:
+        tar.add(folder, folder.name)
+    records = load(archive)
+    assert [(fields["file"], channels["v"].values) for fields, channels in records] == [
+        ("a.CSV", [2.5, 7]),
+        ("b 2.csv", [0.5, 7]),
+        ("患者.csv", [1.5, 7]),
+    ]
+
+
+@pytest.mark.parametrize("names", [["1.1", "1.10"], ["7", "NA"]])
+def test_names_of_series_stay_text_where_numbers_would_lose_them(load, tmp_path, names):
+    (tmp_path / "long.csv").write_text("id,v\n" + "".join(f"{name},1\n" for name in names))
+    assert [fields["id"] for fields, _ in load(tmp_path / "long.csv", "--series", "id")] == names
