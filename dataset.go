@@ -25,10 +25,7 @@ type OpenOptions struct {
 }
 
 // Dataset is an open release. It is safe for concurrent use.
-type Dataset struct {
-	reader  *release.Reader
-	options OpenOptions
-}
+type Dataset struct{ reader *release.Reader }
 
 // Open opens a release's directory, a URL of one, or org/name[@version] in a registry. It reads only the manifest.
 func Open(ctx context.Context, dataset string, opts *OpenOptions) (*Dataset, error) {
@@ -44,7 +41,7 @@ func Open(ctx context.Context, dataset string, opts *OpenOptions) (*Dataset, err
 	if err != nil {
 		return nil, err
 	}
-	return &Dataset{reader: reader, options: options}, nil
+	return &Dataset{reader}, nil
 }
 
 // Location returns the path or URL of the exact release, without credentials.
@@ -55,30 +52,3 @@ func (d *Dataset) Manifest() *timef.Manifest { return d.reader.Manifest() }
 
 // Close drops open files and caches. The dataset and its objects stay usable, and open again what they need.
 func (d *Dataset) Close() error { return d.reader.Close() }
-
-// VerifyOptions tune [Dataset.Verify].
-type VerifyOptions struct {
-	// Quick checks sizes and structure only.
-	Quick   bool `json:"quick,omitempty"`
-	Threads int  `json:"threads,omitempty"`
-}
-
-// Verification says what [Dataset.Verify] covered.
-type Verification struct {
-	Files int64 `json:"files"`
-	Bytes int64 `json:"bytes"`
-	// Values counts the timesteps that were decoded.
-	Values int64 `json:"values"`
-	// Notes tell of what is allowed but may not be meant.
-	Notes []string `json:"notes"`
-}
-
-// Verify checks the size and checksum of every own and pinned file, audits the control tables, and decodes every value.
-func (d *Dataset) Verify(ctx context.Context, opts *VerifyOptions) (*Verification, error) {
-	options := orDefault(opts)
-	verified, err := d.reader.Verify(ctx, options.Quick, options.Threads)
-	if err != nil {
-		return nil, err
-	}
-	return &Verification{verified.Files, verified.Bytes, verified.Values, append([]string{}, verified.Notes...)}, nil
-}

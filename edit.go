@@ -68,6 +68,9 @@ func (o *EditOptions) Validate() error {
 // stay in the base, which becomes a payload source. Otherwise the new version stands alone.
 func (d *Dataset) StartEdit(ctx context.Context, dir string, opts *EditOptions) (*Writer, error) {
 	options := orDefault(opts)
+	if err := options.checkReplaced(dir, slices.Concat(options.Join, options.Tasks), options.Events); err != nil {
+		return nil, err
+	}
 	edit := release.EditOptions{Writer: options.writerOptions(dir), Remove: slices.Clone(options.Remove), Cascade: options.Cascade}
 	edit.Writer.Card = timef.Card{DatasetID: options.DatasetID, Version: options.Version}
 	if options.RemoveWhere != "" {

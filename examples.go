@@ -24,10 +24,8 @@ type ExamplesOptions struct {
 }
 
 func (o *ExamplesOptions) settled() feed.Options {
-	if o == nil {
-		return feed.Options{}
-	}
-	return feed.Options(*o)
+	options := orDefault(o)
+	return feed.Options{Split: options.Split, Threads: options.Threads, CacheBytes: options.CacheBytes}
 }
 
 // Examples are what a recipe makes of a dataset, or of a mix of datasets. They are safe for concurrent use.
@@ -56,10 +54,7 @@ func wrapExamples(source *feed.Examples, err error) (*Examples, error) {
 // Mix interleaves examples by weight. Nil weights are equal. Each part restarts and reshuffles alone, so batches are
 // endless unless a number of epochs is given. The key "dataset" says which part an example comes from.
 func Mix(parts []*Examples, weights []float64) (*Examples, error) {
-	sources := make([]*feed.Examples, len(parts))
-	for i, part := range parts {
-		sources[i] = part.source
-	}
+	sources := each(parts, func(part *Examples) *feed.Examples { return part.source })
 	return wrapExamples(feed.Mix(sources, weights))
 }
 
@@ -70,9 +65,9 @@ func OpenMix(ctx context.Context, r *Recipe, opts *ExamplesOptions, open *OpenOp
 	if keys.Mix == nil {
 		return nil, keys.Errorf("", "has no mix, so it needs a dataset")
 	}
-	mix, each := &Examples{}, opts.settled()
-	if each.CacheBytes > 0 {
-		each.CacheBytes = max(each.CacheBytes/int64(len(keys.Mix)), 1)
+	mix, options := &Examples{}, opts.settled()
+	if options.CacheBytes > 0 {
+		options.CacheBytes = max(options.CacheBytes/int64(len(keys.Mix)), 1)
 	}
 	defer func() {
 		if err != nil {
@@ -86,7 +81,7 @@ func OpenMix(ctx context.Context, r *Recipe, opts *ExamplesOptions, open *OpenOp
 			return nil, part.Recipe.Errorf("dataset", "%w", err)
 		}
 		mix.opened, weights[i] = append(mix.opened, dataset), part.Weight
-		if sources[i], err = feed.New(ctx, dataset.reader, part.Recipe, each); err != nil {
+		if sources[i], err = feed.New(ctx, dataset.reader, part.Recipe, options); err != nil {
 			return nil, fmt.Errorf("%w (in the mix's part %s)", err, part.Dataset)
 		}
 	}
@@ -122,7 +117,8 @@ func (e *Examples) Get(ctx context.Context, i int64) (map[string]any, error) {
 	return keys, err
 }
 
-// Source returns the examples for a loader of one's own, which then also does the packing and padding of batches.
+// Source returns the examples for a loader of one's own, in which the recipe's order and packing do not apply.
+// It is a [loader.BatchSource].
 func (e *Examples) Source() loader.Source { return e.source }
 
 // Classes returns the class that each index of a label stands for: a string, bool, int64 or float64. It is nil if

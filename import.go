@@ -3,12 +3,10 @@ package timeloom
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/release"
-	"github.com/timeloom/timeloom/internal/target"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -130,20 +128,5 @@ func Import(ctx context.Context, files []string, dir string, opts *ImportOptions
 func (o *ImportOptions) writerFor(dir string, files []string) (release.WriterOptions, error) {
 	settings := o.writerOptions(dir)
 	settings.Card, settings.Infer = o.Card, true
-	return settings, o.checkReplaced(dir, files)
-}
-
-// checkReplaced keeps Force from deleting the files that are being imported.
-func (o *ImportOptions) checkReplaced(dir string, files []string) error {
-	if !o.Force {
-		return nil
-	}
-	inputs := slices.Concat(files, o.Join, o.Tasks)
-	for _, events := range o.Events {
-		inputs = append(inputs, events[strings.Index(events, "=")+1:])
-	}
-	if err := target.CheckInputs(dir, inputs); err != nil {
-		return timef.Errorf(timef.ErrExists, "%w", err)
-	}
-	return nil
+	return settings, o.checkReplaced(dir, slices.Concat(files, o.Join, o.Tasks), o.Events)
 }

@@ -19,12 +19,16 @@ type Provenance struct {
 	ParkedDependencies int64 `json:"parked_dependencies"`
 	// DroppedCrossing says that those were left out instead.
 	DroppedCrossing bool `json:"dropped_crossing"`
-
-	text string
 }
 
 // String sums up the provenance in a line.
-func (p Provenance) String() string { return p.text }
+func (p Provenance) String() string {
+	return (&volume.Provenance{
+		Role: p.Role, Name: p.Name, Content: p.Content,
+		Works:       each(p.Works, func(work Work) volume.Work { return volume.Work{Name: work.Name} }),
+		ParkedTasks: p.ParkedTasks, ParkedDependencies: p.ParkedDependencies, DroppedCrossing: p.DroppedCrossing,
+	}).String()
+}
 
 // Work is a dataset that volumes were cut from.
 type Work struct {
@@ -41,7 +45,7 @@ func provenance(p *volume.Provenance) Provenance {
 		}
 	}
 	return Provenance{
-		Role: p.Role, Name: p.Name, Content: p.Content, Works: works, text: p.String(),
+		Role: p.Role, Name: p.Name, Content: p.Content, Works: works,
 		ParkedTasks: p.ParkedTasks, ParkedDependencies: p.ParkedDependencies, DroppedCrossing: p.DroppedCrossing,
 	}
 }

@@ -1,6 +1,7 @@
 package timeloom
 
-// The types of this package are its own, and never aliases, so that no change to an internal one can change the API.
+// Options and results are translated to and from those of internal packages. They are never aliases, so that no change
+// there can change the API.
 
 func orDefault[T any](opts *T) (options T) {
 	if opts != nil {

@@ -2,8 +2,11 @@ package timeloom
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/internal/target"
 	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -17,15 +20,28 @@ type StorageOptions struct {
 	// Compression trades size for speed; docs/values.md lists the choices.
 	Compression string `json:"compression,omitempty"`
 	// Force replaces a dataset at the target, once the new one is whole.
-	Force   bool `json:"force,omitempty"`
-	Threads int  `json:"threads,omitempty"`
+	Force bool `json:"force,omitempty"`
+	// Threads bounds the workers. The default is one for each core.
+	Threads int `json:"threads,omitempty"`
 }
 
-func (o StorageOptions) writerOptions(target string) release.WriterOptions {
+func (o StorageOptions) writerOptions(dir string) release.WriterOptions {
 	return release.WriterOptions{
-		Target: target, Force: o.Force, Format: o.Format,
+		Target: dir, Force: o.Force, Format: o.Format,
 		Values: values.WriterOptions{Backend: o.Values, Compression: o.Compression, Threads: o.Threads},
 	}
+}
+
+// checkReplaced keeps Force from deleting the files that are being read. Events are NAME=FILES.
+func (o StorageOptions) checkReplaced(dir string, files, events []string) error {
+	if !o.Force {
+		return nil
+	}
+	paths := each(events, func(named string) string { return named[strings.Index(named, "=")+1:] })
+	if err := target.CheckInputs(dir, slices.Concat(files, paths)); err != nil {
+		return timef.Errorf(timef.ErrExists, "%w", err)
+	}
+	return nil
 }
 
 // CreateOptions tune [Create].

@@ -146,7 +146,7 @@ func (d *avroDecoder) binary(t *avroType, size int64) any {
 }
 
 func (d *avroDecoder) container(t *avroType, depth int) any {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		d.fail(errTooDeep)
 	}
 	if d.err != nil {

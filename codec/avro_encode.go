@@ -108,7 +108,7 @@ func (t *avroType) tryEncode(out []byte, value any, depth int) (_ []byte, fits b
 		i := slices.Index(t.node.Symbols, s)
 		return binary.AppendVarint(out, int64(i)), ok && i >= 0, nil
 	}
-	if depth >= MaxDepth {
+	if depth >= maxDepth {
 		return nil, false, errTooDeep
 	}
 	if items, ok := value.([]any); ok && t.kind == avroArray {

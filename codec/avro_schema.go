@@ -57,7 +57,7 @@ type avroShape struct {
 }
 
 func shapeOf(example any, depth int) (*avroShape, error) {
-	if depth >= MaxDepth {
+	if depth >= maxDepth {
 		return nil, errTooDeep
 	}
 	example, err := portable(example)

@@ -2,7 +2,8 @@
 // or without compression. What it writes, Python's json, orjson, pickle, csv, fastavro and PyArrow read, and the
 // other way round.
 //
-// A codec is a struct of options whose zero value is ready to use, and is safe for any number of goroutines.
+// A codec is a struct of options, and is safe for any number of goroutines. The zero value of each format is ready to
+// use. Where an option MaxBytes is zero, input may expand to 512 MiB in memory. Values may be nested 1,000 deep.
 //
 // # Values
 //
@@ -10,8 +11,8 @@
 // string, []byte, []any and [Object]. Formats that have them also give [Map], [Tuple], [Set], [FrozenSet],
 // [ByteArray], time.Time, [LocalTime], [Date], [TimeOfDay], time.Duration, [Decimal] and *tensor.Tensor.
 //
-// Encoding takes those, and Go's other numbers, slices, maps (in key order), pointers and structs (by their json
-// tags). A value that a format cannot hold is an error: no key is dropped and no number is cut.
+// Encoding takes those, and Go's other numbers, slices, maps (in key order), pointers and structs (named by their
+// json tags). A value that a format cannot hold is an error: no key is dropped and no number is cut.
 package codec
 
 import (
@@ -48,20 +49,20 @@ var (
 )
 
 const (
-	// MaxDepth is how many lists and mappings may be nested in one another.
-	MaxDepth = 1000
-	// DefaultMaxBytes is the most that input may expand to in memory, where a MaxBytes option is zero.
-	DefaultMaxBytes = 512 << 20
+	// maxDepth is how many lists and mappings may be nested in one another.
+	maxDepth = 1000
+	// defaultMaxBytes is the most that input may expand to in memory, where a MaxBytes option is zero.
+	defaultMaxBytes = 512 << 20
 )
 
 // flushBytes is how much output a streaming writer gathers before it writes.
 const flushBytes = 64 << 10
 
-var errTooDeep = fmt.Errorf("%w: values are nested more than %d deep", ErrLimit, MaxDepth)
+var errTooDeep = fmt.Errorf("%w: values are nested more than %d deep", ErrLimit, maxDepth)
 
 func byteLimit(option int64) int64 {
 	if option <= 0 {
-		return DefaultMaxBytes
+		return defaultMaxBytes
 	}
 	return option
 }

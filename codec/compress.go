@@ -21,7 +21,7 @@ type Compressor interface {
 	name() string
 }
 
-// Compressed is any codec inside a compression format.
+// Compressed is any codec inside a compression format. It needs both.
 type Compressed struct {
 	Codec      Codec
 	Compressor Compressor
@@ -83,11 +83,13 @@ func Compress(c Compressor, data []byte) ([]byte, error) {
 	})
 }
 
-// Decompress is the inverse of [Compress]. It refuses to give more than maxBytes, or [DefaultMaxBytes] if that is 0.
+// Decompress is the inverse of [Compress]. It refuses to give more than maxBytes, or 512 MiB if that is 0.
 func Decompress(c Compressor, data []byte, maxBytes int64) ([]byte, error) {
 	limit := byteLimit(maxBytes)
 	if z, ok := c.(Zstd); ok {
-		return z.decompress(data, limit)
+		if plain, done, err := z.decompressSized(data, limit); done {
+			return plain, err
+		}
 	}
 	plain, err := decompressing(c, bytes.NewReader(data), limit)
 	if err != nil {

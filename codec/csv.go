@@ -53,6 +53,7 @@ type CSV struct {
 // Quoting says which cells of a CSV file are quoted.
 type Quoting int
 
+// The ways of quoting, as in Python's csv module.
 const (
 	// QuoteMinimal quotes cells that hold the delimiter, a quote or a line break.
 	QuoteMinimal Quoting = iota

@@ -95,6 +95,13 @@ func TestWriting(t *testing.T) {
 		Hidden string `json:"-"`
 		Next   *row
 	}
+	type Secret struct{ Token string }
+	type Place struct{ Site string }
+	type tagged struct {
+		Secret `json:"-"`
+		Place  `json:"place"`
+		inner
+	}
 	masked := tensor.New([]int16{1, 2, 3, 4}, 2, 2).WithValidity([]bool{false, true})
 	for _, c := range []struct {
 		codec Codec
@@ -104,6 +111,7 @@ func TestWriting(t *testing.T) {
 		{JSON{}, row{inner{3}, "a", "b", nil}, `{"Count": 3, "name": "a", "Next": null}`},
 		{JSON{}, map[string]any{"b": []float32{0.5}, "a": map[int]bool{10: true, 9: false}}, `{"a": {"9": false, "10": true}, "b": [0.5]}`},
 		{JSON{}, []any{float32(0.1), tensor.New([]float32{0.1, 2}, 2, 1), tensor.Scalar(true)}, `[0.1, [[0.1], [2.0]], true]`},
+		{JSON{}, tagged{Secret{"t"}, Place{"roof"}, inner{3}}, `{"place": {"Site": "roof"}, "Count": 3}`},
 		{JSON{}, masked, `[null, [3, 4]]`},
 		{JSON{Compact: true}, []any{noon, LocalTime{noon.Truncate(time.Second)}, Date{noon}, Decimal{big.NewInt(-5), 2}},
 			`["2026-01-02T12:04:05.001000+00:00","2026-01-02T12:04:05","2026-01-02",-0.05]`},

@@ -98,7 +98,7 @@ func (d *jsonDecoder) word(word string, allowed bool) error {
 
 // open steps into a container, and out again if it is empty.
 func (d *jsonDecoder) open(closer byte, depth int) (more bool, err error) {
-	if depth >= MaxDepth {
+	if depth >= maxDepth {
 		return false, fmt.Errorf("%s: %w", d.place(), errTooDeep)
 	}
 	d.at++

@@ -175,7 +175,7 @@ func (e *jsonEncoder) checkDepth(depth int) error {
 	if e.style.Compact && depth >= compactDepth {
 		return fmt.Errorf("%w: compact JSON is written at most %d deep", ErrLimit, compactDepth)
 	}
-	if depth >= MaxDepth {
+	if depth >= maxDepth {
 		return errTooDeep
 	}
 	return nil

@@ -59,8 +59,8 @@ func avroWithBlock(t testing.TB, c Avro, count int64, block []byte) []byte {
 
 func TestDepthLimit(t *testing.T) {
 	for _, c := range []Codec{JSON{}, Pickle{}} {
-		data := must(c.Marshal(nestedLists(MaxDepth)))(t)
-		checkText(t, show(t, must(c.Unmarshal(data))(t)), show(t, nestedLists(MaxDepth)))
+		data := must(c.Marshal(nestedLists(maxDepth)))(t)
+		checkText(t, show(t, must(c.Unmarshal(data))(t)), show(t, nestedLists(maxDepth)))
 	}
 	must(JSON{Compact: true}.Marshal(nestedLists(254)))(t)
 	_, err := JSON{Compact: true}.Marshal(nestedLists(255))
@@ -77,11 +77,11 @@ func TestDepthLimit(t *testing.T) {
 		c    Codec
 		data string
 	}{
-		{JSON{}, strings.Repeat("[", MaxDepth+1) + strings.Repeat("]", MaxDepth+1)},
+		{JSON{}, strings.Repeat("[", maxDepth+1) + strings.Repeat("]", maxDepth+1)},
 		{JSONLines{}, strings.Repeat(`{"a":`, n)},
 		{Pickle{}, "N" + strings.Repeat("\x85", n) + "."},
 		{Pickle{}, strings.Repeat("](", n)},
-		{Pickle{}, strings.Repeat("]", MaxDepth+1) + strings.Repeat("a", MaxDepth) + "."},
+		{Pickle{}, strings.Repeat("]", maxDepth+1) + strings.Repeat("a", maxDepth) + "."},
 		{Avro{}, string(avroWithBlock(t, Avro{Schema: linkedList}, 1, bytes.Repeat([]byte{2}, n)))},
 	} {
 		_, err := input.c.Unmarshal([]byte(input.data))

@@ -143,7 +143,7 @@ func (u *unpickler) step(op byte) {
 			u.fail(errPickleCutShort)
 		}
 	case opMark:
-		if u.marks = append(u.marks, len(u.stack)); len(u.marks) > MaxDepth+8 { // an array's parts take a few more
+		if u.marks = append(u.marks, len(u.stack)); len(u.marks) > maxDepth+8 { // an array's parts take a few more
 			u.fail(errTooDeep)
 		}
 	case opPop:
@@ -373,7 +373,7 @@ func (u *unpickler) absorb(container *pickled, items []pickled) {
 			u.fail(tooLarge("its shared values expand to", u.limit))
 		}
 	}
-	if container.depth > MaxDepth {
+	if container.depth > maxDepth {
 		u.fail(errTooDeep)
 	}
 }

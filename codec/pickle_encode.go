@@ -125,7 +125,7 @@ func (e *pickler) uncommon(value any, depth int) error {
 
 // checkHashable refuses what Python would refuse as a key or in a set.
 func checkHashable(value any, depth int) error {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return errTooDeep
 	}
 	value, err := canonical(value)
@@ -144,7 +144,7 @@ func checkHashable(value any, depth int) error {
 
 // fill adds n items to the empty container just written.
 func (e *pickler) fill(n int, addOne, addMany byte, depth int, item func(i int) error) error {
-	if depth >= MaxDepth {
+	if depth >= maxDepth {
 		return errTooDeep
 	}
 	e.memoize()
@@ -189,7 +189,7 @@ func (e *pickler) stream(rows Rows) error {
 }
 
 func (e *pickler) each(items []any, depth int) error {
-	if depth >= MaxDepth {
+	if depth >= maxDepth {
 		return errTooDeep
 	}
 	for _, item := range items {

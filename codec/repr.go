@@ -40,7 +40,7 @@ func appendTimedelta(out []byte, d time.Duration) []byte {
 // appendRepr writes a value as Python's repr does, except that a time is its text in quotes, a decimal its digits
 // and an array a list, all of which ast.literal_eval reads.
 func appendRepr(out []byte, value any, depth int) ([]byte, error) {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return nil, errTooDeep
 	}
 	value, err := canonical(value)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"sync"
 
@@ -124,29 +123,23 @@ func (r zstdReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// decompress refuses a stated size at once, and decodes a frame that has one straight into place.
-func (z Zstd) decompress(data []byte, limit int64) ([]byte, error) {
+// decompressSized refuses a stated size at once, and decodes a frame that has one straight into place. It is not done
+// if there is no size, or more frames, or damage: streaming reads the first two and explains the last.
+func (Zstd) decompressSized(data []byte, limit int64) (plain []byte, done bool, err error) {
 	var header zstd.Header
-	if header.Decode(data) == nil && header.HasFCS {
-		if header.FrameContentSize > uint64(limit) {
-			return nil, tooLarge("the zstd frame holds", limit)
-		}
-		decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
-		if err != nil {
-			return nil, err
-		}
-		defer decoder.Close()
-		if plain, err := decoder.DecodeAll(data, make([]byte, 0, header.FrameContentSize)); err == nil {
-			return plain, nil
-		}
-		// There are more frames, or there is damage. Streaming reads the one and explains the other.
+	if header.Decode(data) != nil || !header.HasFCS {
+		return nil, false, nil
 	}
-	plain, err := decompressing(z, bytes.NewReader(data), limit)
+	if header.FrameContentSize > uint64(limit) {
+		return nil, true, tooLarge("the zstd frame holds", limit)
+	}
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
 	if err != nil {
-		return nil, err
+		return nil, true, err
 	}
-	defer plain.Close()
-	return readAll(plain, limit)
+	defer decoder.Close()
+	plain, err = decoder.DecodeAll(data, make([]byte, 0, header.FrameContentSize))
+	return plain, err == nil, nil
 }
 
 type countingWriter struct {
@@ -158,43 +151,4 @@ func (c *countingWriter) Write(p []byte) (int, error) {
 	n, err := c.w.Write(p)
 	c.n += uint64(n)
 	return n, err
-}
-
-// spool keeps what is written to it, in a temporary file once that is much.
-type spool struct {
-	dir      string
-	inMemory bool
-	memory   bytes.Buffer
-	file     *os.File
-}
-
-func (s *spool) Write(p []byte) (int, error) {
-	const spoolMemory = 4 << 20
-	if s.file == nil && (s.inMemory || s.memory.Len()+len(p) <= spoolMemory) {
-		return s.memory.Write(p)
-	}
-	if s.file == nil {
-		file, err := os.CreateTemp(s.dir, ".zstd-*.tmp")
-		if err != nil {
-			return 0, err
-		}
-		s.file = file
-		_ = os.Remove(file.Name()) // where open files can be removed, not even a crash leaves this one behind
-	}
-	return s.file.Write(p)
-}
-
-func (s *spool) reader() (io.Reader, error) {
-	if s.file == nil {
-		return &s.memory, nil
-	}
-	_, err := s.file.Seek(0, io.SeekStart)
-	return io.MultiReader(&s.memory, s.file), err
-}
-
-func (s *spool) discard() {
-	if s.file != nil {
-		s.file.Close()
-		os.Remove(s.file.Name())
-	}
 }

@@ -13,9 +13,9 @@ import (
 
 // CarryOptions are the options of [Carry].
 type CarryOptions struct {
-	// Only defaults to the node and edge features that the goal lacks.
-	Only      []string  `json:"features,omitempty"`
-	Overwrite Overwrite `json:"overwrite,omitempty"`
+	// Only names the features to carry. The default is the node and edge features that the other dataset lacks.
+	Only      []string
+	Overwrite Overwrite
 }
 
 // Carry writes to dir a module for the dataset to, with features of the datasets from, and returns their names. So

@@ -18,22 +18,22 @@ import (
 // Part is a dataset to collect: a volume, a collection or any other.
 type Part struct {
 	// Name defaults to the last part of Dir.
-	Name string `json:"name,omitempty"`
-	Dir  string `json:"dir"`
+	Name string
+	Dir  string
 }
 
 // CollectOptions are the options of [Collect].
 type CollectOptions struct {
 	// VolumeType adds a node of this type for each part, with the part's name in VolumeFeature. One serves as both.
-	VolumeType    string `json:"volume_type,omitempty"`
-	VolumeFeature string `json:"volume_feature,omitempty"`
+	VolumeType    string
+	VolumeFeature string
 	// MergeTypes are types whose nodes also merge if all their node features are equal. Nodes of one origin always do.
-	MergeTypes []string `json:"merge_types,omitempty"`
+	MergeTypes []string
 	// FeatureMeta adds or overrides metadata, by feature and key.
-	FeatureMeta map[string]map[string]string `json:"feature_meta,omitempty"`
-	Overwrite   Overwrite                    `json:"overwrite,omitempty"`
+	FeatureMeta map[string]map[string]string
+	Overwrite   Overwrite
 	// Threads bounds the features that are in memory at once. The default is the number of cores, up to 4.
-	Threads int `json:"threads,omitempty"`
+	Threads int
 }
 
 // A part is a Part that is open.
@@ -137,8 +137,8 @@ func (c *collection) checkTypes() error {
 		total += int(p.maxNode())
 	}
 	switch {
-	case total > MaxNode:
-		return fmt.Errorf("the volumes have more than %d nodes together", MaxNode)
+	case total > nodeLimit:
+		return fmt.Errorf("the volumes have more than %d nodes together", nodeLimit)
 	case slices.Contains(c.MergeTypes, slotType):
 		return fmt.Errorf("%q is the type of the slots, which cannot be merged", slotType)
 	case strings.ContainsAny(c.VolumeType, "\r\n"):

@@ -11,7 +11,7 @@ import (
 // listWorks decides which of the parts' works are the same.
 func (c *collection) listWorks(ctx context.Context) error {
 	var works []Work
-	find := func(id string) int { return slices.IndexFunc(works, func(w Work) bool { return w.Checksum == id }) }
+	find := func(sum string) int { return slices.IndexFunc(works, func(w Work) bool { return w.Checksum == sum }) }
 	for _, p := range c.parts {
 		if !p.hasLineage() {
 			continue

@@ -14,13 +14,25 @@ import (
 	"github.com/timeloom/timeloom/internal/progress"
 )
 
+// The features that have a meaning of their own.
+const (
+	otype      = "otype"
+	oslots     = "oslots"
+	otext      = "otext"
+	owork      = "owork"
+	oworks     = "oworks"
+	ovolume    = "ovolume"
+	ointerfrom = "ointerfrom"
+	ointerto   = "ointerto"
+)
+
 // OpenOptions say what [Open] reads besides, or in place of, the directory itself.
 type OpenOptions struct {
 	// Modules are directories with more features for the same nodes. Of two features with one name, the later counts.
-	Modules []string `json:"modules,omitempty"`
+	Modules []string
 	// Volume or Collection names one in the work's [LocalDir], which is then all that is opened. Collection wins.
-	Volume     string `json:"volume,omitempty"`
-	Collection string `json:"collection,omitempty"`
+	Volume     string
+	Collection string
 }
 
 // A Dataset is a work, a volume or a collection. It holds no open files, and may be used by several goroutines.
@@ -65,7 +77,7 @@ func Open(ctx context.Context, dir string, opts *OpenOptions) (*Dataset, error) 
 		}
 		last := d.maxNode()
 		if required.name == otype {
-			last = MaxNode
+			last = nodeLimit
 		}
 		f, err := readFeature(ctx, file.path, last)
 		if err != nil {
@@ -140,7 +152,7 @@ func (d *Dataset) Read(ctx context.Context, name string) (*Feature, error) {
 	}
 	last := d.maxNode()
 	if name == ointerfrom || name == ointerto { // they go by the work's numbers
-		last = MaxNode
+		last = nodeLimit
 	}
 	return readFeature(ctx, file.path, last)
 }

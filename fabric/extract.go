@@ -18,36 +18,36 @@ import (
 // VolumeSelection says which top-level sections make a volume.
 type VolumeSelection struct {
 	// Name defaults to the headings joined by "-".
-	Name string `json:"name,omitempty"`
+	Name string
 	// Headings are titles, in any language of the work. Slots follow their order.
-	Headings []string `json:"headings"`
+	Headings []string
 }
 
 // ExtractOptions are the options of [Dataset.Extract].
 type ExtractOptions struct {
 	// Volumes defaults to one for each top-level section, named by its heading.
-	Volumes []VolumeSelection `json:"volumes,omitempty"`
+	Volumes []VolumeSelection
 	// ByNumber makes headings the sections' numbers from 1, in place of their titles.
-	ByNumber bool `json:"by_number,omitempty"`
+	ByNumber bool
 	// Features, unless nil, limits what is passed on to these, the config features and those that otext needs.
-	Features  []string  `json:"features,omitempty"`
-	Overwrite Overwrite `json:"overwrite,omitempty"`
+	Features  []string
+	Overwrite Overwrite
 	// DryRun makes every check and writes nothing.
-	DryRun bool `json:"dry_run,omitempty"`
+	DryRun bool
 	// Threads bounds the features that are in memory at once. The default is the number of cores, up to 4.
-	Threads int `json:"threads,omitempty"`
+	Threads int
 }
 
 // Volume describes a volume or collection that was asked for.
 type Volume struct {
-	Name     string `json:"name"`
-	Location string `json:"location"`
+	Name     string
+	Location string
 	// New is false if the directory existed and was kept. The counts are then zero.
-	New   bool `json:"new"`
-	Slots int  `json:"slots"`
-	Nodes int  `json:"nodes"`
+	New   bool
+	Slots int
+	Nodes int
 	// Parked counts the edges with one end outside, which [Collect] restores. DryRun leaves it zero.
-	Parked int `json:"parked"`
+	Parked int
 }
 
 // A volume is one that is being written.

@@ -10,6 +10,13 @@ import (
 	"unicode/utf8"
 )
 
+// Limits on what is read and written.
+const (
+	nodeLimit   = 100_000_000 // the highest node number
+	maxLinks    = 100_000_000 // runs of consecutive targets in one edge feature
+	maxFileSize = 1 << 30
+)
+
 // A Feature holds the values of nodes, or edges between them. Integers are passed as decimal text, and may have any
 // size. Make one with a literal, or with [Dataset.Read] or [ReadFeature]; one that was read and not changed may be
 // used by several goroutines.
@@ -100,8 +107,8 @@ func (f *Feature) Add(edge Edge) error {
 // accept checks a caller's value and nodes, and stores the value.
 func (f *Feature) accept(value string, nodes ...int) (span, error) {
 	for _, node := range nodes {
-		if node < 1 || node > MaxNode {
-			return span{}, fmt.Errorf("%s: node %d is not between 1 and %d", f.Name, node, MaxNode)
+		if node < 1 || node > nodeLimit {
+			return span{}, fmt.Errorf("%s: node %d is not between 1 and %d", f.Name, node, nodeLimit)
 		}
 	}
 	switch {

@@ -95,12 +95,12 @@ func openLocal(ctx context.Context, work string, opts *OpenOptions) (*Dataset, e
 
 // Provenance says what a dataset was made from.
 type Provenance struct {
-	Role Role `json:"role"`
+	Role Role
 	// Name and Content are empty for a work. Content is a volume's headings or a collection's volumes.
-	Name    string `json:"name,omitempty"`
-	Content string `json:"content,omitempty"`
+	Name    string
+	Content string
 	// Works are those that the nodes came from. Text-Fabric does not record them.
-	Works []Work `json:"works,omitempty"`
+	Works []Work
 }
 
 // Provenance says what the dataset was made from.

@@ -14,11 +14,11 @@ import (
 
 // Work identifies the dataset that volumes were cut from.
 type Work struct {
-	// Checksum is one of the work's nodes, a dash, and one of its headings and text. Adding or changing other
-	// features leaves it as it is.
+	// Checksum covers the work's nodes and, after a dash, its headings and text. Adding or changing other features
+	// leaves it as it is.
 	Checksum string
 	// Location is the directory that the work was read from, as it was given.
-	Location string `json:"location,omitempty"`
+	Location string
 
 	ranking []string // of its types
 }
@@ -31,9 +31,9 @@ const (
 	describeWork  = "mapping from nodes in the volume to nodes in the work"
 	describeWorks = "origins that owork does not give, as work:node with works counted from 1"
 
-	// unnamedPrefix starts the ID of a work that is known only by the metadata of its volumes.
+	// unnamedPrefix starts the checksum of a work that is known only by the metadata of its volumes.
 	unnamedPrefix = "unnamed:"
-	// copyMark follows the ID of a dataset that a collection holds for a second time.
+	// copyMark follows the checksum of a dataset that a collection holds for a second time.
 	copyMark = "/"
 )
 

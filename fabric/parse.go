@@ -17,7 +17,7 @@ const maxReportedLines = 20
 
 // ReadFeature reads one .tf file, of a dataset or of a module.
 func ReadFeature(ctx context.Context, path string) (*Feature, error) {
-	return readFeature(ctx, path, MaxNode)
+	return readFeature(ctx, path, nodeLimit)
 }
 
 // readFeature leaves out, with a note, what is said of nodes above last.
@@ -96,7 +96,7 @@ func (p *parser) readAll(ctx context.Context, last int32) (*Feature, error) {
 		progress.Note(ctx, "%s has no @valueType of str or int; its values are read as str", p.path)
 		f.ValueType = ValueString
 	}
-	if f.Kind == KindNode && last < MaxNode {
+	if f.Kind == KindNode && last < nodeLimit {
 		f.values = make([]span, 0, last+1)
 	}
 	clipped := false
@@ -207,7 +207,7 @@ func (p *parser) parseLine(start, end int) (err error) {
 			return err
 		}
 		fields = fields[1:]
-	} else if p.sources = append(p.sources[:0], run{p.implicit, p.implicit}); p.implicit > MaxNode {
+	} else if p.sources = append(p.sources[:0], run{p.implicit, p.implicit}); p.implicit > nodeLimit {
 		return errNodeNumber(fmt.Append(nil, p.implicit))
 	}
 	p.implicit = 0
@@ -274,17 +274,17 @@ func parseSpec(runs []run, spec []byte) ([]run, error) {
 func parseNode(text []byte) (int32, error) {
 	node := int32(0)
 	for _, c := range bytes.TrimSpace(text) {
-		if c < '0' || c > '9' || node > MaxNode {
+		if c < '0' || c > '9' || node > nodeLimit {
 			return 0, errNodeNumber(text)
 		}
 		node = 10*node + int32(c-'0')
 	}
-	if node < 1 || node > MaxNode {
+	if node < 1 || node > nodeLimit {
 		return 0, errNodeNumber(text)
 	}
 	return node, nil
 }
 
 func errNodeNumber(text []byte) error {
-	return fmt.Errorf("%.40q is not a node number from 1 to %d", text, MaxNode)
+	return fmt.Errorf("%.40q is not a node number from 1 to %d", text, nodeLimit)
 }

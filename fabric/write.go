@@ -16,9 +16,19 @@ import (
 	"github.com/timeloom/timeloom/internal/target"
 )
 
+// Overwrite says what happens to an output directory that is not empty.
+type Overwrite string
+
+// The choices of Overwrite.
+const (
+	OverwriteRefuse  Overwrite = ""        // the whole call fails, with an error that wraps fs.ErrExist
+	OverwriteKeep    Overwrite = "keep"    // the directory stays as it is
+	OverwriteReplace Overwrite = "replace" // the directory is swapped for the new one, once that is complete
+)
+
 // WriteOptions are the options of [Write].
 type WriteOptions struct {
-	Overwrite Overwrite `json:"overwrite,omitempty"`
+	Overwrite Overwrite
 }
 
 // Write makes dir a dataset, or a module if the features lack otype and oslots. A dataset is checked, and gets an

@@ -169,6 +169,9 @@ func TestSpreadLanesShareTheWorkAndNeedMerging(t *testing.T) {
 			t.Errorf("merging %d states of different steps gave %v", len(some), err)
 		}
 	}
+	if _, err := loader.MergeStates(loader.State{}, loader.State{Lanes: [][]int64{{0}}}); !errors.Is(err, loader.ErrState) {
+		t.Errorf("merging a state that has lost its lane gave %v", err)
+	}
 	if opts.Lanes = 1; !strings.Contains(open(t, counting(100), opts).Warning(), "read by 2 of the 2 ranks") {
 		t.Error("there is no warning of repeated work")
 	}

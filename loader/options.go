@@ -33,7 +33,7 @@ type Options struct {
 
 	// BatchSize is the number of rows that each rank gets in a step. Zero delivers single records.
 	BatchSize int `json:"batch_size"`
-	// Collate makes a batch of rows. The default is [Stack].
+	// Collate makes a batch of rows. The default is [Stack]. A [BatchSource] collates for itself unless there are Operations.
 	Collate func(rows []any) (any, error) `json:"-"`
 	// DropRemainder drops a short last step.
 	DropRemainder bool `json:"drop_remainder"`

@@ -11,8 +11,7 @@ import (
 // Overflow says what [Pack] does with a record that does not fit.
 type Overflow string
 
-// OverflowSplit and OverflowTruncate fill every pack but the last. The others keep records whole, and refuse one that is longer
-// than a pack.
+// The first two fill every pack but the last. The others keep records whole, and refuse one that is longer than a pack.
 const (
 	// OverflowSplit carries the rest of the record into the next packs.
 	OverflowSplit Overflow = "split"
@@ -25,6 +24,8 @@ const (
 	// OverflowBestFit is OverflowFirstFit that picks the open pack with the least room to spare.
 	OverflowBestFit Overflow = "best_fit"
 )
+
+var overflows = []Overflow{OverflowSplit, OverflowTruncate, OverflowNextFit, OverflowFirstFit, OverflowBestFit}
 
 const (
 	defaultBins = 64
@@ -116,8 +117,8 @@ func (o PackOptions) check() error {
 			return errorf(ErrValue, "the padding value for %q must be a scalar, not %s", key, describe(value))
 		}
 	}
-	if known := []Overflow{"", OverflowSplit, OverflowTruncate, OverflowNextFit, OverflowFirstFit, OverflowBestFit}; !slices.Contains(known, o.Overflow) {
-		return errorf(ErrValue, "the overflow must be one of %v, not %q", known[1:], o.Overflow)
+	if o.Overflow != "" && !slices.Contains(overflows, o.Overflow) {
+		return errorf(ErrValue, "the overflow must be one of %v, not %q", overflows, o.Overflow)
 	}
 	if o.Bins < 0 || o.Bins > mostBins || o.Bins > 0 && o.Overflow != OverflowFirstFit && o.Overflow != OverflowBestFit {
 		return errorf(ErrValue, "bins are for %s and %s, and number from 1 to %d", OverflowFirstFit, OverflowBestFit, mostBins)
@@ -188,7 +189,7 @@ func (r *packInput) advance() error {
 	}
 }
 
-// planCuts plans packs under OverflowSplit and OverflowTruncate. Its offset is the number of steps used of the record at its cursor.
+// planCuts plans packs that split or truncate records. Its offset is the number of steps used of the record at its cursor.
 // The cursor stays on a record that is used up, so that after a restore later ones are still checked against it.
 func (p *packer) planCuts(in stream, at start) stream {
 	r := p.input(in, at)

@@ -197,7 +197,7 @@ func membersOf(value any, n int) ([]any, error) {
 		if !isArray {
 			members[i] = reflect.ValueOf(value).Index(i).Interface()
 		} else if !array.IsNull(i) {
-			members[i] = array.Slice(i, i+1).WithValidity(nil).Reshape(array.Shape()[1:]...)
+			members[i] = array.Row(i)
 		}
 	}
 	return members, nil

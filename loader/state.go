@@ -12,6 +12,7 @@ const stateVersion = 1
 // State is a checkpoint: how far the stream has been delivered, and what the stream is. It holds no data, and does
 // not depend on batch size, ranks, threads or prefetch. Store it as JSON.
 type State struct {
+	// Version is that of the way in which the loader orders records.
 	Version int `json:"version"`
 
 	// What the stream is. Long descriptions end in a hash.
@@ -48,6 +49,9 @@ func MergeStates(states ...State) (State, error) {
 	for i, state := range states {
 		if differences := merged.differences(state); differences != "" {
 			return State{}, errorf(ErrState, "state %d is of another stream than state 0: %s", i, differences)
+		}
+		if len(state.Lanes) != len(merged.Lanes) {
+			return State{}, errorf(ErrState, "state %d or state 0 is damaged: only one of them has a place for its lane", i)
 		}
 		if state.Rows != merged.Rows {
 			return State{}, errorf(ErrState, "state 0 is at row %d and state %d at row %d; save all ranks after the same step",

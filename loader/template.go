@@ -19,7 +19,7 @@ type TemplateOptions struct {
 }
 
 // ApplyTemplate emits a shallow copy of a mapping with the rendered template added. Strings in the template follow
-// Python's format language (see [pyformat]) over the record's fields. Its mappings and lists are rebuilt for each
+// the language of Python's str.format over the record's fields. Its mappings and lists are rebuilt for each
 // record, and other values pass through shared.
 func ApplyTemplate(template any, opts *TemplateOptions) Operation {
 	if opts == nil {
@@ -99,6 +99,7 @@ type templateError struct{ error }
 func (e templateError) Unwrap() error { return e.error }
 
 func (e templateError) Is(kind error) bool {
-	counterpart, ok := map[error]error{ErrKey: pyformat.ErrKey, ErrType: pyformat.ErrType, ErrValue: pyformat.ErrValue}[kind]
-	return ok && errors.Is(e.error, counterpart)
+	return kind == ErrKey && errors.Is(e.error, pyformat.ErrKey) ||
+		kind == ErrType && errors.Is(e.error, pyformat.ErrType) ||
+		kind == ErrValue && errors.Is(e.error, pyformat.ErrValue)
 }

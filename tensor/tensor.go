@@ -25,10 +25,11 @@ func New[T Element](data []T, shape ...int) *Tensor {
 	if len(shape) == 0 {
 		shape = []int{len(data)}
 	}
-	if product(shape) != len(data) {
-		panic(fmt.Sprintf("tensor: %d elements do not fill shape %v", len(data), shape))
+	t := &Tensor{dtype: dtypeOf[T](), shape: slices.Clone(shape), data: elements[T](data)}
+	if product(t.shape) != len(data) {
+		panic(fmt.Sprintf("tensor: %d elements do not fill shape %v", len(data), t.shape))
 	}
-	return &Tensor{dtype: dtypeOf[T](), shape: shape, data: elements[T](data)}
+	return t
 }
 
 // Scalar returns a tensor with one element and no axes.
@@ -38,7 +39,8 @@ func Scalar[T Element](value T) *Tensor {
 
 // Zeros returns a new tensor of zero values. Without a shape it is a scalar.
 func Zeros(dtype DType, shape ...int) *Tensor {
-	return &Tensor{dtype: dtype, shape: shape, data: dtypes[dtype].make(product(shape))}
+	own := slices.Clone(shape)
+	return &Tensor{dtype: dtype, shape: own, data: dtypes[dtype].make(product(own))}
 }
 
 // Data returns the elements of t in row-major order, sharing its memory. It panics if they are not of type T.
@@ -112,17 +114,28 @@ func (t *Tensor) Slice(start, end int) *Tensor {
 	return view
 }
 
+// Row returns one row without the first axis, sharing t's memory. It is nil if the row is null.
+func (t *Tensor) Row(row int) *Tensor {
+	view := t.Slice(row, row+1)
+	if view.IsNull(0) {
+		return nil
+	}
+	view.shape, view.valid = view.shape[1:], nil
+	return view
+}
+
 // Reshape returns t's elements under another shape, sharing its memory. With nulls, the rows must stay the same.
 func (t *Tensor) Reshape(shape ...int) *Tensor {
-	if product(shape) != t.Size() {
-		panic(fmt.Sprintf("tensor: cannot reshape %v to %v", t.shape, shape))
+	own := slices.Clone(shape)
+	if product(own) != t.Size() {
+		panic(fmt.Sprintf("tensor: cannot reshape %v to %v", t.shape, own))
 	}
-	return (&Tensor{dtype: t.dtype, shape: shape, data: t.data}).WithValidity(t.valid)
+	return (&Tensor{dtype: t.dtype, shape: own, data: t.data}).WithValidity(t.valid)
 }
 
 // Clone returns a copy that shares nothing with t.
 func (t *Tensor) Clone() *Tensor {
-	clone := Zeros(t.dtype, slices.Clone(t.shape)...)
+	clone := Zeros(t.dtype, t.shape...)
 	Copy(clone, 0, t, 0, t.Size())
 	clone.valid = slices.Clone(t.valid)
 	return clone

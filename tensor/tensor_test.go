@@ -31,6 +31,23 @@ func TestViewsShareMemoryAndClonesDoNot(t *testing.T) {
 	}
 }
 
+func TestATensorKeepsItsShapeWhenTheCallerReusesIt(t *testing.T) {
+	shape := []int{2, 3}
+	made := []*tensor.Tensor{
+		tensor.New(make([]int8, 6), shape...), tensor.Zeros(tensor.Int8, shape...), tensor.Zeros(tensor.Int8, 6).Reshape(shape...),
+	}
+	shape[0] = 5
+	if got := fmt.Sprint(made); got != "[int8[2 3] int8[2 3] int8[2 3]]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func ExampleTensor_Row() {
+	steps := tensor.New([]int16{1, 2, 3, 4}, 2, 2).WithValidity([]bool{false, true})
+	fmt.Println(steps.Row(0) == nil, steps.Row(1), steps.Row(1).Data())
+	// Output: true int16[2] [3 4]
+}
+
 func TestEqualComparesBitsOutsideNulls(t *testing.T) {
 	vector := func(values ...float64) *tensor.Tensor { return tensor.New(values) }
 	gap := []bool{true, false}

@@ -14,6 +14,9 @@ import pytest
 import timeloom
 
 ROOT = Path(__file__).resolve().parent.parent
+# Functions make these, so the parameters of their constructors are not promised.
+MADE_FOR_USERS = {"Batches", "Dataset", "Examples", "Loader", "LoaderIterator", "Writer"}
+PROTOCOLS = {"__call__", "__enter__", "__getitem__", "__iter__", "__len__", "__next__"}
 
 
 def describe(name, value):
@@ -24,9 +27,11 @@ def describe(name, value):
         ours = [base for base in value.__mro__ if base.__module__.startswith("timeloom")]
         members = {member for base in ours for member in [*vars(base), *inspect.get_annotations(base)]}
         for member in members:
-            if not member.startswith("_"):
+            if member in PROTOCOLS:
+                yield f"{name}.{member}"
+            elif not member.startswith("_"):
                 yield from describe(f"{name}.{member}", inspect.getattr_static(value, member, None))
-        value = value.__init__ if "__init__" in members else None
+        value = value.__init__ if "__init__" in members and value.__name__ not in MADE_FOR_USERS else None
     value = getattr(value, "__func__", value)
     if inspect.isfunction(value):
         for place, parameter in enumerate(inspect.signature(value).parameters.values()):

@@ -110,6 +110,7 @@ def test_get(rich):
         (tl.NotFoundError, lambda: rich.get(tl.Record, 1, parent="other/dataset@1.0.0")),
         (tl.ValidationError, lambda: rich.get(tl.Source, 1)),
         (tl.ValidationError, lambda: rich.get(tl.Record, 0)),
+        (tl.ValidationError, lambda: rich.get(tl.Signal, record)),
         (tl.ValidationError, lambda: rich.get_many(tl.Record, "12")),
         (tl.ValidationError, lambda: rich.read_tasks(split="tset")),
         (tl.ValidationError, lambda: signal.to_numpy(0, len(signal) + 1)),

@@ -195,6 +195,10 @@ def test_volumes(small, tmp_path):
     assert [(volume["name"], volume["records"]) for volume in volumes] == [("a", 2), ("b", 2)]
     assert [volume["name"] for volume in tl.list_volumes(tmp_path / "v")] == ["a", "b"]
     assert tl.map_ids(small, tmp_path / "v/b", [0, 3], kind="position", missing="blank") == [None, 1]
+    assert tl.map_ids(small, tmp_path / "v/b", [2], kind=tl.Task) == [2]
+    with pytest.raises(tl.ValidationError, match="not both"):
+        tl.map_ids(small, tmp_path / "v/b", [2, "4"])
+    assert [volume["new"] for volume in tl.extract(small, tmp_path / "v", by="site", keep=True)] == [False, False]
     tl.collect([volume["location"] for volume in volumes], tmp_path / "c")
     assert tl.open(tmp_path / "c").samples == small.samples
 
@@ -202,6 +206,26 @@ def test_volumes(small, tmp_path):
     assert [volume["records"] for volume in chosen] == [1, 2]
     scored = tl.edit(tmp_path / "v/b", tmp_path / "scored", annotations={3: [tl.Annotation("score", 0.5)]})
     assert tl.carry(scored, small, tmp_path / "carried")["names"] == ["score"]
+
+
+def test_jobs_find_payload_sources_where_an_open_dataset_does(tmp_path):
+    registry = tmp_path / "registry"
+    base = write_small(registry / "lab/small/1.0.0", format="schema3")
+    Path(tl.edit(base, registry / "lab/small/1.0.1").location).rename(tmp_path / "moved")
+    with pytest.raises(tl.TimeloomError, match="reads values from"):
+        tl.extract(tmp_path / "moved", tmp_path / "v", by="site")
+    moved = tl.open(tmp_path / "moved", registry)
+    assert len(tl.extract(moved, tmp_path / "v", by="site")) == 2
+    assert tl.map_ids(tmp_path / "v/b", moved, [2]) == [2]
+    assert tl.collect(moved, tmp_path / "c")["records"] == 4
+    assert len(tl.push(moved, tmp_path / "other")) == 2
+
+
+def test_skipped_files_are_printed(tmp_path, capsys):
+    (tmp_path / "good.csv").write_text("level\n1.5\n2.5\n")
+    (tmp_path / "bad.wav").write_bytes(b"RIFF")
+    tl.dry_run([tmp_path / "good.csv", tmp_path / "bad.wav"], skip_bad=True)
+    assert f"note: skipped {tmp_path / 'bad.wav'}: " in capsys.readouterr().out
 
 
 def test_registries_follow_the_environment_and_the_directory(small, tmp_path, monkeypatch):

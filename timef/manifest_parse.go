@@ -154,6 +154,12 @@ func (c storedCounts) counts() Counts {
 	counts := c.Counts
 	counts.Records = cmp.Or(counts.Records, c.Samples)
 	counts.AnnotationOccurrences = cmp.Or(counts.AnnotationOccurrences, c.Annotations)
+	if c.Tasks != nil {
+		counts.Tasks = map[TaskType]int64{}
+	}
+	for name, n := range c.Tasks {
+		counts.Tasks[TaskTypeNamed(string(name))] += n
+	}
 	counts.SignalChunks = cmp.Or(counts.SignalChunks, c.Chunks)
 	if counts.SignalsBySpec == nil {
 		counts.SignalsBySpec = c.BySpec

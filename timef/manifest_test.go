@@ -114,3 +114,14 @@ func FuzzManifest(f *testing.F) {
 		}
 	})
 }
+
+func TestTheEarliestTaskTypesAreCountedUnderTodaysNames(t *testing.T) {
+	m, err := ParseManifest([]byte(`{"timef_format_version": 1, "dataset_id": "a/b", "metadata": {"dataset_id": "a/b"},
+		"files": {"samples": "s"}, "counts": {"tasks": {"labeling": 1, "captioning": 2, "reasoning": 3}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(map[TaskType]int64{TaskClassification: 1, TaskAnswer: 5}, m.Counts.Tasks); diff != "" {
+		t.Error(diff)
+	}
+}

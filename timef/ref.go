@@ -26,6 +26,7 @@ func ParseVersion(text string) (Version, error) {
 	return Version{numbers[0], numbers[1], numbers[2]}, nil
 }
 
+// String is the inverse of [ParseVersion].
 func (v Version) String() string { return fmt.Sprintf("%d.%d.%d", v.Major, v.Minor, v.Patch) }
 
 // Compare orders versions by number.
@@ -68,6 +69,7 @@ func ParseRef(text string) (Ref, error) {
 	return Ref{id, version}, cmp.Or(CheckDatasetID(id), err)
 }
 
+// String is the inverse of [ParseRef].
 func (r Ref) String() string { return r.DatasetID + "@" + r.Version.String() }
 
 // UnmarshalJSON reads the object form and the text form.

@@ -97,8 +97,8 @@ type Spec struct {
 	Modality Modality `json:"modality,omitempty"`
 }
 
-// MaxStepElements is the largest number of elements in one timestep.
-const MaxStepElements = 1 << 28
+// maxStepElements is the largest number of elements in one timestep.
+const maxStepElements = 1 << 28
 
 // Validate checks the spec's rules.
 func (s *Spec) Validate() error {
@@ -120,8 +120,8 @@ func (s *Spec) Validate() error {
 	}
 	elements := 1
 	for _, length := range s.Shape {
-		if length < 1 || length > MaxStepElements/elements {
-			return invalid("spec %q: a timestep of shape %v must have 1 to %d elements", s.Type, s.Shape, MaxStepElements)
+		if length < 1 || length > maxStepElements/elements {
+			return invalid("spec %q: a timestep of shape %v must have 1 to %d elements", s.Type, s.Shape, maxStepElements)
 		}
 		elements *= length
 	}

@@ -123,7 +123,7 @@ func (l *listing) addType(named *types.Named) {
 	case *types.Struct:
 		l.add("%s struct", nameOf(object))
 		for i := range underlying.NumFields() {
-			if field := underlying.Field(i); field.Exported() || field.Embedded() {
+			if field := underlying.Field(i); field.Exported() {
 				l.add("%s", strings.TrimSpace(nameOf(object)+"."+field.Name()+" "+l.text(field.Type())+" "+underlying.Tag(i)))
 			}
 		}
@@ -134,7 +134,13 @@ func (l *listing) addType(named *types.Named) {
 	default:
 		l.add("%s type %s", nameOf(object), l.text(underlying))
 	}
-	l.addMethods(object, slices.Collect(named.Methods()))
+	var methods []*types.Func // with those that embedded types promote
+	for selection := range types.NewMethodSet(types.NewPointer(named)).Methods() {
+		if method := selection.Obj().(*types.Func); method.Pkg() == nil || slices.Contains(exported, method.Pkg().Path()) {
+			methods = append(methods, method)
+		}
+	}
+	l.addMethods(object, methods)
 }
 
 func (l *listing) addMethods(owner types.Object, methods []*types.Func) {

@@ -49,7 +49,7 @@ func row(array *tensor.Tensor, i int) any {
 	if len(array.Shape()) == 1 {
 		return plain(reflect.ValueOf(array.Data()).Index(i).Interface())
 	}
-	return array.Slice(i, i+1).WithValidity(nil).Reshape(array.Shape()[1:]...)
+	return array.Row(i)
 }
 
 // asList returns the length of a slice or tensor and a way to its members, or nil.

@@ -5,7 +5,8 @@
     for batch in ex.batches(32, shuffle=True, format="torch"):
         step(batch["values"], batch["mask"], batch["label"])
 
-The work is done by the `timeloom` command, which runs as a child of this process.
+The work is done by the `timeloom` command, which runs as a child of this process. Import names from here and
+from `timeloom.ray`; the other modules may change.
 """
 
 from .dataset import Dataset, open
@@ -23,21 +24,7 @@ from .errors import (
 )
 from .examples import Batches, Examples, mix
 from .importing import dry_run, import_arrays, import_dataframe, import_files
-from .jobs import (
-    carry,
-    collect,
-    convert,
-    edit,
-    export,
-    extract,
-    list_datasets,
-    list_volumes,
-    map_ids,
-    pull,
-    push,
-    start_edit,
-    verify,
-)
+from .jobs import convert, edit, export, start_edit, verify
 from .loader import Loader, LoaderIterator, merge_states
 from .model import (
     ALL_EAGER,
@@ -54,6 +41,7 @@ from .model import (
     Window,
 )
 from .packing import Pack
+from .registry import list_datasets, pull, push
 from .sequences import DataLoader, Mixture, Subset, train_validation_split
 from .signals import Axis, Missing, Signal, Spec
 from .spans import Annotation, Span
@@ -86,6 +74,7 @@ from .transforms import (
     MapTransform,
     RandomMap,
 )
+from .volumes import carry, collect, extract, list_volumes, map_ids
 from .writer import Writer, create
 
 __version__ = "0.1.0"

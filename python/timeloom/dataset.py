@@ -205,7 +205,7 @@ class Dataset:
         """Return the ID for each ID, key or record."""
         if isinstance(given, str | bytes) or not isinstance(given, Iterable):
             raise ValidationError(f"expected a list of IDs, not {given!r}")
-        ids: list[Any] = [member.id if isinstance(member, Record) else member for member in given]
+        ids: list[Any] = [one.id if isinstance(one, Record) and kind == "Record" else one for one in given]
         for id in ids:
             if not (keys and isinstance(id, str) or _checks.is_integer(id) and 0 < id < 1 << 63):
                 raise ValidationError(f"an ID is a positive integer, not {id!r}")
@@ -333,18 +333,21 @@ class Dataset:
         """Run one SELECT over the views records, signals, annotations, tasks and targets."""
         return self._table("sql", query=query)
 
-    def export(self, table: str, output: StrPath, *, where: str | None = None, **form: Any) -> int:
+    def export(
+        self, table: str, output: StrPath, *, where: str | None = None, format: str | None = None, raw: bool = False
+    ) -> int:
         """Write records, signals, values, annotations, tasks or targets to a file, and return the number of rows.
 
         Args:
             output: Its extension picks the format, unless `format` is given.
             where: An SQL condition on the table's columns and its records' fields.
+            raw: In CSV, put no apostrophe before text that a spreadsheet would run as a formula.
         """
-        return int(self._run("export", input=table, output={"path": output, **form}, where=where))
+        return int(self._run("export", input=table, output={"path": output, "format": format, "raw": raw}, where=where))
 
-    def export_sql(self, query: str, output: StrPath, **form: Any) -> int:
+    def export_sql(self, query: str, output: StrPath, *, format: str | None = None, raw: bool = False) -> int:
         """Write the result of a query as `export` does."""
-        return int(self._run("export_sql", input=query, output={"path": output, **form}))
+        return int(self._run("export_sql", input=query, output={"path": output, "format": format, "raw": raw}))
 
     @property
     def annotations(self) -> list[Annotation]:

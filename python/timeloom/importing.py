@@ -149,7 +149,8 @@ def _import(
     result = run_with_tables(run, files, options)
     summary: dict[str, Any] = result["summary"]
     if not quiet:
-        print(result["text"].rstrip("\n"), *(f"note: {note}" for note in summary["notes"]), sep="\n")
+        skipped = (f"skipped {file['file']}: {file['reason']}" for file in summary["skipped"])
+        print(result["text"].rstrip("\n"), *(f"note: {note}" for note in (*summary["notes"], *skipped)), sep="\n")
     return summary
 
 

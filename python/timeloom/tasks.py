@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
 
 from ._equality import EqualByField
@@ -27,6 +27,7 @@ class LabelSet:
     """The vocabulary of classification tasks. An `inferred` one was collected from their targets."""
 
     labels: list[Label] = field(default_factory=list)
+    _: KW_ONLY
     multi_label: bool = False
     ordered: bool = False
     annotations: list[Annotation] = field(default_factory=list)
