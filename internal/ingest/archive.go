@@ -22,9 +22,8 @@ import (
 const maxArchiveDepth = 3
 
 func isArchive(path string) bool {
-	return slices.ContainsFunc([]string{".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.zst"}, func(ending string) bool {
-		return strings.HasSuffix(strings.ToLower(path), ending)
-	})
+	endings := []string{".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tbz", ".tar.zst", ".tzst"}
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(strings.ToLower(path), ending) })
 }
 
 // addArchive unpacks an archive to scratch space and takes it as a folder, so that records of several files work

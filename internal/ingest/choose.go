@@ -7,59 +7,72 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/progress"
 )
 
-// choose detects the formats of the files found, and returns those that are imported on their own. Taken holds
-// the absolute paths of files that flags name.
-func choose(ctx context.Context, found []*input, taken map[string]bool, formats []raw.Format, notes *notes) ([]*input, error) {
-	task := progress.Start(ctx, "finding files", int64(len(found)), progress.Items)
+// pathSet holds absolute paths by their hashes.
+type pathSet map[xxh3.Uint128]struct{}
+
+func (s pathSet) add(path string) { s[xxh3.HashString128(path)] = struct{}{} }
+
+func (s pathSet) has(path string) bool {
+	_, found := s[xxh3.HashString128(path)]
+	return found
+}
+
+// choose detects the formats of the files found, and keeps those that are imported on their own. Taken holds the files
+// that flags name, and gains those that belong to another.
+func (im *importer) choose(ctx context.Context, found *fileList, taken pathSet) error {
+	task := progress.Start(ctx, "finding files", int64(found.len()), progress.Items)
 	defer task.Done()
 	// Headers go first, so that their bodies need not be opened.
-	var headers, others []*input
-	for _, in := range found {
-		if in.file.Ext() == ".hea" {
-			headers = append(headers, in)
-		} else {
-			others = append(others, in)
-		}
-	}
-	paths := newPathResolver()
-	owners := map[string]*input{}
-	for _, in := range append(headers, others...) {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		task.Add(1)
-		if path := paths.absolute(in.file.Path); in.err != nil || taken[path] || owners[path] != nil {
-			continue
-		}
-		in.detect(formats)
-		if header := in.file.Sibling(in.file.Stem() + ".hea"); in.named && in.match <= raw.Possible && header != nil {
-			// The user named a record by its signal file.
-			in.file, in.match, in.named = header, raw.NoMatch, false
-			in.detect(formats)
-		}
-		for _, companion := range in.companions() {
-			owners[paths.absolute(companion.Path)] = in
-			if info, err := os.Stat(companion.Path); err == nil {
-				in.size += info.Size()
+	for _, headers := range []bool{true, false} {
+		for i := range found.len() {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			in := found.at(i)
+			if (in.file.Ext() == ".hea") != headers {
+				continue
+			}
+			if task.Add(1); in.err == nil && !taken.has(im.paths.absolute(in.file.Path)) {
+				im.examine(in, taken)
+				found.set(i, in)
 			}
 		}
 	}
-	var chosen []*input
-	seen := map[string]bool{}
-	for _, in := range found {
-		switch path := paths.absolute(in.file.Path); {
-		case taken[path] || owners[path] != nil:
-		case seen[path] && in.named:
-			notes.addFor(in.file.Name, "a file that is given twice is imported once")
-		case !seen[path]:
-			chosen, seen[path] = append(chosen, in), true
+	found.keep(func(in *input) bool { return !taken.has(im.paths.absolute(in.file.Path)) })
+	clear(taken)
+	found.keep(func(in *input) bool {
+		path := im.paths.absolute(in.file.Path)
+		isRepeat := taken.has(path)
+		if taken.add(path); isRepeat && in.named {
+			im.notes.addFor(in.file.Name, "a file that is given twice is imported once")
+		}
+		return !isRepeat
+	})
+	leaveOutStrays(found, &im.notes)
+	return nil
+}
+
+// examine finds an input's format, and takes its companions.
+func (im *importer) examine(in *input, taken pathSet) {
+	in.detect(im.formats)
+	if in.named && in.match <= raw.Possible {
+		if header := in.file.Sibling(in.file.Stem() + ".hea"); header != nil { // The user named a record by its signal file.
+			in.file, in.match, in.named = header, raw.NoMatch, false
+			in.detect(im.formats)
 		}
 	}
-	return leaveOutStrays(chosen, notes), nil
+	for _, companion := range in.companions() {
+		taken.add(im.paths.absolute(companion.Path))
+		if info, err := os.Stat(companion.Path); err == nil {
+			in.size += info.Size()
+		}
+	}
 }
 
 func (in *input) companions() []*raw.File {
@@ -70,16 +83,16 @@ func (in *input) companions() []*raw.File {
 }
 
 // leaveOutStrays drops the files of a folder or archive that are not of the kind that it was named for.
-func leaveOutStrays(inputs []*input, notes *notes) []*input {
+func leaveOutStrays(inputs *fileList, notes *notes) {
 	hasRecordings, hasLikely := map[int]bool{}, map[int]bool{}
-	for _, in := range inputs {
+	for in := range inputs.all() {
 		hasRecordings[in.argument] = hasRecordings[in.argument] || isRecording(in.format)
 		hasLikely[in.argument] = hasLikely[in.argument] || in.match >= raw.Likely
 	}
-	return slices.DeleteFunc(inputs, func(in *input) bool {
+	inputs.keep(func(in *input) bool {
 		switch {
 		case in.named || in.err != nil:
-			return false
+			return true
 		case in.match == raw.NoMatch || isPaperwork(in.file):
 			notes.addFor(in.file.Name, "files of no known format are left out")
 		case in.match == raw.Possible && hasLikely[in.argument]:
@@ -87,9 +100,9 @@ func leaveOutStrays(inputs []*input, notes *notes) []*input {
 		case isTable(in.format) && hasRecordings[in.argument]:
 			notes.addFor(in.file.Name, "tables among recordings are left out; give one to --join, --events or --tasks")
 		default:
-			return false
+			return true
 		}
-		return true
+		return false
 	})
 }
 
@@ -115,10 +128,10 @@ func (r pathResolver) absolute(path string) string {
 }
 
 // commonFolder returns the deepest folder that holds all inputs, with a final slash, and whether they all lie in it.
-func commonFolder(inputs []*input, paths pathResolver) (folder string, flat bool) {
+func commonFolder(inputs *fileList, paths pathResolver) (folder string, flat bool) {
 	flat = true
-	for i, in := range inputs {
-		own, _ := filepath.Split(paths.absolute(in.file.Name))
+	for i := range inputs.len() {
+		own, _ := filepath.Split(paths.absolute(inputs.at(i).file.Name))
 		if i == 0 {
 			folder = own
 		}

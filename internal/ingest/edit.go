@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
@@ -155,10 +156,8 @@ func storedFields(record *timef.Record) []*timef.Annotation {
 }
 
 func (e *editor) gatherRecord(ctx context.Context, record *timef.Record) error {
-	if e.summary.Records++; e.summary.Records == 2 {
-		if err := e.checkPaired(); err != nil {
-			return err
-		}
+	if err := e.countRecord(); err != nil {
+		return err
 	}
 	file, p := e.fileOf(record), &prepared{Record: &raw.Record{}}
 	if record.Clock != nil {
@@ -308,9 +307,9 @@ func (e *editor) report(ctx context.Context) {
 		}
 	}
 	if fields != nil {
-		added = append(added, plural(int64(len(fields)), "field")+" ("+strings.Join(shorten(fields), ", ")+")")
+		added = append(added, cell.Count(len(fields), "field")+" ("+strings.Join(shorten(fields), ", ")+")")
 	}
-	added = append(added, plural(e.summary.Events, "event"), plural(e.summary.Tasks, "task"))
+	added = append(added, cell.Count(e.summary.Events, "event"), cell.Count(e.summary.Tasks, "task"))
 	for _, note := range append(e.notes.lines(), "added "+strings.Join(added, ", ")) {
 		progress.Note(ctx, "%s", note)
 	}

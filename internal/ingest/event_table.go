@@ -84,8 +84,8 @@ func (im *importer) readTimes(t *eventTable, column int, f *raw.File) (*eventTim
 	var cells [][]byte
 	var survey stamp.Survey
 	numbers := true
-	for row := range t.Rows {
-		cell := t.Rows[row].Cells[column]
+	for row := range t.Len() {
+		cell := t.Cell(row, column)
 		switch cell.Value.(type) {
 		case nil:
 			continue
@@ -118,7 +118,7 @@ func (im *importer) readTimes(t *eventTable, column int, f *raw.File) (*eventTim
 	}
 	times, frame, faulty, err := stamp.ParseAll(name, cells, format, im.zone)
 	if err != nil && faulty >= 0 {
-		return nil, fmt.Errorf("%s, column %q: %w", t.Rows[rows[faulty]].Place, name, err)
+		return nil, fmt.Errorf("%s, column %q: %w", t.Place(rows[faulty]), name, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("column %q: %w", name, err)
 	}
@@ -133,7 +133,7 @@ func (t *eventTable) addTo(record *raw.Record, rows []int) error {
 	for _, row := range rows {
 		event, err := t.eventOf(record, row)
 		if err != nil {
-			return fmt.Errorf("%s: %w", t.Rows[row].Place, err)
+			return fmt.Errorf("%s: %w", t.Place(row), err)
 		}
 		record.Events = append(record.Events, event)
 	}
@@ -143,7 +143,7 @@ func (t *eventTable) addTo(record *raw.Record, rows []int) error {
 func (t *eventTable) eventOf(record *raw.Record, row int) (raw.Event, error) {
 	event := raw.Event{Name: t.event, Text: t.event, Metadata: t.otherCells(row, t.start, t.end, t.duration, t.text)}
 	if t.text >= 0 {
-		event.Text = t.Rows[row].Cells[t.text].Text
+		event.Text = t.Text(row, t.text)
 	}
 	start, ok := t.starts.at(row)
 	if !ok {

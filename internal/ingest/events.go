@@ -98,7 +98,7 @@ func (s *eventSource) addFile(ctx context.Context, record *raw.Record, file *eve
 		if err != nil {
 			return err
 		}
-		rows := make([]int, len(table.Rows))
+		rows := make([]int, table.Len())
 		for i := range rows {
 			rows[i] = i
 		}

@@ -46,10 +46,11 @@ func TestJoin(t *testing.T) {
 	rawtest.Contains(t, byValue.Notes, "1 row of d/t.csv unmatched", "id 8 on line 3", "values dropped")
 
 	rawtest.Equal(t, join("number;v\n7;x\n60;y\n", "id=number", Options{}).field("v"), `"y" "x"`)
+	rawtest.Equal(t, join("ID,v\n7,x\n60,y\n", "ID", Options{}).field("v"), `"y" "x"`)
 	rawtest.Equal(t, join("kind,id,v\na,7,p\nb,7,q\na,60,r\n", "kind,id", Options{}).field("v"), `"r" "q"`)
 	rawtest.Equal(t, join("path,v\nx\\a060,p\nb7.hea,q\ny/b7,r\n", "path", Options{}).field("v"), `"p" "q"`)
 
-	rawtest.Contains(t, join("id,v\n60,x\n", "id", Options{}).err, "d/x/b7.hea: d/t.csv has no row whose id is 7")
+	rawtest.Contains(t, join("id,v\n60,x\n", "id", Options{}).err, "d/x/b7.hea: d/t.csv has no row whose id is 7; its first row has 60")
 	rawtest.Equal(t, join("id,v\n60,x\n", "id", Options{SkipBad: true}).field("v"), `"x"`)
 	rawtest.Contains(t, join("id,v\n60,x\n060,y\n", "id", Options{}).err, "2 rows whose id is 60 (line 2 and line 3)")
 	rawtest.Contains(t, join("nr,v\n60,x\n", "id", Options{}).err, "d/t.csv: --on", "FIELD=COLUMN")

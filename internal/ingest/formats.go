@@ -6,11 +6,20 @@ import (
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/ingest/edf"
+	"github.com/timeloom/timeloom/internal/ingest/exported"
 	"github.com/timeloom/timeloom/internal/ingest/numpy"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/sktime"
+	"github.com/timeloom/timeloom/internal/ingest/tablefile"
+	"github.com/timeloom/timeloom/internal/ingest/tsf"
 	"github.com/timeloom/timeloom/internal/ingest/wav"
 	"github.com/timeloom/timeloom/internal/ingest/wfdb"
 )
+
+// tableFormats are the formats of tables and of the archives that hold a series on each line.
+var tableFormats = append([]raw.Format{exported.Format{}, tsf.Format{}, sktime.Format{}}, plainTableFormats...)
+
+var plainTableFormats = tablefile.Formats()
 
 // allFormats returns the formats for one import. Of two that match a file equally well, the first wins.
 func allFormats() []raw.Format {
@@ -27,8 +36,12 @@ func isRecording(format raw.Format) bool {
 	return false
 }
 
-func isTable(format raw.Format) bool {
-	return format != nil && slices.ContainsFunc(tableFormats, func(table raw.Format) bool { return table.Name() == format.Name() })
+func isTable(format raw.Format) bool { return indexOfFormat(tableFormats, format) >= 0 }
+
+func isPlainTable(format raw.Format) bool { return indexOfFormat(plainTableFormats, format) >= 0 }
+
+func indexOfFormat(formats []raw.Format, format raw.Format) int {
+	return slices.IndexFunc(formats, func(other raw.Format) bool { return format != nil && other.Name() == format.Name() })
 }
 
 // detect sets the input's format, or its error if the file cannot be opened.

@@ -29,23 +29,34 @@ type Writer interface {
 
 // Run imports files, folders, archives and patterns. The caller commits the writer.
 func Run(ctx context.Context, arguments []string, opts *Options, writer Writer) (*Summary, error) {
-	settings, err := opts.parse()
+	im, inputs, err := start(ctx, arguments, opts, writer)
 	if err != nil {
-		return nil, err
-	}
-	im := newImporter(settings, writer.Scratch())
-	im.writer = writer
-	if im.facts, err = newFacts(im.scratch, opts.Label); err != nil {
 		return nil, err
 	}
 	defer im.facts.file.Close()
-	inputs, err := im.findInputs(ctx, arguments)
+	if err := im.readAll(ctx, inputs); err != nil {
+		return nil, err
+	}
+	return im.finish(ctx)
+}
+
+// start finds the inputs. The caller closes im.facts.file.
+func start(ctx context.Context, arguments []string, opts *Options, writer Writer) (im *importer, inputs *fileList, err error) {
+	settings, err := opts.parse()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := im.readAll(ctx, inputs, func(r *reading) error { return im.writeFile(ctx, r) }); err != nil {
-		return nil, err
+	im = newImporter(settings, writer.Scratch())
+	im.writer = writer
+	if inputs, err = im.findInputs(ctx, arguments); err != nil {
+		return nil, nil, err
 	}
+	im.facts, err = newFacts(im.scratch, opts.Label)
+	return im, inputs, err
+}
+
+// finish writes what had to wait for the last record.
+func (im *importer) finish(ctx context.Context) (*Summary, error) {
 	if im.summary.Records == 0 {
 		return nil, im.explainEmpty()
 	}
@@ -131,9 +142,6 @@ func (im *importer) writeFile(ctx context.Context, r *reading) error {
 	if records > 0 {
 		im.summary.countFile(r.format.Name())
 	}
-	if im.Freq != "" && isRecording(r.format) {
-		r.file.Notef("--freq does not apply to %s, which has its own rate; a recipe can resample it", r.format.Name())
-	}
 	name := r.file.Name
 	if im.oneFile {
 		name = ""
@@ -151,10 +159,8 @@ func (im *importer) addNotes(f *raw.File, name string) {
 }
 
 func (im *importer) writeRecord(ctx context.Context, r *reading, p *prepared) error {
-	if im.summary.Records++; im.summary.Records == 2 {
-		if err := im.checkPaired(); err != nil {
-			return err
-		}
+	if err := im.countRecord(); err != nil {
+		return err
 	}
 	source := &timef.Source{Name: r.format.Name()}
 	clock := &timef.Clock{Start: p.Start, Zoneless: p.Start != nil && p.Zoneless}
@@ -184,8 +190,11 @@ func (im *importer) writeRecord(ctx context.Context, r *reading, p *prepared) er
 	return im.facts.add(record.ID, p, im.times.add(record))
 }
 
-// checkPaired refuses events and tasks that can only go with a sole record.
-func (im *importer) checkPaired() error {
+// countRecord refuses a second record if there are events or tasks that can only go with a sole one.
+func (im *importer) countRecord() error {
+	if im.summary.Records++; im.summary.Records != 2 {
+		return nil
+	}
 	const remedy = "but there are several records; pair them with --on FIELD, where FIELD is a column of the table or a group of --fields"
 	for _, source := range im.events {
 		if len(source.unpaired) > 0 {

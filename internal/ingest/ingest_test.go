@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -127,6 +128,30 @@ func TestWhichFilesAreTakenAndInWhatOrder(t *testing.T) {
 	} {
 		rawtest.Equal(t, run(t, files, Options{}, arguments).field("file"), want)
 	}
+}
+
+func TestAListGivesBackWhatItWasGiven(t *testing.T) {
+	list := &fileList{formats: allFormats()}
+	inputs := []*input{
+		{file: raw.NewFile("a.zip/b.csv", "/scratch/b.csv", ""), size: 1 << 40, format: list.formats[5], match: raw.Likely},
+		{file: raw.NewFile("a.zip/c.png", "/scratch/c.png", ""), foreign: errUnknownFormat},
+		{file: raw.NewFile("a.zip/d", "/scratch/d", "")},
+		{file: raw.NewFile("e.zip", "/scratch/other", ""), argument: 1, named: true, err: os.ErrPermission},
+	}
+	for _, in := range inputs {
+		list.add(in)
+	}
+	if got := slices.Collect(list.all()); !reflect.DeepEqual(got, inputs) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestFlagsForTablesOnARecording(t *testing.T) {
+	files := rawtest.Files{"r.hea": "r 2 2 2\nr.dat 80 1 8 0 0 0 0 x\nr.dat 80 1 8 0 0 0 0 Marker\n", "r.dat": "\x81\x82\x83\x84"}
+	r := run(t, files, Options{Options: raw.Options{Drop: []string{"marker", "y"}, Time: "date", Axes: "time"}}, "r.hea")
+	rawtest.Equal(t, fmt.Sprintf("%d %s %v", len(r.Channels), r.Channels[0].Name, *r.Channels[0].Mean), "1 x 2")
+	rawtest.Contains(t, r.Notes, `there is no channel "y"`, "--time does not apply to WFDB", "--axes does not apply to WFDB")
+	rawtest.Contains(t, run(t, files, Options{Options: raw.Options{Drop: []string{"x", "Marker"}}}, "r.hea").err, "every channel is dropped")
 }
 
 func TestLinksBackToAFolderAreNotFollowed(t *testing.T) {

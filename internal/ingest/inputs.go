@@ -10,28 +10,27 @@ import (
 )
 
 // findInputs returns the files to import, and loads those that --join, --tasks and --events name.
-func (im *importer) findInputs(ctx context.Context, arguments []string) ([]*input, error) {
+func (im *importer) findInputs(ctx context.Context, arguments []string) (*fileList, error) {
 	side, err := im.findSideFiles(ctx)
 	if err != nil {
 		return nil, err
 	}
-	found, err := expand(ctx, arguments, im.scratch, &im.notes)
+	inputs, err := im.expand(ctx, arguments)
 	if err != nil {
 		return nil, err
 	}
-	taken := map[string]bool{}
+	taken := pathSet{}
 	for _, in := range slices.Concat(side.joins, side.tasks, slices.Concat(side.events...)) {
-		taken[im.paths.absolute(in.file.Path)] = true
+		taken.add(im.paths.absolute(in.file.Path))
 	}
-	inputs, err := choose(ctx, found, taken, im.formats, &im.notes)
-	if err != nil {
+	if err := im.choose(ctx, inputs, taken); err != nil {
 		return nil, err
 	}
 	im.folder, im.flat = commonFolder(inputs, im.paths)
-	im.oneFile = len(inputs) == 1
+	im.oneFile = inputs.len() == 1
 	stems := map[string]bool{}
 	if len(im.Events) > 0 {
-		for _, in := range inputs {
+		for in := range inputs.all() {
 			stems[in.file.Stem()] = true
 		}
 	}
@@ -46,16 +45,18 @@ type sideFiles struct {
 
 func (im *importer) findSideFiles(ctx context.Context) (side sideFiles, err error) {
 	find := func(flag string, arguments ...string) ([]*input, error) {
-		found, err := expand(ctx, arguments, im.scratch, &im.notes)
+		found, err := im.expand(ctx, arguments)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", flag, err)
 		}
-		for _, in := range found {
-			if in.err == nil {
+		for i := range found.len() {
+			if in := found.at(i); in.err == nil {
 				in.detect(im.formats)
+				found.set(i, in)
 			}
 		}
-		return leaveOutStrays(found, &im.notes), nil
+		leaveOutStrays(found, &im.notes)
+		return slices.Collect(found.all()), nil
 	}
 	if side.joins, err = find("--join", im.Join...); err != nil {
 		return side, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 )
 
@@ -89,7 +90,7 @@ func (n *notes) lines() []string {
 			}
 		}
 		if kind.others > 0 {
-			lines[len(lines)-1] += fmt.Sprintf("; and %s like it", plural(int64(kind.others), "more note"))
+			lines[len(lines)-1] += fmt.Sprintf("; and %s like it", cell.Count(kind.others, "more note"))
 		}
 	}
 	return lines

@@ -39,8 +39,8 @@ const keySeparator = ", "
 func (p pairing) keyOf(fields []raw.Field) (string, bool) {
 	parts := make([]string, len(p.fields))
 	for i, name := range p.fields {
-		at := fieldIndex(fields, name)
-		if at < 0 || name == fileField {
+		at := findField(fields, name)
+		if at < 0 || fields[at].Name == fileField {
 			return "", false
 		}
 		parts[i] = keyText(fields[at].Value)

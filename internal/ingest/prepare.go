@@ -73,7 +73,6 @@ func (im *importer) prepare(ctx context.Context, in *input, record *raw.Record, 
 	if err := im.placeInZone(record); err != nil {
 		return nil, err
 	}
-	nameChannels(record.Channels, in.file)
 	if err := im.gatherFields(in, record, named); err != nil {
 		return nil, err
 	}
@@ -178,11 +177,7 @@ func (im *importer) gatherFields(in *input, record *raw.Record, named []raw.Fiel
 
 func (im *importer) splitLists(record *raw.Record, f *raw.File) error {
 	for _, name := range im.Lists {
-		i := fieldIndex(record.Fields, name)
-		if i < 0 {
-			i = slices.IndexFunc(record.Fields, func(f raw.Field) bool { return strings.EqualFold(f.Name, name) })
-		}
-		if i >= 0 {
+		if i := findField(record.Fields, name); i >= 0 {
 			items, err := listItems(record.Fields[i], f)
 			if err != nil {
 				return err
@@ -195,6 +190,14 @@ func (im *importer) splitLists(record *raw.Record, f *raw.File) error {
 
 func fieldIndex(fields []raw.Field, name string) int {
 	return slices.IndexFunc(fields, func(f raw.Field) bool { return f.Name == name })
+}
+
+// findField is fieldIndex for a name that the user typed, whose case matters only where it tells two fields apart.
+func findField(fields []raw.Field, name string) int {
+	if i := fieldIndex(fields, name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(fields, func(f raw.Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
 // override adds a field that the user asked for. One of that name that the record has already is renamed, unless

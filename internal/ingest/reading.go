@@ -32,12 +32,11 @@ type reading struct {
 	skippable bool
 }
 
-// readAll reads files in parallel and passes them to consume in order, each while it is still being read.
-// Consume drains the reading's records, and releases their room.
-func (im *importer) readAll(ctx context.Context, inputs []*input, consume func(*reading) error) error {
+// readAll reads files in parallel and writes them in order, each while it is still being read.
+func (im *importer) readAll(ctx context.Context, inputs *fileList) error {
 	total := int64(0)
-	for _, in := range inputs {
-		total += in.size
+	for _, f := range inputs.files {
+		total += f.size
 	}
 	task := progress.Start(ctx, "importing", total, progress.Bytes)
 	defer task.Done()
@@ -55,7 +54,7 @@ func (im *importer) readAll(ctx context.Context, inputs []*input, consume func(*
 	running.Go(func() {
 		defer close(ordered)
 		defer close(work)
-		for _, in := range inputs {
+		for in := range inputs.all() {
 			r := &reading{
 				input: in, records: make(chan *prepared, aheadRecords), room: semaphore.NewWeighted(aheadBytes),
 				meter: &meter{task: task, size: in.size},
@@ -77,7 +76,7 @@ func (im *importer) readAll(ctx context.Context, inputs []*input, consume func(*
 		})
 	}
 	for r := range ordered {
-		err := consume(r)
+		err := im.writeFile(ctx, r)
 		if err != nil {
 			cancel()
 			for range r.records { // The reader must be done with the file before it is closed.
@@ -87,7 +86,6 @@ func (im *importer) readAll(ctx context.Context, inputs []*input, consume func(*
 			return err
 		}
 		r.meter.finish()
-		r.file = nil // Its notes would add up over millions of files.
 	}
 	return ctx.Err()
 }
@@ -146,6 +144,7 @@ func (im *importer) readRecords(ctx context.Context, in *input, use func(*prepar
 	case in.format == nil:
 		return cmp.Or(in.foreign, errUnknownFormat)
 	}
+	im.noteIdleFlags(in)
 	named, err := im.nameFields(in.file)
 	if err != nil {
 		return err
@@ -153,6 +152,11 @@ func (im *importer) readRecords(ctx context.Context, in *input, use func(*prepar
 	return in.format.Read(ctx, in.file, im.forFormats(), func(record *raw.Record) error {
 		if len(record.Channels) == 0 {
 			in.file.Notef("a file without signals is left out; if it holds events, give it to --events")
+			return nil
+		}
+		nameChannels(record.Channels, in.file)
+		if im.dropChannels(in, record); len(record.Channels) == 0 {
+			in.file.Notef("records whose every channel is dropped are left out (--drop)")
 			return nil
 		}
 		p, err := im.prepare(ctx, in, record, named)

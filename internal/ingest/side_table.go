@@ -7,6 +7,9 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/zeebo/xxh3"
+
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/table"
 	"github.com/timeloom/timeloom/internal/ingest/tablefile"
@@ -20,8 +23,9 @@ type sideTable struct {
 	paths pathResolver
 	// keyColumns is empty if the table goes with the only record.
 	keyColumns []int
-	byKey      map[string][]int
-	used       []atomic.Bool
+	// byKey has a number for each row, sorted: a hash of its key in the upper half, and the row in the lower.
+	byKey []uint64
+	used  []atomic.Bool
 }
 
 // loadTable reads a table. Unless it needs the columns of --on, one without them goes with the only record.
@@ -31,7 +35,7 @@ func (im *importer) loadTable(ctx context.Context, f *raw.File, needsKey bool) (
 	if err != nil {
 		return nil, err
 	}
-	t := &sideTable{Whole: whole, name: f.Name, on: im.on, paths: im.paths, byKey: map[string][]int{}, used: make([]atomic.Bool, len(whole.Rows))}
+	t := &sideTable{Whole: whole, name: f.Name, on: im.on, paths: im.paths, used: make([]atomic.Bool, whole.Len())}
 	for _, name := range im.on.columns {
 		column, err := whole.Column(name)
 		if err != nil && needsKey {
@@ -42,17 +46,32 @@ func (im *importer) loadTable(ctx context.Context, f *raw.File, needsKey bool) (
 		}
 		t.keyColumns = append(t.keyColumns, column)
 	}
-	for row := range whole.Rows {
-		key := t.keyOfRow(row)
-		t.byKey[key] = append(t.byKey[key], row)
+	t.byKey = make([]uint64, t.Len())
+	for row := range t.byKey {
+		t.byKey[row] = keyHash(t.keyOfRow(row)) | uint64(row)
 	}
+	slices.Sort(t.byKey)
 	return t, nil
+}
+
+func keyHash(key string) uint64 { return xxh3.HashString(key) << 32 }
+
+// rowsWithKey returns rows in their order.
+func (t *sideTable) rowsWithKey(key string) (rows []int) {
+	hash := keyHash(key)
+	at, _ := slices.BinarySearch(t.byKey, hash)
+	for ; at < len(t.byKey) && t.byKey[at]>>32 == hash>>32; at++ {
+		if row := int(uint32(t.byKey[at])); t.keyOfRow(row) == key {
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }
 
 func (t *sideTable) keyOfRow(row int) string {
 	parts := make([]string, len(t.keyColumns))
 	for i, column := range t.keyColumns {
-		cell := t.Rows[row].Cells[column]
+		cell := t.Cell(row, column)
 		if parts[i] = cell.Text; isFloat(cell.Value) && strings.Contains(cell.Text, ",") {
 			parts[i] = valueText(cell.Value) // a decimal comma
 		}
@@ -71,12 +90,12 @@ func (t *sideTable) rowsOf(record *raw.Record, f *raw.File) (rows []int) {
 	key, ok := t.on.keyOf(record.Fields)
 	switch {
 	case len(t.keyColumns) == 0:
-		rows = t.byKey[""]
+		rows = t.rowsWithKey("")
 	case ok:
-		rows = t.byKey[key]
+		rows = t.rowsWithKey(key)
 	case len(t.keyColumns) == 1:
 		for _, key := range fileKeys(f, t.paths) {
-			if rows = t.byKey[key]; rows != nil {
+			if rows = t.rowsWithKey(key); rows != nil {
 				break
 			}
 		}
@@ -90,10 +109,11 @@ func (t *sideTable) rowsOf(record *raw.Record, f *raw.File) (rows []int) {
 // addRow gives the record the columns of a row as fields.
 func (t *sideTable) addRow(record *raw.Record, row int, f *raw.File) {
 	had := len(record.Fields)
-	for column, cell := range t.Rows[row].Cells {
+	for column := range t.Columns {
+		cell := t.Cell(row, column)
 		field := raw.Field{Name: t.Columns[column], Value: cell.Value}
 		switch key := slices.Index(t.keyColumns, column); {
-		case key >= 0 && fieldIndex(record.Fields[:had], t.on.fields[key]) >= 0:
+		case key >= 0 && findField(record.Fields[:had], t.on.fields[key]) >= 0:
 		case fieldIndex(record.Fields[:had], field.Name) >= 0:
 			override(record, field, "--join", f)
 		case field.Value != nil:
@@ -108,28 +128,36 @@ func (t *sideTable) explainMismatch(record *raw.Record, rows []int, remedy strin
 	switch {
 	case len(rows) > 1:
 		return fmt.Errorf("%s has %d rows whose %s is %s (%s and %s), and a record takes one; remove the others, or add a column to --on",
-			t.name, len(rows), columns, t.keyOfRow(rows[0]), t.Rows[rows[0]].Place, t.Rows[rows[1]].Place)
+			t.name, len(rows), columns, t.keyOfRow(rows[0]), t.Place(rows[0]), t.Place(rows[1]))
 	case ok:
-		return fmt.Errorf("%s has no row whose %s is %s; add one, or %s", t.name, columns, key, remedy)
+		return fmt.Errorf("%s has no row whose %s is %s; %sadd one, or %s", t.name, columns, key, t.firstKey(), remedy)
 	}
 	return fmt.Errorf("the record has no field %s, and no row of %s names its file in the column %s; "+
 		"take the field from the file's name with --fields '(?P<%s>...)'", fields, t.name, columns, t.on.fields[0])
 }
 
+// firstKey is a clause with an example, which shows it if the keys are spelled in another way.
+func (t *sideTable) firstKey() string {
+	if t.Len() == 0 {
+		return ""
+	}
+	return fmt.Sprintf("its first row has %.80s; ", t.keyOfRow(0))
+}
+
 func (t *sideTable) noteUnmatched(notes *notes) {
 	var unmatched sample
-	for row := range t.Rows {
+	for row := range t.Len() {
 		if t.used[row].Load() {
 			continue
 		}
 		if len(t.keyColumns) == 0 {
-			unmatched.add(t.Rows[row].Place)
+			unmatched.add(t.Place(row))
 		} else {
-			unmatched.add(fmt.Sprintf("%s %s on %s", strings.Join(t.on.columns, keySeparator), t.keyOfRow(row), t.Rows[row].Place))
+			unmatched.add(fmt.Sprintf("%s %s on %s", strings.Join(t.on.columns, keySeparator), t.keyOfRow(row), t.Place(row)))
 		}
 	}
 	if unmatched.count > 0 {
-		notes.addf("%s of %s unmatched, and left out: %s (--on)", plural(int64(unmatched.count), "row"), t.name, &unmatched)
+		notes.addf("%s of %s unmatched, and left out: %s (--on)", cell.Count(unmatched.count, "row"), t.name, &unmatched)
 	}
 }
 
@@ -145,7 +173,8 @@ func (t *sideTable) column(names ...string) int {
 
 // otherCells returns a row's values outside the key and these columns, as metadata.
 func (t *sideTable) otherCells(row int, columns ...int) (metadata map[string]any) {
-	for column, cell := range t.Rows[row].Cells {
+	for column := range t.Columns {
+		cell := t.Cell(row, column)
 		if cell.Value == nil || slices.Contains(columns, column) || slices.Contains(t.keyColumns, column) {
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stats"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -198,7 +199,7 @@ func (im *importer) summarizeFacts() {
 		}
 		s.Fields = append(s.Fields, field)
 		if f.name == s.Label && f.records < s.Records {
-			im.notes.addf("%s without the field %s got no task (--label)", plural(s.Records-f.records, "record"), f.name)
+			im.notes.addf("%s without the field %s got no task (--label)", cell.Count(s.Records-f.records, "record"), f.name)
 		}
 		if f.kind() == timef.ValueText && (f.integers || f.floats) && !slices.Contains(im.Text, f.name) {
 			im.notes.addf("the field %s is a number in only some records, so it is text in all", f.name)

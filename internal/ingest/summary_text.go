@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -18,15 +19,15 @@ const shownItems = 40
 // String describes the import for people, without the notes and the skipped files.
 func (s *Summary) String() string {
 	length, uniform := s.commonLength()
-	head := []string{plural(s.Records, "record"), plural(int64(len(s.Channels)), "channel")}
+	head := []string{cell.Count(s.Records, "record"), cell.Count(len(s.Channels), "channel")}
 	if uniform {
 		head = append(head, length)
 	}
 	if s.Events > 0 {
-		head = append(head, plural(s.Events, "event"))
+		head = append(head, cell.Count(s.Events, "event"))
 	}
 	if s.Tasks > 0 {
-		head = append(head, plural(s.Tasks, "task"))
+		head = append(head, cell.Count(s.Tasks, "task"))
 	}
 	if s.First != "" && s.Zoneless {
 		head = append(head, s.First+" to "+s.Last+" (no zone)")
@@ -64,7 +65,7 @@ func (s *Summary) commonLength() (string, bool) {
 }
 
 func (c *ChannelSummary) length() string {
-	steps := plural(c.MaxSteps, "step")
+	steps := cell.Count(c.MaxSteps, "step")
 	if c.MinSteps < c.MaxSteps {
 		steps = thousands(c.MinSteps) + " to " + steps
 	}
@@ -83,7 +84,7 @@ func (c *ChannelSummary) length() string {
 func (c *ChannelSummary) line(records int64, withLength bool) string {
 	parts := []string{c.Name, cmp.Or(c.Unit, "no unit")}
 	if c.Records < records {
-		parts = append(parts, "in "+plural(c.Records, "record"))
+		parts = append(parts, "in "+cell.Count(c.Records, "record"))
 	}
 	if withLength {
 		parts = append(parts, c.length())
@@ -133,13 +134,6 @@ func shorten(items []string) []string {
 
 func timeText(micros int64) string {
 	return time.UnixMicro(micros).UTC().Format("2006-01-02 15:04:05.999999")
-}
-
-func plural(count int64, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return thousands(count) + " " + noun + "s"
 }
 
 func thousands(count int64) string {

@@ -29,9 +29,9 @@ func (im *importer) loadTasks(ctx context.Context, f *raw.File) (*taskTable, err
 		return nil, fmt.Errorf("a table of tasks has the column answer, and perhaps prompt, rationale and split; this one has %s",
 			strings.Join(t.Columns, ", "))
 	}
-	for row := range t.Rows {
+	for row := range t.Len() {
 		if split := t.text(row, t.split); split != "" && raw.ParseSplit(split) == "" {
-			return nil, fmt.Errorf("%s: the split %q is not train, validation or test", t.Rows[row].Place, split)
+			return nil, fmt.Errorf("%s: the split %q is not train, validation or test", t.Place(row), split)
 		}
 		if t.text(row, t.answer) == "" {
 			f.Notef("some tasks have an empty answer")
@@ -44,7 +44,7 @@ func (t *taskTable) text(row, column int) string {
 	if column < 0 {
 		return ""
 	}
-	return t.Rows[row].Cells[column].Text
+	return t.Text(row, column)
 }
 
 func (t *taskTable) task(row int, record int64, recordSplit timef.Split) *timef.Task {

@@ -49,28 +49,16 @@ type reportedNote struct {
 	Others     int
 }
 
-// start finds the inputs as [Run] does, and returns them with their fingerprint. The caller closes im.facts.file.
-func start(ctx context.Context, arguments []string, opts *Options, writer Writer) (im *importer, inputs []*input, fingerprint [sha256.Size]byte, err error) {
-	settings, err := opts.parse()
-	if err != nil {
-		return nil, nil, fingerprint, err
-	}
-	im = newImporter(settings, writer.Scratch())
-	im.writer = writer
-	if inputs, err = im.findInputs(ctx, arguments); err != nil {
-		return nil, nil, fingerprint, err
-	}
-	sum, anyThreads := sha256.New(), *opts
+// fingerprint is equal on machines that see the same files and have the same options.
+func (im *importer) fingerprint(inputs *fileList) [sha256.Size]byte {
+	sum, anyThreads := sha256.New(), im.Options
 	anyThreads.Threads = 0
-	if err := json.NewEncoder(sum).Encode(anyThreads); err != nil {
-		return nil, nil, fingerprint, err
-	}
-	for _, in := range inputs {
+	_ = json.NewEncoder(sum).Encode(anyThreads) // Options are plain data.
+	for in := range inputs.all() {
 		fmt.Fprintf(sum, "%q %d\n", in.file.Name, in.size)
 	}
 	fmt.Fprintln(sum, len(im.pairedFlags()))
-	im.facts, err = newFacts(im.scratch, opts.Label)
-	return im, inputs, [sha256.Size]byte(sum.Sum(nil)), err
+	return [sha256.Size]byte(sum.Sum(nil))
 }
 
 // RunVolume imports one of count runs of the files, which have about equally many bytes. The caller commits the writer.
@@ -78,13 +66,15 @@ func RunVolume(ctx context.Context, arguments []string, opts *Options, index, co
 	if index < 0 || index >= count {
 		return timef.Errorf(timef.ErrInvalid, "there is no volume %d among %d; they count from 0", index, count)
 	}
-	im, inputs, fingerprint, err := start(ctx, arguments, opts, writer)
+	im, inputs, err := start(ctx, arguments, opts, writer)
 	if err != nil {
 		return err
 	}
 	defer im.facts.file.Close()
 	im.notes = notes{} // The collector finds the inputs too, and makes these notes itself.
-	if err := im.readAll(ctx, runOf(inputs, index, count), func(r *reading) error { return im.writeFile(ctx, r) }); err != nil {
+	fingerprint := im.fingerprint(inputs)
+	keepRun(inputs, index, count)
+	if err := im.readAll(ctx, inputs); err != nil {
 		return err
 	}
 	report := im.report()
@@ -102,19 +92,17 @@ func RunVolume(ctx context.Context, arguments []string, opts *Options, index, co
 	return addAsides(writer, factsAside, io.NewSectionReader(im.facts.file, 0, math.MaxInt64))
 }
 
-// runOf gives each file to the volume in whose share of the bytes it starts.
-func runOf(inputs []*input, index, count int) (run []*input) {
+// keepRun keeps the files of one volume, which are those that start in its share of the bytes.
+func keepRun(inputs *fileList, index, count int) {
 	var total, before float64
-	for _, in := range inputs {
-		total += float64(in.size + 1)
+	for _, f := range inputs.files {
+		total += float64(f.size + 1)
 	}
-	for _, in := range inputs {
-		if min(int(before/total*float64(count)), count-1) == index {
-			run = append(run, in)
-		}
+	inputs.keep(func(in *input) bool {
+		volume := min(int(before/total*float64(count)), count-1)
 		before += float64(in.size + 1)
-	}
-	return run
+		return volume == index
+	})
 }
 
 // pairedFlags returns, for each row and file of --join, --tasks and --events, whether a record has been paired with it.

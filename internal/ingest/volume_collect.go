@@ -20,11 +20,12 @@ import (
 // CollectVolumes joins all the volumes that [RunVolume] made with the same arguments and options, in order, into what
 // [Run] would have written. The caller lets the writer link from them, and commits it.
 func CollectVolumes(ctx context.Context, arguments []string, opts *Options, volumes []*release.Reader, writer Writer) (*Summary, error) {
-	im, _, fingerprint, err := start(ctx, arguments, opts, writer)
+	im, inputs, err := start(ctx, arguments, opts, writer)
 	if err != nil {
 		return nil, err
 	}
 	defer im.facts.file.Close()
+	fingerprint := im.fingerprint(inputs)
 	task := progress.Start(ctx, "collecting volumes", int64(len(volumes)), progress.Items)
 	defer task.Done()
 	for i, volume := range volumes {
@@ -46,16 +47,7 @@ func CollectVolumes(ctx context.Context, arguments []string, opts *Options, volu
 		}
 		task.Add(1)
 	}
-	if im.summary.Records == 0 {
-		return nil, im.explainEmpty()
-	}
-	if err := im.settleFacts(ctx); err != nil {
-		return nil, err
-	}
-	if err := im.writeFacts(ctx); err != nil {
-		return nil, err
-	}
-	return im.summarize(), nil
+	return im.finish(ctx)
 }
 
 func readReport(ctx context.Context, volume *release.Reader) (*volumeReport, error) {
@@ -103,10 +95,8 @@ func (im *importer) collect(ctx context.Context, volume *release.Reader, report 
 
 // collectRecord numbers a record anew, and gives its signals the specs of the whole import.
 func (im *importer) collectRecord(ctx context.Context, record *timef.Record, facts *recordFacts) error {
-	if im.summary.Records++; im.summary.Records == 2 {
-		if err := im.checkPaired(); err != nil {
-			return err
-		}
+	if err := im.countRecord(); err != nil {
+		return err
 	}
 	source := record.Sources[0]
 	record.ID, record.Key, record.Clock.ID, source.ID, source.Key = 0, "", 0, 0, ""

@@ -14,28 +14,12 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-// input is one file to read.
-type input struct {
-	file *raw.File
-	// size includes the file's companions.
-	size int64
-	// argument is the position of the argument that led to the file. It is named unless that was a folder or archive.
-	argument int
-	named    bool
-
-	format raw.Format
-	match  raw.Match
-	err    error
-	// foreign says what the file is, if it is of a known kind that cannot be imported.
-	foreign error
-}
-
 // walker turns arguments into files.
 type walker struct {
 	scratch  string
 	notes    *notes
 	argument int
-	found    []*input
+	found    *fileList
 	// ancestors are the folders being walked, which a link must not lead back to.
 	ancestors []fs.FileInfo
 	// depth is the number of archives being unpacked.
@@ -45,8 +29,8 @@ type walker struct {
 }
 
 // expand lists the files of arguments, each of which is a file, a folder, an archive or a pattern.
-func expand(ctx context.Context, arguments []string, scratch string, notes *notes) ([]*input, error) {
-	w := &walker{scratch: scratch, notes: notes}
+func (im *importer) expand(ctx context.Context, arguments []string) (*fileList, error) {
+	w := &walker{scratch: im.scratch, notes: &im.notes, found: &fileList{scratch: im.scratch, formats: im.formats}}
 	for i, argument := range arguments {
 		w.argument = i
 		paths, err := resolve(argument)
@@ -149,7 +133,7 @@ func (w *walker) add(ctx context.Context, name, path string, named bool) error {
 		in.size = info.Size()
 	}
 	in.err = err
-	w.found = append(w.found, in)
+	w.found.add(in)
 	return ctx.Err()
 }
 
@@ -164,21 +148,34 @@ func (w *walker) addFolder(ctx context.Context, name, path string, info fs.FileI
 		w.notes.addFor(name, "a folder that is a dataset already is left out")
 		return nil
 	}
-	entries, err := os.ReadDir(path)
+	entries, err := namesIn(path)
 	if err != nil {
 		return err
 	}
 	w.ancestors = append(w.ancestors, info)
 	defer func() { w.ancestors = w.ancestors[:len(w.ancestors)-1] }()
-	for _, entry := range entries {
-		if isHidden(entry.Name()) {
+	w.found.files = slices.Grow(w.found.files, len(entries))
+	for i, entry := range entries {
+		if entries[i] = ""; isHidden(entry) {
 			continue
 		}
-		if err := w.add(ctx, filepath.Join(name, entry.Name()), filepath.Join(path, entry.Name()), false); err != nil {
+		if err := w.add(ctx, filepath.Join(name, entry), filepath.Join(path, entry), false); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// namesIn lists a folder in order, in less memory than [os.ReadDir].
+func namesIn(path string) ([]string, error) {
+	folder, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(0)
+	slices.Sort(names)
+	return names, err
 }
 
 // drain copies a pipe to scratch space, because formats read their file more than once.

@@ -2,6 +2,8 @@ package table
 
 import (
 	"context"
+	"encoding/binary"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -10,17 +12,43 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 )
 
-// Whole is a small table in memory, such as one of labels, tasks or events.
+// Whole is a table in memory, such as one of labels, tasks or events. It is safe for concurrent use.
 type Whole struct {
 	Columns []string
-	Rows    []WholeRow
+	// Each row is one string: its line, where each cell ends, and the cells' text.
+	rows []string
+	// types holds the function that gives each column's values.
+	types []func(text []byte) any
+	noun  string
 }
 
-// WholeRow is a row with a value for each column.
-type WholeRow struct {
-	// Place is what messages call the row, such as "line 7".
-	Place string
-	Cells []Value
+const lineBytes, endBytes = 8, 4
+
+// Len returns the number of rows.
+func (w *Whole) Len() int { return len(w.rows) }
+
+// Place returns what messages call a row, such as "line 7".
+func (w *Whole) Place(row int) string {
+	return fmt.Sprintf("%s %d", w.noun, binary.LittleEndian.Uint64([]byte(w.rows[row][:lineBytes])))
+}
+
+// Text returns a cell as written, without the space around it.
+func (w *Whole) Text(row, column int) string {
+	packed := w.rows[row]
+	endOf := func(column int) uint32 {
+		return binary.LittleEndian.Uint32([]byte(packed[lineBytes+endBytes*column:][:endBytes]))
+	}
+	texts := packed[lineBytes+endBytes*len(w.Columns):]
+	if column == 0 {
+		return texts[:endOf(0)]
+	}
+	return texts[endOf(column-1):endOf(column)]
+}
+
+// Cell returns a cell with its value.
+func (w *Whole) Cell(row, column int) Value {
+	text := w.Text(row, column)
+	return Value{text, w.types[column]([]byte(text))}
 }
 
 // Value is a cell of a [Whole].
@@ -60,7 +88,7 @@ func Read(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, w
 	if err != nil {
 		return nil, err
 	}
-	whole := &Whole{}
+	whole := &Whole{noun: t.source.Noun}
 	var kept []int
 	for c, column := range t.columns {
 		isIndex := t.isRowNumber(c) && !slices.Contains(wanted, column.Name)
@@ -68,6 +96,7 @@ func Read(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, w
 			kept, whole.Columns = append(kept, c), append(whole.Columns, column.Name)
 		}
 	}
+	var ends, texts []byte
 	skipped, err := t.visit(ctx, func(b *Block) error {
 		for row := range b.Rows {
 			if b.Typed == nil && b.filledWidth(row) == 0 {
@@ -76,11 +105,12 @@ func Read(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, w
 			if err := t.checkWidth(b, row); err != nil {
 				return err
 			}
-			cells := make([]Value, len(kept))
-			for i, c := range kept {
-				cells[i].Text = cell.Text(b.Cell(row, c))
+			ends, texts = binary.LittleEndian.AppendUint64(ends[:0], uint64(b.Rows[row].Line)), texts[:0]
+			for _, c := range kept {
+				texts = append(texts, cell.Text(b.Cell(row, c))...)
+				ends = binary.LittleEndian.AppendUint32(ends, uint32(len(texts)))
 			}
-			whole.Rows = append(whole.Rows, WholeRow{Place: t.place(b.Rows[row].Line), Cells: cells})
+			whole.rows = append(whole.rows, string(ends)+string(texts))
 		}
 		return nil
 	})
@@ -89,24 +119,32 @@ func Read(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, w
 	}
 	t.noteSkips(skipped)
 	for i, c := range kept {
-		t.typeColumn(whole, i, c, &notations[c])
+		whole.types = append(whole.types, t.typeOf(whole, i, c, &notations[c]))
 	}
+	t.sample, t.source, t.profiles = nil, nil, nil // The types keep t.
 	return whole, nil
 }
 
-// typeColumn sets the values in column i of a whole table, which is column c of the source.
-func (t *table) typeColumn(whole *Whole, i, c int, n *notation) {
-	setAll := func(isMissing func([]byte) bool, read func([]byte) (any, bool)) (ok bool) {
-		for _, row := range whole.Rows {
-			value := &row.Cells[i]
-			if value.Value = nil; !isMissing([]byte(value.Text)) {
-				if value.Value, ok = read([]byte(value.Text)); !ok {
-					value.Value = nil
+// typeOf returns what gives the values in column i of a whole table, which is column c of the source.
+func (t *table) typeOf(whole *Whole, i, c int, n *notation) func([]byte) any {
+	type reader = func([]byte) (value any, ok bool)
+	fitsAll := func(read reader) bool {
+		for row := range whole.Len() {
+			if text := []byte(whole.Text(row, i)); !t.isMissing(text) {
+				if _, ok := read(text); !ok {
 					return false
 				}
 			}
 		}
 		return true
+	}
+	unless := func(isMissing func([]byte) bool, read reader) func([]byte) any {
+		return func(text []byte) (value any) {
+			if !isMissing(text) {
+				value, _ = read(text)
+			}
+			return value
+		}
 	}
 	integer := func(text []byte) (any, bool) {
 		if exact, err := strconv.ParseInt(string(text), 10, 64); err == nil {
@@ -119,10 +157,11 @@ func (t *table) typeColumn(whole *Whole, i, c int, n *notation) {
 		value, kind := n.read(text)
 		return value, kind == cell.Whole || kind == cell.Real
 	}
+	boolean := func(text []byte) (any, bool) { return cell.Bool(text) }
 	isNull := func(text []byte) bool { return t.isNull(text, c) }
 	switch class := t.classOf(c); {
 	case t.columns[c].IsList:
-		setAll(isNull, func(text []byte) (any, bool) {
+		return unless(isNull, func(text []byte) (any, bool) {
 			list, _ := cell.ParseList(text)
 			texts := make([]string, len(list.Items))
 			for i, item := range list.Items {
@@ -130,12 +169,16 @@ func (t *table) typeColumn(whole *Whole, i, c int, n *notation) {
 			}
 			return texts, true
 		})
-	case class == classNumber && (setAll(t.isMissing, integer) || setAll(t.isMissing, number)):
-	case class == classBool && setAll(t.isMissing, func(text []byte) (any, bool) { return cell.Bool(text) }):
+	case class == classNumber && fitsAll(integer):
+		return unless(t.isMissing, integer)
+	case class == classNumber && fitsAll(number):
+		return unless(t.isMissing, number)
+	case class == classBool && fitsAll(boolean):
+		return unless(t.isMissing, boolean)
 	default:
 		if p := &t.profiles[c]; class == classNumber {
 			t.file.Notef("%s is read as text, since only %d of its %s are numbers (--missing)", t.columns[c].Name, p.cells[classNumber], cell.Count(p.filled(), "cell"))
 		}
-		setAll(isNull, func(text []byte) (any, bool) { return string(text), true })
+		return unless(isNull, func(text []byte) (any, bool) { return string(text), true })
 	}
 }
