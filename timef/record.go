@@ -132,8 +132,8 @@ func (r *Record) Field(name string) Value {
 	return Value{}
 }
 
-// maxSourceDepth is the deepest nesting of sources that is written or read.
-const maxSourceDepth = 256
+// MaxSourceDepth is the deepest nesting of sources that is written or read.
+const MaxSourceDepth = 256
 
 // Validate checks the rules that need neither the values nor the rest of the dataset.
 func (r *Record) Validate() error {
@@ -157,8 +157,8 @@ func (r *Record) validateSources(sources []*Source, seen map[any]bool, depth int
 			return false, invalid("every source needs a name")
 		case seen[source]:
 			return false, invalid("source %q has two owners or contains itself", source.Name)
-		case depth > maxSourceDepth:
-			return false, invalid("sources are nested more than %d deep", maxSourceDepth)
+		case depth > MaxSourceDepth:
+			return false, invalid("sources are nested more than %d deep", MaxSourceDepth)
 		}
 		seen[source] = true
 		timed, err := r.validateSources(source.Sources, seen, depth+1)

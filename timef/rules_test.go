@@ -100,7 +100,7 @@ func TestEachRule(t *testing.T) {
 		"exactly one alias":   func(s *sample) { s.card.Parents = map[string]Ref{"a": {}, "b": {}} },
 		"not a dataset ID":    func(s *sample) { s.card.DatasetID = "../b" },
 		"nested more than": func(s *sample) {
-			for range maxSourceDepth {
+			for range MaxSourceDepth {
 				s.record.Sources = []*Source{{Name: "above", Sources: s.record.Sources}}
 			}
 		},
