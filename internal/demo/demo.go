@@ -4,9 +4,11 @@ package demo
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/timeloom/timeloom/internal/store"
 )
@@ -57,38 +59,28 @@ func Steps(dir string) []Step {
 	}
 }
 
-// Write makes dir with the raw files and the recipes. With force it replaces the directory of an earlier demo.
+// Write makes dir with the raw files and the recipes. With force it replaces the directory of an earlier demo,
+// unless other files have been saved in it.
 func Write(ctx context.Context, dir string, force bool) error {
-	stage, err := store.NewStage(dir, &store.StageOptions{Force: force, IsReplaceable: isDemo})
-	if err != nil {
-		return err
-	}
-	defer stage.Abort()
 	random := rand.New(rand.NewPCG(1, 1))
 	files := ecgFiles(random)
 	files["raw/sensor.csv"] = sensorLog(random)
 	files["ecg.yaml"], files["sensor.yaml"], files[readmeName] = []byte(ecgRecipe), []byte(sensorRecipe), []byte(readme)
+	owned := func(string) []string { return append(slices.Collect(maps.Keys(files)), "ecg", "sensor") }
+	stage, err := store.NewStage(dir, &store.StageOptions{Force: force, IsReplaceable: isDemo, Owned: owned})
+	if err != nil {
+		return err
+	}
+	defer stage.Abort()
 	for name, content := range files {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := writeFile(stage, name, content); err != nil {
+		if err := stage.WriteFile(name, content); err != nil {
 			return fmt.Errorf("writing the demo's %s: %w", name, err)
 		}
 	}
 	return stage.Commit()
-}
-
-func writeFile(stage *store.Stage, name string, content []byte) error {
-	file, err := stage.Create(name)
-	if err != nil {
-		return err
-	}
-	if _, err := file.Write(content); err != nil {
-		return err
-	}
-	_, err = file.Finish()
-	return err
 }
 
 func isDemo(dir string) bool {
