@@ -348,3 +348,11 @@ def test_a_compressed_tar_reads_like_its_folder(load, tmp_path, ending, codec):
 def test_names_of_series_stay_text_where_numbers_would_lose_them(load, tmp_path, names):
     (tmp_path / "long.csv").write_text("id,v\n" + "".join(f"{name},1\n" for name in names))
     assert [fields["id"] for fields, _ in load(tmp_path / "long.csv", "--series", "id")] == names
+
+
+@pytest.mark.parametrize("codes", ["1,2", "100,200"])
+def test_a_joined_list_of_codes_is_no_number_and_a_repeated_column_is_kept(load, tmp_path, codes):
+    (tmp_path / "s1.csv").write_text("v\n1\n2\n")
+    (tmp_path / "labels.csv").write_text(f'file,dx,weight,weight\ns1,"{codes}",70.5,71.5\n')
+    [(fields, _)] = load(tmp_path / "s1.csv", "--join", tmp_path / "labels.csv", "--on", "file", "--list", "dx")
+    assert (list(fields["dx"]), fields["weight"], fields["weight_2"]) == (codes.split(","), 70.5, 71.5)

@@ -15,9 +15,7 @@ import (
 
 // holdsSeries reports whether the cells of a column are series, as opposed to lists of labels or of static features.
 func (t *table) holdsSeries(c int) bool {
-	name := t.columns[c].Name
-	return t.classOf(c) == classSeries && !t.dropped[c] && !strings.HasPrefix(name, "feat_static_") &&
-		!slices.ContainsFunc(t.opts.Lists, func(list string) bool { return strings.EqualFold(list, name) })
+	return t.classOf(c) == classSeries && !t.dropped[c] && !t.listed[c] && !strings.HasPrefix(t.columns[c].Name, "feat_static_")
 }
 
 // hasSeriesInCells reports whether each row is a record. A list beside each stamp of a log is just text.

@@ -22,6 +22,31 @@ func (t *table) nameColumns() {
 			column.Unit = unitInName(column.Name)
 		}
 	}
+	if t.source.Aside {
+		t.renameRepeats()
+	}
+	t.listed = map[int]bool{}
+	for c, column := range t.columns {
+		t.listed[c] = slices.ContainsFunc(t.opts.Lists, func(name string) bool { return strings.EqualFold(name, column.Name) })
+	}
+}
+
+// renameRepeats gives a second column named x the name x_2. For the channels of an import, the pipeline does that.
+func (t *table) renameRepeats() {
+	taken, seen := map[string]bool{}, map[string]bool{}
+	for _, column := range t.columns {
+		taken[column.Name] = true
+	}
+	for c, column := range t.columns {
+		name := column.Name
+		for n := 2; seen[column.Name] && taken[name]; n++ {
+			name = fmt.Sprint(column.Name, "_", n)
+		}
+		if name != column.Name {
+			t.file.Notef("a second column named %q is read as %q", column.Name, name)
+		}
+		t.columns[c].Name, taken[name], seen[column.Name] = name, true, true
+	}
 }
 
 func unitInName(name string) string {

@@ -102,7 +102,7 @@ func (t *table) classOf(c int) class {
 	switch {
 	case column.IsList:
 		return classSeries
-	case t.asText[c], column.DType == timef.String && seen != classStamp && seen != classSeries:
+	case t.asText[c], t.listed[c], column.DType == timef.String && seen != classStamp && seen != classSeries:
 		return classText
 	case column.Frame != 0:
 		return classStamp

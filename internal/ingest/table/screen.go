@@ -161,8 +161,11 @@ func (t *table) checkWidth(b *Block, row int) error {
 	if n == len(t.columns) || t.given || n > len(t.columns) && b.filledWidth(row) <= len(t.columns) || n < len(t.columns) && t.mayLack(n) {
 		return nil
 	}
-	return fmt.Errorf("%s has %s, but the table has %s; correct it, check --separator, or leave such rows out with --skip-bad-rows",
-		t.place(b.Rows[row].Line), cell.Count(n, "cell"), cell.Count(len(t.columns), "column"))
+	remedy := "correct it, check --separator, " + skipHint
+	if t.source.Aside {
+		remedy = "correct it, and put quotes around text that holds the separator"
+	}
+	return fmt.Errorf("%s has %s, but the table has %s; %s", t.place(b.Rows[row].Line), cell.Count(n, "cell"), cell.Count(len(t.columns), "column"), remedy)
 }
 
 // mayLack reports whether a row may end after n cells.

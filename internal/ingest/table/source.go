@@ -31,6 +31,8 @@ type Source struct {
 	// Sheet says that the rows are a spreadsheet's: empty cells at their ends are left out, and numbers that
 	// were stored as such have a decimal point.
 	Sheet bool
+	// Aside says that the table describes records, as one of labels does, and is not imported itself.
+	Aside bool
 	// Freq is the frequency that the file's metadata states, for series that have only a start.
 	Freq string
 }

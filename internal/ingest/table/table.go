@@ -30,8 +30,8 @@ type table struct {
 	profiles []profile
 	// surveyed says that the profiles cover every row.
 	surveyed bool
-	// dropped, asText and named hold the columns that --drop, --text, and --series or --label name.
-	dropped, asText, named map[int]bool
+	// dropped, asText, listed and named hold the columns that --drop, --text, --list, and --series or --label name.
+	dropped, asText, listed, named map[int]bool
 	// missing holds the spellings that --missing adds, and sentinels those of them that are numbers.
 	missing   map[string]bool
 	sentinels cell.Sentinels

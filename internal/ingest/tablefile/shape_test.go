@@ -123,6 +123,7 @@ var shapeCases = cases{
 	{Name: "years in the header", Content: "Country,1999,2000,2001\nChad,5,7,1\nPeru,2,2,3\n", Want: "Country=Chad 1999-01-01 @1y(0,365d,731d) value:float64=5,7,1 || Country=Peru 1999-01-01 @1y(0,365d,731d) value:float64=2,2,3"},
 	{Name: "numbered channels", Content: "ch1,ch2,ch3\n1,2,3\n4,5,7\n", Want: "@order ch1:int32=1,4 ch2:int32=2,5 ch3:int32=3,7"},
 	{Name: "rows by the flag", Content: "0.5,1.5,0\n2.5,3.5,1\n", Options: raw.Options{Layout: "rows", Label: "column_3"}, Want: "column_3=0 @order value:float64=0.5,1.5 || column_3=1 @order value:float64=2.5,3.5"},
+	{Name: "a list of codes beside a series", Content: "id,dx,v1,v2,v3\nx,\"1,2\",1.5,2,3\n", Options: raw.Options{Lists: []string{"dx"}}, Want: "id=x dx=1,2 @order value:float64=1.5,2,3"},
 	{Name: "text in a row", File: "Toy_TEST.tsv", Content: "2\t0.5\t1\t2\n1\t3\tx\t5\n1\t3\t4\t5\n", Error: "line 2, column 3"},
 	{Name: "lists", Content: "id,x,y,tags\n7,\"[1, 2.5, nan]\",[1. 2.],\"['a', 'b']\"\n", Want: "id=7 tags=[a b] @order x:float64=1,2.5,_ @order y:float64=1,2"},
 	{Name: "a list that has the parts of a date", Content: "id,x\na,\"[10.11, 12.13]\"\n", Want: "id=a @order x:float64=10.11,12.13"},

@@ -78,10 +78,11 @@ func Read(ctx context.Context, f *raw.File, opts *raw.Options, wanted ...string)
 			best, bestMatch = t, match
 		}
 	}
-	opts = &raw.Options{Decimal: opts.Decimal, Encoding: opts.Encoding, Missing: opts.Missing, Text: opts.Text, Threads: opts.Threads}
+	opts = &raw.Options{Decimal: opts.Decimal, Encoding: opts.Encoding, Missing: opts.Missing, Text: opts.Text, Lists: opts.Lists, Threads: opts.Threads}
 	source, err := best.source(ctx, f, opts)
 	if err != nil {
 		return nil, err
 	}
+	source.Aside = true
 	return table.Read(ctx, f, source, opts, wanted)
 }
