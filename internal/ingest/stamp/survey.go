@@ -1,6 +1,7 @@
 package stamp
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/bits"
@@ -22,7 +23,9 @@ type Survey struct {
 	example   string
 	shortYear bool
 	spans     bool
-	courses   [3]course
+	// months counts the dates like 2021-05, and seasons those of them like 2009/10, whose month is also the next year.
+	months, seasons int
+	courses         [3]course
 
 	low, high, last float64
 	// closest is the least distance between neighbours that differ.
@@ -72,6 +75,11 @@ func (v *Survey) Add(text []byte) {
 	}
 	v.ruledOut |= anyOrder &^ fits
 	v.shortYear, v.spans = v.shortYear || p.hasShortYear(), v.spans || p.isSpan
+	if year, month := p.items[0], p.items[1]; p.count == 2 && p.period == 0 && year.digits == 4 && !month.isMonth {
+		if v.months++; month.value == (year.value+1)%100 {
+			v.seasons++
+		}
+	}
 	for i := range v.courses {
 		c := &v.courses[i]
 		day, _ := p.date(1 << i)
@@ -121,6 +129,13 @@ func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remar
 	}
 	if v.dates == 0 {
 		return nil, "", fmt.Errorf("it holds no times in a known spelling; --date-format takes %s", FormatHelp)
+	}
+	const asMonths = "; if they are months, give --date-format ymd"
+	switch changes := v.courses[2].rises + v.courses[2].falls; {
+	case v.seasons == v.dates && changes > 0:
+		return nil, "", errors.New("dates such as 2009/10 may be years that span two; write one year for each" + asMonths)
+	case v.months == v.dates && slices.Contains(Words(name), "week"):
+		return nil, "", errors.New("dates such as 2021-05 may be weeks; write those as 2021-W05" + asMonths)
 	}
 	fits := anyOrder &^ v.ruledOut
 	// Nearly every date with a short year also fits with the year first, but only the true reading keeps its direction.
@@ -179,7 +194,7 @@ func (v *Survey) IsOpen() bool {
 
 // IsPlain reports whether the cells are dates that can be read in one way only.
 func (v *Survey) IsPlain() bool {
-	return v.dates > v.numbers && (v.example == "" || bits.OnesCount8(uint8(v.ruledOut)) == 2)
+	return v.dates > v.numbers && v.seasons < v.dates && (v.example == "" || bits.OnesCount8(uint8(v.ruledOut)) == 2)
 }
 
 // unixFormat returns the one unit in which the numbers are likely Unix times.

@@ -194,7 +194,7 @@ func (t *table) findNumericTime() (columns []int, hint string, err error) {
 	for c := range t.columns {
 		// A name that says little is enough for numbers that look like dates.
 		name := t.columns[c].Name
-		isFirst := c == 0 && (t.unnamed[c] || strings.EqualFold(name, "t"))
+		isFirst := c == 0 && len(t.columns) > 1 && (t.unnamed[c] || strings.EqualFold(name, "t"))
 		class := t.classOf(c)
 		if t.dropped[c] || t.named[c] || !namesTime(name) && !isFirst || class != classNumber && class != classText {
 			continue

@@ -95,6 +95,10 @@ var timeCases = cases{
 	{Name: "and one that it does not", Content: stamps("t", "0.5", "1"), Options: raw.Options{Time: "t", Freq: "10Hz"}, Error: "have no unit"},
 	{Name: "rounded stamps", Content: stamps("time_s", "0", "0.015625", "0.0312", "0.046875"), Want: "@(0,15625us,31200us,46875us) v:int32=1,2,3,4", Note: "--freq 64Hz puts them"},
 	{Name: "the repeated hour on a grid", Content: stamps("d", "2021-10-31 02:00", "2021-10-31 02:00"), Options: raw.Options{Freq: "1h"}, Error: "give --timezone"},
+	{Name: "financial years", Content: stamps("year", "2008/09", "2009/10"), Error: "years that span two"},
+	{Name: "a month that looks like one", Content: stamps("d", "2009/10", "2009/11"), Want: "2009-10-01 @1mo(0,31d) v:int32=1,2"},
+	{Name: "weeks that look like months", Content: stamps("Week", "2021-05", "2021-06"), Error: "2021-W05"},
+	{Name: "one column of large counts", Content: "200000000\n200000007\n", Want: "@order column_1:int32=200000000,200000007"},
 	{Name: "two columns of dates", Content: "from,to,v\n2020-01-01,2020-01-02,1\n", Error: "from and to both hold times; name one with --time"},
 	{Name: "no time is wanted", Content: stamps("d", "2021-01-02", "2021-01-01"), Options: raw.Options{Time: "none"}, Want: "@order d:str=2021-01-02,2021-01-01 v:int32=1,2"},
 }
