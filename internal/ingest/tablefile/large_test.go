@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/table"
 	"github.com/timeloom/timeloom/internal/ingest/table/tabletest"
 )
 
@@ -112,8 +113,18 @@ func TestReadWhole(t *testing.T) {
 	}
 	const want = "[id Age ok codes size] [{line 4 [{06000 6000} {59,0 59} {TRUE true} {['a'; 'b'] ['a'; 'b']} {1 1}]} " +
 		"{line 5 [{7 7} {n/a <nil>} {false false} { <nil>} {big big}]} {line 6 [{8 8} {3 3} {true true} { <nil>} {2 2}]}]"
-	first := whole.Rows[0].Cells
-	if got := fmt.Sprint(whole.Columns, whole.Rows); got != want || first[0].Value != int64(6000) || first[1].Value != 59.0 || first[4].Value != "1" {
+	rows := make([]struct {
+		place string
+		cells []table.Value
+	}, whole.Len())
+	for row := range rows {
+		rows[row].place = whole.Place(row)
+		for c := range whole.Columns {
+			rows[row].cells = append(rows[row].cells, whole.Cell(row, c))
+		}
+	}
+	first := rows[0].cells
+	if got := fmt.Sprint(whole.Columns, rows); got != want || first[0].Value != int64(6000) || first[1].Value != 59.0 || first[4].Value != "1" {
 		t.Errorf("got %s", got)
 	}
 	if c, err := whole.Column("age"); c != 1 || err != nil {
