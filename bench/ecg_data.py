@@ -56,5 +56,12 @@ def python_epoch(release: str, shuffle: bool, cache_bytes: int = 0) -> int:
     return measure_apart(lambda: (batch for _ in range(LATER_EPOCHS) for batch in epoch(cached)))
 
 
+def python_epoch_when_open(release: str) -> int:
+    import timeloom
+
+    batches = timeloom.open(release).examples(channels=list(LEADS)).batches(BATCH_SIZE, shuffle=True, seed=0)
+    return measure_apart(lambda: (batch["values"] for batch in batches))
+
+
 def size_of(path: Path) -> int:
     return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
