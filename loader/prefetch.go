@@ -115,7 +115,9 @@ func (p *prefetcher[T]) admit() (*piece[T], int) {
 		p.mu.Lock()
 		units := p.units
 		estimate := max(p.unitBytes, 0) * int64(units)
-		hasRoom := p.pieces == 0 || p.unitBytes >= 0 && p.pieces < p.limits.pieces && p.bytes+estimate <= p.limits.bytes
+		// Sizes are unknown at first. Two pieces are then no more than the one ahead and the one that a reader holds later.
+		fits := p.unitBytes >= 0 && p.bytes+estimate <= p.limits.bytes || p.unitBytes < 0 && p.pieces == 1
+		hasRoom := p.pieces == 0 || p.pieces < p.limits.pieces && fits
 		if hasRoom {
 			p.pieces++
 			p.bytes += estimate
