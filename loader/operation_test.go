@@ -193,6 +193,10 @@ func TestBatchSource(t *testing.T) {
 	if want := "[at once[{1 0 1 9} {0 1 3 9}]]"; show(got) != want {
 		t.Errorf("got %s, want %s", show(got), want)
 	}
+	got, _ = run(t, keyed{2}, loader.Options{BatchSize: 2, Collate: func(rows []any) (any, error) { return fmt.Sprint("mine", rows), nil }})
+	if want := "[mine[{0 0 0 0} {1 0 1 0}]]"; show(got) != want {
+		t.Errorf("with Collate, got %s, want %s", show(got), want)
+	}
 	var failure *loader.PositionError
 	if _, err := run(t, keyed{6}, loader.Options{BatchSize: 3}); !errors.As(err, &failure) || failure.Row != 3 {
 		t.Errorf("got %v, want the failure of row 3", err)

@@ -33,7 +33,7 @@ type Options struct {
 
 	// BatchSize is the number of rows that each rank gets in a step. Zero delivers single records.
 	BatchSize int `json:"batch_size"`
-	// Collate makes a batch of rows. The default is [Stack]. A [BatchSource] collates for itself unless there are Operations.
+	// Collate makes a batch of rows. The default is [Stack], or without Operations a [BatchSource]'s own way.
 	Collate func(rows []any) (any, error) `json:"-"`
 	// DropRemainder drops a short last step.
 	DropRemainder bool `json:"drop_remainder"`
@@ -67,8 +67,8 @@ type Options struct {
 	// Prefetch bounds the pieces of work that each stage keeps ahead of the reader. A piece is one batch, or
 	// several if they are quick to make. The default is twice Threads.
 	Prefetch int `json:"prefetch"`
-	// PrefetchBytes bounds the memory of that work, although each stage may always hold one piece. The default
-	// is 256 MiB.
+	// PrefetchBytes bounds the memory of that work, although each stage may always hold one piece, and two
+	// until it knows their size. The default is 256 MiB.
 	PrefetchBytes int64 `json:"prefetch_bytes"`
 }
 
@@ -85,9 +85,6 @@ func (o Options) settled(source Source) (Options, error) {
 	o.Threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
 	o.Prefetch = cmp.Or(o.Prefetch, 2*o.Threads)
 	o.PrefetchBytes = cmp.Or(o.PrefetchBytes, defaultPrefetchBytes)
-	if o.Collate == nil {
-		o.Collate = Stack
-	}
 	switch {
 	case o.Sampler != nil:
 	case o.Shuffle:

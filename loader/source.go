@@ -23,8 +23,8 @@ type Source interface {
 	Read(ctx context.Context, key Key) (any, error)
 }
 
-// BatchSource is a source that can fill a whole batch at once. A loader without operations calls ReadBatch, on
-// several goroutines, in place of Read and collation, so the two must agree. ReadBatch must not keep keys.
+// BatchSource is a source that can fill a whole batch at once. A loader without operations or Collate calls
+// ReadBatch, on several goroutines, in place of Read and collation, so the two must agree. ReadBatch must not keep keys.
 type BatchSource interface {
 	Source
 	ReadBatch(ctx context.Context, keys []Key) (any, error)

@@ -40,7 +40,7 @@ func (p *pipeline) deliveries(c *crew, from place) *prefetcher[delivery] {
 	if p.oneToOne {
 		next = p.directSteps(from)
 		builder.rowStages = append([]stage{p.readStage()}, p.stages...)
-		if source, ok := p.source.(BatchSource); ok && len(p.stages) == 0 && p.BatchSize > 0 {
+		if source, ok := p.source.(BatchSource); ok && len(p.stages) == 0 && p.BatchSize > 0 && p.Collate == nil {
 			builder.batchSource, builder.rowStages = source, nil
 		}
 	} else {
@@ -222,6 +222,9 @@ func (b *batchBuilder) collate(ctx context.Context, s step) (_ any, err error) {
 	rows := make([]any, len(s.items))
 	for i := range rows {
 		rows[i] = s.items[i].Value
+	}
+	if b.Collate == nil {
+		return Stack(rows)
 	}
 	return b.Collate(rows)
 }

@@ -36,11 +36,8 @@ func (e *Examples) Batches(ctx context.Context, shuffle *bool, opts loader.Optio
 	}
 	if e.form.pack != (recipe.Pack{}) {
 		opts.Operations = slices.Concat(opts.Operations, e.packing())
-	} else if opts.Collate == nil && opts.BatchSize > 0 {
+	} else if opts.Collate == nil && opts.BatchSize > 0 && len(opts.Operations) > 0 {
 		opts.Collate = e.form.collate
-	} else if opts.Collate != nil && len(opts.Operations) == 0 {
-		// Without an operation the loader would take whole batches from the source, and never collate.
-		opts.Operations = []loader.Operation{loader.Compose()}
 	}
 	opts.PaddingValues = e.form.paddingValues()
 	return loader.New(e, &opts)

@@ -129,13 +129,16 @@ class Examples:
         counts: list[dict[str, Any]] = self._handle().call("counts", {})[0]
         return counts
 
-    def export(self, output: StrPath, keys: Sequence[str] | None = None, **form: Any) -> int:
-        """Write a row for each example to a file, whose extension picks the format. Return the number of rows."""
+    def export(
+        self, output: StrPath, keys: Sequence[str] | None = None, *, format: str | None = None, raw: bool = False
+    ) -> int:
+        """Write a row for each example to a file, as `Dataset.export` does. Return the number of rows."""
         if self._operations:
             raise ValidationError("examples are exported as the recipe makes them, so without attached functions")
         handle = self._handle()
         handle.engine.follow()
-        return int(handle.call("export_examples", {"input": listed(keys), "output": {"path": output, **form}})[0])
+        file = {"path": output, "format": format, "raw": raw}
+        return int(handle.call("export_examples", {"input": listed(keys), "output": file})[0])
 
     def plot(self, index: SupportsIndex = 0, channels: str | Sequence[str] | None = None) -> Figure:
         """Draw an example with matplotlib, as the model gets it: with its mask, label and future."""
