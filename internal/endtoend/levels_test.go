@@ -11,11 +11,16 @@ import (
 
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/testenv"
+	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/timef"
 )
 
 // levels is what the process holds. Only the resident size sees DuckDB's memory.
 type levels struct{ files, goroutines, heapKiB, residentKiB int }
+
+func (l levels) outgrows(earlier levels) bool {
+	return l.heapKiB > earlier.heapKiB+1<<10 || testenv.Soak() && l.residentKiB > earlier.residentKiB*5/4
+}
 
 func measure(t *testing.T) levels {
 	files, err := os.ReadDir("/proc/self/fd")
@@ -65,8 +70,31 @@ func TestMemoryAndOpenFilesLevelOff(t *testing.T) {
 	}
 	start, before, after := measure(t), run(), run()
 	t.Logf("after %d rounds: %+v; after twice as many: %+v", rounds, before, after)
-	if after.files > start.files || after.goroutines > before.goroutines || after.heapKiB > before.heapKiB+1<<10 ||
-		testenv.Soak() && after.residentKiB > before.residentKiB*5/4 {
+	if after.files > start.files || after.goroutines > before.goroutines || after.outgrows(before) {
+		t.Error("they grow")
+	}
+}
+
+func TestOneLongRunOfBatchesLevelsOff(t *testing.T) {
+	ctx, dir, steps := t.Context(), t.TempDir(), sized(100, 100_000)
+	w := must(timeloom.Create(ctx, dir, nil))
+	for _, record := range randomRecords(1) {
+		check(t, w.AddRecord(ctx, record))
+	}
+	must(w.Commit(ctx))
+	examples := must(open(t, dir).Examples(ctx, must(timeloom.ParseRecipe([]byte("{window: {size: 64, stride: 50}}"), "recipe")), nil))
+	batches := must(examples.Batches(ctx, &timeloom.BatchOptions{BatchSize: 4, Shuffle: new(true), Epochs: loader.Endless, Prefetch: 2}))
+	defer batches.Close()
+	run := func() levels {
+		for range steps {
+			must(batches.Next(ctx))
+			must(batches.State(ctx))
+		}
+		return measure(t)
+	}
+	before, after := run(), run()
+	t.Logf("after %d batches: %+v; after twice as many: %+v", steps, before, after)
+	if after.files > before.files || after.goroutines > before.goroutines+runtime.GOMAXPROCS(0) || after.outgrows(before) {
 		t.Error("they grow")
 	}
 }
