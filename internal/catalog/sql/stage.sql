@@ -1,4 +1,6 @@
 -- Rows wait here until the commit, when what depends on the whole release is known.
+-- A checkpoint of tables in memory would load them, and cannot spill.
+SET checkpoint_threshold = '1000TB';
 SET write_buffer_row_group_count = 1;
 BEGIN;
 CREATE TABLE records (record_id BIGINT, key VARCHAR, clock_id BIGINT, start_time_us BIGINT,
