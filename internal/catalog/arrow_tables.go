@@ -102,15 +102,6 @@ func (c *Catalog) AnnotationTable(ctx context.Context, storage Storage, owner ti
 	})
 }
 
-// condition returns the filter as a condition on a column task_id.
-func (f TaskFilter) condition() (string, []any, error) {
-	if f.Inputs == nil && f.Split == "" && len(f.Required) == 0 && f.Supported == nil {
-		return "true", nil, nil
-	}
-	query, args, err := f.ids()
-	return "task_id IN (" + query + ")", args, err
-}
-
 func packedCell(ctx context.Context, storage Storage, packed map[slot]Packed, at func(*duck.Rows) slot) cellFunc {
 	if len(packed) == 0 {
 		return nil

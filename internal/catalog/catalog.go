@@ -42,8 +42,6 @@ type Source struct {
 	Name string
 	// Paths holds the local path of each control file, by its path in the manifest.
 	Paths map[string]string
-	// MemoryBytes bounds DuckDB. Zero is the default, which suits every query of this package.
-	MemoryBytes int64
 	// SpillDir takes what does not fit in memory. Empty is a new temporary directory.
 	SpillDir string
 }
@@ -87,7 +85,7 @@ func Open(ctx context.Context, source Source) (*Catalog, error) {
 	if source.isSmall() {
 		threads = 1 // Handing work over would take longer than the work.
 	}
-	db, err := openDatabase(max(source.MemoryBytes, readerMemoryBytes), threads, spillDir)
+	db, err := openDatabase(readerMemoryBytes, threads, spillDir)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -163,77 +162,9 @@ func (c *Catalog) LastIDs(ctx context.Context) (LastIDs, error) {
 	return last, err
 }
 
-// TaskFilter selects tasks. All conditions must hold, and the zero filter selects all.
-type TaskFilter struct {
-	// Inputs, unless nil, keeps tasks that have one of these records among their inputs.
-	Inputs []int64
-	Split  timef.Split
-	// Required keeps tasks that take in all of these modalities.
-	Required []timef.Modality
-	// Supported, unless nil, keeps tasks that take in no other modality.
-	Supported []timef.Modality
-}
-
-// ids returns a query for the IDs of the tasks that pass.
-func (f TaskFilter) ids() (query string, args []any, err error) {
-	view, conditions := "task_rows", []string{"true"}
-	if f.Inputs != nil {
-		conditions = append(conditions,
-			"task_id IN (SELECT task_id FROM task_record_refs WHERE field = 'inputs' AND "+among("record_id", f.Inputs)+")")
-	}
-	if f.Split != "" {
-		conditions, args = append(conditions, "split = ?"), append(args, string(f.Split))
-	}
-	if len(f.Required) > 0 {
-		list, arg := textList(convertTexts[string](f.Required))
-		view, conditions, args = "tasks", append(conditions, "list_has_all(input_modalities, "+list+")"), append(args, arg)
-	}
-	if f.Supported != nil {
-		list, arg := textList(convertTexts[string](f.Supported))
-		view, conditions, args = "tasks", append(conditions, "list_has_all("+list+", input_modalities)"), append(args, arg)
-	}
-	for _, modality := range slices.Concat(f.Required, f.Supported) {
-		if err := modality.Validate(); err != nil {
-			return "", nil, err
-		}
-	}
-	return "SELECT task_id FROM " + view + " WHERE " + strings.Join(conditions, " AND "), args, f.Split.Validate()
-}
-
 func convertTexts[To, From ~string](texts []From) (converted []To) {
 	for _, text := range texts {
 		converted = append(converted, To(text))
 	}
 	return converted
-}
-
-// TaskIDs streams the IDs of the tasks that pass, ascending, in batches that the caller owns.
-func (c *Catalog) TaskIDs(ctx context.Context, filter TaskFilter, batchSize int) iter.Seq2[[]int64, error] {
-	return func(yield func([]int64, error) bool) {
-		query, args, err := filter.ids()
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		rows, err := c.query(ctx, query+" ORDER BY task_id", args...)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer rows.Close()
-		var batch []int64
-		for rows.Next() {
-			if batch = append(batch, rows.Int(0)); len(batch) == batchSize {
-				if !yield(batch, nil) {
-					return
-				}
-				batch = nil
-			}
-		}
-		if rows.Err() != nil {
-			yield(nil, c.blame(rows.Err()))
-		} else if len(batch) > 0 {
-			yield(batch, nil)
-		}
-	}
 }
