@@ -55,7 +55,7 @@ func (b *Builder) Finish(ctx context.Context, path string, settled Settled) (tim
 	}
 	counts, err := b.count(ctx, settled.Specs)
 	if err == nil {
-		err = b.db.Allow(ctx, checkpointBytes)
+		err = b.db.Allow(ctx, max(checkpointBytes, 2*b.db.MemoryBytes()))
 	}
 	if err != nil {
 		return timef.Counts{}, err

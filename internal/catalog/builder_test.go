@@ -108,14 +108,46 @@ func TestRowsAreStoredInOrderHoweverTheyArrive(t *testing.T) {
 	}
 }
 
-func TestATextLongerThanTheMemoryLimitIsStored(t *testing.T) {
+func addTasks(ctx context.Context, b *Builder, count int64, prompt string) {
+	for id := int64(1); id <= count; id++ {
+		task := &timef.Task{
+			ID: id, Key: GeneratedKey(id), Type: timef.TaskAnswer, Prompt: timef.Text(prompt), Inputs: []*timef.Record{{ID: 1}},
+			Targets: []timef.Target{{Value: timef.Text(GeneratedKey(id))}},
+		}
+		check(b.AddTask(ctx, task, defaultModalities(task)))
+	}
+}
+
+func TestMoreThanTheMemoryLimitIsStored(t *testing.T) {
+	for name, c := range map[string]struct{ tasks, length int64 }{
+		"one long text": {1, builderMemoryBytes + 1}, "long texts": {2100, 16 << 10}, "many rows": {250_000, 30},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			built, _ := build(t, timef.Format011, func(b *Builder) {
+				addRecord(t.Context(), b, 1, 1)
+				addTasks(t.Context(), b, c.tasks, strings.Repeat("a", int(c.length)))
+			})
+			if stored := must(built.ints(t.Context(), "SELECT sum(strlen(prompt))::BIGINT FROM task_rows")); stored[0] != c.tasks*c.length {
+				t.Errorf("the prompts have %d bytes", stored[0])
+			}
+		})
+	}
+}
+
+func TestTaskIDsAscendHoweverTheyAreStored(t *testing.T) {
 	t.Parallel()
-	const length = builderMemoryBytes + 1
 	c, _ := build(t, timef.Format011, func(b *Builder) {
-		essay := &timef.Annotation{ID: 1, Key: "essay", Name: "essay", Value: timef.Text(strings.Repeat("a", length))}
-		check(b.AddAnnotation(t.Context(), timef.KindDataset, 0, essay))
+		for _, id := range []int64{2, 3, 1} {
+			task := &timef.Task{ID: id, Key: GeneratedKey(id), Type: timef.TaskAnswer}
+			check(b.AddTask(t.Context(), task, defaultModalities(task)))
+		}
 	})
-	if stored := must(c.ints(t.Context(), "SELECT strlen(text_value) FROM annotation_contents")); !slices.Equal(stored, []int64{length}) {
-		t.Errorf("the stored lengths are %v", stored)
+	var ids []int64
+	for batch, err := range c.TaskIDs(t.Context(), TaskFilter{}, 2) {
+		ids = append(ids, must(batch, err)...)
+	}
+	if !slices.Equal(ids, []int64{1, 2, 3}) {
+		t.Errorf("the IDs are %v", ids)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -123,9 +124,12 @@ func (conn *connection) fail(message string) error {
 	return newError(message)
 }
 
+// overLimit ends the reason of a failed allocation, also where that is only the cause of another failure.
+var overLimit = regexp.MustCompile(`\([\d.]+ \w+/[\d.]+ \w+ used\)$`)
+
 func newError(message string) error {
-	if rest, ok := strings.CutPrefix(message, "Out of Memory Error: "); ok {
-		reason, _, _ := strings.Cut(rest, "\n")
+	reason, _, _ := strings.Cut(message, "\n")
+	if reason, isMarked := strings.CutPrefix(reason, "Out of Memory Error: "); isMarked || overLimit.MatchString(reason) {
 		return fmt.Errorf("%w: %s", ErrOutOfMemory, reason)
 	}
 	return errors.New(message)
