@@ -24,6 +24,19 @@ var (
 // Audit checks the rules that span rows, and returns the first breach in words, or nothing. The rules of a
 // single object are checked whenever it is built.
 func (c *Catalog) Audit(ctx context.Context) (breach string, err error) {
+	return c.withRoom(ctx, c.audit)
+}
+
+// withRoom lets an audit that started in little memory have as much as a reader.
+func (c *Catalog) withRoom(ctx context.Context, audit func(context.Context) (string, error)) (breach string, err error) {
+	err = c.db.WithRoom(ctx, readerMemoryBytes, func() error {
+		breach, err = audit(ctx)
+		return err
+	})
+	return breach, err
+}
+
+func (c *Catalog) audit(ctx context.Context) (string, error) {
 	if err := c.defineStored(ctx); err != nil {
 		return "", err
 	}
@@ -69,8 +82,10 @@ func (c *Catalog) CheckOwners(ctx context.Context) error {
 // AuditEvents returns in words an annotation with a span whose owner has no times, or nothing. Building the owner
 // finds it too, so this is for annotations that were written without their owner at hand.
 func (c *Catalog) AuditEvents(ctx context.Context) (breach string, err error) {
-	found, err := c.texts(ctx, untimedOwnersQuery)
-	return strings.Join(found, ""), err
+	return c.withRoom(ctx, func(ctx context.Context) (string, error) {
+		found, err := c.texts(ctx, untimedOwnersQuery)
+		return strings.Join(found, ""), err
+	})
 }
 
 // keyChecks returns a query for each rule of the form "unique" or "refers to", about features in use.

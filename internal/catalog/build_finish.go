@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +18,8 @@ const (
 	smallRelease = 1 << 20
 	// rowGroupRows is a quarter of DuckDB's default. A writer holds a group whole, and a reader skips whole ones.
 	rowGroupRows = 30720
-	// mostBuilderBytes is as far as the memory limit rises for a statement that runs out.
+	// mostBuilderBytes is as far as the memory limit rises for a statement that runs out. A sort must hold
+	// some whole rows, and a row's text has no limit.
 	mostBuilderBytes = 8 << 30
 	// checkpointBytes is ample, since a checkpoint cannot be tried again. It only loads each table's last rows.
 	checkpointBytes = 256 << 20
@@ -49,7 +49,7 @@ func (b *Builder) Finish(ctx context.Context, path string, settled Settled) (tim
 		return timef.Counts{}, err
 	}
 	for _, statement := range statements {
-		if err := b.execWithRoom(ctx, statement); err != nil {
+		if err := b.db.WithRoom(ctx, mostBuilderBytes, func() error { return b.db.Exec(ctx, statement) }); err != nil {
 			return timef.Counts{}, err
 		}
 	}
@@ -126,20 +126,6 @@ func (b *Builder) finishingStatements(path string, settled Settled) ([]string, e
 		statements = append(statements, statementsOf(script)...)
 	}
 	return statements, nil
-}
-
-// execWithRoom gives more memory to a statement that runs out, because a sort must hold some whole rows, and a row's
-// text has no limit.
-func (b *Builder) execWithRoom(ctx context.Context, statement string) error {
-	for {
-		err := b.db.Exec(ctx, statement)
-		if !errors.Is(err, duck.ErrOutOfMemory) || b.db.MemoryBytes() >= mostBuilderBytes {
-			return err
-		}
-		if err := b.db.Allow(ctx, 2*b.db.MemoryBytes()); err != nil {
-			return err
-		}
-	}
 }
 
 func (b *Builder) count(ctx context.Context, specs []*timef.Spec) (timef.Counts, error) {

@@ -43,7 +43,7 @@ func build(t *testing.T, format timef.Format, fill func(*Builder)) (*Catalog, ti
 	fill(b)
 	counts := must(b.Finish(ctx, path, Settled{DatasetID: "lab/set", Specs: []*timef.Spec{level}}))
 	manifest := &timef.Manifest{Card: timef.Card{DatasetID: "lab/set"}, Files: timef.Files{Control: []timef.File{{Path: "control"}}}}
-	c := must(Open(ctx, Source{Manifest: manifest, Name: path, Paths: map[string]string{"control": path}}))
+	c := must(Open(ctx, Source{Manifest: manifest, Name: path, AuditOnly: true, Paths: map[string]string{"control": path}}))
 	t.Cleanup(c.Close)
 	if breach := must(c.Audit(ctx)); breach != "" {
 		t.Fatal(breach)

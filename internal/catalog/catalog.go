@@ -32,6 +32,7 @@ var macrosScript string
 const (
 	memoryVariable    = "TIMELOOM_SQL_MEMORY_MB"
 	readerMemoryBytes = 256 << 20
+	auditMemoryBytes  = 48 << 20
 	propertyPrefix    = "timeloom."
 )
 
@@ -44,6 +45,8 @@ type Source struct {
 	Paths map[string]string
 	// SpillDir takes what does not fit in memory. Empty is a new temporary directory.
 	SpillDir string
+	// AuditOnly promises no other use than an audit, which then starts in less memory and spills sooner.
+	AuditOnly bool
 }
 
 func (s *Source) isSmall() bool {
@@ -81,11 +84,14 @@ type Catalog struct {
 // Open opens the tables read-only. After that the database can reach no other file.
 func Open(ctx context.Context, source Source) (*Catalog, error) {
 	spillDir := cmp.Or(source.SpillDir, filepath.Join(os.TempDir(), "timeloom-spill-"+rand.Text()))
-	threads := runtime.GOMAXPROCS(0)
+	memoryBytes, threads := int64(readerMemoryBytes), runtime.GOMAXPROCS(0)
+	if source.AuditOnly {
+		memoryBytes = auditMemoryBytes
+	}
 	if source.isSmall() {
 		threads = 1 // Handing work over would take longer than the work.
 	}
-	db, err := openDatabase(readerMemoryBytes, threads, spillDir)
+	db, err := openDatabase(memoryBytes, threads, spillDir)
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +191,7 @@ func (c *Catalog) unknownGeneration() error {
 		"and this Timeloom reads 1 to 4; a newer one may read it", c.source.Name, c.control["schema_version"], len(c.columns))
 }
 
-const sealDatabase = "SET enable_external_access = false; SET lock_configuration = true;"
+const sealDatabase = "SET allowed_configs = ['memory_limit']; SET enable_external_access = false; SET lock_configuration = true;"
 
 // scriptFunctions lets a script ask what the stored tables have.
 func (c *Catalog) scriptFunctions() template.FuncMap {

@@ -35,11 +35,11 @@ type fileList struct {
 }
 
 type listedFile struct {
-	base   string
-	size   int64
-	origin uint32
-	// format is the position in the list's formats, or -1.
-	format, match int8
+	Base   string
+	Size   int64
+	Origin uint32
+	// Format is the position in the list's formats, or -1.
+	Format, Match int8
 }
 
 // origin is what the files of a folder have in common. A file with an error has one to itself.
@@ -55,13 +55,13 @@ func (l *fileList) len() int { return len(l.files) }
 
 func (l *fileList) at(i int) *input {
 	f := l.files[i]
-	o := &l.origins[f.origin]
+	o := &l.origins[f.Origin]
 	in := &input{
-		file: raw.NewFile(o.name+f.base, o.path+f.base, l.scratch), size: f.size, argument: o.argument, named: o.named,
-		match: raw.Match(f.match), err: o.err, foreign: o.foreign,
+		file: raw.NewFile(o.name+f.Base, o.path+f.Base, l.scratch), size: f.Size, argument: o.argument, named: o.named,
+		match: raw.Match(f.Match), err: o.err, foreign: o.foreign,
 	}
-	if f.format >= 0 {
-		in.format = l.formats[f.format]
+	if f.Format >= 0 {
+		in.format = l.formats[f.Format]
 	}
 	return in
 }
@@ -77,7 +77,7 @@ func (l *fileList) all() iter.Seq[*input] {
 }
 
 func (l *fileList) add(in *input) {
-	l.files = append(l.files, listedFile{origin: uint32(max(0, len(l.origins)-1))})
+	l.files = append(l.files, listedFile{Origin: uint32(max(0, len(l.origins)-1))})
 	l.set(len(l.files)-1, in)
 }
 
@@ -89,13 +89,13 @@ func (l *fileList) set(i int, in *input) {
 	if o.name, nameBase = filepath.Split(in.file.Name); nameBase != base {
 		o.name, o.path, base = in.file.Name, in.file.Path, ""
 	}
-	if len(l.origins) == 0 || o.err != nil || o.foreign != nil || o != l.origins[f.origin] {
-		f.origin, l.origins = uint32(len(l.origins)), append(l.origins, o)
+	if len(l.origins) == 0 || o.err != nil || o.foreign != nil || o != l.origins[f.Origin] {
+		f.Origin, l.origins = uint32(len(l.origins)), append(l.origins, o)
 	}
-	if f.base != base {
-		f.base = strings.Clone(base) // A part of the path would keep the whole.
+	if f.Base != base {
+		f.Base = strings.Clone(base) // A part of the path would keep the whole.
 	}
-	f.size, f.match, f.format = in.size, int8(in.match), int8(indexOfFormat(l.formats, in.format))
+	f.Size, f.Match, f.Format = in.size, int8(in.match), int8(indexOfFormat(l.formats, in.format))
 }
 
 // keep drops the inputs that wanted refuses, which it sees in order.

@@ -146,6 +146,23 @@ func TestAListGivesBackWhatItWasGiven(t *testing.T) {
 	}
 }
 
+func TestASpoolKeepsOrderAcrossBatches(t *testing.T) {
+	list := &fileList{scratch: t.TempDir()}
+	for i := range 2*spoolBatch + 1 {
+		list.add(&input{file: raw.NewFile(fmt.Sprint(i), fmt.Sprint(i), ""), size: int64(i % 3)})
+	}
+	want := slices.Collect(list.all())
+	files, err := spool(list)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer files.file.Close()
+	var got []*input
+	if err := files.each(func(in *input) bool { got = append(got, in); return true }); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %d files, %v", len(got), err)
+	}
+}
+
 func TestFlagsForTablesOnARecording(t *testing.T) {
 	files := rawtest.Files{"r.hea": "r 2 2 2\nr.dat 80 1 8 0 0 0 0 x\nr.dat 80 1 8 0 0 0 0 Marker\n", "r.dat": "\x81\x82\x83\x84"}
 	r := run(t, files, Options{Options: raw.Options{Drop: []string{"marker", "y"}, Time: "date", Axes: "time"}}, "r.hea")

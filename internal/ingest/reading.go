@@ -33,17 +33,20 @@ type reading struct {
 }
 
 // readAll reads files in parallel and writes them in order, each while it is still being read.
+// It empties the list.
 func (im *importer) readAll(ctx context.Context, inputs *fileList) error {
-	total := int64(0)
-	for _, f := range inputs.files {
-		total += f.size
+	files, err := spool(inputs)
+	if err != nil {
+		return err
 	}
-	task := progress.Start(ctx, "importing", total, progress.Bytes)
+	defer files.file.Close()
+	task := progress.Start(ctx, "importing", files.size, progress.Bytes)
 	defer task.Done()
 	ctx, cancel := context.WithCancel(ctx)
 	readers := min(im.Threads, maxReaders)
 	ordered, work := make(chan *reading, 2*readers), make(chan *reading)
 	var running sync.WaitGroup
+	var spoolErr error
 	defer func() {
 		cancel()
 		running.Wait()
@@ -54,7 +57,7 @@ func (im *importer) readAll(ctx context.Context, inputs *fileList) error {
 	running.Go(func() {
 		defer close(ordered)
 		defer close(work)
-		for in := range inputs.all() {
+		spoolErr = files.each(func(in *input) bool {
 			r := &reading{
 				input: in, records: make(chan *prepared, aheadRecords), room: semaphore.NewWeighted(aheadBytes),
 				meter: &meter{task: task, size: in.size},
@@ -62,10 +65,11 @@ func (im *importer) readAll(ctx context.Context, inputs *fileList) error {
 			select {
 			case ordered <- r:
 				work <- r
+				return true
 			case <-ctx.Done():
-				return
+				return false
 			}
-		}
+		})
 	})
 	for range readers {
 		running.Go(func() {
@@ -87,7 +91,7 @@ func (im *importer) readAll(ctx context.Context, inputs *fileList) error {
 		}
 		r.meter.finish()
 	}
-	return ctx.Err()
+	return cmp.Or(ctx.Err(), spoolErr)
 }
 
 func (im *importer) read(ctx context.Context, r *reading) error {

@@ -96,7 +96,7 @@ func RunVolume(ctx context.Context, arguments []string, opts *Options, index, co
 func keepRun(inputs *fileList, index, count int) {
 	var total, before float64
 	for _, f := range inputs.files {
-		total += float64(f.size + 1)
+		total += float64(f.Size + 1)
 	}
 	inputs.keep(func(in *input) bool {
 		volume := min(int(before/total*float64(count)), count-1)

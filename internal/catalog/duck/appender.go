@@ -213,8 +213,9 @@ func (a *Appender) EndRow() error {
 
 func (a *Appender) flush() {
 	c.DataChunkSetSize(a.chunk, c.IdxT(a.row))
-	// Where the settings are locked, the rows may fit all the same.
-	_ = a.db.Allow(context.Background(), copiesInFlight*int64(a.bytes))
+	if a.err == nil {
+		a.err = a.db.Allow(context.Background(), copiesInFlight*int64(a.bytes))
+	}
 	if a.err == nil && (c.AppendDataChunk(*a.handle, a.chunk) == c.StateError || c.AppenderFlush(*a.handle) == c.StateError) {
 		a.fail()
 	}

@@ -84,6 +84,19 @@ func (db *DB) Allow(ctx context.Context, bytes int64) error {
 	return err
 }
 
+// WithRoom runs work, and again with twice the limit each time that it runs out of memory, up to mostBytes.
+func (db *DB) WithRoom(ctx context.Context, mostBytes int64, work func() error) error {
+	for {
+		err := work()
+		if !errors.Is(err, ErrOutOfMemory) || db.MemoryBytes() >= mostBytes {
+			return err
+		}
+		if err := db.Allow(ctx, min(2*db.MemoryBytes(), mostBytes)); err != nil {
+			return err
+		}
+	}
+}
+
 // connection is interrupted when its context ends.
 type connection struct {
 	handle c.Connection
