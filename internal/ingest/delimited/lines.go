@@ -39,7 +39,7 @@ func Lines(ctx context.Context, f *raw.File, opts *raw.Options, reportsProgress 
 				line := Line{Text: cell.Trim(text), Number: number, Unfinished: text[len(text)-1] != '\n'}
 				// Comments are often in another encoding, and are not worth a note.
 				if len(line.Text) > 0 && line.Text[0] != '#' && line.Text[0] != '%' {
-					line.Text = Mend(f, line.Text)
+					line.Text = bytes.TrimSpace(Mend(f, line.Text))
 				}
 				if number++; len(line.Text) > 0 && !yield(line, nil) {
 					return

@@ -55,7 +55,7 @@ func matchPattern(pattern string, text []byte) (micros int64, p spelling, ok boo
 		digits := 1
 		switch c := pattern[i]; {
 		case !directive || c == '%':
-			if s.peek(0) != c {
+			if s.done() || s.peek(0) != c {
 				return 0, p, false
 			}
 			s.at++
