@@ -131,6 +131,19 @@ func TestMoreThanTheMemoryLimitIsStored(t *testing.T) {
 			if stored := must(built.ints(t.Context(), "SELECT sum(strlen(prompt))::BIGINT FROM task_rows")); stored[0] != c.tasks*c.length {
 				t.Errorf("the prompts have %d bytes", stored[0])
 			}
+			next := int64(1)
+			for batch, err := range built.TaskIDs(t.Context(), TaskFilter{}, 1000) {
+				for _, id := range must(batch, err) {
+					if id != next {
+						t.Fatalf("task %d comes in place of %d", id, next)
+					}
+					next++
+				}
+				check(built.shedCache(len(batch)))
+			}
+			if next != c.tasks+1 {
+				t.Errorf("the IDs end before %d", next)
+			}
 		})
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"text/template"
 
 	"github.com/timeloom/timeloom/internal/catalog/duck"
@@ -76,6 +77,9 @@ type Catalog struct {
 	control    map[string]string // the table control_metadata
 	// packed says whether any text or offsets lie in payload files.
 	packed bool
+
+	// objectsRead counts those that graphs have asked for since the cache was last shed.
+	objectsRead atomic.Int64
 
 	labelSetsMutex sync.Mutex
 	labelSets      *labelSets

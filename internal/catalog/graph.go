@@ -47,6 +47,18 @@ func (c *Catalog) NewGraph(storage Storage, options GraphOptions) *Graph {
 	}
 }
 
+// shedCache is told of the objects about to be read. DuckDB keeps every block that it has read, up to its limit, and a
+// stream never comes back to one.
+func (c *Catalog) shedCache(objects int) error {
+	const everyObjects, keptBytes = 1 << 14, 12 << 20
+	// Parquet tables have been loaded, and would be written to disk.
+	if c.source.Manifest.Files.Tables != nil || c.objectsRead.Add(int64(objects)) < everyObjects {
+		return nil
+	}
+	c.objectsRead.Store(0)
+	return c.db.Shed(keptBytes)
+}
+
 // Adopt makes the graph use a record that was built earlier.
 func (g *Graph) Adopt(record *timef.Record) {
 	g.records.put(record.ID, record)
@@ -60,6 +72,9 @@ func (g *Graph) Adopt(record *timef.Record) {
 
 // Records returns a record for each ID.
 func (g *Graph) Records(ctx context.Context, ids []int64) ([]*timef.Record, error) {
+	if err := g.c.shedCache(len(ids)); err != nil {
+		return nil, err
+	}
 	if err := g.loadRecords(ctx, absent(&g.records, ids)); err != nil {
 		return nil, err
 	}

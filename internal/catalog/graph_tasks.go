@@ -13,6 +13,9 @@ import (
 
 // Tasks returns a task for each ID. Unless the graph is shallow, it also builds all that they refer to.
 func (g *Graph) Tasks(ctx context.Context, ids []int64) ([]*timef.Task, error) {
+	if err := g.c.shedCache(len(ids)); err != nil {
+		return nil, err
+	}
 	load := &taskLoad{Graph: g, ids: absent(&g.tasks, ids)}
 	if len(load.ids) > 0 {
 		steps := []func(context.Context) error{

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -64,49 +65,65 @@ func (f TaskFilter) condition() (string, []any, error) {
 // TaskIDs streams the IDs of the tasks that pass, ascending, in batches that the caller owns.
 func (c *Catalog) TaskIDs(ctx context.Context, filter TaskFilter, batchSize int) iter.Seq2[[]int64, error] {
 	return func(yield func([]int64, error) bool) {
-		rows, err := c.ascendingTaskIDs(ctx, filter)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer rows.Close()
 		var batch []int64
-		for rows.Next() {
-			if batch = append(batch, rows.Int(0)); len(batch) == batchSize {
-				if !yield(batch, nil) {
-					return
-				}
-				batch = nil
+		err := c.eachTaskID(ctx, filter, func(id int64) error {
+			if batch = append(batch, id); len(batch) != batchSize {
+				return nil
 			}
-		}
-		if rows.Err() != nil {
-			yield(nil, c.blame(rows.Err()))
-		} else if len(batch) > 0 {
+			if !yield(batch, nil) {
+				return errEnough
+			}
+			batch = nil
+			return nil
+		})
+		if err == nil && len(batch) > 0 {
 			yield(batch, nil)
+		} else if err != nil && !errors.Is(err, errEnough) {
+			yield(nil, err)
 		}
 	}
 }
 
-// ascendingTaskIDs sorts only if it must, since a sort holds all IDs for as long as they are read.
-func (c *Catalog) ascendingTaskIDs(ctx context.Context, filter TaskFilter) (*duck.Rows, error) {
+// eachTaskID sorts only if it must, since a sort holds all IDs for as long as they are read.
+func (c *Catalog) eachTaskID(ctx context.Context, filter TaskFilter, visit func(int64) error) error {
 	query, args, err := filter.ids()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if filter.passesAll() { // A plain scan keeps the stored order.
-		previous := int64(0)
-		err := c.each(ctx, query, func(row *duck.Rows) error {
-			if row.Int(0) <= previous {
-				return errEnough
-			}
-			previous = row.Int(0)
-			return nil
-		})
-		if err == nil {
-			return c.query(ctx, query)
-		} else if !errors.Is(err, errEnough) {
-			return nil, err
+	if filter.passesAll() {
+		if ascend, err := c.storedTasksAscend(ctx); err != nil {
+			return err
+		} else if ascend {
+			return c.eachStoredTaskID(ctx, visit)
 		}
 	}
-	return c.query(ctx, query+" ORDER BY task_id", args...)
+	return c.each(ctx, query+" ORDER BY task_id", func(row *duck.Rows) error { return visit(row.Int(0)) }, args...)
+}
+
+func (c *Catalog) storedTasksAscend(ctx context.Context) (bool, error) {
+	ascend, previous := true, int64(0)
+	err := c.each(ctx, "SELECT task_id FROM task_rows", func(row *duck.Rows) error {
+		ascend, previous = ascend && row.Int(0) > previous, row.Int(0)
+		return nil
+	})
+	return ascend, err
+}
+
+// eachStoredTaskID reads ascending IDs a page at a time, so that no statement is open while they are visited.
+func (c *Catalog) eachStoredTaskID(ctx context.Context, visit func(int64) error) error {
+	const pageRows = 1 << 16
+	for last := int64(0); ; {
+		page, err := c.ints(ctx, fmt.Sprintf("SELECT task_id FROM task_rows WHERE task_id > %d LIMIT %d", last, pageRows))
+		if err != nil {
+			return err
+		}
+		for _, last = range page {
+			if err := visit(last); err != nil {
+				return err
+			}
+		}
+		if len(page) < pageRows {
+			return nil
+		}
+	}
 }

@@ -28,6 +28,8 @@ type Config struct {
 // DB is an in-memory database, to which files may be attached. It is safe for concurrent use.
 type DB struct {
 	handle c.Database
+	// inUse is shared by all open connections.
+	inUse sync.RWMutex
 
 	limitMutex  sync.Mutex
 	memoryBytes int64
@@ -63,55 +65,29 @@ func Open(config Config) (*DB, error) {
 // Close releases the database. All rows and appenders must be closed first.
 func (db *DB) Close() { c.Close(&db.handle) }
 
-// MemoryBytes returns the limit.
-func (db *DB) MemoryBytes() int64 {
-	db.limitMutex.Lock()
-	defer db.limitMutex.Unlock()
-	return db.memoryBytes
-}
-
-// Allow raises the limit to so many bytes, unless it is higher already.
-func (db *DB) Allow(ctx context.Context, bytes int64) error {
-	db.limitMutex.Lock()
-	defer db.limitMutex.Unlock()
-	if bytes <= db.memoryBytes {
-		return nil
-	}
-	err := db.Exec(ctx, fmt.Sprintf("SET memory_limit = '%dB'", bytes))
-	if err == nil {
-		db.memoryBytes = bytes
-	}
-	return err
-}
-
-// WithRoom runs work, and again with twice the limit each time that it runs out of memory, up to mostBytes.
-func (db *DB) WithRoom(ctx context.Context, mostBytes int64, work func() error) error {
-	for {
-		err := work()
-		if !errors.Is(err, ErrOutOfMemory) || db.MemoryBytes() >= mostBytes {
-			return err
-		}
-		if err := db.Allow(ctx, min(2*db.MemoryBytes(), mostBytes)); err != nil {
-			return err
-		}
-	}
-}
-
 // connection is interrupted when its context ends.
 type connection struct {
-	handle c.Connection
-	ctx    context.Context
-	stop   func() bool
-	idle   chan struct{}
+	handle  c.Connection
+	ctx     context.Context
+	stop    func() bool
+	idle    chan struct{}
+	release func()
 }
 
 func (db *DB) connect(ctx context.Context) (*connection, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	conn := &connection{ctx: ctx, idle: make(chan struct{})}
+	db.inUse.RLock()
+	return db.newConnection(ctx, db.inUse.RUnlock)
+}
+
+// newConnection calls release when the connection has ended, or could not start.
+func (db *DB) newConnection(ctx context.Context, release func()) (*connection, error) {
+	conn := &connection{ctx: ctx, idle: make(chan struct{}), release: release}
 	var handle c.Connection
 	if c.Connect(db.handle, &handle) == c.StateError {
+		release()
 		return nil, errors.New("cannot connect to DuckDB")
 	}
 	conn.handle = handle
@@ -128,6 +104,7 @@ func (conn *connection) close() {
 	}
 	handle := conn.handle
 	c.Disconnect(&handle)
+	conn.release()
 }
 
 func (conn *connection) fail(message string) error {
@@ -155,6 +132,10 @@ func (db *DB) Exec(ctx context.Context, script string) error {
 		return err
 	}
 	defer conn.close()
+	return conn.exec(script)
+}
+
+func (conn *connection) exec(script string) error {
 	var result c.Result
 	defer c.DestroyResult(&result)
 	if c.Query(conn.handle, script, &result) == c.StateError {
