@@ -8,9 +8,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"embed"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -18,17 +16,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"text/template"
 
 	"github.com/timeloom/timeloom/internal/catalog/duck"
 	"github.com/timeloom/timeloom/timef"
 )
-
-//go:embed sql/*.sql
-var scripts embed.FS
-
-//go:embed sql/macros.sql
-var macrosScript string
 
 const (
 	memoryVariable    = "TIMELOOM_SQL_MEMORY_MB"
@@ -196,86 +187,3 @@ func (c *Catalog) unknownGeneration() error {
 }
 
 const sealDatabase = "SET allowed_configs = ['memory_limit']; SET enable_external_access = false; SET lock_configuration = true;"
-
-// scriptFunctions lets a script ask what the stored tables have.
-func (c *Catalog) scriptFunctions() template.FuncMap {
-	return template.FuncMap{
-		"has": func(table, column string) bool { return c.columns[table][column] },
-		"column": func(table, column, otherwise string) string {
-			if c.columns[table][column] {
-				return `"` + column + `"`
-			}
-			return "(" + otherwise + ")"
-		},
-		"datasetID": func() string { return duck.Quote(c.source.Manifest.Card.DatasetID) },
-	}
-}
-
-func render(name string, data any, functions template.FuncMap) (string, error) {
-	parsed, err := template.New(name).Funcs(functions).ParseFS(scripts, "sql/"+name)
-	if err != nil {
-		return "", err
-	}
-	var script strings.Builder
-	err = parsed.Execute(&script, data)
-	return script.String(), err
-}
-
-// blame turns a failure of a query into an error about the file. Errors that have a kind already pass.
-func (c *Catalog) blame(err error) error {
-	for _, kind := range []error{nil, context.Canceled, context.DeadlineExceeded, timef.ErrFormat, timef.ErrInvalid, timef.ErrNotFound} {
-		if errors.Is(err, kind) {
-			return err
-		}
-	}
-	if errors.Is(err, duck.ErrOutOfMemory) {
-		return fmt.Errorf("%s: %w; set %s to allow more", c.source.Name, err, memoryVariable)
-	}
-	message, _, _ := strings.Cut(err.Error(), "\n")
-	return c.corrupt("%s", message)
-}
-
-func (c *Catalog) corrupt(format string, args ...any) error {
-	return timef.Errorf(timef.ErrFormat, "%s: %s", c.source.Name, fmt.Sprintf(format, args...))
-}
-
-// each is [duck.DB.Each] with errors blamed on the file. Those of visit pass as they are.
-func (c *Catalog) each(ctx context.Context, query string, visit func(*duck.Rows) error, args ...any) error {
-	if err := c.define(ctx, query); err != nil {
-		return err
-	}
-	var visitErr error
-	err := c.db.Each(ctx, query, func(row *duck.Rows) error {
-		visitErr = visit(row)
-		return visitErr
-	}, args...)
-	if visitErr != nil {
-		return visitErr
-	}
-	return c.blame(err)
-}
-
-func (c *Catalog) ints(ctx context.Context, query string, args ...any) (numbers []int64, err error) {
-	err = c.each(ctx, query, func(row *duck.Rows) error {
-		numbers = append(numbers, row.Int(0))
-		return nil
-	}, args...)
-	return numbers, err
-}
-
-func (c *Catalog) texts(ctx context.Context, query string, args ...any) (texts []string, err error) {
-	err = c.each(ctx, query, func(row *duck.Rows) error {
-		texts = append(texts, row.Text(0))
-		return nil
-	}, args...)
-	return texts, err
-}
-
-// query is [duck.DB.Query] with its error blamed on the file.
-func (c *Catalog) query(ctx context.Context, query string, args ...any) (*duck.Rows, error) {
-	if err := c.define(ctx, query); err != nil {
-		return nil, err
-	}
-	rows, err := c.db.Query(ctx, query, args...)
-	return rows, c.blame(err)
-}

@@ -24,20 +24,7 @@ type definitions struct {
 	pending map[string]string
 }
 
-var (
-	sqlComment = regexp.MustCompile(`(?m)^\s*--.*$`)
-	definition = regexp.MustCompile(`^CREATE (?:VIEW|TABLE IF NOT EXISTS) (\w+)`)
-)
-
-// statementsOf splits one of this package's scripts.
-func statementsOf(script string) (statements []string) {
-	for statement := range strings.SplitSeq(sqlComment.ReplaceAllString(script, ""), ";\n") {
-		if statement = strings.TrimSpace(statement); statement != "" {
-			statements = append(statements, statement)
-		}
-	}
-	return statements
-}
+var definition = regexp.MustCompile(`^CREATE (?:VIEW|TABLE IF NOT EXISTS) (\w+)`)
 
 // declare takes a script of definitions. Of two for one name, the first counts.
 func (c *Catalog) declare(name string) error {

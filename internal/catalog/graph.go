@@ -126,8 +126,8 @@ func absent[T any](built *byID[T], ids []int64) []int64 {
 func pick[T any](built *byID[T], kind timef.Kind, ids []int64) ([]*T, error) {
 	objects := make([]*T, len(ids))
 	for i, id := range ids {
-		if id < 1 {
-			return nil, timef.Errorf(timef.ErrInvalid, "an ID is positive, and %d is not", id)
+		if err := checkPositive(id); err != nil {
+			return nil, err
 		}
 		if objects[i] = built.get(id); objects[i] == nil {
 			return nil, notFound(kind, "with ID %d", id)

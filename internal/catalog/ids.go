@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,15 +29,23 @@ func among(column string, ids []int64) string {
 		return "false"
 	}
 	first, last := ids[0], ids[len(ids)-1]
-	condition := fmt.Appendf(nil, "%s BETWEEN %d AND %d", column, first, last)
+	condition := fmt.Sprintf("%s BETWEEN %d AND %d", column, first, last)
 	if last-first == int64(len(ids)-1) {
-		return string(condition)
+		return condition
 	}
-	condition = fmt.Appendf(condition, " AND %s IN (SELECT unnest('[%d", column, first)
-	for _, id := range ids[1:] {
-		condition = strconv.AppendInt(append(condition, ','), id, 10)
+	return condition + " AND " + column + " IN (SELECT unnest(" + idList(ids) + "))"
+}
+
+// idList returns an SQL list, as text that is cast, which parses faster than a list of literals.
+func idList(ids []int64) string {
+	list := []byte("'[")
+	for i, id := range ids {
+		if i > 0 {
+			list = append(list, ',')
+		}
+		list = strconv.AppendInt(list, id, 10)
 	}
-	return string(condition) + "]'::BIGINT[]))"
+	return string(list) + "]'::BIGINT[]"
 }
 
 var entityTables = map[timef.Kind]struct{ view, id string }{
@@ -48,6 +57,13 @@ var entityTables = map[timef.Kind]struct{ view, id string }{
 func checkEntityKind(kind timef.Kind) error {
 	if _, ok := entityTables[kind]; !ok {
 		return timef.Errorf(timef.ErrInvalid, "only a Record, a Signal or a Task is found by ID, not a %s", kind)
+	}
+	return nil
+}
+
+func checkPositive(id int64) error {
+	if id < 1 {
+		return timef.Errorf(timef.ErrInvalid, "IDs start at 1, so none is %d", id)
 	}
 	return nil
 }
@@ -79,11 +95,8 @@ func (c *Catalog) CheckIDs(ctx context.Context, kind timef.Kind, ids []int64) er
 		return err
 	}
 	for _, id := range ids {
-		if id < 1 {
-			return timef.Errorf(timef.ErrInvalid, "an ID is positive, and %d is not", id)
-		}
-		if _, ok := slices.BinarySearch(found, id); !ok {
-			return notFound(kind, "with ID %d", id)
+		if _, ok := slices.BinarySearch(found, id); !ok || id < 1 {
+			return cmp.Or(checkPositive(id), notFound(kind, "with ID %d", id))
 		}
 	}
 	return nil

@@ -55,6 +55,11 @@ func encodeMetadata(metadata timef.Metadata, extra kept, strict bool) (string, e
 	if len(metadata) == 0 && len(extra) == 0 {
 		return "{}", nil
 	}
+	if _, isReserved := metadata[timef.ReservedKey]; len(extra) == 0 && !isReserved {
+		if text, finite, err := metajson.Encode(map[string]any(metadata)); err == nil && (finite || !strict) {
+			return text, nil
+		}
+	}
 	merged := timef.Metadata{}
 	maps.Copy(merged, metadata)
 	for key, value := range metadata {

@@ -66,8 +66,8 @@ func (c *Catalog) CopiesOf(ctx context.Context, parent string, kind timef.Kind, 
 	}
 	ids := make([]int64, len(parentIDs))
 	for i, parentID := range parentIDs {
-		if parentID < 1 {
-			return nil, timef.Errorf(timef.ErrInvalid, "an ID is positive, and %d is not", parentID)
+		if err := checkPositive(parentID); err != nil {
+			return nil, err
 		}
 		if ids[i] = copies[parentID]; ids[i] == 0 {
 			return nil, notFound(kind, "imported from ID %d of the parent %q", parentID, parent)

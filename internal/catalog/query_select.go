@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -215,15 +214,4 @@ func (s *selector) linkedRecords(ctx context.Context, only filter) ([]int64, err
 
 func joined(rows string, columns []string, others, on string) string {
 	return "SELECT own.*, others." + strings.Join(columns, ", others.") + " FROM (" + rows + ") own LEFT JOIN (" + others + ") others ON " + on
-}
-
-func idList(ids []int64) string {
-	list := []byte("'[")
-	for i, id := range ids {
-		if i > 0 {
-			list = append(list, ',')
-		}
-		list = strconv.AppendInt(list, id, 10)
-	}
-	return string(list) + "]'::BIGINT[]"
 }
