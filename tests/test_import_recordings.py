@@ -178,6 +178,14 @@ def test_numpy_samples(cli, shared, tmp_path):
         assert [list(record.tasks[0].targets) for record in part] == [[str(y)] for y in archive[f"y_{split}"]]
 
 
+def test_numpy_labels_for_each_step_are_a_channel(cli, tmp_path):
+    series = np.random.default_rng(5).random((3, 70))
+    np.savez(tmp_path / "a.npz", X=series, y=(series > 0.5).astype(int))
+    _, records = run_import(cli, tmp_path / "out", tmp_path / "a.npz")
+    assert list(records[0].channels) == ["dim_0", "label"]
+    np.testing.assert_array_equal(stacked(records), np.stack([series, series > 0.5], 1))
+
+
 @pytest.mark.parametrize("axes", ["record,time,channel", "channel,record,time", "time,channel,record"])
 def test_numpy_types_and_orders(cli, tmp_path, axes):
     series = np.random.default_rng(4).uniform(0, 120, (2, 3, 17))  # record, channel, time

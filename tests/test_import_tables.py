@@ -246,11 +246,103 @@ def test_data_frames_keep_their_types(load, tmp_path, name):
         assert [channels[name].dtype for name in ("wild", "small", "count")] == ["float32", "uint8", "int32"]
 
 
-@pytest.mark.parametrize("freq", ["M", "Q", "D", "h"])
+@pytest.mark.parametrize("freq", ["M", "Q", "D", "h", "W", "W-WED", "Q-MAR", "Y-JUN"])
 def test_period_index(load, tmp_path, freq):
     frame = pd.DataFrame({"v": [1.0, 2.0, 3.0]}, index=pd.period_range("1969-12", periods=3, freq=freq))
     frame.to_parquet(tmp_path / "a.parquet")
     assert_frame(load(tmp_path / "a.parquet")[0][1], frame, frame.index.to_timestamp())
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_durations_in_parquet(load, tmp_path, unit):
+    elapsed = pd.to_timedelta([0, 2, 5], unit="s").as_unit(unit)
+    pd.DataFrame({"v": [1.5, 2, 3]}, elapsed).to_parquet(tmp_path / "a.parquet")
+    lists = {"elapsed": pa.array([list(elapsed)], pa.list_(pa.duration(unit))), "v": [[1.5, 2, 3]]}
+    pyarrow.parquet.write_table(pa.table(lists), tmp_path / "b.parquet")
+    found = [channels["v"][:2] for _, channels in load(tmp_path / "a.parquet", tmp_path / "b.parquet")]
+    assert found == [([1.5, 2, 3], [0, 2_000_000, 5_000_000])] * 2
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_an_index_that_pandas_stores_as_a_range(load, tmp_path, name):
+    frame = pd.DataFrame({"v": [1.5, 2, 3, 4, 5]}, pd.RangeIndex(2000, 2009, 2, name="year"))
+    table = pa.Table.from_pandas(frame)
+    WRITERS[name](table, tmp_path / name)
+    WRITERS[name](table.slice(2), tmp_path / f"cut-{name}")
+    (_, whole), (_, cut) = load(tmp_path / name, tmp_path / f"cut-{name}")
+    assert_frame(whole, frame, frame.index.astype(str))
+    assert_frame(cut, frame.iloc[2:])
+
+
+@pytest.mark.parametrize(("freq", "zone"), [("B", "Asia/Tokyo"), ("ME", "Europe/Berlin"), ("MS", "America/Asuncion")])
+def test_a_grid_follows_the_calendar_of_its_zone(load, tmp_path, freq, zone):
+    grid = pd.date_range("2024-01-01", periods=12, freq=freq, tz=zone, name="date")
+    frame = pd.DataFrame({"v": np.arange(12) + 0.5}, grid).drop(grid[3])
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.tz_localize(None).to_csv(tmp_path / "a.csv")
+    for arguments in [(tmp_path / "a.parquet",), (tmp_path / "a.csv", "--timezone", zone)]:
+        assert_frame(load(*arguments, "--freq", freq)[0][1], frame.reindex(grid), grid)
+
+
+@pytest.mark.parametrize("members", [["min", "max"], ["A", "Bc", "Cd", "De"]])
+def test_two_rows_of_names(load, tmp_path, members):
+    days = pd.date_range("2024-01-01", periods=6, name="date")
+    columns = pd.MultiIndex.from_product([["Oslo", "Bergen"], members], names=["site", "kind"])
+    frame = pd.DataFrame(np.random.default_rng(0).random((6, len(columns))).round(3), days, columns)
+    frame.to_excel(tmp_path / "a.xlsx")
+    frame.to_csv(tmp_path / "a.csv")
+    for _, channels in load(tmp_path / "a.xlsx", tmp_path / "a.csv"):
+        assert_frame(channels, frame.set_axis(columns.map(" ".join), axis=1), days)
+
+
+@pytest.mark.parametrize("levels", [["site", "date"], ["date", "site"]])
+def test_cells_merged_over_rows(load, tmp_path, levels):
+    days = pd.date_range("2024-01-01", periods=3)
+    frame = pd.DataFrame({"v": np.arange(6) + 0.5}, pd.MultiIndex.from_product([["a", "b"], days]))
+    frame = frame.rename_axis(["site", "date"])
+    frame.reorder_levels(levels).sort_index().to_excel(tmp_path / "a.xlsx")
+    for (fields, channels), site in zip(load(tmp_path / "a.xlsx", "--series", "site"), "ab", strict=True):
+        assert fields["site"] == site
+        assert_frame(channels, frame.loc[site], days)
+
+
+def test_stored_numbers_beside_numbers_as_text(load, cli, tmp_path):
+    def write(*cells):
+        pd.DataFrame({"time_s": [0, 0.125, 0.25], "v": cells}).to_excel(tmp_path / "a.xlsx", index=False)
+        return tmp_path / "a.xlsx"
+
+    assert "0.05" in cli("import", write(0.05, "6%", 0.07), "--dry-run", status=1).stderr
+    assert "--decimal" in cli("import", write(1.234, "2,5", "1.000"), "--dry-run", status=1).stderr
+    [(_, channels)] = load(tmp_path / "a.xlsx", "--decimal", ",")
+    assert channels["v"][:2] == ([1.234, 2.5, 1000], [0, 125_000, 250_000])
+
+
+def test_a_date_and_a_duration_since_its_midnight(load, tmp_path):
+    frame = pd.DataFrame({"date": pd.Timestamp("2024-01-01"), "time": pd.to_timedelta([0, 1.5, 24], "h"), "v": 1.5})
+    frame.to_parquet(tmp_path / "a.parquet")
+    book = openpyxl.Workbook()
+    for row in [frame.columns, *frame.itertuples(index=False)]:
+        book.active.append(list(row))
+    book.save(tmp_path / "a.xlsx")
+    for _, channels in load(tmp_path / "a.parquet", tmp_path / "a.xlsx"):
+        assert_frame(channels, frame[["v"]], frame["date"] + frame["time"])
+
+
+def test_what_a_sheet_leaves_open_is_told(cli, tmp_path):
+    book = openpyxl.Workbook()
+    book.epoch = openpyxl.utils.datetime.CALENDAR_MAC_1904
+    for row in (["a", "b"], [43830, 1], [], [43832, 3]):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    arguments = ("import", tmp_path / "a.xlsx", "--dry-run")
+    assert "later steps move up" in cli(*arguments).stderr
+    assert "1904" in cli(*arguments, "--time", "a", "--date-format", "excel", status=1).stderr
+
+
+def test_a_partitioned_folder(load, tmp_path):
+    pd.DataFrame({"site": list("aabb"), "v": [1, 2, 3, 4]}).to_parquet(tmp_path / "log", partition_cols=["site"])
+    records = load(tmp_path / "log", "--fields", "site=(?P<site>[^/]+)")
+    assert [(fields["site"], channels["v"].values) for fields, channels in records] == [("a", [1, 2]), ("b", [3, 4])]
 
 
 def test_rarer_arrow_types(load, cli, tmp_path):

@@ -123,6 +123,24 @@ def test_bad_objects_are_refused_and_nothing_is_half_written(tmp_path):
         tl.create(tmp_path / "d", forse=True)
 
 
+def test_the_index_of_a_dataframe_is_not_lost(tmp_path):
+    import pandas as pd
+
+    days = pd.date_range("2024-01-01", periods=3, unit="us")
+    frame = pd.DataFrame({"v": [1.5, 2, 3]}, days)
+    frames = [
+        frame.set_axis(days.date),
+        frame.set_axis(days.strftime("%Y-%m-%d")),
+        frame.set_axis(pd.MultiIndex.from_product([["a"], days])),
+        frame.assign(time=[7, 5, 6]),
+        frame.assign(time=days),
+        frame.assign(date=days, site="a").set_index("date", drop=False).set_index("site", append=True),
+    ]
+    for given in frames:
+        (record,) = tl.import_dataframe(given, tmp_path / "d", quiet=True, force=True)
+        assert record.signal("v").to_pandas().to_dict() == frame["v"].to_dict()
+
+
 def test_import_a_dataframe(tmp_path, capsys):
     import pandas as pd
 

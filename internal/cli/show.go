@@ -63,6 +63,8 @@ func findID(ctx context.Context, dataset *timeloom.Dataset, kind timef.Kind, tex
 	if id, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(id, 10) == text {
 		if notAnID = dataset.CheckIDs(ctx, kind, id); !errors.Is(notAnID, timef.ErrNotFound) && !errors.Is(notAnID, timef.ErrInvalid) {
 			return id, notAnID
+		} else if id < 1 {
+			notAnID = timef.Errorf(timef.ErrInvalid, "there is no ID %d: IDs start at 1", id)
 		}
 	}
 	ids, err := dataset.IDsOfKeys(ctx, kind, text)

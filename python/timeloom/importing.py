@@ -41,7 +41,7 @@ def dry_run(files: StrPath | Iterable[StrPath], *, quiet: bool = False, **option
 
 
 def import_dataframe(frame: pandas.DataFrame, output: StrPath, *, quiet: bool = False, **options: Any) -> Dataset:
-    """Import a table as `import_files` would from a file. An index counts as a column if it is named or holds times."""
+    """Import a table as `import_files` would from a file. The index counts, unless it is unnamed numbers."""
     return _opened(output, _import([_frame_saver(frame, "dataframe")], output, quiet, options))
 
 
@@ -86,15 +86,29 @@ def _dense(name: str, given: ArrayLike) -> np.ndarray[Any, Any]:
     return np.array(array.tolist(), str)
 
 
+def _with_index_as_columns(frame: pandas.DataFrame) -> pandas.DataFrame:
+    """Keep each level of the index, unless it has no name and only numbers the rows, or a column repeats it."""
+    import pandas as pd
+
+    columns = {}
+    for position, name in enumerate(frame.index.names):
+        level = frame.index.get_level_values(position)
+        if name is None and pd.api.types.is_numeric_dtype(level) and frame.index.nlevels == 1:
+            continue
+        if isinstance(level, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex) and name is None:
+            name = "time"
+        if name in frame.columns and level.equals(pd.Index(frame[name])):
+            continue
+        is_free = name is not None and name not in frame.columns and name not in columns
+        columns[name if is_free else f"__index_level_{position}__"] = level
+    return pd.concat([pd.DataFrame(columns), frame.reset_index(drop=True)], axis=1) if columns else frame
+
+
 def _frame_saver(frame: pandas.DataFrame, name: str) -> Save:
     import pandas as pd
     import pyarrow as pa
 
-    frame = pd.DataFrame(frame)
-    if frame.index.names == [None] and isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex):
-        frame = frame.rename_axis("time")
-    is_meant = any(level is not None and level not in frame.columns for level in frame.index.names)
-    frame = frame.reset_index(drop=not is_meant).rename(columns=str)
+    frame = _with_index_as_columns(pd.DataFrame(frame)).rename(columns=str)
     # Arrow would store a period as a bare count of periods.
     periods = (name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.PeriodDtype))
     frame = frame.assign(**{str(name): frame[name].dt.start_time for name in periods})

@@ -151,6 +151,22 @@ func scale[T ~int32 | ~int64](dst []int64, src []T, nanos int64) (cut bool) {
 	return cut
 }
 
+func (c *counting) convert(dst, counts []int64) (cut bool) {
+	if c.step.IsCalendar() {
+		for i := range dst {
+			dst[i] = c.step.At(c.origin, counts[i])
+		}
+		return false
+	}
+	cut = scale(dst, counts, c.nanos)
+	for i := range dst {
+		if dst[i] != int64(table.Null) {
+			dst[i] += c.origin
+		}
+	}
+	return cut
+}
+
 func (c *cells) convertTimes(r *resolved, start int, dst []int64) {
 	var nanos int64
 	if timed, ok := r.values.DataType().(arrow.TemporalWithUnit); ok {
@@ -171,11 +187,7 @@ func (c *cells) convertTimes(r *resolved, start int, dst []int64) {
 	case *array.Date64:
 		scale(dst, values.Values()[start:], 1000*stamp.Millisecond)
 	case *array.Int64:
-		for i, ordinal := range values.Values()[start:][:len(dst)] {
-			if dst[i] = ordinal * r.period.Period.Num; r.period.IsCalendar() {
-				dst[i] = r.period.At(0, ordinal)
-			}
-		}
+		cut = r.counts.convert(dst, values.Values()[start:])
 	}
 	if cut {
 		c.file.Notef("the times in %s are cut to whole microseconds", r.Name)

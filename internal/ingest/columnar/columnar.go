@@ -56,6 +56,30 @@ type batches struct {
 	reader arrio.Reader
 	// rows is how many the file has, or 0 if it does not say.
 	rows int64
+	// pandas is the metadata of that name.
+	pandas string
+}
+
+// findIndex returns the index that is to be added to the batches, or nil. It may use up the reader.
+func (b batches) findIndex(ctx context.Context) (*rangeIndex, error) {
+	index := namedRange(b.pandas, b.schema)
+	if index == nil {
+		return nil, nil
+	}
+	rows := b.rows
+	for b.rows == 0 {
+		batch, err := b.reader.Read()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err = errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		rows += batch.NumRows()
+	}
+	if !index.fits(rows) {
+		return nil, nil
+	}
+	return index, nil
 }
 
 type opener func(ctx context.Context, content *io.SectionReader) (batches, error)
@@ -114,11 +138,21 @@ func openParquet(ctx context.Context, content *io.SectionReader) (batches, error
 	if err != nil {
 		return batches{}, err
 	}
+	durationsAsIntegers(reader.Manifest.Fields)
 	records, err := reader.GetRecordReader(ctx, nil, nil)
 	if err != nil {
 		return batches{}, err
 	}
-	return batches{records.Schema(), records, parquetFile.NumRows()}, nil
+	opened := batches{schema: records.Schema(), reader: records, rows: parquetFile.NumRows()}
+	if pandas := parquetFile.MetaData().KeyValueMetadata().FindValue("pandas"); pandas != nil {
+		opened.pandas = *pandas
+	}
+	return opened, nil
+}
+
+func arrowBatches(schema *arrow.Schema, reader arrio.Reader) batches {
+	pandas, _ := schema.Metadata().GetValue("pandas")
+	return batches{schema: schema, reader: reader, pandas: pandas}
 }
 
 func openArrow(_ context.Context, content *io.SectionReader) (batches, error) {
@@ -132,7 +166,7 @@ func openArrow(_ context.Context, content *io.SectionReader) (batches, error) {
 		if err != nil {
 			return batches{}, err
 		}
-		return batches{schema: reader.Schema(), reader: reader}, nil
+		return arrowBatches(reader.Schema(), reader), nil
 	}
 	stream, err := arrowcheck.Stream(bufio.NewReader(content))
 	if err != nil {
@@ -142,7 +176,7 @@ func openArrow(_ context.Context, content *io.SectionReader) (batches, error) {
 	if err != nil {
 		return batches{}, err
 	}
-	return batches{schema: reader.Schema(), reader: reader}, nil
+	return arrowBatches(reader.Schema(), reader), nil
 }
 
 // guard turns the panics with which the library meets some damaged files into errors.
@@ -174,6 +208,16 @@ func source(ctx context.Context, f *raw.File, opts *raw.Options, format string, 
 	if err != nil {
 		return nil, err
 	}
+	var index *rangeIndex
+	if err := guard(format, func() (err error) {
+		index, err = opened.findIndex(ctx)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	if index != nil {
+		opened.schema = index.extend(opened.schema)
+	}
 	leaves := leavesOf(f, opts, opened.schema)
 	if len(leaves) == 0 {
 		return nil, errors.New("the table has no column of numbers, text or times")
@@ -195,6 +239,9 @@ func source(ctx context.Context, f *raw.File, opts *raw.Options, format string, 
 						batch = nil
 						return nil
 					} else if err == nil {
+						if index != nil {
+							batch = index.appendTo(batch, done, allocatorFor(io.NewSectionReader(content, 0, content.Size())))
+						}
 						columns, err = resolve(batch, leaves)
 					}
 					return errors.Join(err, ctx.Err())

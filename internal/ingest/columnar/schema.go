@@ -1,13 +1,13 @@
 package columnar
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
@@ -20,8 +20,15 @@ type leaf struct {
 	table.Column
 	// path begins with the file's column, and goes on with a field for each struct and intoList for each list.
 	path []int
-	// period is the step that the integers of a pandas PeriodIndex count from 1970.
-	period stamp.Step
+	// counts is set for integers that stand for times.
+	counts counting
+}
+
+// counting says what integers count from an origin: steps of the calendar, or else so many nanoseconds.
+type counting struct {
+	frame         stamp.Frame
+	step          stamp.Step
+	origin, nanos int64
 }
 
 const intoList = -1
@@ -56,9 +63,10 @@ func leavesOf(f *raw.File, opts *raw.Options, schema *arrow.Schema) (leaves []le
 		}}
 		if timestamp, ok := dataType.(*arrow.TimestampType); ok && timestamp.TimeZone != "" {
 			l.Frame = stamp.UTC
+			l.Zone, _ = stamp.LoadZone(timestamp.TimeZone) // an unknown one leaves the calendar that of UTC
 		}
-		if l.period = periodOf(field); l.period != (stamp.Step{}) && id == arrow.INT64 {
-			l.Column = table.Column{Name: name, Frame: stamp.Zoneless, IsList: l.IsList}
+		if l.counts = countingOf(field); l.counts.frame != 0 && id == arrow.INT64 {
+			l.Column = table.Column{Name: name, Frame: l.counts.frame, IsList: l.IsList}
 		}
 		list, isList := dataType.(arrow.ListLikeType)
 		fields, isStruct := dataType.(*arrow.StructType)
@@ -81,21 +89,29 @@ func leavesOf(f *raw.File, opts *raw.Options, schema *arrow.Schema) (leaves []le
 	return leaves
 }
 
-// periodOf returns the step of a column of pandas periods, if they are counted from the start of 1970.
-func periodOf(field arrow.Field) stamp.Step {
-	var period struct{ Freq string }
-	name, _ := field.Metadata.GetValue("ARROW:extension:name")
-	details, _ := field.Metadata.GetValue("ARROW:extension:metadata")
-	if name != "pandas.period" || json.Unmarshal([]byte(details), &period) != nil {
-		return stamp.Step{}
+// durationKey is the metadata that holds the unit of a column that [durationsAsIntegers] has changed.
+const durationKey = "timeloom:duration"
+
+// durationsAsIntegers makes durations readable, for which the Parquet library has no reader.
+func durationsAsIntegers(fields []pqarrow.SchemaField) {
+	for _, f := range fields {
+		if duration, ok := f.Field.Type.(*arrow.DurationType); ok {
+			f.Field.Type = arrow.PrimitiveTypes.Int64
+			f.Field.Metadata = arrow.MetadataFrom(map[string]string{durationKey: duration.Unit.Multiplier().String()})
+		}
+		durationsAsIntegers(f.Children)
 	}
-	// An ordinal counts single units, also where the frequency is a multiple.
-	unit := strings.TrimSuffix(strings.TrimLeft(period.Freq, "0123456789"), "-DEC")
-	step, _ := stamp.ParseStep(unit)
-	if strings.ContainsAny(unit, "-WB") {
-		return stamp.Step{}
+}
+
+func countingOf(field arrow.Field) counting {
+	text, _ := field.Metadata.GetValue(durationKey)
+	if duration, ok := field.Type.(*arrow.DurationType); ok { // a list goes on declaring it for its integers
+		text = duration.Unit.Multiplier().String()
 	}
-	return step
+	if unit, _ := time.ParseDuration(text); unit == time.Nanosecond || unit >= time.Microsecond {
+		return counting{frame: stamp.Elapsed, nanos: int64(unit)}
+	}
+	return periodsOf(field)
 }
 
 // resolved is a leaf in one batch.

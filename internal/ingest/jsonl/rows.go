@@ -44,7 +44,7 @@ type reader struct {
 }
 
 func (r *reader) source(ctx context.Context) (*table.Source, error) {
-	source := &table.Source{Noun: "line", Freq: frequency(r.file), Blocks: r.blocks}
+	source := &table.Source{Noun: "line", StoresNumbers: true, Freq: frequency(r.file), Blocks: r.blocks}
 	only, err := r.findColumns(ctx, source)
 	if err == nil && only != nil {
 		if r.inside, err = r.findRows(*only); r.inside != "" {
@@ -249,6 +249,8 @@ func (r *reader) addRow(b *table.Block, o object) error {
 			value, err = unquote(value)
 		} else if string(value) == "null" {
 			value = nil
+		} else if r.opts.Decimal == "," && value[0] != '[' && value[0] != '{' {
+			value = bytes.Replace(value, []byte("."), []byte(","), 1)
 		}
 		start := len(b.Text)
 		b.Text = append(append(b.Text, value...), '\n')

@@ -74,7 +74,7 @@ func TestArchives(t *testing.T) {
 	read := func(members ...string) string {
 		return describe(t, rawtest.Read(t, Format{}, rawtest.Files{"a.npz": npz(members...)}, "a.npz", raw.Options{}))
 	}
-	oneHot, rate := npy("|u1", "2, 3", []byte{0, 1, 0, 1, 0, 1}), npy("<f8", "", 2.5)
+	oneHot, rate := npy("|u1", "2, 4", []byte{0, 1, 0, 0, 1, 0, 1, 0}), npy("<f8", "", 2.5)
 	rawtest.Equal(t, read("x_val", matrix, "y_val", oneHot, "classes", twoLabels),
 		"dim_0: 0 1 2 [{label [1]}] validation | dim_0: 3 4 5 [{label [0 2]}] validation")
 	rawtest.Equal(t, read("data", matrix, "subject", twoLabels, "labels", npy("<i8", "2, 1", []int64{7, -1}), "fs", rate),

@@ -123,8 +123,10 @@ func (r *reader) plan(ctx context.Context, g *group) (*plan, error) {
 		switch {
 		case a == main || a != g.labels && slices.Equal(a.shape, main.shape):
 			err = r.addSeries(ctx, p, name, a, mainAxes)
-		case manyRecords && slices.Equal(a.shape, []int64{p.records, steps}) && len(mainAxes) == 3:
-			err = r.addSeries(ctx, p, name, a, axes{recordAxis, timeAxis})
+		case manyRecords && slices.Equal(a.shape, []int64{p.records, steps}) && (len(mainAxes) == 3 || a == g.labels && steps > 1):
+			if err = r.addSeries(ctx, p, name, a, axes{recordAxis, timeAxis}); a == g.labels {
+				r.file.Notef("array %s has a value for each step, and gives the channel %s", a.name, name)
+			}
 		case manyRecords && len(a.shape) > 0 && a.shape[0] == p.records && (isColumn || a == g.labels && len(a.shape) == 2):
 			var value func(int64) (any, error)
 			value, err = a.perRecord(ctx, r.store)

@@ -24,6 +24,8 @@ var foreignKinds = []struct{ magic, explanation string }{
 	{"\xfd7zXZ\x00", "it is compressed with xz; unpack it first"},
 	{"7z\xbc\xaf\x27\x1c", "it is a 7-Zip archive; unpack it first"},
 	{"Rar!\x1a\x07", "it is a RAR archive; unpack it first"},
+	{"fLaC\x00", "FLAC is only read as the body of a WFDB header; save it as WAV"},
+	{"OggS\x00", "this is Ogg, which cannot be imported; save it as WAV"},
 	{"%PDF-", "this is a PDF document, and no table"},
 	{"version https://git-lfs", "this is a Git LFS pointer and not the file itself; run git lfs pull"},
 	{"<!doctype html", "this is a web page and no table; download the file itself"},

@@ -40,6 +40,7 @@ func (r *reader) findLayout(ctx context.Context) (*stamp.Layout, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.placer.Step = r.placer.Step.In(zone)
 	if r.opts.DateFormat != "" {
 		return stamp.NewLayout(r.opts.DateFormat, zone)
 	}

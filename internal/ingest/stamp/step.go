@@ -17,6 +17,8 @@ type Step struct {
 	// Period is zero for a step of the calendar.
 	Period               timef.Period
 	months, businessDays int64
+	// zone is the one whose calendar counts, or nil for UTC and for times without a zone.
+	zone *time.Location
 }
 
 // stepUnits maps the lower-case names of units to a length in microseconds, or to one of the calendar's units.
@@ -103,6 +105,34 @@ func ParseStep(text string) (Step, error) {
 // IsCalendar reports whether the step's length depends on the date.
 func (s Step) IsCalendar() bool { return s.months > 0 || s.businessDays > 0 }
 
+// In returns the step as the calendar of a zone counts it, unless it has a zone already or a fixed length.
+func (s Step) In(zone *time.Location) Step {
+	if s.IsCalendar() && s.zone == nil {
+		s.zone = zone
+	}
+	return s
+}
+
+// wall returns what the clocks of the step's zone show at a time.
+func (s Step) wall(micros int64) int64 {
+	if s.zone == nil {
+		return micros
+	}
+	_, offset := time.UnixMicro(micros).In(s.zone).Zone()
+	return micros + int64(offset)*Second
+}
+
+// instant undoes [Step.wall]. A reading that the clocks skip is taken as if they had not yet been put forward.
+func (s Step) instant(wall int64) int64 {
+	if s.zone == nil {
+		return wall
+	} else if micros, ok := InZone(wall, s.zone); ok {
+		return micros
+	}
+	before := wall - Day
+	return wall - (s.wall(before) - before)
+}
+
 // String returns the step as --freq takes it.
 func (s Step) String() string {
 	switch {
@@ -131,8 +161,8 @@ func FormatLength(micros int64) string {
 // Origin returns the first slot of a grid that begins at a stamp. As in pandas, business days that begin on
 // a weekend begin on the Monday after.
 func (s Step) Origin(first int64) int64 {
-	if weekday := weekdayOf(first); s.businessDays > 0 && weekday > 4 {
-		return first + (7-weekday)*Day
+	if weekday := weekdayOf(s.wall(first)); s.businessDays > 0 && weekday > 4 {
+		return s.instant(s.wall(first) + (7-weekday)*Day)
 	}
 	return first
 }
@@ -141,6 +171,10 @@ func (s Step) Origin(first int64) int64 {
 // last days.
 func (s Step) At(origin, k int64) int64 {
 	switch {
+	case s.zone != nil && k != 0:
+		return s.instant(Step{months: s.months, businessDays: s.businessDays}.At(s.wall(origin), k))
+	case s.zone != nil:
+		return origin
 	case s.businessDays > 0:
 		days := k * s.businessDays
 		return origin + (days+2*floorDiv(weekdayOf(origin)+days, 5))*Day

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 )
@@ -149,7 +150,7 @@ func (k *clock) text(b *Block, row int, buffer *[]byte) []byte {
 			return nil
 		}
 		if i > 0 {
-			text = append(text, k.glue[i-1]...)
+			text, part = append(text, k.glue[i-1]...), asTimeOfDay(part)
 		}
 		if part = trimPoint(part); i > 0 && i == k.padded {
 			text = append(text, "0000"[min(4, len(part)):]...)
@@ -158,6 +159,21 @@ func (k *clock) text(b *Block, row int, buffer *[]byte) []byte {
 	}
 	*buffer = text
 	return text
+}
+
+// asTimeOfDay respells a duration of up to a day, as pandas, a sheet or [stamp.Elapsed] writes it, to follow a date.
+func asTimeOfDay(part []byte) []byte {
+	if clock, found := bytes.CutPrefix(part, []byte("0 days ")); found {
+		return clock
+	} else if string(part) == "1 days 00:00:00" || string(part) == "86400 s" {
+		return []byte("24:00:00")
+	}
+	if number, found := bytes.CutSuffix(part, []byte(" s")); found {
+		if length, err := time.ParseDuration(string(number) + "s"); err == nil && length >= 0 && length < 24*time.Hour {
+			return []byte(stamp.TimeOfDay.Format(length.Microseconds()))
+		}
+	}
+	return part
 }
 
 // trimPoint undoes how pandas writes a part of a date whose column ever had a gap.

@@ -91,7 +91,7 @@ func (l *loader) convert(b *Block) *batch {
 		}
 		switch err := l.convertRow(b, row, out, n); {
 		case err == nil:
-			if n++; !isEmpty {
+			if n++; !isEmpty || l.given {
 				out.filled = n
 			}
 		case l.opts.SkipBadRows && err != errSurprise: //nolint:errorlint // never wrapped

@@ -306,13 +306,17 @@ func (t *table) hasRowNames(header int) bool {
 	return true
 }
 
+func looksLikeUnit(text []byte) bool {
+	return text[0] == '[' || text[0] == '(' || string(text) == "-" || isUnit(text)
+}
+
 // isUnitRow reports whether most cells of a row are units.
 func (t *table) isUnitRow(row int) bool {
 	filled, unitLike := 0, 0
 	for c := range int(t.sample.Rows[row].Count) {
 		if text := t.sample.Cell(row, c); len(text) > 0 && c != t.timeColumn {
 			filled++
-			if text[0] == '[' || text[0] == '(' || string(text) == "-" || isUnit(text) {
+			if looksLikeUnit(text) {
 				unitLike++
 			}
 		}
@@ -346,9 +350,6 @@ func (t *table) takeHeader(top []int, header, width int) {
 	for c := range int(b.Rows[row].Count) {
 		t.headerCells = append(t.headerCells, string(b.Cell(row, c)))
 	}
-	if header > 0 {
-		t.file.Notef("%s above the header not read (--header)", cell.Count(header, t.source.Noun))
-	}
 	t.firstLine = b.Rows[row].Line + 1
 	if header+1 == len(top) {
 		width = len(names)
@@ -359,9 +360,22 @@ func (t *table) takeHeader(top []int, header, width int) {
 	for len(names) > width && names[len(names)-1] == "" {
 		names = names[:len(names)-1]
 	}
+	if t.source.Sheet {
+		names = append(names, make([]string, max(0, width-len(names)))...)
+	}
 	t.columns = make([]Column, len(names))
 	for c, name := range names {
 		t.columns[c].Name = name
+	}
+	above, mayStack := header, !t.rowNames
+	stacked := mayStack && header > 0 && t.opts.Header == "" && b.Rows[top[header-1]].Line == b.Rows[row].Line-1 &&
+		!isComment(b.Cell(top[header-1], 0)) && t.stackNames(t.rowTexts(top[header-1]), names)
+	if stacked {
+		above--
+		t.file.Notef("%s is joined to the names of the columns (--header)", t.place(b.Rows[top[above]].Line))
+	}
+	if above > 0 {
+		t.file.Notef("%s above the header not read (--header)", cell.Count(above, t.source.Noun))
 	}
 	const mostExtra = 4
 	for _, row := range top[header+1 : min(len(top), header+1+mostExtra)] {
@@ -369,7 +383,15 @@ func (t *table) takeHeader(top []int, header, width int) {
 		if r.timed || r.fits > 0 && r.fits >= r.misfits || !r.untimed && r.misfits < 2 && (!isUnits || r.fits > 0 || r.misfits == 0) {
 			break
 		}
-		if t.firstLine = b.Rows[row].Line + 1; !isUnits {
+		t.firstLine = b.Rows[row].Line + 1
+		// Members such as "min" and "max" can pass for a row of units.
+		isNames := !isUnits || slices.ContainsFunc(t.rowTexts(row)[t.firstMeasured():], func(text string) bool { return text != "" && !looksLikeUnit([]byte(text)) })
+		if stacked && t.nameIndex(row) || !stacked && mayStack && isNames && t.stackNames(t.names(), t.rowTexts(row)) {
+			stacked = true
+			t.file.Notef("%s is joined to the names of the columns (--header)", t.place(b.Rows[row].Line))
+			continue
+		}
+		if !isUnits {
 			t.file.Notef("%s is taken for part of the header and not read (--header)", t.place(b.Rows[row].Line))
 			continue
 		}

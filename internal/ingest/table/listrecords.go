@@ -80,6 +80,7 @@ func (r *listReader) findClocks(ctx context.Context) (err error) {
 		return nil
 	case r.classOf(columns[0]) == classSeries:
 		if r.times, remark, err = r.newListClock(ctx, columns[0]); err == nil {
+			r.placer.Step = r.placer.Step.In(r.columns[columns[0]].Zone)
 			r.noteClock(r.times, remark)
 		}
 	case !hasStep:
@@ -126,6 +127,11 @@ func (r *listReader) record(ctx context.Context, b *Block, row int) (*raw.Record
 		}
 		if r.times != nil {
 			list.orient(len(times))
+		} else if list.Nested && len(list.Channels) > 0 && len(list.Channels) > list.Channels[0].Len() {
+			if list.beginsWithTimes() && r.opts.Time == "" {
+				return nil, r.cellError(b, row, c, "the inner lists look like a time and its values each; save them as the rows of a table, or give --time none to make each a channel")
+			}
+			r.file.Notef("each inner list of %s is read as a channel, although there are more of them than steps in each", column.Name)
 		}
 		for i, vector := range list.Channels {
 			fits := r.times == nil || vector.Len() == len(times)
@@ -160,6 +166,22 @@ func (r *listReader) record(ctx context.Context, b *Block, row int) (*raw.Record
 	}
 	record.Channels, record.Fields = channels, fields
 	return record, nil
+}
+
+// beginsWithTimes reports whether the first values of the inner lists are in order and as large as Unix times.
+func (l *List) beginsWithTimes() bool {
+	var firsts []float64
+	for _, inner := range l.Channels {
+		values, err := inner.Cast(tensor.Float64)
+		if err != nil || values.Len() < 2 {
+			return false
+		}
+		firsts = append(firsts, tensor.Data[float64](values)[0])
+	}
+	if firsts[0] > firsts[len(firsts)-1] {
+		slices.Reverse(firsts)
+	}
+	return slices.IsSorted(firsts) && firsts[0] >= 1e8 && firsts[0] < firsts[len(firsts)-1]
 }
 
 // orient turns a nested list with an inner list for each of n steps into one with an inner list for each channel.
@@ -216,6 +238,7 @@ func (r *listReader) placeByStep(b *Block, row int, channels []raw.Channel, valu
 		return nil, err
 	}
 	if r.start != nil {
+		step = step.In(r.zone).In(r.columns[r.start.columns[0]].Zone)
 		first, err := r.startOf(b, row)
 		if err != nil {
 			return nil, err

@@ -14,7 +14,9 @@ type notation struct {
 	mark byte
 	// settled says that the mark rests on evidence, so that the other one may group thousands.
 	settled bool
-	unit    string
+	// refusesPoint says that 1.234 may be a stored number, and so is not taken for thousands.
+	refusesPoint bool
+	unit         string
 }
 
 // notations returns how each column writes numbers: by its own cells, else by --decimal, else by the other
@@ -38,16 +40,20 @@ func (t *table) notations() ([]notation, error) {
 	all := make([]notation, len(t.columns))
 	for c := range all {
 		p, n := &t.profiles[c], &all[c]
-		*n = notation{mark: usual, settled: true, unit: p.unit}
+		*n = notation{mark: usual, settled: true, unit: p.unit, refusesPoint: t.source.StoresNumbers && t.opts.Decimal == ""}
 		switch {
+		case t.source.Sheet && p.unit == "%" && p.hasBare && t.classOf(c) == classNumber && !t.dropped[c]:
+			return nil, fmt.Errorf("column %d (%s) has percentages as text beside numbers, and a sheet stores 5%% as 0.05; "+
+				"make all its cells numbers, or name it in --text or --drop", c+1, t.columns[c].Name)
 		case t.columns[c].isDeclared():
 			n.mark = '.'
 		case p.points > 0 && p.commas > 0 && t.opts.Decimal != "":
+		case t.source.StoresNumbers && t.opts.Decimal == "," && p.ambiguous != "":
 		case p.points > 0 && p.points >= p.commas:
 			n.mark = '.'
 		case p.commas > 0:
 			n.mark = ','
-		case t.source.Sheet && p.ambiguous != "" && isPlain(p.ambiguous):
+		case t.source.Sheet && n.refusesPoint && p.ambiguous != "" && isPlain(p.ambiguous):
 			n.mark = '.'
 		case usual != 0:
 		case p.ambiguous != "" && t.classOf(c) == classNumber && !t.dropped[c] && !t.named[c] && (t.source.Semicolons || !isPlain(p.ambiguous)):
@@ -95,6 +101,9 @@ func (n *notation) read(text []byte) (float64, cell.Kind) {
 		text = number
 	}
 	if !n.settled && cell.MarksOf(text) == cell.Ambiguous && (n.mark == 0 || !isPlain(string(text))) {
+		return 0, cell.NotNumber
+	}
+	if n.refusesPoint && n.mark == ',' && cell.MarksOf(text) == cell.Ambiguous && isPlain(string(text)) {
 		return 0, cell.NotNumber
 	}
 	return cell.Number(text, n.mark)

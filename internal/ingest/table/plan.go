@@ -76,6 +76,7 @@ func (t *table) makePlan(ctx context.Context) (*plan, error) {
 		if p.clock, remark, err = t.newClock(ctx, timeColumns); err != nil {
 			return nil, err
 		}
+		t.step = t.step.In(t.columns[timeColumns[0]].Zone)
 		p.notes = append(p.notes, func() { t.noteClock(p.clock, remark) })
 	case hint != "":
 		notef("no column is taken for the time: %s", hint)

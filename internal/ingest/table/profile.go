@@ -19,6 +19,8 @@ type profile struct {
 	ambiguousLine int64
 	// unit is the first unit that stands beside a number.
 	unit string
+	// hasBare says that a number other than zero has no unit.
+	hasBare bool
 
 	// almostNumbers counts the texts that begin with a number, and almostNumber is the first of them.
 	almostNumbers int
@@ -76,6 +78,7 @@ func (p *profile) add(text []byte, line int64) {
 		p.unit = string(l.unit)
 	}
 	value, kind := cell.Plain(text, '.')
+	p.hasBare = p.hasBare || len(l.unit) == 0 && (kind == cell.NotNumber || value != 0)
 	p.fractional = p.fractional || kind == cell.NotNumber || value != math.Trunc(value)
 	if p.cells[classNumber] > 1 {
 		p.falls, p.jumps = p.falls || value < p.last, p.jumps || value != p.last+1

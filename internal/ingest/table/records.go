@@ -185,5 +185,8 @@ func (l *loader) clashHint(clash *timeline.ClashError) string {
 	if clash.MayBeFold && l.clock.frame == stamp.Zoneless {
 		return "; if the clocks were put back in that hour, give --timezone"
 	}
+	if l.step.IsCalendar() && l.clock.frame == stamp.UTC && l.zone == nil && l.columns[l.clock.columns[0]].Zone == nil {
+		return "; days are counted in UTC unless --timezone names another zone"
+	}
 	return ", and a recipe's resample with the method mean averages them"
 }

@@ -217,7 +217,9 @@ func (t *table) emitRows(ctx context.Context, read func(context.Context, *Block,
 		}
 		return nil
 	})
-	if err == nil && records == 0 {
+	if err == nil && records == 0 && empty.n > 0 {
+		return fmt.Errorf("no %s holds a series of values; check --layout, --time and --drop", t.source.Noun)
+	} else if err == nil && records == 0 {
 		return errNoRows
 	}
 	t.noteSkips(skipped)

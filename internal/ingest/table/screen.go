@@ -27,7 +27,7 @@ func (c *tally) addLine(line int64) { c.add(tally{1, line}) }
 // skips counts the lines among the data that are not data.
 type skips struct {
 	comments, headers, footer tally
-	// gaps are empty lines in a table of one column, and swallowed are rows inside another row's quotes.
+	// gaps are empty lines in a table of one column or a sheet without stamps, and swallowed are rows inside another row's quotes.
 	gaps, swallowed tally
 }
 
@@ -94,7 +94,7 @@ func (t *table) explainJump(b *Block, row int, s *skips) {
 			return
 		}
 	}
-	if len(t.columns) == 1 {
+	if len(t.columns) == 1 || t.source.Sheet && !t.source.Aside && t.timeColumn < 0 {
 		s.gaps.add(tally{int(b.Rows[row+1].Line - line - 1), line + 1})
 	}
 }

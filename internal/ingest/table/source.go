@@ -9,6 +9,7 @@ import (
 	"context"
 	"iter"
 	"sync"
+	"time"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
@@ -28,9 +29,11 @@ type Source struct {
 	Noun string
 	// Semicolons says that the cells are parted as in the countries that write 1.234 for a thousand and more.
 	Semicolons bool
-	// Sheet says that the rows are a spreadsheet's: empty cells at their ends are left out, and numbers that
-	// were stored as such have a decimal point.
+	// Sheet says that the rows are a spreadsheet's: empty cells at their ends are left out.
 	Sheet bool
+	// StoresNumbers says that numbers which the file stores as such stand among its text. They have a decimal point,
+	// or the mark of --decimal.
+	StoresNumbers bool
 	// Aside says that the table describes records, as one of labels does, and is not imported itself.
 	Aside bool
 	// Freq is the frequency that the file's metadata states, for series that have only a start.
@@ -43,8 +46,9 @@ type Column struct {
 	// DType is set for numbers, booleans and text. Numbers are at most as wide as this, or whole if Whole is set.
 	DType timef.DType
 	Whole bool
-	// Frame is set for times.
+	// Frame is set for times, and Zone for those that are shown in one.
 	Frame stamp.Frame
+	Zone  *time.Location
 	// IsList says that each cell is a list of those.
 	IsList bool
 }

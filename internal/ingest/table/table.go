@@ -82,6 +82,7 @@ func open(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, w
 		if t.step, err = stamp.ParseStep(opts.Freq); err != nil {
 			return nil, fmt.Errorf("--freq: %w", err)
 		}
+		t.step = t.step.In(t.zone)
 	}
 	if !slices.Contains([]string{"", ".", ","}, opts.Decimal) {
 		return nil, fmt.Errorf("--decimal %q is not a decimal mark; give . or ,", opts.Decimal)

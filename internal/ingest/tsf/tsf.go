@@ -119,6 +119,7 @@ func (r *reader) endHeader() error {
 			return fmt.Errorf("--freq: %w", err)
 		}
 	}
+	r.step = r.step.In(zone)
 	if r.start = slices.Index(r.attributes, attribute{"start_timestamp", "date"}); r.start < 0 {
 		r.start = slices.IndexFunc(r.attributes, func(a attribute) bool { return a.kind == "date" })
 	}

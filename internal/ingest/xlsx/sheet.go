@@ -27,6 +27,9 @@ type writtenSheet struct {
 	size int64
 	// numbers counts the cells with numbers, and wideRows the rows with several cells.
 	numbers, wideRows, unevaluated int
+	// merges are those that the sheet lists, and repeated counts the bytes written for them.
+	merges   merges
+	repeated int
 }
 
 // isTable tells data from a page of notes.
@@ -46,9 +49,24 @@ type sheetWriter struct {
 	style                             style
 	text                              []byte
 	inText, inPhonetics, hasFormula   bool
+
+	// known are the merges that an earlier pass found. reaching has those that have begun, by column, and due the
+	// columns that the current row has yet to get from them.
+	known    merges
+	reaching map[int]mergedCell
+	due      []int
 }
 
+// write needs a second pass for a sheet with merged cells, which are listed after the rows.
 func (w *workbook) write(ctx context.Context, s sheet) (*writtenSheet, error) {
+	written, err := w.writeMerged(ctx, s, nil)
+	if err != nil || len(written.merges) == 0 {
+		return written, err
+	}
+	return w.writeMerged(ctx, s, written.merges)
+}
+
+func (w *workbook) writeMerged(ctx context.Context, s sheet, known merges) (*writtenSheet, error) {
 	part, err := w.openPart(w.parts[s.ID])
 	if err != nil {
 		return nil, err
@@ -58,7 +76,10 @@ func (w *workbook) write(ctx context.Context, s sheet) (*writtenSheet, error) {
 	if err != nil {
 		return nil, err
 	}
-	sw := &sheetWriter{workbook: w, writtenSheet: writtenSheet{name: s.Name, file: scratch}, out: bufio.NewWriter(scratch), line: 1}
+	sw := &sheetWriter{
+		workbook: w, writtenSheet: writtenSheet{name: s.Name, file: scratch, merges: merges{}}, out: bufio.NewWriter(scratch), line: 1,
+		known: known, reaching: map[int]mergedCell{},
+	}
 	if err := sw.convert(ctx, part); err != nil {
 		return nil, err
 	}
@@ -86,6 +107,8 @@ func (w *sheetWriter) convert(ctx context.Context, part io.Reader) error {
 			w.inText, w.inPhonetics = false, w.inPhonetics && token.Name.Local != "rPh"
 			if token.Name.Local == "c" {
 				err = w.endCell()
+			} else if token.Name.Local == "row" && w.line == w.row {
+				err = w.repeatMerged(mostColumns + 1)
 			}
 		}
 		if errors.Is(err, io.EOF) && depth == 0 {
@@ -117,12 +140,12 @@ func (w *sheetWriter) start(ctx context.Context, element xml.StartElement) error
 			return fmt.Errorf("row %d cannot follow it", number)
 		}
 		w.row, w.column = number, 0
+		w.beginRow()
 		return ctx.Err()
+	case "mergeCell":
+		return w.merges.add(attribute("ref"))
 	case "c":
-		column := 0
-		for _, letter := range strings.TrimRight(attribute("r"), "0123456789") {
-			column = min(26*column+int(letter-'A')%32+1, mostColumns+1)
-		}
+		column := placeOf(attribute("r")).column
 		if column == 0 {
 			column = w.column + 1
 		}
@@ -181,19 +204,29 @@ func (w *sheetWriter) endCell() error {
 	if strings.ContainsAny(text, ",\"\r\n") {
 		text = `"` + quoting.Replace(text) + `"`
 	}
+	if err := w.repeatMerged(w.column); err != nil {
+		return err
+	}
+	if lastRow, isMerged := w.known[place{w.row, w.column}]; isMerged {
+		w.reaching[w.column] = mergedCell{text, lastRow}
+	}
+	w.writeCell(w.column, text)
+	w.text = w.text[:0]
+	return nil
+}
+
+func (w *sheetWriter) writeCell(column int, text string) {
 	for ; w.line < w.row; w.line++ {
 		w.commas, w.filled = 0, 0
 		_ = w.out.WriteByte('\n') // Flush reports the errors of out
 	}
-	for ; w.commas < w.column-1; w.commas++ {
+	for ; w.commas < column-1; w.commas++ {
 		_ = w.out.WriteByte(',')
 	}
 	if w.filled++; w.filled == 2 {
 		w.wideRows++
 	}
 	_, _ = w.out.WriteString(text)
-	w.text = w.text[:0]
-	return nil
 }
 
 // formatNumber writes a cell's number as a time if its style says so, and otherwise in the fewest digits.
@@ -203,8 +236,11 @@ func (w *sheetWriter) formatNumber(number float64, written string) string {
 			return text
 		}
 	}
-	if len(written) < len("0.1000000000000001") || !strings.Contains(written, ".") {
-		return written
+	if len(written) >= len("0.1000000000000001") && strings.Contains(written, ".") {
+		written = strconv.FormatFloat(number, 'g', -1, 64)
 	}
-	return strconv.FormatFloat(number, 'g', -1, 64)
+	if w.decimalComma {
+		return strings.Replace(written, ".", ",", 1)
+	}
+	return written
 }

@@ -48,6 +48,8 @@ type workbook struct {
 	is1904  bool
 	strings []string
 	styles  []style
+	// decimalComma says that stored numbers must be written like those that --decimal is given for.
+	decimalComma bool
 }
 
 // largestPart bounds the parts that are held in memory, which are all but the sheets.
@@ -58,6 +60,9 @@ func Source(ctx context.Context, f *raw.File, opts *raw.Options) (*table.Source,
 	w, err := open(f)
 	if err != nil {
 		return nil, err
+	}
+	if w.decimalComma = opts.Decimal == ","; w.is1904 && strings.EqualFold(opts.DateFormat, "excel") {
+		return nil, errors.New("the workbook counts days from 1904, and --date-format excel from 1900; format the cells as dates, and leave the flag out")
 	}
 	var names []string
 	for _, s := range w.sheets {
@@ -95,12 +100,17 @@ func Source(ctx context.Context, f *raw.File, opts *raw.Options) (*table.Source,
 	if len(names) > 1 && opts.Sheet == "" {
 		f.Notef("only the sheet %s is read, of %s (--sheet)", chosen.name, strings.Join(names, ", "))
 	}
+	if chosen.repeated > 0 {
+		f.Notef("cells that are merged over several rows give their value to each of them")
+	}
 	if chosen.unevaluated > 0 {
 		f.Notef("%d formulas have no stored result and are read as empty; open the workbook in a spreadsheet program and save it", chosen.unevaluated)
 	}
-	return delimited.Sheet(f, func() (io.ReadCloser, error) {
+	source := delimited.Sheet(f, func() (io.ReadCloser, error) {
 		return io.NopCloser(io.NewSectionReader(chosen.file, 0, chosen.size)), nil
-	}), nil
+	})
+	source.StoresNumbers = true
+	return source, nil
 }
 
 func open(f *raw.File) (*workbook, error) {
