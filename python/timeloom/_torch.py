@@ -12,7 +12,8 @@ def array_to_torch() -> Callable[[Any], Any]:
     """Return the conversion of one array of numbers."""
     import torch
 
-    return torch.from_numpy
+    convert: Callable[[Any], Any] = torch.from_numpy
+    return convert
 
 
 def to_torch(batch: Any) -> Any:
