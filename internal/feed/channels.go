@@ -20,6 +20,13 @@ type source struct {
 
 func isText(spec *timef.Spec) bool { return spec.DType == timef.String || spec.DType == timef.Enum }
 
+func describeStep(spec *timef.Spec) string {
+	if len(spec.Shape) == 0 && isText(spec) {
+		return "text"
+	}
+	return fmt.Sprintf("%s%v", spec.DType, spec.Shape)
+}
+
 func componentsOf(spec *timef.Spec) int {
 	n := 1
 	for _, length := range spec.Shape {

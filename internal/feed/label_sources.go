@@ -143,7 +143,7 @@ func (r *labelReader) readChannel(ctx context.Context) error {
 		}
 		if spec, _ := r.data.storage(int(record.position), int(record.tracks[record.channels].signal)); !slices.Contains(specs, spec) {
 			if !isUsable(spec) && len(spec.Shape) > 0 {
-				return r.plan.recipe.Errorf("label.from", "each step of %s holds %s%v, and a label is one value", label.From, spec.DType, spec.Shape)
+				return r.plan.recipe.Errorf("label.from", "each step of %s holds %s, and a label is one value", label.From, describeStep(spec))
 			}
 			specs, isPlain = append(specs, spec), isPlain && !isText(spec) && spec.DType != timef.Bool
 		}

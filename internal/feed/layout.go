@@ -107,8 +107,8 @@ func (m *layoutMaker) tracksOf(g, position int, signals []signal, sources []sour
 	for channel, i := range matched {
 		spec := signals[sources[i].signal].spec
 		if !isUsable(spec) {
-			return nil, r.Errorf("channels", "%q of %s holds %s%v, and a channel is one number a step; text can be a label",
-				set.names[channel], m.data.describe(position), spec.DType, spec.Shape)
+			return nil, r.Errorf("channels", "%q of %s holds %s, and a channel is one number a step; text can be a label",
+				set.names[channel], m.data.describe(position), describeStep(spec))
 		}
 		tracks = append(tracks, track{
 			signal: sources[i].signal, component: sources[i].component,

@@ -199,6 +199,8 @@ func TestSplits(t *testing.T) {
 		@ test
 		record = [0]
 		skipped = map[no_split:1]`,
+		`splits: {by: record, train: 0.3333333333333333, test: 0.6666666666666666}
+		splits = [{train 1 [] map[]} {test 2 [] map[]}]`,
 		`splits: {by: record, train: 0.34, test: 0.66}
 		splits = [{train 1 [] map[]} {test 2 [] map[]}]`,
 		`@ test

@@ -143,7 +143,8 @@ func hashedSplits(splits *recipe.Splits, keys []any) func(any) int32 {
 
 // cutsOf returns where each split ends among n things.
 func cutsOf(splits *recipe.Splits, n int64) []int64 {
-	cuts, sum := make([]int64, len(splits.Parts)), new(big.Rat)
+	// The sum starts just above 0, for fractions such as 1/3 that were computed in floating point and fall short.
+	cuts, sum := make([]int64, len(splits.Parts)), big.NewRat(1, 1e15)
 	for i, part := range splits.Parts {
 		cuts[i] = min(shareOf(sum.Add(sum, part.Fraction), n), n)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -156,7 +157,7 @@ func (w *shardWriter) addChunk(s *openShard, series *Series, index int, values b
 	}
 	addText(&g.columns[idField], series.Key)
 	addText(&g.columns[specField], s.spec.Type)
-	addText(&g.columns[nameField], series.Name)
+	addText(&g.columns[nameField], strings.Clone(series.Name)) // It may be part of a whole file's text.
 	addInt32(&g.columns[chunkField], index)
 	addInt32(&g.columns[lengthField], values.Len())
 	g.columns[valuesField].AddRow(values, valid)
