@@ -217,7 +217,7 @@ func (w *Writer) audit(ctx context.Context, manifest *timef.Manifest) error {
 	}
 	written, err := catalog.Open(ctx, catalog.Source{
 		Manifest: manifest, Name: w.opts.Target, Paths: map[string]string{controlName: w.stage.Path(controlName)},
-		SpillDir: filepath.Join(w.stage.Scratch(), "audit"),
+		SpillDir: filepath.Join(w.stage.Scratch(), "audit"), AuditOnly: true,
 	})
 	if err != nil {
 		return err
