@@ -69,7 +69,6 @@ func checkEpoch(t *testing.T, location string, want []byte) {
 }
 
 func TestRemoteBatchesEqualLocalOnes(t *testing.T) {
-	t.Setenv("TIMELOOM_TIMEOUT", "2s")
 	for _, backend := range []timef.Backend{timef.BackendParquet, timef.BackendZarr} {
 		root, dir := writeNoise(t, backend)
 		want := must(epoch(t, dir))
@@ -88,6 +87,8 @@ func TestRemoteBatchesEqualLocalOnes(t *testing.T) {
 			})
 			checkEpoch(t, location, want)
 
+			// Only now: on a busy machine so short a time-out repeats requests, which would count as fetched twice.
+			t.Setenv("TIMELOOM_TIMEOUT", "2s")
 			for mishaps := server.Flaky(10, 1); mishaps.Load() < 7; { // one of each kind
 				emptyCache(t)
 				checkEpoch(t, location, want)
@@ -102,9 +103,7 @@ func TestRemoteBatchesEqualLocalOnes(t *testing.T) {
 				t.Skip("S3 serves Zarr's files as it does Parquet's")
 			}
 			server := remotetest.S3(t)
-			t.Setenv("TIMELOOM_TIMEOUT", "")
 			pushed := must(timeloom.Push(t.Context(), dir, fmt.Sprintf("s3://%s/r%d", remotetest.S3Bucket, rand.Uint32()), nil))
-			t.Setenv("TIMELOOM_TIMEOUT", "2s")
 			checkServer(t, server, pushed[0].Location)
 		})
 	}
