@@ -15,7 +15,7 @@ from bench.harness import Context, timed
 from bench.passes import digest, measure
 
 CHANNELS, HERTZ, WINDOW = 4, 100, 3000
-CONTEXT, HORIZON, TRAIN_STEPS, EPOCHS, BATCH_SIZE = 96, 96, 8640, 5, 32
+CONTEXT, HORIZON, TRAIN_STEPS, EPOCHS, BATCH_SIZE = 96, 96, 8640, 20, 32
 
 
 def run(ctx: Context) -> None:
@@ -93,8 +93,8 @@ def forecasting(ctx: Context) -> None:
     table, release = ctx.shared / "data" / "csv" / "ETTh1.csv", ctx.fresh("ett")
     ctx.timeloom("import", table, "--time", "date", "-o", release)
     for cores in (1, 2):
-        ours = ctx.call(our_forecasts, release, cores=cores, repeat=2)
-        peer = ctx.call(torch_forecasts, table, cores=cores, repeat=2)
+        ours = ctx.call(our_forecasts, release, cores=cores, repeat=4)
+        peer = ctx.call(torch_forecasts, table, cores=cores, repeat=4)
         ctx.require_equal("the forecasting windows", ours.result, peer.result, tolerance=1e-6)
         workload = f"{EPOCHS} shuffled epochs of ETTh1 windows, batches of {BATCH_SIZE}"
         ctx.compare(workload, "a PyTorch Dataset slicing an array in memory", ours, peer, must=3, goal=10)

@@ -23,7 +23,7 @@ type outbox struct {
 }
 
 const (
-	outboxBytes      = 1 << 20
+	outboxBytes      = 2 << 20
 	outboxDeliveries = 256
 )
 

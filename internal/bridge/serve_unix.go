@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -19,6 +20,9 @@ const (
 	parentCheckInterval = 250 * time.Millisecond
 	// cleanUpTime is how long cancelled work may take to remove its files.
 	cleanUpTime = 10 * time.Second
+	// heapFloorBytes are never touched, and put off the collector. Batches lie outside the heap, which is therefore so
+	// small that collecting it would take a seventh of a stream's time.
+	heapFloorBytes = 8 << 20
 )
 
 // Serve answers the process whose ID is parent, until that closes control or ends. Each byte on control, a Unix
@@ -39,6 +43,8 @@ func Serve(ctx context.Context, control *os.File, parent int) error {
 		cancel()
 	}()
 
+	floor := make([]byte, heapFloorBytes)
+	defer runtime.KeepAlive(floor)
 	s := newServer(ctx)
 	var connections sync.WaitGroup
 	for {

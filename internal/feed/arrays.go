@@ -18,6 +18,8 @@ type arrays struct {
 	channels     int64
 	width        int64
 	channelsLast bool
+	// isLent says that another process reads the arrays, so they would only push our own data out of the processor's cache.
+	isLent bool
 }
 
 // spares holds the memory of recycled batches: for each group, that of its contexts and that of its futures.
@@ -46,6 +48,7 @@ func (f *form) newArrays(allocate Allocator, spare *sync.Pool, examples, channel
 	n := examples * channels * int(width)
 	if allocate != nil {
 		a.values, a.mask = allocate(n)
+		a.isLent = a.values != nil
 	}
 	if a.values == nil {
 		if old, _ := spare.Get().(*row); old != nil && len(old.values) == n {

@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 
+	"github.com/timeloom/timeloom/internal/feed/kernel"
 	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/tensor"
 )
@@ -21,9 +22,10 @@ type placement struct {
 	width      int64 // the least that the row can be
 }
 
-func (p *plan) placementOf(e example, g int) placement {
-	at, pad, sizes := placement{cut: p.cutOf(e, g)}, &p.recipe.Pad, &p.groups[g]
-	at.kept = at.length()
+// place fills in at, which is quicker than returning it.
+func (p *plan) place(at *placement, e example, g int) {
+	c, pad, sizes := p.cutOf(e, g), &p.recipe.Pad, &p.groups[g]
+	at.from, at.to, at.lead, at.horizon, at.skip, at.kept = c.from, c.to, c.lead, c.horizon, 0, c.length()
 	if pad.Truncate != recipe.NoTruncation && at.kept > sizes.padLength {
 		if at.kept = sizes.padLength; pad.Truncate == recipe.TruncateLeft {
 			at.skip = at.length() - at.kept
@@ -39,7 +41,6 @@ func (p *plan) placementOf(e example, g int) placement {
 	if multiple := int64(pad.Multiple); multiple > 1 {
 		at.width = (at.width + multiple - 1) / multiple * multiple
 	}
-	return at
 }
 
 // groupBatch is one group's part of a batch.
@@ -66,7 +67,8 @@ func (f *form) makeBatch(ctx context.Context, allocate Allocator, picks []pick, 
 			}
 		}
 	}()
-	for i, at := range picks {
+	for i := range picks {
+		at := &picks[i]
 		if workers[at.part] == nil {
 			workers[at.part] = at.acquire(ctx)
 		}
@@ -83,6 +85,7 @@ func (f *form) makeBatch(ctx context.Context, allocate Allocator, picks []pick, 
 			return nil, ctx.Err()
 		}
 	}
+	kernel.Fence()
 	batch := f.assemble(groups, picks)
 	if labels != nil {
 		batch[keyLabel] = labels
@@ -92,8 +95,9 @@ func (f *form) makeBatch(ctx context.Context, allocate Allocator, picks []pick, 
 
 func (f *form) newGroupBatch(allocate Allocator, g int, picks []pick) (b groupBatch, err error) {
 	width, shortest, keys, n := int64(0), int64(maxSteps), &f.groups[g], len(picks)
-	for _, at := range picks {
-		placed := at.placementOf(at.example, g)
+	var placed placement
+	for i := range picks {
+		picks[i].place(&placed, picks[i].example, g)
 		width, shortest = max(width, placed.width), min(shortest, placed.kept)
 	}
 	if b.context, err = f.newArrays(allocate, &f.spares[g].context, n, keys.channels, width, shortest < width); err != nil {
@@ -109,7 +113,9 @@ func (f *form) newGroupBatch(allocate Allocator, g int, picks []pick) (b groupBa
 
 // addExample fills row i of a group.
 func (w *worker) addExample(b *groupBatch, g int, i int64, e example) error {
-	at, r := w.placementOf(e, g), &w.records[e.record]
+	var at placement
+	w.place(&at, e, g)
+	r := &w.records[e.record]
 	if at.length() > maxBatchValues {
 		return w.recipe.Errorf("window", "%s is too long to be one example; add a window", w.data.describe(int(r.position)))
 	}
@@ -168,10 +174,16 @@ func (w *worker) copyCached(b *groupBatch, i int64, record int32, first int, fro
 	for t := first; t < first+int(channels); t, row = t+1, row+1 {
 		steps := held.observed(t, &r.tracks[t], from, size+horizon)
 		if steps == nil {
+			kernel.Fence() // The long way writes the same rows again.
 			return false
 		}
-		copy(context[row*size:], steps[:size])
-		copy(future[row*horizon:], steps[size:])
+		if b.context.isLent {
+			kernel.Send(context[row*size:], steps[:size])
+			kernel.Send(future[row*horizon:], steps[size:])
+		} else {
+			copy(context[row*size:], steps[:size])
+			copy(future[row*horizon:], steps[size:])
+		}
 		if b.loc != nil {
 			by := w.fixedScaling(&r.tracks[t])
 			b.loc[row], b.scale[row] = float32(by.loc), float32(by.scale)

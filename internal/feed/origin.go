@@ -66,7 +66,9 @@ func (e *Examples) Origin(ctx context.Context, row int64) (*Origin, error) {
 		ChannelsLast: e.form.channelsLast, Packed: p.recipe.Pack != nil,
 	}
 	for g, group := range p.groups {
-		placed, steps := p.placementOf(found, g), &r.frames[g].timeline
+		var placed placement
+		p.place(&placed, found, g)
+		steps := &r.frames[g].timeline
 		first, channels := placed.from+placed.skip, p.channels[group.first:][:group.channels]
 		if g == 0 {
 			origin.Stretch = steps.stretch(first, first+placed.kept+placed.horizon)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +23,7 @@ def unpack(
     for group in groups:
         keys = list(group["columns"])
         columns = [_column(column, decoder, blocks, as_format) for column in group["columns"].values()]
-        rows = [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+        rows = map(dict, map(zip, itertools.repeat(keys), zip(*columns, strict=True)))
         batches.extend(zip(rows, group["after"], strict=True))
     return batches
 

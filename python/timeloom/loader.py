@@ -231,7 +231,7 @@ def _stream(
                 ready = _alike.unpack(turn.get("alike", ()), decoder, blocks, as_format)
                 del blocks  # so that only a batch keeps its own
                 while ready:
-                    yield _finished(plan, *ready.popleft())
+                    yield _finished(plan, *ready.popleft()) if plan.convert else ready.popleft()
                 for delivery in turn.get("deliveries", ()):
                     batch = decoder.batch(delivery["value"])
                     yield _finished(plan, to_torch(batch) if plan.as_torch else batch, delivery["after"])

@@ -120,6 +120,11 @@ func TestStreamCopiesAtAnyAlignment(t *testing.T) {
 			if want := slices.Concat(make([]float32, shift), src, []float32{0}); !slices.EqualFunc(dst, want, same) || got != hasNaNGo(src) {
 				t.Fatalf("at %d, %v became %v, with NaN: %t", shift, src, dst, got)
 			}
+			sent := make([]float32, len(dst))
+			Send(sent[shift:], src)
+			if Fence(); !slices.EqualFunc(sent, dst, same) {
+				t.Fatalf("at %d, %v was sent as %v", shift, src, sent)
+			}
 			mask := make([]bool, 5*shift+3*len(x)+1)
 			StreamMask(mask[5*shift:][:3*len(x)], slices.Repeat([]bool{true, true, false}, len(x)))
 			if want := slices.Concat(make([]bool, 5*shift), slices.Repeat([]bool{true, true, false}, len(x)), []bool{false}); !slices.Equal(mask, want) {

@@ -2,7 +2,11 @@
 
 package kernel
 
-import "golang.org/x/sys/cpu"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
 
 // The functions here take lengths that are multiples of lanes.
 
@@ -46,6 +50,22 @@ func streamLines(dst, src []byte) (hasNaN bool) {
 	}
 	return streamGo(dst, src)
 }
+
+// Send copies a short src to the start of dst, past the processor's cache if it fills whole lines there. Other
+// goroutines may read dst after a [Fence].
+func Send(dst, src []float32) {
+	if cpu.X86.HasAVX && len(src) > 0 && len(src) <= len(dst) && (uintptr(unsafe.Pointer(&dst[0]))|uintptr(4*len(src)))%cacheLine == 0 {
+		sendAVX(&dst[0], &src[0], len(src))
+	} else {
+		copy(dst, src)
+	}
+}
+
+// Fence completes the calls of [Send].
+func Fence()
+
+//go:noescape
+func sendAVX(dst, src *float32, n int)
 
 //go:noescape
 func streamAVX(dst, src []byte) (hasNaN bool)

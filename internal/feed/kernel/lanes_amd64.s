@@ -207,3 +207,26 @@ test:
 	SETNE   hasNaN+48(FP)
 	VZEROUPPER
 	RET
+
+// func sendAVX(dst, src *float32, n int)
+TEXT ·sendAVX(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ n+16(FP), CX
+	XORQ AX, AX
+
+loop:
+	VMOVUPS  (SI)(AX*4), Y4
+	VMOVUPS  32(SI)(AX*4), Y5
+	VMOVNTPS Y4, (DI)(AX*4)
+	VMOVNTPS Y5, 32(DI)(AX*4)
+	ADDQ     $16, AX
+	CMPQ     AX, CX
+	JLT      loop
+	VZEROUPPER
+	RET
+
+// func Fence()
+TEXT ·Fence(SB), NOSPLIT, $0-0
+	SFENCE
+	RET

@@ -13,3 +13,9 @@ func scaleLanes[T Float](dst []float32, src []T, shift, factor float64) {
 func hasNaNLanes(x []float32) bool { return hasNaNGo(x) }
 
 func streamLines(dst, src []byte) (hasNaN bool) { return streamGo(dst, src) }
+
+// Send copies src to the start of dst.
+func Send(dst, src []float32) { copy(dst, src) }
+
+// Fence completes the calls of [Send].
+func Fence() {}
