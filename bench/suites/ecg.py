@@ -47,11 +47,22 @@ def run(ctx: Context) -> None:
 def scan_against_its_limit(ctx: Context, release: Path) -> None:
     """Both sides make several passes, and so reuse their memory."""
     passes, env = 5, {"TIMELOOM_BENCH_RELEASE": str(release)}
-    scans, limits = [], []
-    for _ in range(ctx.size(3, quick=1)):
-        scans.append(go_epoch(ctx, release, "--epochs", passes, repeat=1).seconds / passes)
-        limits.append(ctx.go_benchmark("./internal/values/parquet", "BenchmarkDecompressPages", env=env).seconds)
-    ctx.compare("Scan in Go", "reading and decompressing our pages", min(scans), min(limits), must=0.7, goal=0.9)
+
+    def decompress(decoder: str) -> float:
+        return ctx.go_benchmark("./internal/values/parquet", f"BenchmarkDecompressPages/{decoder}", env=env).seconds
+
+    rounds = [
+        (
+            go_epoch(ctx, release, "--epochs", passes, repeat=1).seconds / passes,
+            decompress("library"),
+            decompress("ours"),
+        )
+        for _ in range(ctx.size(4, quick=1))
+    ]
+    scan, library, ours = map(min, zip(*rounds, strict=True))
+    against = "reading and decompressing our pages"
+    ctx.compare("Scan in Go", f"{against} with klauspost/compress", scan, library, must=0.7, goal=0.9)
+    ctx.compare("Scan in Go", f"{against} with our own decoder", scan, ours, must=0.7, goal=0.9)
 
 
 def imports(ctx: Context, folder: Path) -> tuple[Path, Path]:

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 type diskFile struct {
@@ -27,7 +29,7 @@ func must[T any](value T, err error) T {
 }
 
 // BenchmarkDecompressPages is the limit of a scan of the release that TIMELOOM_BENCH_RELEASE names: it reads and
-// decompresses each page of values, and does nothing else.
+// decompresses each page of values, with our decoder or the library's, and does nothing else.
 func BenchmarkDecompressPages(b *testing.B) {
 	paths := must(filepath.Glob(filepath.Join(os.Getenv("TIMELOOM_BENCH_RELEASE"), "time_series", "*.parquet")))
 	if len(paths) == 0 {
@@ -43,13 +45,22 @@ func BenchmarkDecompressPages(b *testing.B) {
 		}
 	}
 	var d Decoder
-	for b.Loop() {
-		for chunk, file := range chunks {
-			for _, page := range chunk.parts {
-				d.stored = must(page.read(b.Context(), file, d.stored))
-				header := must(readPageHeader(d.stored))
-				must(d.decompress(chunk.codec, d.stored[header.size:], header.decoded))
+	library := must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)))
+	defer library.Close()
+	for name, decompress := range map[string]func(*Chunk, []byte, int64){
+		"ours":    func(c *Chunk, body []byte, size int64) { must(d.decompress(c.codec, body, size)) },
+		"library": func(_ *Chunk, body []byte, _ int64) { d.body = must(library.DecodeAll(body, d.body[:0])) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				for chunk, file := range chunks {
+					for _, page := range chunk.parts {
+						d.stored = must(page.read(b.Context(), file, d.stored))
+						header := must(readPageHeader(d.stored))
+						decompress(chunk, d.stored[header.size:], header.decoded)
+					}
+				}
 			}
-		}
+		})
 	}
 }
