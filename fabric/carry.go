@@ -37,7 +37,7 @@ func Carry(ctx context.Context, from []*Dataset, to *Dataset, dir string, opts *
 		}
 		numbers[i] = m.numbers
 	}
-	if write, err := policy(opts.Overwrite, append(slices.Clone(from), to)...).Check(dir); !write {
+	if write, err := mayWrite(dir, opts.Overwrite, append(slices.Clone(from), to)...); !write {
 		return nil, err
 	}
 	out, err := newOutput(dir, opts.Overwrite)

@@ -77,7 +77,7 @@ func Collect(ctx context.Context, parts []Part, dir string, opts *CollectOptions
 		inputs[i] = p.Dataset
 	}
 	result := Volume{Name: c.name, Location: dir}
-	if write, err := policy(c.Overwrite, inputs...).Check(dir); !write {
+	if write, err := mayWrite(dir, c.Overwrite, inputs...); !write {
 		return result, err
 	}
 	for _, step := range []func(context.Context) error{c.mergeHeaders, c.listWorks, c.numberNodes, c.sortEdges} {

@@ -97,7 +97,7 @@ func (d *Dataset) Extract(ctx context.Context, dir string, opts *ExtractOptions)
 	for i, v := range volumes {
 		v.result = &results[i]
 		results[i] = Volume{Name: v.name, Location: filepath.Join(dir, v.name)}
-		if v.result.New, err = policy(opts.Overwrite, d).Check(v.result.Location); err != nil {
+		if v.result.New, err = mayWrite(v.result.Location, opts.Overwrite, d); err != nil {
 			return nil, err
 		}
 		if v.result.New {

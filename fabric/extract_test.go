@@ -128,6 +128,13 @@ func TestExistingVolumes(t *testing.T) {
 	equal(t, "made", must(run(fabric.OverwriteKeep, false))(t), []bool{true, false})
 	said.want(t, `is kept, though it is not the volume "b:tue"`)
 	wantLines(t, filepath.Join(dir, "b"), files{"name": "3⇥wed"})
+	notes := filepath.Join(dir, "b", "notes.txt")
+	check(t, errors.Join(os.WriteFile(notes, nil, 0o666), os.MkdirAll(filepath.Join(dir, "b", ".tf", "3"), 0o777)))
+	before = snapshot(t, dir)
+	_, err := run(fabric.OverwriteReplace, false)
+	refused(t, err, "notes.txt")
+	equal(t, "files beside a user's own", snapshot(t, dir), before)
+	check(t, os.Rename(notes, filepath.Join(dir, "b", ".tf", "3", "name.tfx")))
 	equal(t, "replaced", must(run(fabric.OverwriteReplace, false))(t), []bool{true, true})
 	wantLines(t, filepath.Join(dir, "b"), files{"name": "3⇥tue"})
 }

@@ -3,6 +3,7 @@ package fabric
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -41,7 +42,7 @@ func Write(ctx context.Context, dir string, features []*Feature, opts *WriteOpti
 	if err != nil {
 		return err
 	}
-	if write, err := policy(opts.Overwrite).Check(dir); !write {
+	if write, err := mayWrite(dir, opts.Overwrite); !write {
 		return err
 	}
 	out, err := newOutput(dir, opts.Overwrite)
@@ -109,12 +110,24 @@ func (f *Feature) highestNode() int32 {
 	return highest
 }
 
-func policy(overwrite Overwrite, inputs ...*Dataset) target.Policy {
+// mayWrite reports whether dir is to be written. It makes the stage's checks too, so that nothing is refused late.
+func mayWrite(dir string, overwrite Overwrite, inputs ...*Dataset) (bool, error) {
 	p := target.Policy{Overwrite: target.Overwrite(overwrite), IsReplaceable: isReplaceable}
 	for _, d := range inputs {
 		p.Inputs = append(p.Inputs, d.dirs...)
 	}
-	return p
+	write, err := p.Check(dir)
+	if write {
+		err = store.CheckTarget(dir, replacing(overwrite))
+	}
+	return write && err == nil, err
+}
+
+func replacing(overwrite Overwrite) *store.StageOptions {
+	return &store.StageOptions{Force: overwrite == OverwriteReplace, IsReplaceable: isReplaceable, Owned: func(dir string) []string {
+		names, _ := fs.Glob(os.DirFS(dir), "*.tf") // The features, and their cache. The pattern is sound.
+		return names
+	}}
 }
 
 // isReplaceable accepts a dataset, and a module that holds nothing but features and their cache.
@@ -134,7 +147,7 @@ func isReplaceable(dir string) bool {
 type output struct{ *store.Stage }
 
 func newOutput(dir string, overwrite Overwrite) (output, error) {
-	stage, err := store.NewStage(dir, &store.StageOptions{Force: overwrite == OverwriteReplace, IsReplaceable: isReplaceable})
+	stage, err := store.NewStage(dir, replacing(overwrite))
 	return output{stage}, err
 }
 
