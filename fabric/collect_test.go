@@ -107,7 +107,7 @@ func TestCollectRefusesBeforeItWritesOrDeletes(t *testing.T) {
 	other := func(changes files) string { return days.with(changes).save(t) }
 	parent := t.TempDir()
 	out := days.saveIn(t, filepath.Join(parent, "out"))
-	inner := nights.saveIn(t, filepath.Join(fabric.LocalDir(out), "inner"))
+	check(t, os.WriteFile(filepath.Join(out, "old.tf"), nil, 0o666))
 	before := snapshot(t, parent)
 	for _, c := range []struct {
 		parts []fabric.Part
@@ -124,7 +124,6 @@ func TestCollectRefusesBeforeItWritesOrDeletes(t *testing.T) {
 		{parts(a, other(files{"otype": strNodes + "1-6⇥day / 7-11⇥tick"})), fabric.CollectOptions{}, `of type "tick", but`},
 		{parts(a, other(files{"echo": intNodes + "1"})), fabric.CollectOptions{}, "of kind edge, but"},
 		{parts(other(files{"echo": intEdges + "x"})), fabric.CollectOptions{}, "not a node number"},
-		{parts(a, inner), fabric.CollectOptions{}, "would delete the input"},
 		{parts(a), fabric.CollectOptions{VolumeType: "storm"}, "already has nodes of type"},
 		{parts(a), fabric.CollectOptions{VolumeType: "owork"}, "meaning of its own"},
 		{parts(a), fabric.CollectOptions{VolumeType: "../x"}, "contains a slash"},
@@ -141,8 +140,16 @@ func TestCollectRefusesBeforeItWritesOrDeletes(t *testing.T) {
 	equal(t, "made anew", must(fabric.Collect(t.Context(), parts(a), out, &fabric.CollectOptions{Overwrite: fabric.OverwriteKeep}))(t).New, false)
 	equal(t, "files", snapshot(t, parent), before)
 
-	must(fabric.Collect(t.Context(), parts(a), out, &fabric.CollectOptions{Overwrite: fabric.OverwriteReplace}))(t)
-	if _, err := os.Stat(inner); !errors.Is(err, fs.ErrNotExist) {
+	replace := &fabric.CollectOptions{Overwrite: fabric.OverwriteReplace}
+	inner := nights.saveIn(t, filepath.Join(fabric.LocalDir(out), "inner"))
+	_, err := fabric.Collect(t.Context(), parts(a, inner), out, replace)
+	refused(t, err, "would delete the input")
+	_, err = fabric.Collect(t.Context(), parts(a), out, replace)
+	refused(t, err, "_local/inner")
+	check(t, os.RemoveAll(fabric.LocalDir(out)))
+
+	must(fabric.Collect(t.Context(), parts(a), out, replace))(t)
+	if _, err := os.Stat(filepath.Join(out, "old.tf")); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the old content is still there: %v", err)
 	}
 }
