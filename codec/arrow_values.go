@@ -8,6 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/timeloom/timeloom/internal/half"
 )
 
 // objectsOf returns an Object for each of n rows, which share no memory with the columns. They lie in members, unless
@@ -101,7 +103,7 @@ func valuesOf(column arrow.Array) ([]any, error) {
 	case *array.Uint64:
 		return each(c, func(i int) any { return fromUnsigned(c.Value(i)) })
 	case *array.Float16:
-		return each(c, func(i int) any { return fromHalf(c.Value(i).Uint16()) })
+		return each(c, func(i int) any { return float64(half.Float(c.Value(i).Uint16())) })
 	case *array.Float32:
 		return each(c, func(i int) any { return float64(c.Value(i)) })
 	case *array.Float64:

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/timeloom/timeloom/internal/half"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -160,7 +161,7 @@ func (t numpyType) decode(data []byte, shape []int) *tensor.Tensor {
 	case []float32:
 		if t.itemSize == 2 {
 			for i := range elements {
-				elements[i] = float32(fromHalf(order.Uint16(data[2*i:])))
+				elements[i] = half.Float(order.Uint16(data[2*i:]))
 			}
 			return array
 		}
@@ -172,24 +173,6 @@ func (t numpyType) decode(data []byte, shape []int) *tensor.Tensor {
 		}
 	}
 	return array
-}
-
-// fromHalf decodes an IEEE 754 float of 16 bits.
-func fromHalf(half uint16) float64 {
-	exponent, fraction := int(half>>10&0x1f), float64(half&0x3ff)
-	f := math.Ldexp(1024+fraction, exponent-25)
-	switch {
-	case exponent == 0:
-		f = math.Ldexp(fraction, -24)
-	case exponent == 0x1f && fraction == 0:
-		f = math.Inf(1)
-	case exponent == 0x1f:
-		return math.NaN()
-	}
-	if half>>15 == 1 {
-		return -f
-	}
-	return f
 }
 
 // array writes what ndarray.__reduce__ gives, but calls ndarray itself, whose name is the same in NumPy 1 and 2.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/timeloom/timeloom/internal/half"
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
@@ -33,7 +34,7 @@ func (a *array) decoder(f *raw.File, opts *raw.Options) (frames.Decoded, error) 
 	case a.kind == 'b':
 		d.DType, d.Decode = timef.Bool, each(a, func(element []byte) bool { return element[0] != 0 })
 	case a.kind == 'f':
-		d.DType, d.Decode = timef.Float32, each(a, func(element []byte) float32 { return halfToFloat(uint16(a.bits(element))) })
+		d.DType, d.Decode = timef.Float32, each(a, func(element []byte) float32 { return half.Float(uint16(a.bits(element))) })
 	default:
 		return a.narrow(f, opts)
 	}
@@ -112,23 +113,6 @@ func (a *array) text(element []byte) string {
 	return strings.TrimRight(text.String(), "\x00")
 }
 
-func halfToFloat(half uint16) float32 {
-	exponent, fraction := int(half>>10&0x1f), float64(half&0x3ff)
-	value := math.Ldexp(1024+fraction, exponent-25)
-	switch {
-	case exponent == 0:
-		value = math.Ldexp(fraction, -24)
-	case exponent == 0x1f && fraction == 0:
-		value = math.Inf(1)
-	case exponent == 0x1f:
-		value = math.NaN()
-	}
-	if half>>15 == 1 {
-		value = -value
-	}
-	return float32(value)
-}
-
 // scalar returns the array's element at an index as the value of a field, or nil for NaN.
 func (a *array) scalar(index int64) (any, error) {
 	var value any
@@ -146,7 +130,7 @@ func (a *array) scalar(index int64) (any, error) {
 		case a.kind == 'u':
 			value = a.integerText(element)
 		case a.width == 2:
-			value = float64(halfToFloat(uint16(bits)))
+			value = float64(half.Float(uint16(bits)))
 		case a.width == 4:
 			value = float64(math.Float32frombits(uint32(bits)))
 		default:
