@@ -20,6 +20,9 @@ func objectsOf(fields []arrow.Field, columns []arrow.Array, n int, members Objec
 		members = make(Object, n*width)
 	}
 	for c, column := range columns {
+		if firstInvalid(fields[c].Name) >= 0 {
+			return nil, malformed("the name %.40q is not UTF-8", fields[c].Name)
+		}
 		values, err := valuesOf(column)
 		if err != nil {
 			return nil, underKey(fields[c].Name, err)

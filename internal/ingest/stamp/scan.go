@@ -44,9 +44,9 @@ type scanner struct {
 
 func (s *scanner) done() bool { return s.at >= len(s.text) }
 
-// peek returns the byte at a distance, or 0 past the end.
+// peek returns the byte at a distance, or 0 outside the text.
 func (s *scanner) peek(distance int) byte {
-	if s.at+distance < len(s.text) {
+	if uint(s.at+distance) < uint(len(s.text)) {
 		return s.text[s.at+distance]
 	}
 	return 0
@@ -141,7 +141,7 @@ func scanBare(text []byte) (p spelling, ok bool) {
 		case isDigit(c):
 			ok = p.scanNumber(&s)
 		case (c == '+' || c == '-') && p.hasClock && (p.count == 0 || p.count == 3 || s.peek(3) == ':' || isDigit(s.peek(3))),
-			(c == '+' || c == '-' && s.peek(3) == ':' && len(text)-s.at == 6 && text[s.at-3] == '-') && p.count == 3:
+			(c == '+' || c == '-' && s.peek(3) == ':' && len(text)-s.at == 6 && s.peek(-3) == '-') && p.count == 3:
 			ok = p.scanOffset(&s)
 		case (c == '[' || c == '(') && p.hasOffset:
 			return p, text[len(text)-1] == ']' || text[len(text)-1] == ')'

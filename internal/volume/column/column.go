@@ -155,10 +155,12 @@ func (l *lineReader) errorf(format string, args ...any) error {
 
 // trimmed narrows a part of text to what lies between white space.
 func trimmed(text []byte, start, end int) (int, int) {
-	const space = byteOrderMark + " \t\r\n"
 	start = end - len(bytes.TrimLeft(text[start:end], space))
 	return start, start + len(bytes.TrimRight(text[start:end], space))
 }
+
+// space is what may stand around a value.
+const space = byteOrderMark + " \t\r\n"
 
 // plainLines is the format with a value on each line.
 type plainLines struct{ *lineReader }

@@ -92,8 +92,9 @@ func (d *delimited) nextAboveData() (row, error) {
 
 // split finds the cells of a row. It reports whether the last is a quoted one that goes on in the next line.
 func split(text []byte, delimiter byte) (cells []cell, open bool) {
+	padding := strings.ReplaceAll(space, string(delimiter), "")
 	for start := 0; start <= len(text); {
-		at := len(text) - len(bytes.TrimLeft(text[start:], byteOrderMark+" "))
+		at := len(text) - len(bytes.TrimLeft(text[start:], padding))
 		isQuoted := at < len(text) && text[at] == '"'
 		for open = false; at < len(text) && (open || text[at] != delimiter); at++ {
 			if isQuoted && text[at] == '"' {
