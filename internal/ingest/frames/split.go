@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"unsafe"
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 )
@@ -223,7 +224,13 @@ func gather(lane, source []byte, width, stride int) {
 
 func gatherAs[Part [2]byte | [4]byte | [8]byte](lane, source []byte, stride int) {
 	parts := view[Part](lane)
-	for i, at := 0, 0; i < len(parts); i, at = i+1, at+stride {
-		parts[i] = Part(source[at : at+len(parts[i])])
+	if len(parts) == 0 {
+		return
+	}
+	// Checking the last part once spares checking each, which would take most of the loop's time.
+	_ = source[(len(parts)-1)*stride+len(parts[0])-1]
+	first := unsafe.Pointer(&source[0])
+	for i := range parts {
+		parts[i] = *(*Part)(unsafe.Add(first, i*stride))
 	}
 }

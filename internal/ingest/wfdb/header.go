@@ -79,6 +79,9 @@ func readHeader(f *raw.File) (*header, error) {
 	return parseHeader(text, f.Notef)
 }
 
+// usualSignals is as many as get room on the record line's word.
+const usualSignals = 64
+
 type notef func(format string, args ...any)
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -94,7 +97,9 @@ func parseHeader(text string, note notef) (*header, error) {
 		case line[0] == '#':
 			h.comments = append(h.comments, strings.Trim(line, "# \t"))
 		case h.rate == nil:
-			promised, err = h.parseRecordLine(line, note)
+			if promised, err = h.parseRecordLine(line, note); promised.of != "segments" {
+				h.signals = make([]signal, 0, min(promised.lines, usualSignals))
+			}
 		case len(h.signals)+len(h.segments) == promised.lines:
 			err = fmt.Errorf("the record line promises %d %s, but here is another; a comment starts with #", promised.lines, promised.of)
 		case promised.of == "segments":

@@ -71,7 +71,7 @@ func (e *Encoder) candidates(method compress.Method) []plan {
 
 // choosePlan compresses a few stretches of the values in each way, and returns the best.
 func (e *Encoder) choosePlan(method compress.Method) (best plan, err error) {
-	const stretches, stretchValues = 6, 8192
+	const stretches, stretchValues = 3, 8192
 	n := e.dense.Len()
 	plans := e.candidates(method)
 	if len(plans) == 1 && e.dense.DType == tensor.String {
