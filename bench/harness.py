@@ -136,6 +136,11 @@ class Context:
         command = (*program, function.__module__, function.__name__, json.dumps(arguments, default=str))
         return self._fastest(command, cores, repeat, before, env, is_call=True)
 
+    def in_turns(self, *sides: Callable[[], Run], rounds: int) -> list[Run]:
+        """Return the fastest run of each side. They take turns, so that a slow minute of the machine hits all alike."""
+        runs = [[side() for side in sides] for _ in range(1 if self.quick else rounds)]
+        return [min(side, key=lambda run: run.seconds) for side in zip(*runs, strict=True)]
+
     def go_build(self, package: str) -> Path:
         """Build a Go program such as "./bench/programs/scan", and return its path."""
         program = self.scratch / ("program-" + Path(package).name)

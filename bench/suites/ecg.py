@@ -4,7 +4,8 @@ Every reader's time includes opening the dataset, and none includes loading Pyth
 the cache, as it is from the second run on. Batches have 64 records, which peers fetch in stored order.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from bench import ecg_peers as peers
@@ -38,7 +39,7 @@ def run(ctx: Context) -> None:
 
     one, two = (epochs(ctx, data, cores) for cores in (1, 2))
     ctx.compare("Shuffled epoch, with starting and opening", "one core", two, one)
-    one, two = (ctx.call(python_epoch_when_open, ours, cores=cores, repeat=5) for cores in (1, 2))
+    one, two = ctx.in_turns(*(partial(ctx.call, python_epoch_when_open, ours, cores=n) for n in (1, 2)), rounds=7)
     ctx.require_equal("the epochs on one core and two", one.result, two.result)
     ctx.compare("First shuffled epoch of an open dataset", "one core", two, one, must=1.7, goal=1.9)
     scan_against_its_limit(ctx, ours)
@@ -48,19 +49,16 @@ def scan_against_its_limit(ctx: Context, release: Path) -> None:
     """Both sides make several passes, and so reuse their memory."""
     passes, env = 5, {"TIMELOOM_BENCH_RELEASE": str(release)}
 
-    def decompress(decoder: str) -> float:
-        return ctx.go_benchmark("./internal/values/parquet", f"BenchmarkDecompressPages/{decoder}", env=env).seconds
+    def decompress(decoder: str) -> Run:
+        return ctx.go_benchmark("./internal/values/parquet", f"BenchmarkDecompressPages/{decoder}", env=env)
 
-    rounds = [
-        (
-            go_epoch(ctx, release, "--epochs", passes, repeat=1).seconds / passes,
-            decompress("library"),
-            decompress("ours"),
-        )
-        for _ in range(ctx.size(4, quick=1))
-    ]
-    scan, library, ours = map(min, zip(*rounds, strict=True))
-    against = "reading and decompressing our pages"
+    scans, library, ours = ctx.in_turns(
+        partial(go_epoch, ctx, release, "--epochs", passes, repeat=1),
+        partial(decompress, "library"),
+        partial(decompress, "ours"),
+        rounds=5,
+    )
+    scan, against = replace(scans, seconds=scans.seconds / passes), "reading and decompressing our pages"
     ctx.compare("Scan in Go", f"{against} with klauspost/compress", scan, library, must=0.7, goal=0.9)
     ctx.compare("Scan in Go", f"{against} with our own decoder", scan, ours, must=0.7, goal=0.9)
 
@@ -70,7 +68,7 @@ def imports(ctx: Context, folder: Path) -> tuple[Path, Path]:
     release = ctx.fresh("ours")
     for cores in (1, 2):
         registry = ctx.fresh("stock")
-        ours = import_corpus(ctx, folder, release, cores=cores, repeat=2)
+        ours = import_corpus(ctx, folder, release, cores=cores, repeat=4)
         peer = ctx.call(peers.import_with_wfdb, folder, registry, {}, cores=cores)
         ctx.compare("Import of WFDB", "wfdb + timenet at zstd level 1", ours, peer, must=10, goal=15)
     ctx.limit("Import, peak memory", ours.peak_mb, MEMORY_MB, "MB")
@@ -85,20 +83,26 @@ def epochs(ctx: Context, data: Data, cores: int) -> Run:
         ctx.require_equal(f"{workload}: our examples and those of {against}", ours.result, peer.result)
         ctx.compare(workload, against, ours, peer, must, goal)
 
-    def read(release: Path, shuffle: bool = True, cache_bytes: int = 0) -> Run:
-        return ctx.call(python_epoch, release, shuffle, cache_bytes, cores=cores, repeat=3)
+    def read(release: Path, shuffle: bool = True, cache_bytes: int = 0, repeat: int = 3) -> Run:
+        return ctx.call(python_epoch, release, shuffle, cache_bytes, cores=cores, repeat=repeat)
 
     def timenet(release: Path, shuffle: bool = True) -> Run:
         return ctx.call(peers.timenet_epoch, release, shuffle, cores=cores)
 
-    ours, stock = read(data.ours), timenet(data.stock)
+    ours, lance = ctx.in_turns(
+        partial(read, data.ours, repeat=1), partial(ctx.call, peers.lance_epoch, data.lance, cores=cores), rounds=7
+    )
+    stock = timenet(data.stock)
     compare("Shuffled epoch", "timenet, stock", ours, stock, 12, 16)
     compare("Shuffled epoch", "timenet, a row group per record", ours, timenet(data.tuned), 4, 5)
-    lance = ctx.call(peers.lance_epoch, data.lance, cores=cores, repeat=3)
     compare("Shuffled epoch", f"Lance, {size_of(data.lance) / size_of(data.ours):.1f}x our size", ours, lance, 1, 1.4)
     compare("Shuffled epoch on timenet's files", "timenet", read(data.stock), stock, 3, 4.5)
-    memmap = ctx.call(peers.memmap_epoch, data.npy, cores=cores, repeat=3)
-    compare("Five later epochs, 1 GB cache", "float32 .npy memmap", read(data.ours, cache_bytes=10**9), memmap, 0.8, 1)
+    cached, memmap = ctx.in_turns(
+        partial(read, data.ours, cache_bytes=10**9, repeat=1),
+        partial(ctx.call, peers.memmap_epoch, data.npy, cores=cores),
+        rounds=4,
+    )
+    compare("Five later epochs, 1 GB cache", "float32 .npy memmap", cached, memmap, 0.8, 1)
     compare("Scan", "timenet", read(data.ours, shuffle=False), timenet(data.stock, shuffle=False), 3, 5)
     ctx.limit(f"Shuffled epoch on {cores} core(s), peak memory of both processes", ours.peak_mb, MEMORY_MB, "MB")
     return ours

@@ -6,6 +6,7 @@ collection of recordings that is much larger than memory.
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -93,8 +94,11 @@ def forecasting(ctx: Context) -> None:
     table, release = ctx.shared / "data" / "csv" / "ETTh1.csv", ctx.fresh("ett")
     ctx.timeloom("import", table, "--time", "date", "-o", release)
     for cores in (1, 2):
-        ours = ctx.call(our_forecasts, release, cores=cores, repeat=4)
-        peer = ctx.call(torch_forecasts, table, cores=cores, repeat=4)
+        ours, peer = ctx.in_turns(
+            partial(ctx.call, our_forecasts, release, cores=cores),
+            partial(ctx.call, torch_forecasts, table, cores=cores),
+            rounds=5,
+        )
         ctx.require_equal("the forecasting windows", ours.result, peer.result, tolerance=1e-6)
         workload = f"{EPOCHS} shuffled epochs of ETTh1 windows, batches of {BATCH_SIZE}"
         ctx.compare(workload, "a PyTorch Dataset slicing an array in memory", ours, peer, must=3, goal=10)
