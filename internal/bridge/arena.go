@@ -39,7 +39,9 @@ const (
 	// Fresh pages take about a millisecond for each MiB. These bound the wait for used ones.
 	smallestAwaited = 4 << 20
 	patiencePerMiB  = 200 * time.Microsecond
-	naps            = 8
+	naps            = 4
+	// With fewer blocks than one for the reader and one for the next batch, none will be freed.
+	fewestBlocks = 2
 	// idleTime lets a loop that follows another use its pages, which are slow to get.
 	idleTime = time.Second
 )
@@ -96,25 +98,28 @@ func (b *borrower) allocate(n int) ([]float32, []bool) {
 // awaitRoom reserves a block that Python is about to free, or returns -1. A reader that is waiting drops its last batch
 // just after it answers for the next. Waiting for that takes a fraction of the time that fresh pages do.
 func (b *borrower) awaitRoom(size int) int {
-	b.mu.Lock()
-	answered := b.answered
-	isAnyHeld := slices.ContainsFunc(b.blocks, func(held block) bool { return held.owner == nil })
-	b.mu.Unlock()
-	if !isAnyHeld {
-		return -1
-	}
-	select {
-	case <-answered:
-	case <-time.After(time.Duration(size) * patiencePerMiB >> 20):
-		return -1
-	}
-	for range naps {
-		if start, _ := b.reserve(size, false); start >= 0 {
-			return start
+	patience := time.After(time.Duration(size) * patiencePerMiB >> 20)
+	for answered, blocks := b.outlook(); blocks >= fewestBlocks; {
+		select {
+		case <-answered:
+		case <-patience:
+			return -1
 		}
-		nap()
+		answered, blocks = b.outlook()
+		for range naps {
+			if start, _ := b.reserve(size, false); start >= 0 {
+				return start
+			}
+			nap()
+		}
 	}
 	return -1
+}
+
+func (b *borrower) outlook() (answered <-chan struct{}, blocks int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.answered, len(b.blocks)
 }
 
 // reserve takes the first gap that is large enough, so that few pages are ever touched. It returns -1 if there is none.

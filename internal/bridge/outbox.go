@@ -18,12 +18,12 @@ type outbox struct {
 	deliveries []delivery
 	attached   attachments
 	bytes      int
-	sending    int   // bytes that hold up the next batch. Lending takes no time, so one more in the queue gains nothing
+	sending    int   // bytes of a batch that is sent alone. A large one holds up the next, which would only take memory
 	end        error // follows the deliveries
 }
 
 const (
-	outboxBytes      = 2 << 20
+	outboxBytes      = 4 << 20
 	outboxDeliveries = 256
 )
 
@@ -101,7 +101,7 @@ func (o *outbox) empty() (deliveries []delivery, attached attachments, end error
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	deliveries, attached = o.deliveries, o.attached
-	if o.isDirect {
+	if o.isDirect && len(deliveries) == 1 {
 		o.sending = o.bytes
 	}
 	o.deliveries, o.attached, o.bytes = nil, nil, 0

@@ -20,6 +20,8 @@ type arrays struct {
 	channelsLast bool
 	// isLent says that another process reads the arrays, so they would only push our own data out of the processor's cache.
 	isLent bool
+	// isMarked says that the mask starts all true.
+	isMarked bool
 }
 
 // spares holds the memory of recycled batches: for each group, that of its contexts and that of its futures.
@@ -86,7 +88,21 @@ func (e *Examples) Recycle(batch map[string]any) {
 // rowAt returns n steps of one channel, from a step on, unless channels come last.
 func (a *arrays) rowAt(example, channel, from, n int64) row {
 	at := (example*a.channels+channel)*a.width + from
-	return row{a.values[at : at+n], a.mask[at : at+n], a.isCold(n)}
+	return row{a.values[at : at+n], a.mask[at : at+n], a.isCold(n), a.isMarked}
+}
+
+// mark sets the whole mask at once if it bypasses the processor's cache, which is quicker than row by row.
+func (a *arrays) mark() {
+	if a.isMarked = a.isLent || a.isCold(a.width); a.isMarked {
+		streamObserved(a.mask)
+	}
+}
+
+// markRows sets the mask of so many channels from a row on.
+func (a *arrays) markRows(row, channels int64) {
+	if !a.isMarked {
+		markObserved(a.mask[row*a.width:][:channels*a.width])
+	}
 }
 
 // isCold reports whether rows of n steps should be written past the processor's cache.

@@ -108,6 +108,10 @@ func (f *form) newGroupBatch(allocate Allocator, g int, picks []pick) (b groupBa
 	}
 	b.start, b.length = make([]int64, n), make([]int64, n)
 	b.future, err = f.newArrays(allocate, &f.spares[g].future, n, keys.channels, int64(keys.horizon), false)
+	if shortest == width {
+		b.context.mark()
+	}
+	b.future.mark()
 	return b, err
 }
 
@@ -174,7 +178,6 @@ func (w *worker) copyCached(b *groupBatch, i int64, record int32, first int, fro
 	for t := first; t < first+int(channels); t, row = t+1, row+1 {
 		steps := held.observed(t, &r.tracks[t], from, size+horizon)
 		if steps == nil {
-			kernel.Fence() // The long way writes the same rows again.
 			return false
 		}
 		if b.context.isLent {
@@ -189,8 +192,8 @@ func (w *worker) copyCached(b *groupBatch, i int64, record int32, first int, fro
 			b.loc[row], b.scale[row] = float32(by.loc), float32(by.scale)
 		}
 	}
-	markObserved(b.context.mask[i*channels*size:][:channels*size])
-	markObserved(b.future.mask[i*channels*horizon:][:channels*horizon])
+	b.context.markRows(i*channels, channels)
+	b.future.markRows(i*channels, channels)
 	return true
 }
 

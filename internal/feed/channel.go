@@ -15,6 +15,8 @@ type row struct {
 	mask   []bool
 	// isCold says that the row is part of a batch that is too large for the processor's cache.
 	isCold bool
+	// isMarked says that the mask is all true already.
+	isMarked bool
 }
 
 // makeChannel reads, normalises and fills the context and the future of one track of an example.
@@ -84,10 +86,8 @@ func (w *worker) streamInto(to row, i int32, t int, from int64) (err error) {
 	}
 	if !isObserved {
 		to.finish(w.recipe.Fill)
-		return err
-	}
-	for mask := range slices.Chunk(to.mask, len(allObserved)) {
-		kernel.StreamMask(mask, allObserved[:len(mask)])
+	} else if !to.isMarked {
+		streamObserved(to.mask)
 	}
 	return err
 }
@@ -98,7 +98,7 @@ func (w *worker) asStored(i int32, t *track, from, n int64) (*timef.Spec, []valu
 	if !t.narrow || from < t.first || from+n > t.end || w.fixedScaling(t) != unscaled || w.cache.slotsOf(i, r) != nil {
 		return nil, nil
 	}
-	if spec, chunks := w.data.storage(int(r.position), int(t.signal)); len(spec.Shape) == 0 {
+	if spec, chunks := w.storage(r, t.signal); len(spec.Shape) == 0 {
 		return spec, chunks
 	}
 	return nil, nil
@@ -127,10 +127,18 @@ func markObserved(mask []bool) {
 	}
 }
 
+func streamObserved(mask []bool) {
+	for part := range slices.Chunk(mask, len(allObserved)) {
+		kernel.StreamMask(part, allObserved[:len(part)])
+	}
+}
+
 // finish sets the mask, and replaces the NaNs. Only the row's own steps are used, so nothing leaks into it.
 func (r row) finish(fill recipe.Fill) {
 	if !kernel.HasNaN(r.values) {
-		markObserved(r.mask)
+		if !r.isMarked {
+			markObserved(r.mask)
+		}
 		return
 	}
 	last := -1 // the latest observed step

@@ -87,10 +87,8 @@ func (d *dataset) signals(position int, signals []signal) []signal {
 	return signals
 }
 
-// storage returns what a decoder needs to read one of a record's signals.
-func (d *dataset) storage(position, signal int) (*timef.Spec, []values.Chunk) {
-	s := d.index.Signals(position)[signal]
-	return d.index.Spec(s), d.index.Chunks(s)
+func (d *dataset) spec(position, signal int32) *timef.Spec {
+	return d.index.Spec(d.index.Signals(int(position))[signal])
 }
 
 // where returns, by position, whether each record meets a SQL condition on its fields.

@@ -141,7 +141,7 @@ func (r *labelReader) readChannel(ctx context.Context) error {
 		if record.label == nil {
 			continue
 		}
-		if spec, _ := r.data.storage(int(record.position), int(record.tracks[record.channels].signal)); !slices.Contains(specs, spec) {
+		if spec := r.data.spec(record.position, record.tracks[record.channels].signal); !slices.Contains(specs, spec) {
 			if !isUsable(spec) && len(spec.Shape) > 0 {
 				return r.plan.recipe.Errorf("label.from", "each step of %s holds %s, and a label is one value", label.From, describeStep(spec))
 			}
@@ -171,7 +171,7 @@ func (r *labelReader) runsOfChannel(w *worker, i int32) (runs labelRuns, err err
 	if record.label == nil {
 		return runs.add(0, record.frames[0].steps, float64(r.fallback)), nil
 	}
-	spec, chunks := r.data.storage(int(record.position), int(record.tracks[record.channels].signal))
+	spec, chunks := w.storage(record, record.tracks[record.channels].signal)
 	for from := int64(0); from < record.label.steps && err == nil; from += blockSteps {
 		n := min(record.label.steps-from, blockSteps)
 		if isText(spec) {

@@ -120,6 +120,7 @@ func (p *plan) layRecords(ctx context.Context, k kinds) error {
 			return err
 		}
 	}
+	p.records = make([]record, 0, len(k.of))
 	for position, kind := range k.of {
 		if kind >= 0 && layouts[kind] != nil {
 			p.records = append(p.records, record{layout: layouts[kind], position: int32(position)})

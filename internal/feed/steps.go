@@ -91,7 +91,7 @@ func produce[T kernel.Float](w *worker, r *record, t *track, from int64, dst []T
 }
 
 func decode[T kernel.Float](w *worker, r *record, t *track, from int64, dst []T) (err error) {
-	spec, chunks := w.data.storage(int(r.position), int(t.signal))
+	spec, chunks := w.storage(r, t.signal)
 	if len(spec.Shape) > 0 {
 		width := int64(componentsOf(spec))
 		for done := int64(0); done < int64(len(dst)) && err == nil; {

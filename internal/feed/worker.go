@@ -8,6 +8,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/values"
+	"github.com/timeloom/timeloom/timef"
 )
 
 // worker is one goroutine's means of reading a plan's records. Its buffers last from one example to the next.
@@ -16,6 +17,7 @@ type worker struct {
 	ctx     context.Context
 	decoder *values.Decoder
 
+	chunk       [1]values.Chunk
 	narrow      []float32 // a channel as it is stored
 	wide        []float64
 	unfiltered  []float64 // what resampling starts from
@@ -40,6 +42,12 @@ func (w *worker) release() {
 	w.decoder.Release()
 	w.ctx, w.decoder = nil, nil
 	w.workers.Put(w)
+}
+
+// storage returns what a decoder needs to read one of a record's signals. It is valid until the next call.
+func (w *worker) storage(r *record, signal int32) (*timef.Spec, []values.Chunk) {
+	s := w.data.index.Signals(int(r.position))[signal]
+	return w.data.index.Spec(s), w.data.index.Chunks(s, &w.chunk)
 }
 
 // sized gives a buffer a length, and leaves its contents to chance.

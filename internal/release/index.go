@@ -45,10 +45,13 @@ type indexedRecord struct {
 
 // IndexedSignal is a signal's entry. The methods of [Index] give the rest of it.
 type IndexedSignal struct {
-	firstChunk int64
-	chunks     uint32
-	form       uint32
+	form uint32
+	// Most signals are one chunk, and these locate it. If file is inChunkSection, they are a start and a length there.
+	file         int32
+	major, minor uint32
 }
+
+const inChunkSection = -1
 
 // signalForm is all that signals may have in common, which in most datasets is all but where their values lie.
 type signalForm struct {
@@ -110,9 +113,13 @@ func (x *Index) Steps(signal IndexedSignal) int64 { return x.forms[signal.form].
 // Spec returns a signal's spec. Equal specs are one object.
 func (x *Index) Spec(signal IndexedSignal) *timef.Spec { return x.Specs[x.forms[signal.form].spec] }
 
-// Chunks returns where a signal's values lie, for [Reader.Values].
-func (x *Index) Chunks(signal IndexedSignal) []values.Chunk {
-	return x.chunks[signal.firstChunk:][:signal.chunks:signal.chunks]
+// Chunks returns where a signal's values lie, for [Reader.Values]. It may use the memory of buffer.
+func (x *Index) Chunks(signal IndexedSignal, buffer *[1]values.Chunk) []values.Chunk {
+	if signal.file == inChunkSection {
+		return x.chunks[signal.major:][:signal.minor:signal.minor]
+	}
+	buffer[0] = values.Chunk{Len: x.Steps(signal), File: signal.file, Major: int64(signal.major), Minor: int32(signal.minor)}
+	return buffer[:]
 }
 
 // Offsets returns the times of a signal on an irregular axis, and otherwise nil. Signals that share an axis share

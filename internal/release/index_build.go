@@ -147,10 +147,17 @@ func (b *indexBuilder) addSignal(ctx context.Context, signal catalog.SignalRow) 
 		}
 	}
 	place := addOnce(b.forms, form, func() extent { return add(&b.sections[formSection], form) }).start
-	if place > math.MaxUint32 || len(b.chunks) > math.MaxUint32 {
+	entry := IndexedSignal{form: uint32(place), file: inChunkSection}
+	if c := b.chunks; len(c) == 1 && c[0].Start == 0 && c[0].Len == signal.Len && c[0].File >= 0 && uint64(c[0].Major) <= math.MaxUint32 {
+		entry.file, entry.major, entry.minor = c[0].File, uint32(c[0].Major), uint32(c[0].Minor)
+	} else {
+		at := add(&b.sections[chunkSection], c...)
+		entry.major, entry.minor, place = uint32(at.start), uint32(len(c)), max(place, at.end)
+	}
+	if place > math.MaxUint32 {
 		return timef.Errorf(timef.ErrInvalid, "%s has too many signals or chunks to index; extract volumes of it", b.r.dir.Location())
 	}
-	add(&b.sections[signalSection], IndexedSignal{add(&b.sections[chunkSection], b.chunks...).start, uint32(len(b.chunks)), uint32(place)})
+	add(&b.sections[signalSection], entry)
 	return nil
 }
 

@@ -56,7 +56,7 @@ func checkIndex(t *testing.T, r *release.Reader, want *timef.Contents) {
 		same(t, "signals in the index", len(signals), len(record.Signals()))
 		for i, s := range record.Signals() {
 			entry, n := signals[i], s.Values.Len()
-			rows, axis := must(r.Values().Read(t.Context(), index.Spec(entry), index.Chunks(entry), 0, n)), index.Axis(entry)
+			rows, axis := must(r.Values().Read(t.Context(), index.Spec(entry), index.Chunks(entry, new([1]values.Chunk)), 0, n)), index.Axis(entry)
 			same(t, "signal", []any{index.Steps(entry), index.Name(entry), index.Spec(entry), rows, axis.CalendarStep},
 				[]any{n, s.Name, s.Spec, must(s.Read(t.Context())), s.Axis.CalendarStep})
 			if s.Axis.Kind != timef.AxisOrdinal {

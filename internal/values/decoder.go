@@ -56,7 +56,7 @@ func (d *Decoder) Float64(ctx context.Context, spec *timef.Spec, chunks []Chunk,
 }
 
 // Stream is [Decoder.Float32] for part of an array that is too large for the processor's cache. It also reports whether
-// it knows that no value is NaN, which spares reading dst back.
+// it knows that no value is NaN, which spares reading dst back. Other goroutines may read dst after a store fence.
 func (d *Decoder) Stream(ctx context.Context, spec *timef.Spec, chunks []Chunk, start int64, dst []float32) (isFreeOfNaN bool, err error) {
 	isFreeOfNaN = true
 	err = readFloats(ctx, d, spec, chunks, start, dst, func(dst []float32, span *block.Span) error {

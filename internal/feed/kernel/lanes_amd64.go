@@ -61,7 +61,7 @@ func Send(dst, src []float32) {
 	}
 }
 
-// Fence completes the calls of [Send].
+// Fence completes the stores that bypassed the processor's cache.
 func Fence()
 
 //go:noescape

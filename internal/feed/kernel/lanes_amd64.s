@@ -202,7 +202,6 @@ loop:
 test:
 	CMPQ    AX, CX
 	JLT     loop
-	SFENCE
 	VTESTPS Y0, Y0
 	SETNE   hasNaN+48(FP)
 	VZEROUPPER

@@ -17,5 +17,5 @@ func streamLines(dst, src []byte) (hasNaN bool) { return streamGo(dst, src) }
 // Send copies src to the start of dst.
 func Send(dst, src []float32) { copy(dst, src) }
 
-// Fence completes the calls of [Send].
+// Fence completes the stores that bypassed the processor's cache.
 func Fence() {}

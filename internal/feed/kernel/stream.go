@@ -7,6 +7,7 @@ const cacheLine = 64
 
 // Stream copies src to dst, which is as long, and reports whether any value is NaN. Where it can, it writes past the
 // processor's cache, which spares reading dst first. That pays if dst is part of something too large for the cache.
+// Other goroutines may read dst after a [Fence].
 func Stream(dst, src []float32) (hasNaN bool) {
 	from, to := wholeLines(dst)
 	copy(dst[:from], src)

@@ -82,7 +82,6 @@ done:
 	SETEQ   areInRange+40(FP)
 	VTESTPS Y5, Y5
 	SETNE   hasNaN+41(FP)
-	SFENCE
 	VZEROUPPER
 	RET
 

@@ -83,7 +83,7 @@ func Floats[D float32 | float64](dst []D, s *Span) error {
 }
 
 // Stream is [Floats] for a dst that is too large for the processor's cache. It also reports whether it knows that no
-// value is NaN.
+// value is NaN. Other goroutines may read dst after a store fence.
 func Stream(dst []float32, s *Span) (isFreeOfNaN bool, err error) {
 	if s.codes == nil || s.values.DType != tensor.Float32 {
 		return false, Floats(dst, s)
