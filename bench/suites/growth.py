@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from bench.ecg_data import corpus, go_epoch, import_corpus
+from bench.ecg_data import corpus, go_epoch, import_corpus, python_epoch
 from bench.harness import BenchError, Context, Run
 
 FACTOR = 10
@@ -24,14 +24,14 @@ def repeat_corpus(folder: Path, out: Path) -> None:
     (out / "labels.csv").write_text("\n".join(labels) + "\n")
 
 
-def measure(ctx: Context, folder: Path, records: int) -> tuple[Run, Run]:
+def measure(ctx: Context, folder: Path, records: int) -> tuple[Run, Run, Run]:
     release = ctx.fresh("release")
     imported = import_corpus(ctx, folder, release)
     go_epoch(ctx, release, "--steps", 1, repeat=1)  # This builds the locator index.
     epoch = go_epoch(ctx, release, "--shuffle", repeat=2)
     if epoch.result["examples"] != records:
         raise BenchError(f"the epoch had {epoch.result['examples']} examples, not {records}")
-    return imported, epoch
+    return imported, epoch, ctx.call(python_epoch, release, True, repeat=2)
 
 
 def run(ctx: Context) -> None:
@@ -40,7 +40,9 @@ def run(ctx: Context) -> None:
     repeat_corpus(folder, larger)
     small, large = measure(ctx, folder, records), measure(ctx, larger, FACTOR * records)
     rows = []
-    for name, before, after in zip(("Import", "Shuffled epoch"), small, large, strict=True):
+    for name, before, after in zip(
+        ("Import", "Shuffled epoch in Go", "Open and shuffled epoch in Python"), small, large, strict=True
+    ):
         ctx.limit(f"{name}, growth of the time per record", after.seconds / FACTOR / before.seconds, 1.3, "x")
         ctx.limit(f"{name}, growth of peak memory", after.peak_mb / before.peak_mb, 1.3, "x")
         rows.append((name, before.seconds, after.seconds, before.peak_mb, after.peak_mb))

@@ -38,6 +38,11 @@ type pool struct {
 	name         [3]int32 // record position, task and split, which key the draws
 }
 
+// newIndex has room for a run from each of so many records.
+func newIndex(stride int64, records int) *index {
+	return &index{stride: stride, runs: make([]example, 0, records), ends: make([]int64, 0, records)}
+}
+
 func lastOf(ends []int64) int64 {
 	if len(ends) == 0 {
 		return 0

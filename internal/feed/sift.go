@@ -25,9 +25,9 @@ const (
 
 // indexOf lists the examples of a split, or of everySplit.
 func (p *plan) indexOf(ctx context.Context, split int32) (*index, error) {
-	all := &index{stride: p.stride, runs: make([]example, 0, len(p.records)), ends: make([]int64, 0, len(p.records))}
+	all := newIndex(p.stride, len(p.records))
 	err := eachChunk(ctx, p, "finding examples", func(w *worker, from, to int) (*index, error) {
-		s := sieve{worker: w}
+		s := sieve{worker: w, index: *newIndex(p.stride, to-from)}
 		var pieces []piece
 		for i := from; i < to; i++ {
 			var err error

@@ -80,7 +80,9 @@ func (c *Chunk) readIndex(ctx context.Context, file store.File, info chunkInfo) 
 	if err != nil {
 		return err
 	}
+	const usualEntryBytes = 10
 	r := newThriftReader(data)
+	c.parts = make([]part, 0, len(data)/usualEntryBytes)
 	for id := range r.fields() {
 		if id != 1 {
 			continue
