@@ -133,3 +133,22 @@ def test_a_kept_label_does_not_keep_its_batch(examples):
         records.append(batch["record"])
         lent.append(is_lent(batch["values"]))
     assert any(lent[-20:]) and sorted(np.concatenate(records[:15])) == list(range(len(LENGTHS)))
+
+
+@pytest.mark.parametrize("size", [96, 99])
+def test_small_windows_from_the_cache_hold_the_values(size, tmp_path):
+    """Some windows cross from one cached block into the next, which has missing steps in one channel."""
+    values = np.random.default_rng(0).standard_normal((3, 9000))
+    values[2, 8500::50] = np.nan
+    dataset = tl.import_arrays(values, tmp_path / "long", axes="channel,time", quiet=True)
+    windows = dataset.examples(
+        window={"size": size, "horizon": 80, "stride": 7}, splits={"by": "time", "train": 1.0}, normalize="train"
+    )
+    scaled = (values - np.nanmean(values, 1, keepdims=True)) / np.nanstd(values, 1, keepdims=True)
+    for batch in windows.batches(128, shuffle=True, epochs=3):
+        want = np.stack([scaled[:, start : start + size + 80] for start in batch["start"]])
+        got, mask = (np.concatenate([batch[key], batch["future_" + key]], 2) for key in ("values", "mask"))
+        np.testing.assert_allclose(got, np.nan_to_num(want), atol=1e-6)
+        np.testing.assert_array_equal(mask, ~np.isnan(want))
+        assert np.allclose(batch["scale"], np.nanstd(values, 1))
+        batch["mask"][:] = batch["future_mask"][:] = False

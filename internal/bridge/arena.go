@@ -207,7 +207,7 @@ func (b *borrower) finish() {
 func (a *arena) trim() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.borrowers > 0 || len(a.blocks) == 0 {
+	if a.borrowers > 0 || len(a.blocks) == 0 && a.populated == 0 {
 		return
 	}
 	a.dropFreeBlocks()
