@@ -128,11 +128,13 @@ def test_batches_that_share_a_message_are_each_their_own(examples, recipe, forma
 
 
 def test_a_kept_label_does_not_keep_its_batch(examples):
-    records, lent = [], []
-    for batch in itertools.islice(stream(examples), 100):
+    """More batches are lent than there is room for at once. Which ones are depends on timing."""
+    records, lent = [], 0
+    for batch in stream(examples):
         records.append(batch["record"])
-        lent.append(is_lent(batch["values"]))
-    assert any(lent[-20:]) and sorted(np.concatenate(records[:15])) == list(range(len(LENGTHS)))
+        if (lent := lent + is_lent(batch["values"])) == 40 or len(records) == 20_000:
+            break
+    assert lent == 40 and sorted(np.concatenate(records[:15])) == list(range(len(LENGTHS)))
 
 
 @pytest.mark.parametrize("size", [96, 99])
