@@ -35,11 +35,11 @@ func encodeAlike(deliveries []delivery, memory *borrower, lent loans, out *attac
 			n++
 		}
 		group := alike{Columns: make(map[string]column, len(first)), After: make([]place, n)}
-		values := make([]any, n)
-		for key := range first {
-			for i, d := range deliveries[:n] {
-				values[i], group.After[i] = d.Value.(map[string]any)[key], d.After
-			}
+		batches := make([]any, n)
+		for i, d := range deliveries[:n] {
+			batches[i], group.After[i] = d.Value, d.After
+		}
+		for key, values := range columnsOf(batches) {
 			if group.Columns[key], err = encodeColumn(values, memory, lent, out); err != nil {
 				return nil, err
 			}

@@ -18,7 +18,10 @@ type rows struct {
 
 func encodeRows(values []any, out *attachments) (encoded rows, err error) {
 	encoded.Count = len(values)
-	columns := columnsOf(values)
+	var columns map[string][]any
+	if len(values) > 1 {
+		columns = columnsOf(values)
+	}
 	if len(columns) == 0 {
 		encoded.List, err = encodeList(values, out)
 		return encoded, err
@@ -34,11 +37,8 @@ func encodeRows(values []any, out *attachments) (encoded rows, err error) {
 	return encoded, nil
 }
 
-// columnsOf returns nil unless there are several values, all of them mappings with the same keys.
+// columnsOf takes at least one value. It returns nil unless all are mappings with the same keys.
 func columnsOf(values []any) map[string][]any {
-	if len(values) < 2 {
-		return nil
-	}
 	first, _ := values[0].(map[string]any)
 	columns := make(map[string][]any, len(first))
 	for key := range first {
