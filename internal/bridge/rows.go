@@ -91,7 +91,7 @@ func (r rows) decode(in attachments, limit int) ([]any, error) {
 		list, _ := column.([]any)
 		if array, ok := column.(*tensor.Tensor); ok && len(array.Shape()) > 0 && array.Len() == r.Count {
 			for i := range r.Count {
-				list = append(list, array.Slice(i, i+1).Reshape(array.Shape()[1:]...))
+				list = append(list, array.Row(i))
 			}
 		}
 		if len(list) != r.Count {

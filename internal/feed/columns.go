@@ -217,11 +217,8 @@ func rowOf(column any, i int) any {
 	if !ok {
 		return column.([]any)[i]
 	}
-	if shape := array.Shape(); len(shape) > 1 {
-		if shape[0] > 1 {
-			array = array.Slice(i, i+1)
-		}
-		return array.Reshape(shape[1:]...)
+	if len(array.Shape()) > 1 {
+		return array.Row(i)
 	}
 	switch array.DType() {
 	case tensor.Int64:
