@@ -253,6 +253,16 @@ def test_source_for_pytorch_after_the_parent_has_read(sensor, method, workers):
     assert contents(loader) == expected
 
 
+def test_batches_are_no_source_for_another_loader(sensor):
+    import torch
+
+    for batch_size in (1, None):
+        with pytest.raises(TypeError, match="Loop over it directly"):
+            next(iter(torch.utils.data.DataLoader(sensor.batches(16), batch_size)))
+    with pytest.raises(TypeError, match="integer indexing, unlike Batches"):
+        tl.DataLoader(sensor.batches(16))
+
+
 def test_source_for_grain_with_its_sixteen_threads(sensor):
     import grain
 

@@ -8,7 +8,7 @@ import sys
 import weakref
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _alike, _checks, _engine
 from ._channel import WatchedProcessEnded
@@ -94,6 +94,14 @@ class Loader:
         if self._length is None:
             raise TypeError("the length is unknown, because the stream is endless, or filters, expands or packs")
         return self._length
+
+    if not TYPE_CHECKING:  # so that type checkers still refuse an index
+
+        def __getitem__(self, index: object) -> NoReturn:
+            raise TypeError(
+                "a loader is a stream and has no index. Loop over it directly, with format='torch' for tensors; "
+                "PyTorch's DataLoader takes the examples themselves, as in DataLoader(examples, batch_size=32)"
+            )
 
     def __bool__(self) -> bool:
         return self._length != 0

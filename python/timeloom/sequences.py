@@ -24,7 +24,8 @@ _LONGEST_SAMPLER = 1 << 60
 
 
 def _check_source(name: str, source: Any) -> None:
-    if isinstance(source, str | bytes | Mapping) or not (hasattr(source, "__len__") and hasattr(source, "__getitem__")):
+    is_indexed = hasattr(source, "__len__") and hasattr(source, "__getitem__")
+    if not is_indexed or isinstance(source, str | bytes | Mapping | Loader):
         raise TypeError(f"{name} must have a length and integer indexing, unlike {type(source).__name__}")
 
 
