@@ -9,6 +9,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/tensor"
@@ -89,7 +90,7 @@ func write(t testing.TB, contents ...any) *release.Reader {
 		}
 	}
 	must(w.Commit(t.Context()))
-	reader := must(release.OpenPath(t.Context(), opts.Target))
+	reader := must(release.Open(t.Context(), must(store.OpenDir(t.Context(), opts.Target)), nil))
 	t.Cleanup(func() { reader.Close() })
 	return reader
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/metajson"
 	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
@@ -59,7 +60,7 @@ func fails(t *testing.T, err, kind error, words ...string) {
 
 func open(t *testing.T, dir string) *release.Reader {
 	t.Helper()
-	r := must(release.OpenPath(t.Context(), dir))
+	r := must(release.Open(t.Context(), must(store.OpenDir(t.Context(), dir)), nil))
 	t.Cleanup(func() { check(r.Close()) })
 	return r
 }

@@ -195,7 +195,7 @@ func TestPayloadSourcesAreFoundAndChecked(t *testing.T) {
 	base := write(t, options, func(w *release.Writer) { fillRuns(t, w) })
 	child := edit(t, base, release.EditOptions{Writer: inRegistry(root, "base", "1.1.0")}, nil)
 	openError := func(dir string) error {
-		_, err := release.OpenPath(t.Context(), dir)
+		_, err := release.Open(t.Context(), must(store.OpenDir(t.Context(), dir)), nil)
 		return err
 	}
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/timeloom/timeloom/codec"
 	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -66,7 +67,7 @@ func writeForQuery(t *testing.T, format timef.Format, add func(*release.Writer) 
 	defer w.Abort()
 	errs := add(w)
 	_, err = w.Commit(t.Context())
-	r, openErr := release.OpenPath(t.Context(), target)
+	r, openErr := release.Open(t.Context(), must(store.OpenDir(t.Context(), target)), nil)
 	if err := errors.Join(append(errs, err, openErr)...); err != nil {
 		t.Fatal(err)
 	}

@@ -63,15 +63,6 @@ func Open(ctx context.Context, dir store.Dir, opts *OpenOptions) (*Reader, error
 	return r, nil
 }
 
-// OpenPath is [Open] for a path or URL, with default options.
-func OpenPath(ctx context.Context, location string) (*Reader, error) {
-	dir, err := store.OpenDir(ctx, location)
-	if err != nil {
-		return nil, err
-	}
-	return Open(ctx, dir, nil)
-}
-
 func readManifest(ctx context.Context, dir store.Dir) (*timef.Manifest, error) {
 	data, err := dir.ReadFile(ctx, timef.ManifestName, store.MaxManifestBytes)
 	if errors.Is(err, fs.ErrNotExist) {

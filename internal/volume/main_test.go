@@ -18,6 +18,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/internal/volume"
 	"github.com/timeloom/timeloom/tensor"
@@ -110,7 +111,7 @@ func expectNotes(t testing.TB, parts ...string) context.Context {
 
 func open(t testing.TB, dir string) *release.Reader {
 	t.Helper()
-	r := must(release.OpenPath(t.Context(), dir))(t)
+	r := must(release.Open(t.Context(), must(store.OpenDir(t.Context(), dir))(t), nil))(t)
 	t.Cleanup(func() { r.Close() })
 	return r
 }
