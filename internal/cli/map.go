@@ -73,6 +73,7 @@ func (a *app) runMap(ctx context.Context, m *timeloom.Map, items []string, f *ma
 		defer file.Close()
 		in = file
 	}
+	in = interruptible(ctx, in)
 	if a.json {
 		return a.printPairs(ctx, m, in, f.Missing == "drop")
 	}
@@ -87,6 +88,17 @@ func (a *app) runMap(ctx context.Context, m *timeloom.Map, items []string, f *ma
 		return store.WriteFile(f.output, rewrite)
 	}
 	return rewrite(a.stdout)
+}
+
+// interruptible returns a reader that gives up when ctx ends, even if a terminal or a pipe keeps in waiting.
+func interruptible(ctx context.Context, in io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(writer, in)
+		writer.CloseWithError(err)
+	}()
+	return reader
 }
 
 // printPairs prints each item with its counterpart: a number for an ID or node, text for a key, or null.
