@@ -164,7 +164,7 @@ def test_mixing_blocks_balance_samplers_and_splits():
     train, validation = tl.train_validation_split(range(10), 0.25, shuffle=False)
     assert (list(validation), list(train[1:3]), train[-1]) == ([0, 1], [3, 4], 9)
     train, validation = tl.train_validation_split(range(100), 30, seed=1)
-    assert len(validation) == 30
+    assert len(validation) == 30 and [*validation, *train] == np.random.default_rng(1).permutation(100).tolist()
     assert sorted([*tl.DataLoader(train), *validation]) == list(range(100)) != [*validation, *train]
 
 

@@ -58,14 +58,20 @@ class Subset:
 def train_validation_split(
     source: Any, validation_size: float, shuffle: bool = True, seed: int = 0
 ) -> tuple[Subset, Subset]:
-    """Divide a source into views for training and validation, given a count or a fraction of rows for the second."""
+    """Divide a source into views for training and validation, given a count or a fraction of rows for the second.
+
+    Validation takes the first rows of the order, which with `shuffle` is `np.random.default_rng(seed).permutation`.
+    """
     _check_source("source", source)
     if isinstance(validation_size, bool) or not isinstance(validation_size, Real):
         raise TypeError(f"validation_size must be a count or a fraction, not {validation_size!r}")
     size = {"count" if _checks.is_integer(validation_size) else "fraction": validation_size}
-    order = {"in_order": not _checks.flag("shuffle", shuffle), "seed": _checks.seed(seed, 32)}
-    sides, decoder = _engine.current().call("split", {"rows": len(source), **size, **order})
+    generator = np.random.default_rng(_checks.seed(seed, 32))
+    sides, decoder = _engine.current().call("split", {"rows": len(source), **size, "in_order": True})
     train, validation = decoder.value(sides)
+    if _checks.flag("shuffle", shuffle):
+        order = generator.permutation(len(source))
+        train, validation = order[train], order[validation]
     return Subset(source, train), Subset(source, validation)
 
 
