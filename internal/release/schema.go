@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -130,10 +131,23 @@ func (s *schemaBuilder) addAnnotation(a *timef.Annotation) error {
 		}
 		s.byName[a.Name], s.annotations = len(s.annotations), append(s.annotations, descriptor)
 	} else if s.annotations[i] != descriptor {
-		return timef.Errorf(timef.ErrInvalid, "annotations of one name must agree in span, value type, unit and description, "+
-			"but %+v follows %+v; give one of them another name", descriptor, s.annotations[i])
+		return timef.Errorf(timef.ErrInvalid, "annotations of one name must agree, but %q has %s; make them alike, or give one another name",
+			a.Name, disagreement(descriptor, s.annotations[i]))
 	}
 	return nil
+}
+
+func disagreement(now, earlier timef.AnnotationDescriptor) string {
+	const format = "the %s %q here and %q earlier"
+	switch {
+	case now.SpanType != earlier.SpanType:
+		return fmt.Sprintf(format, "kind of span", now.SpanType, earlier.SpanType)
+	case now.ValueType != earlier.ValueType:
+		return fmt.Sprintf(format, "value type", now.ValueType, earlier.ValueType)
+	case now.Unit != earlier.Unit:
+		return fmt.Sprintf(format, "unit", now.Unit, earlier.Unit)
+	}
+	return fmt.Sprintf(format, "description", now.Description, earlier.Description)
 }
 
 func (s *schemaBuilder) addTaskType(taskType timef.TaskType) {
