@@ -26,6 +26,8 @@ type userSQL struct {
 	aliases map[string]bool
 	// hasStar is true if it may use columns that it does not name.
 	hasStar bool
+	// unsteady names what may give another result at each run.
+	unsteady []string
 }
 
 type columnMention struct {
@@ -35,6 +37,15 @@ type columnMention struct {
 
 // harmlessTableFunctions make rows from their arguments alone.
 var harmlessTableFunctions = []string{"generate_series", "json_each", "json_tree", "range", "repeat", "unnest"}
+
+// unsteadyFunctions draw random numbers or read the clock.
+var unsteadyFunctions = []string{
+	"current_date", "current_localtime", "current_localtimestamp", "gen_random_uuid", "get_current_time", "get_current_timestamp",
+	"now", "random", "today", "transaction_timestamp", "uuid", "uuidv4", "uuidv7",
+}
+
+// clockKeywords parse as columns.
+var clockKeywords = []string{"current_date", "current_timestamp"}
 
 func badSQL(format string, args ...any) error { return timef.Errorf(timef.ErrInvalid, format, args...) }
 
@@ -125,6 +136,11 @@ func (w *treeWalk) note(node map[string]any) {
 		return value
 	}
 	w.aliases[text(node, "alias")] = true
+	if name := strings.ToLower(text(node, "function_name")); slices.Contains(unsteadyFunctions, name) {
+		w.unsteady = append(w.unsteady, name+"()")
+	} else if node["sample"] != nil {
+		w.unsteady = append(w.unsteady, "SAMPLE")
+	}
 	if with, ok := node["cte_map"].(map[string]any); ok {
 		entries, _ := with["map"].([]any)
 		for _, entry := range entries {
@@ -184,6 +200,16 @@ func (w *treeWalk) check(what string) error {
 		return badSQL("the %s reads %s, and may only read the views %s", what, slices.Min(w.foreign), strings.Join(ViewNames(), ", "))
 	}
 	return nil
+}
+
+// checkRepeatable refuses a condition that could choose other rows in another process, or on another day.
+func (u *userSQL) checkRepeatable() error {
+	found := slices.Concat(u.unsteady, slices.DeleteFunc(slices.Clone(clockKeywords), func(word string) bool { return !u.mentions(word) }))
+	if len(found) == 0 {
+		return nil
+	}
+	return badSQL("%s differs from run to run, so ranks and checkpoints would disagree; write a date out, "+
+		"or take a fixed share of the records with md5_number(record_key) %% 10 = 0", slices.Min(found))
 }
 
 func (u *userSQL) mentions(name string) bool {

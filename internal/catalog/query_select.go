@@ -19,6 +19,8 @@ type Selection struct {
 	// Where is a user's SQL condition, or empty. It sees the view's columns, and the fields of the record that a
 	// row belongs to, which for a task or a target is the task's first input. A target also sees its task's columns.
 	Where string
+	// Repeatable refuses a condition that draws random numbers or reads the clock.
+	Repeatable bool
 }
 
 // SelectIDs returns the ID of each selected row, in the view's order.
@@ -90,6 +92,9 @@ func (c *Catalog) newSelector(ctx context.Context, storage Storage, selection Se
 		return nil, badSQL("there is no table %q; there are: %s", selection.View, strings.Join(ViewNames(), ", "))
 	}
 	parsed, err := c.parseCondition(ctx, selection.Where)
+	if err == nil && selection.Repeatable {
+		err = parsed.checkRepeatable()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -175,10 +175,12 @@ func TestMix(t *testing.T) {
 	if _, known := must(mix.Batches(t.Context(), nil, loader.Options{})).Len(); known {
 		t.Error("a mix ends by default")
 	}
+	must(Mix([]*Examples{part("channels: [x, y]"), part("channels: [y, x]")}, nil))
 	for other, want := range map[string]string{
 		"label: {from: class, classes: [b, a]}":               "label is one of [a] in part 0 and one of [b a] in part 1",
 		"{label: class, channels: x}":                         "mask is 2 channels in part 0 and 1 channels in part 1",
 		"{label: class, window: {size: 1, horizon: 1}}":       "future_mask is absent in part 0",
+		"{label: class, channels: [Y, x]}":                    "part 0 has the channels x, y, and part 1 has them as Y, x",
 		"{label: class, channels_last: true}":                 "must agree on channels_last",
 		"{label: class, text: {dataset: from the other one}}": "adds the key dataset",
 	} {

@@ -58,6 +58,8 @@ func (d *dataset) key(position int) string { return d.index.RecordKey(position) 
 // start returns the Unix time of a record's zero, or nil.
 func (d *dataset) start(position int) *int64 { return d.index.Clock(position).Start }
 
+func (d *dataset) isZoneless(position int) bool { return d.index.Clock(position).Zoneless }
+
 // describe names a record by the ID that `timeloom show` takes.
 func (d *dataset) describe(position int) string {
 	return fmt.Sprintf("record %d", d.index.RecordID(position))
@@ -91,9 +93,14 @@ func (d *dataset) spec(position, signal int32) *timef.Spec {
 	return d.index.Spec(d.index.Signals(int(position))[signal])
 }
 
+// selectIDs returns the IDs of the rows of a view that meet a SQL condition, which must choose the same in every run.
+func (d *dataset) selectIDs(ctx context.Context, view, condition string) ([]int64, error) {
+	return d.reader.SelectIDs(ctx, release.Selection{View: view, Where: condition, Repeatable: true})
+}
+
 // where returns, by position, whether each record meets a SQL condition on its fields.
 func (d *dataset) where(ctx context.Context, condition string) ([]bool, error) {
-	ids, err := d.reader.Where(ctx, condition)
+	ids, err := d.selectIDs(ctx, "records", condition)
 	if err != nil {
 		return nil, err
 	}

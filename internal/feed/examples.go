@@ -172,8 +172,33 @@ func mixOf(parts []*Examples, weights []float64) (mix *Examples, err error) {
 	if _, err := loader.Mix(orders, weights); err != nil {
 		return nil, err
 	}
-	mix.form, err = mixForms(forms)
-	return mix, err
+	if mix.form, err = mixForms(forms); err != nil {
+		return nil, err
+	}
+	return mix, checkChannelOrders(mix.parts)
+}
+
+// checkChannelOrders refuses parts whose channels would change places only because their files have another order.
+func checkChannelOrders(parts []part) error {
+	folded := make([][]string, len(parts))
+	firsts := map[string]int{} // by the set of names
+	for i, p := range parts {
+		if p.recipe.Univariate {
+			continue
+		}
+		for _, name := range p.channels {
+			folded[i] = append(folded[i], strings.ToLower(name))
+		}
+		names := fmt.Sprintf("%q", slices.Sorted(slices.Values(folded[i])))
+		first, found := firsts[names]
+		if !found {
+			firsts[names] = i
+		} else if !slices.Equal(folded[first], folded[i]) && (parts[first].recipe.Groups == nil || p.recipe.Groups == nil) {
+			return fmt.Errorf("part %d has the channels %s, and part %d has them as %s; give their order with channels",
+				first, listed(parts[first].channels), i, listed(p.channels))
+		}
+	}
+	return nil
 }
 
 // Len returns the number of examples; for a mix, that of all its parts together.

@@ -101,7 +101,7 @@ func (p *plan) selectRecords(ctx context.Context) (err error) {
 	if r.Where != "" {
 		// A condition on fields alone leaves the same records, and so the same splits, as it does without tasks.
 		if selected, err = p.data.where(ctx, r.Where); r.Tasks && errors.Is(err, timef.ErrInvalid) {
-			p.chosenTasks, err = p.data.reader.WhereTasks(ctx, r.Where)
+			p.chosenTasks, err = p.data.selectIDs(ctx, "tasks", r.Where)
 		}
 		if err != nil {
 			return r.Errorf("where", "%w", err)

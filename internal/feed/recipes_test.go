@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/timeloom/timeloom/internal/feed/recipe"
+	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/tensor"
@@ -223,7 +225,47 @@ func TestSplits(t *testing.T) {
 		! none of the 3 records`,
 		`where: flod = 1
 		! r.yaml:1: where:`,
+		`where: RANDOM() < 0.5
+		! random() differs from run to run`,
+		`where: record_id in (select record_id from records using sample 2)
+		! SAMPLE differs from run to run`,
+		`where: year(current_date) > 2000
+		! current_date differs from run to run`,
+		`where: md5_number(record_key) % 1 = 0
+		record = [0 1 2]`,
+		`splits: {by: time, train: [0, "1970-01-02T01:01+01:00"]}
+		! splits.train: the date has a zone, but the times of record 1 have none`,
 	)
+}
+
+type notes []string
+
+func (n *notes) Watch(*progress.Task) {}
+func (n *notes) Note(text string)     { *n = append(*n, text) }
+
+func TestNotesOnUnitsAndZones(t *testing.T) {
+	var records []any
+	for _, unit := range []string{"", "millivolt", "microvolt"} {
+		lead := counting("II", 0, 4)
+		lead.Spec.Type, lead.Spec.Unit = "ecg_"+unit, unit
+		record := recordOf(lead)
+		record.Clock = &timef.Clock{Start: new(int64(0))}
+		records = append(records, record)
+	}
+	data := write(t, records...)
+	for text, want := range map[string]string{
+		"{}":                   `"II" is in millivolt in record 2 and in microvolt in record 3`,
+		"normalize: record":    "",
+		"where: record_id < 3": "",
+		`{normalize: record, splits: {by: time, train: [0, "1970-01-01T00:01"]}}`:       "a date without one counts as UTC",
+		`{normalize: record, splits: {by: time, train: [0, "1970-01-01T01:01+01:00"]}}`: "",
+	} {
+		var got notes
+		must(New(progress.With(t.Context(), &got), data, must(recipe.Parse([]byte(text), "")), Options{}))
+		if said := strings.Join(got, "\n"); !strings.Contains(said, want) || want == "" && said != "" {
+			t.Errorf("%s: the notes are %q, want %q", text, got, want)
+		}
+	}
 }
 
 func TestLabels(t *testing.T) {

@@ -42,7 +42,7 @@ func (p *plan) sortIntoKinds(ctx context.Context, selected []bool) (kinds, error
 		for i := range signals {
 			s := &signals[i]
 			shareable = shareable && !s.isStamped()
-			key = append(append(key, s.name...), s.spec.DType...)
+			key = append(append(append(key, s.name...), s.spec.DType...), s.spec.Unit...)
 			for _, n := range [...]int64{int64(len(s.name)), int64(componentsOf(s.spec)), s.steps, s.period.Num, s.period.Den, s.startIndex, s.offset} {
 				key = binary.AppendVarint(key, n)
 			}
@@ -135,5 +135,29 @@ func (p *plan) layRecords(ctx context.Context, k kinds) error {
 	if i := slices.Index(present, false); i >= 0 {
 		progress.Note(ctx, "no record has the channel %q (channels)", p.channels[i])
 	}
+	if p.hasFixedScalings() {
+		p.noteMixedUnits(ctx, k, layouts)
+	}
 	return nil
+}
+
+// noteMixedUnits tells of the first channel that has one unit in some records and another in others.
+func (p *plan) noteMixedUnits(ctx context.Context, k kinds, layouts []*layout) {
+	units, holders := make([]string, len(p.channels)), make([]int, len(p.channels))
+	for kind, l := range layouts {
+		for i := 0; l != nil && i < l.channels; i++ {
+			t, position := l.tracks[i], k.first[kind]
+			if t.signal < 0 {
+				continue
+			}
+			switch unit := p.data.spec(int32(position), t.signal).Unit; {
+			case units[t.channel] == "":
+				units[t.channel], holders[t.channel] = unit, position
+			case unit != "" && unit != units[t.channel]:
+				progress.Note(ctx, "%q is in %s in %s and in %s in %s, and values are not converted (normalize: record, where)",
+					p.channels[t.channel], units[t.channel], p.data.describe(holders[t.channel]), unit, p.data.describe(position))
+				return
+			}
+		}
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/feed/recipe"
+	"github.com/timeloom/timeloom/internal/progress"
 )
 
 const (
@@ -60,7 +61,7 @@ func (p *plan) assignSplits(ctx context.Context) error {
 		p.splits = append(p.splits, part.Name)
 	}
 	if p.splitsByTime() {
-		return nil
+		return p.checkZones(ctx)
 	}
 	keys, err := p.splitKeys(ctx)
 	if err != nil {
@@ -74,6 +75,31 @@ func (p *plan) assignSplits(ctx context.Context) error {
 		if p.records[i].split = noSplit; key != nil {
 			p.records[i].split = splitOf(key)
 		}
+	}
+	return nil
+}
+
+// checkZones looks for ranges whose dates have a zone while the records have none, or the reverse.
+func (p *plan) checkZones(ctx context.Context) error {
+	dated := func(zoneless bool) int {
+		return slices.IndexFunc(p.records, func(r record) bool {
+			return p.data.start(int(r.position)) != nil && p.data.isZoneless(int(r.position)) == zoneless
+		})
+	}
+	lacksZone := false
+	for _, part := range p.recipe.Splits.Parts {
+		for _, bound := range []recipe.Bound{part.From, part.To} {
+			if lacksZone = lacksZone || bound.Date != nil && bound.Zone == nil; bound.Zone == nil || *bound.Zone == 0 {
+				continue
+			}
+			if i := dated(true); i >= 0 {
+				return p.recipe.Errorf("splits."+part.Name, "the date has a zone, but the times of %s have none; leave the zone out, "+
+					"or import with --timezone", p.data.describe(int(p.records[i].position)))
+			}
+		}
+	}
+	if lacksZone && dated(false) >= 0 {
+		progress.Note(ctx, "the records' times have a zone, so a date without one counts as UTC (splits, as in 2024-01-31T00:00+01:00)")
 	}
 	return nil
 }

@@ -22,11 +22,6 @@ func (r *Reader) Where(ctx context.Context, condition string) ([]int64, error) {
 	return r.SelectIDs(ctx, Selection{View: "records", Where: condition})
 }
 
-// WhereTasks is [Reader.Where] for tasks, by ID. The condition sees a task's columns and its first input's fields.
-func (r *Reader) WhereTasks(ctx context.Context, condition string) ([]int64, error) {
-	return r.SelectIDs(ctx, Selection{View: "tasks", Where: condition})
-}
-
 // SelectIDs returns the ID of each selected row, in the view's order. The result is not nil.
 func (r *Reader) SelectIDs(ctx context.Context, selection Selection) ([]int64, error) {
 	return ask(ctx, r, func(c *catalog.Catalog) ([]int64, error) { return c.SelectIDs(ctx, storage{r}, selection) })

@@ -34,6 +34,8 @@ type Bound struct {
 	Size
 	Date *int64 `json:"date,omitzero"` // Unix microseconds; a date without a zone counts as UTC
 	Open bool   `json:"open,omitzero"` // the record's end
+	// Zone is the date's distance from UTC in seconds, if it has a zone. Date has it applied already.
+	Zone *int `json:"-"`
 }
 
 // IsZero reports whether the bound is the record's start.
@@ -111,14 +113,19 @@ func parsePeriod(text string) (*big.Rat, bool) {
 	return parseDuration(text)
 }
 
-func parseDate(text string) (int64, bool) {
+func parseDate(text string) (Bound, bool) {
 	text = strings.Replace(text, " ", "T", 1)
 	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", time.RFC3339} {
 		if date, err := time.Parse(layout, text); err == nil {
-			return date.UnixMicro(), true
+			micros := date.UnixMicro()
+			bound := Bound{Date: &micros}
+			if _, seconds := date.Zone(); strings.HasSuffix(layout, "Z07:00") {
+				bound.Zone = &seconds
+			}
+			return bound, true
 		}
 	}
-	return 0, false
+	return Bound{}, false
 }
 
 // FormatDuration writes microseconds in the largest unit of which they are a whole number.

@@ -82,7 +82,7 @@ func (d *decoder) bound(e entry) Bound {
 		return Bound{Size: Size{Duration: duration}}
 	}
 	if date, ok := parseDate(e.node.Value); ok {
-		return Bound{Date: &date}
+		return date
 	}
 	d.expected(e, "a step, a date such as 2024-01-31, null for the record's end, or "+durationExamples)
 	return Bound{}
