@@ -400,3 +400,19 @@ func TestOptionsThatCannotWork(t *testing.T) {
 		rawtest.Contains(t, opts.Check(), want)
 	}
 }
+
+func TestValuesThatNoBatchHoldsGetANote(t *testing.T) {
+	t.Chdir(rawtest.Files{"v.csv": "a,b\n1.5,1\n1e99,2\n3,-inf\n"}.Write(t))
+	opts := &Options{}
+	opts.Time = "none"
+	summary, err := DryRun(t.Context(), []string{"v.csv"}, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rawtest.Equal(t, strings.Join(summary.Notes, "\n"), `channels with infinite values, which are kept: b; --missing=inf and --missing=-inf make them missing
+values beyond float32 are stored exactly, but are infinite in batches unless declared missing: a (--missing=1e+99)`)
+	opts.Missing = []string{"1e+99", "-inf"}
+	if summary, err = DryRun(t.Context(), []string{"v.csv"}, opts); err != nil || len(summary.Notes) > 0 {
+		t.Errorf("with --missing: %v, %v", summary, err)
+	}
+}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -140,7 +141,7 @@ func (im *importer) noteUnmatched() {
 }
 
 func (im *importer) summarizeChannels() {
-	var constant, empty, mixedRates, mixedUnits, mixedCase sample
+	var constant, empty, mixedRates, mixedUnits, mixedCase, infinite, huge sample
 	var rates []string
 	spellings := map[string]string{}
 	for _, c := range im.channels.all {
@@ -153,6 +154,15 @@ func (im *importer) summarizeChannels() {
 			empty.add(c.Name)
 		} else if c.stats.Finite > 1 && c.stats.Min == c.stats.Max {
 			constant.add(c.Name)
+		}
+		if c.stats.Infinite > 0 {
+			infinite.add(c.Name)
+		}
+		for _, extreme := range []float64{c.stats.Min, c.stats.Max} {
+			if c.stats.Finite > 0 && math.IsInf(float64(float32(extreme)), 0) {
+				huge.add(fmt.Sprintf("%s (--missing=%g)", c.Name, extreme))
+				break
+			}
 		}
 		for _, rate := range c.Rates {
 			if !slices.Contains(rates, rate) {
@@ -178,6 +188,8 @@ func (im *importer) summarizeChannels() {
 	}{
 		{"channel names differ only in case: %s; a recipe matches either", &mixedCase},
 		{"channels have different units in different records: %s", &mixedUnits},
+		{"channels with infinite values, which are kept: %s; --missing=inf and --missing=-inf make them missing", &infinite},
+		{"values beyond float32 are stored exactly, but are infinite in batches unless declared missing: %s", &huge},
 		{"constant channels: %s", &constant},
 		{"channels with every step missing: %s", &empty},
 	} {

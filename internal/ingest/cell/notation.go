@@ -128,8 +128,15 @@ func MarksOf(text []byte) Marks {
 }
 
 // CutUnit splits "12.5 kg", "40%" or "-$3" into the number and the unit beside it. A word must stand apart
-// from a whole number, since "3A" is more likely a name. The unit is empty if there is none.
+// from a whole number, since "3A" is more likely a name. The unit is empty if there is none, as in "1.5K", where
+// the letter may be a factor.
 func CutUnit(text []byte) (number, unit []byte) {
+	if inner, negative := cutBrackets(text); negative {
+		if number, unit = CutUnit(inner); len(unit) > 0 && len(number) > 0 && number[0] != '-' {
+			return append([]byte("-"), number...), unit
+		}
+		return text, nil
+	}
 	unsigned := bytes.TrimPrefix(text, []byte("-"))
 	if sign, size := utf8.DecodeRune(unsigned); unicode.Is(unicode.Sc, sign) {
 		minus := text[: len(text)-len(unsigned) : len(text)-len(unsigned)]
@@ -145,5 +152,21 @@ func CutUnit(text []byte) (number, unit []byte) {
 	if first, _ := utf8.DecodeRune(unit); unicode.IsLetter(first) && digitsAt(text) == end {
 		return text, nil
 	}
+	switch string(unit) {
+	case "k", "bn", "mn", "Mio", "Mio.":
+		return text, nil
+	case "K", "M", "B":
+		if len(number) == end {
+			return text, nil
+		}
+	}
 	return number, unit
+}
+
+// cutBrackets reads the brackets that accountants put around a negative amount.
+func cutBrackets(text []byte) (inner []byte, found bool) {
+	if len(text) < 3 || text[0] != '(' || text[1] == '(' || text[len(text)-1] != ')' {
+		return text, false
+	}
+	return text[1 : len(text)-1], true
 }

@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"math"
 	"slices"
 
 	"github.com/timeloom/timeloom/tensor"
@@ -24,6 +25,8 @@ func eitherMark(text []byte) (float64, bool) {
 	value, kind := Plain(text, '.')
 	if kind == NotNumber && MarksOf(text) == Comma {
 		value, kind = Number(text, ',')
+	} else if infinity, _ := Number(text, '.'); math.IsInf(infinity, 0) {
+		return infinity, true
 	}
 	return value, kind != NotNumber
 }

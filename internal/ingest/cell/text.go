@@ -48,7 +48,7 @@ func IsMissing(text []byte) bool {
 	}
 	switch string(lower) {
 	case "", "na", "n/a", "n.a.", "n.a", "n/d", "n.d.", "<na>", "nan", "-nan", "+nan", "nat", "null", "(null)", "<null>",
-		"none", "nil", "<nil>", "undefined", "missing", `\n`, "?", ".", "..", "...", "-", "--", "---", "\u2013", "\u2014",
+		"none", "nil", "<nil>", "undefined", "missing", `\n`, "?", ".", "..", "...", "-", "--", "---", ":", "***", "****", "\u2013", "\u2014",
 		"1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan", "nan(ind)", "-nan(ind)",
 		"#n/a", "#na", "#n/a n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#nv", "#wert!":
 		return true

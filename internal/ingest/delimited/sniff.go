@@ -61,6 +61,10 @@ func sniff(text []byte, separators string) (best dialect, values float64) {
 	// A column of numbers with decimal commas, or of dates with times, looks like two under a header of one.
 	single := dialect{noSeparator, '"'}.try(text)
 	isRare := strings.IndexByte(rareSeparators, best.separator) >= 0
+	// Under a title, numbers between spaces are columns, although each line would also pass for a list.
+	if best.separator == ' ' && bestRows.width > 2 && bestRows.numbers > 0.9 {
+		return best, bestRows.values
+	}
 	if bestScore < 1.5 && bestRows.values < 0.5 || single.values > 0.9 && !bestRows.headed && (single.titled || isRare && best.separator != ' ') {
 		return dialect{noSeparator, '"'}, single.values
 	}
@@ -111,6 +115,8 @@ type rowsSeen struct {
 	even  float64
 	// values is the share of cells that are values, and clean that of rows where no other cell holds a separator.
 	values, clean float64
+	// numbers is the share of cells that are numbers.
+	numbers float64
 	// headed says that a row of that width has words where the others have values, and titled that the first row has a word.
 	headed, titled bool
 }
@@ -134,7 +140,7 @@ func (d dialect) try(text []byte) (seen rowsSeen) {
 	const mostRows, mostCells = 20, 40
 	body := len(b.Rows) - min(mostRows, (len(b.Rows)+1)/2)
 	widths := map[int]int{}
-	var cells, values, clean int
+	var cells, values, numbers, clean int
 	for row := body; row < len(b.Rows); row++ {
 		n := int(b.Rows[row].Count)
 		if widths[n]++; widths[n] > widths[seen.width] || widths[n] == widths[seen.width] && n > seen.width {
@@ -146,6 +152,9 @@ func (d dialect) try(text []byte) (seen rowsSeen) {
 				continue
 			}
 			text, start := b.Cell(row, c), b.Spans[int(b.Rows[row].First)+c].Start
+			if cell.MarksOf(text) != 0 {
+				numbers++
+			}
 			if cells++; table.IsValue(text) && (len(text) == 0 || cell.IsList(text) || !hasBareList(text) || isQuoted(b, start)) {
 				values++
 			} else if !isQuoted(b, start) && bytes.ContainsAny(text, usualSeparators+`"`) {
@@ -158,7 +167,7 @@ func (d dialect) try(text []byte) (seen rowsSeen) {
 	}
 	rows := float64(len(b.Rows) - body)
 	seen.even, seen.clean, seen.values = float64(widths[seen.width])/rows, float64(clean)/rows, float64(values)/float64(cells)
-	seen.titled = !table.IsValue(b.Cell(0, 0))
+	seen.numbers, seen.titled = float64(numbers)/float64(cells), !table.IsValue(b.Cell(0, 0))
 	for row := range body {
 		n, words := int(b.Rows[row].Count), 0
 		for c := range min(n, mostCells) {

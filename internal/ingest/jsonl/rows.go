@@ -141,7 +141,7 @@ func (r *reader) findRows(only object) (string, error) {
 	case slices.Contains(lists, "data"):
 		return "data", nil
 	case hasColumns && hasData, !hasScalars && !hasSeries && lists == nil:
-		return "", errors.New(`the file is one nested object, and not an object for each row; in pandas, save it with to_json(orient="records")`)
+		return "", errors.New(`the file is one nested object, and not an object for each row; in pandas, save it with reset_index().to_json(orient="records", date_format="iso")`)
 	case hasSeries || lists == nil:
 		return "", nil
 	case len(lists) > 1:

@@ -92,6 +92,9 @@ func (r *reader) readTimed(ctx context.Context, parts [][]byte) (*raw.Record, er
 			frame, times = s.Frame, append(times, micros)
 			return vector.AppendText(value)
 		})
+		if err == nil {
+			err = sequence.Disorder()
+		}
 		if err == nil && len(times) == 0 {
 			continue
 		}

@@ -40,6 +40,8 @@ type Layout struct {
 	count   *counter
 	order   order
 	zone    *time.Location
+	// shortYears says that the stamps were seen to have years of two digits.
+	shortYears bool
 }
 
 // FormatHelp lists what [NewLayout] accepts, for messages.
@@ -70,6 +72,9 @@ func NewLayout(format string, zone *time.Location) (*Layout, error) {
 
 // IsSteps reports whether the layout reads positions and not times.
 func (l *Layout) IsSteps() bool { return l.count != nil && l.count.frame == Steps }
+
+// HasShortYears reports whether the century of the stamps is assumed.
+func (l *Layout) HasShortYears() bool { return l.shortYears || strings.Contains(l.pattern, "%y") }
 
 // Parse reads a trimmed cell. If it fails, [Layout.Explain] says why.
 func (l *Layout) Parse(text []byte) (Stamp, bool) {
@@ -178,16 +183,21 @@ func parseISO(text []byte) (stamp Stamp, ok bool) {
 	return stamp, ok && valid && s.done()
 }
 
-// parseDuration reads "2 days 03:04:05.5", as pandas and Python print one, and "125:04:05".
+// parseDuration reads "2 days 03:04:05.5" and "-1 days +23:59:59", as pandas and Python print them, and "125:04:05".
 func parseDuration(text []byte) (micros int64, ok bool) {
 	s := scanner{text: text}
+	sign := int64(1)
+	if s.peek(0) == '-' {
+		sign, s.at = -1, 1
+	}
 	hours, digits := s.number(6)
 	if s.skipBlank(); digits > 0 && s.peek(0) == 'd' {
 		if word := string(s.word()); word != "day" && word != "days" {
 			return 0, false
 		}
-		micros = int64(hours) * Day
-		if s.skip(", "); s.done() {
+		// The sign is that of the days alone.
+		micros, sign = sign*int64(hours)*Day, 1
+		if s.skip(", +"); s.done() {
 			return micros, true
 		}
 		hours, digits = s.number(2)
@@ -206,7 +216,7 @@ func parseDuration(text []byte) (micros int64, ok bool) {
 		fraction = s.fraction()
 	}
 	clock, ok := clockOf(0, parts[0], parts[1], fraction)
-	return micros + int64(hours)*Hour + clock, ok && digits == 2 && s.done()
+	return micros + sign*(int64(hours)*Hour+clock), ok && digits == 2 && s.done()
 }
 
 // Shape is what a text looks like before any layout is known.

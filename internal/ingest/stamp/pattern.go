@@ -98,9 +98,17 @@ func matchPattern(pattern string, text []byte) (micros int64, p spelling, ok boo
 		s.at++
 		fraction = s.fraction()
 	}
+	// Without a date, the first part counts on, as in 47:37.
+	var beyond int64
+	if p.count == 0 && strings.HasPrefix(pattern, "%H:") {
+		beyond, clock[0] = int64(clock[0]/24)*Day, clock[0]%24
+	} else if p.count == 0 && strings.HasPrefix(pattern, "%M:") {
+		beyond, clock[1] = int64(clock[1]/60)*Hour, clock[1]%60
+	}
 	if p.clock, ok = clockOf(clock[0], clock[1], clock[2], fraction); !ok || !p.scanRest(&s) {
 		return 0, p, false
 	}
+	p.clock += beyond
 	if p.count == 0 {
 		return 0, p, true
 	}

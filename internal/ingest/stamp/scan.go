@@ -114,13 +114,18 @@ func scan(text []byte) (p spelling, ok bool) {
 	if len(text) > longestStamp || len(text) == 0 {
 		return p, false
 	}
-	if p, ok = scanBare(bytes.TrimPrefix(text, []byte("'"))); ok {
+	// The end of 2020-01-06/2020-01-12 would pass for a clock and an offset.
+	isDays := len(text) == len("2020-01-06/2020-01-12") && text[4] == '-' && text[10] == '/'
+	if p, ok = scanBare(bytes.TrimPrefix(text, []byte("'"))); ok && !isDays {
 		return p, true
 	}
 	if text[0] == '[' && text[len(text)-1] == ']' && bytes.IndexByte(text, ':') >= 0 { // A list of numbers has no colon.
 		return scanBare(text[1 : len(text)-1])
 	}
 	start, end, isSpan := bytes.Cut(text, []byte(" - "))
+	if !isSpan && bytes.Count(text, []byte("/")) == 1 { // ISO 8601, and the weeks of pandas
+		start, end, isSpan = bytes.Cut(text, []byte("/"))
+	}
 	if !isSpan {
 		return p, false
 	}
@@ -145,7 +150,7 @@ func scanBare(text []byte) (p spelling, ok bool) {
 			ok = p.scanOffset(&s)
 		case (c == '[' || c == '(') && p.hasOffset:
 			return p, text[len(text)-1] == ']' || text[len(text)-1] == ')'
-		case strings.IndexByte(",./-_:", c) >= 0:
+		case strings.IndexByte(",./-_:@", c) >= 0:
 			p.dotted = p.dotted || c == '.'
 			s.at++
 			ok = true

@@ -149,6 +149,9 @@ func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remar
 	switch {
 	case v.example == "":
 		fits = yearFirst
+	case bits.OnesCount8(uint8(fits)) > 1 && fits&orderIn(name) != 0:
+		fits = orderIn(name)
+		remark = "dates are read " + fits.String() + ", as the name says"
 	case bits.OnesCount8(uint8(fits)) > 1:
 		return nil, "", v.ambiguity(fits)
 	case fits != yearFirst:
@@ -162,7 +165,20 @@ func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remar
 	if v.spans {
 		remark = strings.TrimPrefix(remark+"; spans are read by their start", "; ")
 	}
-	return &Layout{order: fits, zone: zone}, remark, nil
+	return &Layout{order: fits, zone: zone, shortYears: v.shortYear}, remark, nil
+}
+
+// orderIn returns the order that a name such as "Date (MM/DD/YYYY)" states, or 0.
+func orderIn(name string) order {
+	switch letters := strings.Join(Words(name), ""); {
+	case strings.Contains(letters, "yymmdd"):
+		return yearFirst
+	case strings.Contains(letters, "ddmmyy"):
+		return dayFirst
+	case strings.Contains(letters, "mmddyy"):
+		return monthFirst
+	}
+	return 0
 }
 
 func (v *Survey) ambiguity(fits order) error {
@@ -181,6 +197,11 @@ func (v *Survey) ambiguity(fits order) error {
 // IsCalendar reports whether the cells are numbers that look like dates or Unix times.
 func (v *Survey) IsCalendar() bool {
 	return v.numbers > v.dates && (v.width > 4 || v.unixFormat() != "")
+}
+
+// IsTooFine reports whether the numbers are elapsed times of which some are less than a microsecond apart.
+func (v *Survey) IsTooFine(l *Layout) bool {
+	return l.count != nil && l.count.frame == Elapsed && v.closest > 0 && v.closest*max(float64(l.count.unit), 1e-3) < 0.99
 }
 
 // HasDates reports whether most cells are dates or clock times, as opposed to numbers.
@@ -240,6 +261,8 @@ func (v *Survey) numberFormat(name string) (format, remark string, err error) {
 		format = unix
 	case v.low > 10000 && v.high < 80000 && has("date", "datetime", "timestamp", "datum", "ds"):
 		return "", "", fmt.Errorf("numbers such as %s may be a spreadsheet's serial dates; if so give --date-format excel, and otherwise %s", v.firstNumber, FormatHelp)
+	case v.width == len("202401") && v.skips:
+		return "", "", fmt.Errorf("numbers such as %s may be months; if so give --date-format %%Y%%m, and otherwise %s", v.firstNumber, FormatHelp)
 	case !v.fractional && !v.skips:
 		return "steps", "numbers are read as steps, which give an order but no times", nil
 	case v.unitOfStep() != "":

@@ -9,8 +9,8 @@ import (
 
 // Stats describe the values of a channel. The minimum, maximum and sum are those of its finite numbers.
 type Stats struct {
-	Missing, Finite int64
-	Min, Max, Sum   float64
+	Missing, Finite, Infinite int64
+	Min, Max, Sum             float64
 }
 
 // Merge adds the values that other describes.
@@ -21,6 +21,7 @@ func (s *Stats) Merge(other Stats) {
 		s.Min, s.Max = min(s.Min, other.Min), max(s.Max, other.Max)
 	}
 	s.Missing, s.Finite, s.Sum = s.Missing+other.Missing, s.Finite+other.Finite, s.Sum+other.Sum
+	s.Infinite += other.Infinite
 }
 
 // Of measures a vector. Null and NaN count as missing.
@@ -80,7 +81,9 @@ func measureEach[T number](values []T, valid []bool) Stats {
 		switch x := float64(value); {
 		case valid != nil && !valid[i] || math.IsNaN(x):
 			s.Missing++
-		case !math.IsInf(x, 0):
+		case math.IsInf(x, 0):
+			s.Infinite++
+		default:
 			s.Finite, s.Sum = s.Finite+1, s.Sum+x
 			if x < s.Min {
 				s.Min = x

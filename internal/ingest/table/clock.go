@@ -74,7 +74,7 @@ func (t *table) settleLayout(ctx context.Context, k *clock, remark *string, cell
 		}
 		if format != "" && t.columns[k.columns[0]].Frame == 0 {
 			k.layout, unsettled = stamp.NewLayout(format, t.zone)
-		} else if k.layout, *remark, unsettled = survey.Layout(name, t.zone); survey.IsOpen() {
+		} else if k.layout, *remark, unsettled = survey.Layout(t.timeName(k.columns[0]), t.zone); survey.IsOpen() {
 			return nil
 		}
 		return errEnough
@@ -97,7 +97,9 @@ func (t *table) settleLayout(ctx context.Context, k *clock, remark *string, cell
 	if k.hoursFirst = format == "" && len(firsts) > 0 && twoPartClock.Match(firsts[0]); k.hoursFirst {
 		t.file.Notef("in %s, times such as %s are read as hours and minutes; %s", name, firsts[0], minutesHint)
 	}
-	if slices.ContainsFunc(firsts, finerThanMicros.Match) {
+	if survey.IsTooFine(k.layout) {
+		t.file.Notef("the times in %s are less than a microsecond apart, which TimeF cannot tell apart; --time none keeps them as a channel", name)
+	} else if slices.ContainsFunc(firsts, finerThanMicros.Match) {
 		t.file.Notef("the times in %s are cut to whole microseconds", name)
 	}
 	return nil
@@ -151,6 +153,8 @@ func (k *clock) text(b *Block, row int, buffer *[]byte) []byte {
 		}
 		if i > 0 {
 			text, part = append(text, k.glue[i-1]...), asTimeOfDay(part)
+		} else {
+			part = withoutMidnight(part)
 		}
 		if part = trimPoint(part); i > 0 && i == k.padded {
 			text = append(text, "0000"[min(4, len(part)):]...)
@@ -176,6 +180,18 @@ func asTimeOfDay(part []byte) []byte {
 	return part
 }
 
+// midnights are what databases and spreadsheets write after a date that has no time.
+var midnights = [][]byte{[]byte("00:00:00"), []byte("00:00:00.000"), []byte("00:00"), []byte("0:00"), []byte("0:00:00"), []byte("12:00:00 AM")}
+
+func withoutMidnight(date []byte) []byte {
+	for _, midnight := range midnights {
+		if rest, found := bytes.CutSuffix(date, midnight); found && len(rest) > 0 && (rest[len(rest)-1] == ' ' || rest[len(rest)-1] == 'T') {
+			return rest[:len(rest)-1]
+		}
+	}
+	return date
+}
+
 // trimPoint undoes how pandas writes a part of a date whose column ever had a gap.
 func trimPoint(part []byte) []byte {
 	if len(part) > len("2024.0") {
@@ -184,15 +200,21 @@ func trimPoint(part []byte) []byte {
 	return bytes.TrimSuffix(part, []byte(".0"))
 }
 
+// takes reports whether a stamp of this frame belongs with the others. A stopwatch looks like a clock until it passes 24 hours.
+func (k *clock) takes(frame stamp.Frame) bool {
+	isUndated := func(f stamp.Frame) bool { return f == stamp.TimeOfDay || f == stamp.Elapsed }
+	return frame == k.frame || isUndated(frame) && isUndated(k.frame)
+}
+
 // read parses a stamp. The fault continues a message that names the cell.
 func (k *clock) read(text []byte) (s stamp.Stamp, fault string) {
 	s, ok := k.layout.Parse(text)
 	switch {
 	case !ok && k.hoursFirst:
-		return s, "is no time of day; " + minutesHint
+		return s, "is no time of day; for hours that count on give --date-format %H:%M, and " + minutesHint
 	case !ok:
 		return s, k.layout.Explain(text)
-	case s.Frame != k.frame:
+	case !k.takes(s.Frame):
 		return s, stamp.Mismatch(s.Frame, k.frame)
 	}
 	return s, ""

@@ -220,7 +220,7 @@ func (l *loader) convertTime(b *Block, row int, out *batch, n int) (fold int64, 
 		}
 	} else {
 		text = k.text(b, row, &out.buffer)
-		if s, ok := k.layout.Parse(text); ok && s.Frame == k.frame {
+		if s, ok := k.layout.Parse(text); ok && k.takes(s.Frame) {
 			times[n] = uint64(s.Micros)
 			return s.Fold, nil
 		}
@@ -282,6 +282,9 @@ func (l *loader) convertCell(b *Block, row, slot int, out *batch) (uint64, error
 	switch {
 	case kind == cell.NotNumber && !l.surveyed:
 		return 0, errSurprise
+	case kind == cell.NotNumber && b.Rows[row].Line < l.firstLine+bodyRows && !l.given && !l.source.Aside && l.isNames(b, row):
+		return 0, l.cellError(b, row, channel.column, "%s is text among numbers; if this %s names the columns, give --header %d",
+			cell.Quote(text), l.source.Noun, b.Rows[row].Line)
 	case kind == cell.NotNumber:
 		return 0, l.cellError(b, row, channel.column, "%s", notNumber(text, &channel.notation))
 	case kind == cell.Inexact && !l.opts.RoundIntegers:
@@ -302,9 +305,10 @@ func (l *loader) summarize(cells []uint64, c class, s *stats) {
 			cells[i] = Null
 			continue
 		}
-		if s.values++; value <= -999 || value > math.MaxInt32 {
+		if s.values++; value <= -99.99 || value > math.MaxInt32 {
 			s.wide = s.wide || value < math.MinInt32 || value > 0
-			if value == -999 || value == -9999 || value == -99999 || value == -999.9 || value == -9999.9 {
+			switch value {
+			case -99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, -999999:
 				s.suspect = value
 			}
 		}

@@ -178,6 +178,12 @@ func (t *table) headerTexts(row, width int) []string {
 	for c := range texts {
 		texts[c] = strings.Join(strings.Fields(cell.Text(t.sample.Cell(row, c))), " ")
 	}
+	// Some programs put apostrophes around the names alone.
+	if !slices.ContainsFunc(texts, func(text string) bool { return len(text) < 3 || text[0] != '\'' || text[len(text)-1] != '\'' }) {
+		for c, text := range texts {
+			texts[c] = text[1 : len(text)-1]
+		}
+	}
 	if stripped := strings.TrimLeft(texts[0], "#% "); stripped != "" && (texts[0][0] == '#' || strings.HasPrefix(texts[0], "% ")) {
 		texts[0] = stripped
 	} else if stripped == "" && texts[0] != "" && len(texts) > width {
@@ -209,6 +215,9 @@ func (t *table) chooseHeader(top []int, data, width int, wanted []string) int {
 	case data < 0:
 		return max(best, 0)
 	case best < 0 && data+1 < len(top) && t.isNumbering(top[data]) && !t.isNumbering(top[data+1]):
+		if len(t.sample.Cell(top[data], 0)) > 0 && t.isAll(top[data], classNumber) {
+			t.file.Notef("%s is taken for the header, since it numbers the columns (--header none)", t.place(t.sample.Rows[top[data]].Line))
+		}
 		return data
 	}
 	return best
@@ -217,15 +226,11 @@ func (t *table) chooseHeader(top []int, data, width int, wanted []string) int {
 func (t *table) scoreHeader(row, width int, wanted []string) float64 {
 	r, texts := t.rate(t.sample, row), t.headerTexts(row, width)
 	comment := isComment(t.sample.Cell(row, 0))
-	distinct := map[string]bool{}
-	for _, text := range texts {
-		distinct[text] = true
-	}
-	delete(distinct, "")
-	score := float64(min(len(distinct), width))
+	score := t.countNames(texts, width)
 	switch used := len(t.types) - countOf(t.types, classMissing); {
 	case slices.ContainsFunc(wanted, func(name string) bool { return findName(texts, name) >= 0 && name != "" }) && 2*r.filled >= used:
 		score += float64(width)
+	case t.namesAllButIndex(row, width):
 	case comment && len(texts) != width,
 		t.isAll(row, classMissing),
 		2*r.filled < min(used, width),
@@ -233,13 +238,45 @@ func (t *table) scoreHeader(row, width int, wanted []string) float64 {
 		r.fits > 0 && r.fits >= r.misfits && !r.untimed && !t.isNumbering(row) && (texts[0] != "" || r.misfits > 0):
 		return 0
 	}
+	// A line about the instrument can be as wide as the header below it.
+	if c := max(0, t.timeColumn); c < len(texts) && (namesTime(texts[c]) || dateParts[0][squash(texts[c])]) && !t.isUnitRow(row) {
+		score += 0.25
+	}
 	if comment {
-		score -= 0.25
+		score -= 0.5
 	}
 	if t.sample.filledWidth(row) > width && !comment {
 		score -= 0.5
 	}
 	return score
+}
+
+// countNames counts the different texts of a row. Those above empty columns count for little.
+func (t *table) countNames(texts []string, width int) (n float64) {
+	seen := map[string]bool{"": true}
+	for c, text := range texts {
+		if isEmpty := c < len(t.types) && t.types[c] == classMissing; isEmpty && !seen[text] {
+			n += 0.2 / float64(len(texts))
+		} else if !seen[text] {
+			n++
+		}
+		seen[text] = true
+	}
+	return min(n, float64(width))
+}
+
+// namesAllButIndex reports whether a row is like ",,price", as pandas writes it above an index without names.
+func (t *table) namesAllButIndex(row, width int) bool {
+	b := t.sample
+	r := t.rate(b, row)
+	return r.filled == 1 && r.misfits == 1 && width <= 4 && b.filledWidth(row) == width && row+1 < len(b.Rows) &&
+		b.Rows[row+1].Line == b.Rows[row].Line+1 && t.rate(b, row+1).misfits == 0
+}
+
+// isNames reports whether a row has several texts and no value where the others have values.
+func (t *table) isNames(b *Block, row int) bool {
+	r := t.rate(b, row)
+	return r.fits == 0 && r.misfits > 1
 }
 
 // isAll reports whether every cell of a row is of one class or missing, in a spelling that is no name as "Na" is.
@@ -329,7 +366,10 @@ func (t *table) takeNoHeader(top []int, data, width int) {
 	for ; data > 0; data-- {
 		above := top[data-1]
 		hasValue := t.rate(t.sample, above).fits > 0 || t.isAll(above, classMissing)
-		if !hasValue || int(t.sample.Rows[above].Count) < min(width, 3) || isComment(t.sample.Cell(above, 0)) {
+		n := int(t.sample.Rows[above].Count)
+		// Such as a station's position, below its name.
+		isTitle := data > 1 && 2*n < width && !t.omitsEmpty && t.rate(t.sample, top[0]).fits == 0
+		if !hasValue || isTitle || n < min(width, 3) || isComment(t.sample.Cell(above, 0)) {
 			break
 		}
 	}

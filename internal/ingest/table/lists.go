@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -166,5 +167,5 @@ func (t *table) listTimes(k *clock, b *Block, row int) ([]int64, error) {
 		}
 		times[i], _ = sequence.Next(s)
 	}
-	return times, err
+	return times, cmp.Or(err, sequence.Disorder())
 }

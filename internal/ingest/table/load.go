@@ -29,6 +29,7 @@ type loader struct {
 	// scattered says that the rows of a series are not together, and unsorted that they go back in time.
 	scattered, unsorted bool
 	lastTimes           []int64
+	turns               turns
 	filled, inferred    int64
 	bad                 tally
 }
@@ -57,6 +58,9 @@ func (l *loader) load(ctx context.Context) error {
 	if l.clock == nil && l.series == nil {
 		l.lengths[0] = l.filled // without the empty rows at the end
 	}
+	if err := l.checkOrder(); err != nil {
+		return err
+	}
 	for _, note := range l.notes {
 		note()
 	}
@@ -75,9 +79,6 @@ func (l *loader) load(ctx context.Context) error {
 	if l.unsorted {
 		keys = append(keys, l.timeSlot)
 		l.file.Notef("the rows are not in order of time, and were sorted")
-		if l.clock.frame == stamp.TimeOfDay {
-			l.file.Notef("the stamps have no date, so sorting mixes rows of different days or hours; --time none keeps the file's order")
-		}
 	}
 	if keys != nil {
 		l.rows, err = l.rows.Sort(ctx, keys...)
@@ -168,6 +169,7 @@ func (l *loader) follow(b *batch) {
 			}
 		}
 		l.unsorted = l.unsorted || times[row] < l.lastTimes[l.lastSeries]
+		l.turns.add(l.lastTimes[l.lastSeries], times[row])
 		l.lastTimes[l.lastSeries] = times[row]
 	}
 }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -98,6 +99,8 @@ func (n *notation) read(text []byte) (float64, cell.Kind) {
 		return value, kind
 	}
 	if number, unit := cell.CutUnit(text); n.unit != "" && string(unit) == n.unit {
+		text = number
+	} else if number, found := bytes.CutSuffix(text, []byte(n.unit)); found && len(unit) == 0 { // 3kg after 2.5kg
 		text = number
 	}
 	if !n.settled && cell.MarksOf(text) == cell.Ambiguous && (n.mark == 0 || !isPlain(string(text))) {

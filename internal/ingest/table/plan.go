@@ -103,7 +103,12 @@ func (t *table) makePlan(ctx context.Context) (*plan, error) {
 		case c == 0 && t.rowNames && !t.asText[c]:
 			notef("rows have one more cell than the header; the first is a row name, not stored")
 		case t.isRowNumber(c):
-			notef("column %d has no name and numbers the rows, so it is not stored", c+1)
+			if first := t.sample.Cell(0, c); len(first) > 1 && p.clock == nil {
+				notef("column %d has no name and is taken to number the rows, from %s, so it is not stored; if it is the time, give --time %[1]d "+
+					"with a --date-format such as %%Y or seconds", c+1, string(first))
+			} else {
+				notef("column %d has no name and numbers the rows, so it is not stored", c+1)
+			}
 		default:
 			p.slots = append(p.slots, len(p.channels))
 			p.channels = append(p.channels, t.planChannel(c, notations[c], notef))
@@ -132,11 +137,12 @@ func (t *table) makePlan(ctx context.Context) (*plan, error) {
 
 var errNoChannels = errors.New("no column is left to be a channel; check --separator, --time, --series and --drop")
 
-// isRowNumber reports whether a column is the index that pandas and R write without a name.
+// isRowNumber reports whether a column is the index that pandas and R write without a name. One whose numbers
+// come in runs names groups of rows instead.
 func (t *table) isRowNumber(c int) bool {
 	p := &t.profiles[c]
 	return t.unnamed[c] && !t.headless && !t.named[c] && len(t.columns) > 1 && t.classOf(c) == classNumber && !p.fractional &&
-		p.cells[classMissing] == 0 && (c == 0 || t.given || !p.jumps)
+		p.cells[classMissing] == 0 && (c == 0 || t.given || !p.jumps) && (!p.stalls || len(p.distinct) == 1)
 }
 
 func (t *table) planChannel(c int, n notation, notef func(string, ...any)) channelPlan {
@@ -147,6 +153,8 @@ func (t *table) planChannel(c int, n notation, notef func(string, ...any)) chann
 		channel.class, channel.filled = classNumber, column.isDeclared()
 		if value, _ := n.read([]byte(p.ambiguous)); !channel.filled && math.Abs(value) >= 1000 {
 			notef("in %s, %s is read as %g (--decimal)", column.Name, p.ambiguous, value)
+		} else if p.commas > 0 && n.mark == ',' && t.source.Commas && t.opts.Decimal == "" {
+			notef("in %s, the comma is read as the decimal mark (--decimal, --text)", column.Name)
 		}
 	case classBool:
 		channel.filled = column.isDeclared()

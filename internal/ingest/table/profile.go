@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"context"
 	"math"
 
@@ -34,6 +35,9 @@ type profile struct {
 	// distinct holds the first few different cells, and words counts those of them that are text.
 	distinct map[string]struct{}
 	words    int
+	// previous is the last cell, and stalls says that one was equal to the one before.
+	previous []byte
+	stalls   bool
 }
 
 const (
@@ -46,10 +50,16 @@ func (p *profile) filled() int {
 	return p.cells[classNumber] + p.cells[classStamp] + p.cells[classBool] + p.cells[classSeries] + p.cells[classText]
 }
 
+// hasRepeats reports whether some number or stamp is known to occur twice.
+func (p *profile) hasRepeats() bool { return p.stalls || len(p.distinct) < min(fewValues, p.filled()) }
+
 func (p *profile) add(text []byte, line int64) {
 	l := lookAt(text)
 	p.cells[l.class]++
 	p.shapes[l.shape]++
+	if l.class == classNumber || l.class == classStamp {
+		p.stalls, p.previous = p.stalls || bytes.Equal(text, p.previous), append(p.previous[:0], text...)
+	}
 	if _, seen := p.distinct[string(text)]; !seen && len(p.distinct) < fewValues && l.class != classMissing && l.class != classSeries {
 		if p.distinct == nil {
 			p.distinct = map[string]struct{}{}

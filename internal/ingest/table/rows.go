@@ -47,6 +47,12 @@ func (t *table) findRowShape(forced bool) (*rowShape, error) {
 		}
 	}
 	dated := slices.DeleteFunc(slices.Clone(numeric), func(c int) bool { return t.unnamed[c] || !namesDate(t.columns[c].Name) })
+	if len(dated) >= 2 {
+		// A step whose cells are mostly text is still a step, and its cells are reported.
+		dated = slices.DeleteFunc(t.positions(), func(c int) bool {
+			return t.unnamed[c] || t.dropped[c] || t.named[c] || t.asText[c] || !namesDate(t.columns[c].Name)
+		})
+	}
 	times, _, err := t.findTime()
 	untimed := times == nil && err == nil
 	run, prefix := t.numberedRun(numeric)
@@ -66,9 +72,23 @@ func (t *table) findRowShape(forced bool) (*rowShape, error) {
 	return nil, nil
 }
 
-// namesDate reports whether a column's name is a date or a year. R puts an X before those.
+func (t *table) positions() []int {
+	all := make([]int, len(t.columns))
+	for c := range all {
+		all[c] = c
+	}
+	return all
+}
+
+// dateIn returns a column's name without what R puts before a date, and the World Bank after it, as in "1990 [YR1990]".
+func dateIn(name string) string {
+	name, _, _ = strings.Cut(strings.TrimPrefix(name, "X"), " [YR")
+	return name
+}
+
+// namesDate reports whether a column's name is a date or a year.
 func namesDate(name string) bool {
-	name = strings.TrimPrefix(name, "X")
+	name = dateIn(name)
 	if year, err := strconv.Atoi(name); err == nil {
 		return year >= 1500 && year <= 2200
 	}
@@ -169,7 +189,7 @@ func (t *table) importRows(ctx context.Context, shape *rowShape, emit func(*raw.
 	if shape.dated {
 		names := make([][]byte, len(shape.values))
 		for i, c := range shape.values {
-			names[i] = []byte(strings.TrimPrefix(t.columns[c].Name, "X"))
+			names[i] = []byte(dateIn(t.columns[c].Name))
 		}
 		if r.times, r.frame, _, err = stamp.ParseAll("year", names, t.opts.DateFormat, t.zone); err != nil {
 			return fmt.Errorf("the header: %w", err)

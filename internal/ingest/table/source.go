@@ -29,6 +29,8 @@ type Source struct {
 	Noun string
 	// Semicolons says that the cells are parted as in the countries that write 1.234 for a thousand and more.
 	Semicolons bool
+	// Commas says that they are parted by commas, among which a decimal comma is unusual.
+	Commas bool
 	// Sheet says that the rows are a spreadsheet's: empty cells at their ends are left out.
 	Sheet bool
 	// StoresNumbers says that numbers which the file stores as such stand among its text. They have a decimal point,

@@ -1,7 +1,9 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +22,11 @@ func wordSet(words string) map[string]bool {
 
 var (
 	timeWords = wordSet(`time timestamp timestamps times datetime date dates ds ts stamp epoch unix unixtime elapsed
-		seconds millis milliseconds zeit zeitstempel datum`)
+		seconds millis milliseconds zeit zeitstempel datum uhrzeit yyyymmdd`)
+	// formatWords spell a layout in a name such as "Time (HH:MM)".
+	formatWords = wordSet("yyyy yy mm dd hh ss hhmm hhmmss")
+	// notClockWords name times that are a measurement, and not when a row was taken.
+	notClockWords = wordSet("duration dauer length elapsed total pace lap runtime uptime sunrise sunset daylight")
 	// timeQualifiers may stand beside a time word in the name of a column of times.
 	timeQualifiers = wordSet("t utc gmt local in since start relative rel")
 	dayOfYearNames = wordSet("doy dayofyear yday jday julianday")
@@ -35,12 +41,34 @@ var (
 func namesTime(name string) bool {
 	words, found := stamp.Words(name), false
 	for _, word := range words {
-		if !timeWords[word] && !timeQualifiers[word] && stamp.UnitIn(word) == "" {
+		if !timeWords[word] && !timeQualifiers[word] && !formatWords[word] && stamp.UnitIn(word) == "" {
 			return false
 		}
 		found = found || timeWords[word]
 	}
 	return found || len(words) == 2 && words[0] == "t" && stamp.UnitIn(name) != "" && !strings.HasPrefix(stamp.UnitIn(name), "min")
+}
+
+// timeName returns the name of a column with its unit, which may stand in a row of its own.
+func (t *table) timeName(c int) string {
+	column := &t.columns[c]
+	if stamp.UnitIn(column.Name) == "" && len(stamp.Words(column.Unit)) == 1 && stamp.UnitIn(column.Unit) != "" || strings.Contains(strings.ToLower(column.Unit), "yy") {
+		return column.Name + " " + column.Unit
+	}
+	return column.Name
+}
+
+// copyNumber is what pandas adds to a name that a table has twice.
+var copyNumber = regexp.MustCompile(`\.\d+$`)
+
+// findTwin returns a later column with the same name as c, or -1.
+func (t *table) findTwin(c int) int {
+	for other := c + 1; other < len(t.columns); other++ {
+		if copyNumber.ReplaceAllString(t.columns[other].Name, "") == t.columns[c].Name && !t.dropped[other] && t.classOf(other) == t.classOf(c) {
+			return other
+		}
+	}
+	return -1
 }
 
 // findTime returns the columns of --time, or else those that clearly hold the time, or none. The hint says
@@ -53,6 +81,15 @@ func (t *table) findTime() (columns []int, hint string, err error) {
 		columns, err = t.findColumns("--time", t.opts.Time)
 		return columns, "", err
 	}
+	columns, hint, err = t.detectTime()
+	if len(columns) == 1 && t.findTwin(columns[0]) >= 0 {
+		return nil, "", fmt.Errorf("columns %d and %d are both named %s, so the channels may not share their times; if they do, give --time %[1]d, "+
+			"and otherwise save each time with its channels as a file", columns[0]+1, t.findTwin(columns[0])+1, t.columns[columns[0]].Name)
+	}
+	return columns, hint, err
+}
+
+func (t *table) detectTime() (columns []int, hint string, err error) {
 	var dates, clocks []int
 	for c := range t.columns {
 		if t.classOf(c) != classStamp || t.dropped[c] || t.named[c] {
@@ -69,25 +106,42 @@ func (t *table) findTime() (columns []int, hint string, err error) {
 	}
 	if len(dates) > 1 {
 		named := slices.DeleteFunc(slices.Clone(dates), func(c int) bool { return !namesTime(t.columns[c].Name) && !t.unnamed[c] })
-		if len(named) != 1 {
+		if t.findTwin(dates[0]) >= 0 {
+			return dates[:1], "", nil
+		} else if len(named) != 1 {
 			return nil, "", fmt.Errorf("%s and %s both hold times; name one with --time, or give --time none", t.columns[dates[0]].Name, t.columns[dates[1]].Name)
 		}
 		dates = named
 	}
-	switch {
-	case len(dates) == 1:
+	if len(dates) == 1 {
 		return t.withClock(dates[0], clocks), "", nil
-	case t.findDateParts() != nil:
-		return t.findDateParts(), "", nil
+	}
+	if parts := t.findDateParts(); parts != nil {
+		if len(parts) == 3 && dateParts[2][squash(t.columns[parts[2]].Name)] {
+			parts = append(parts, t.findClock(parts[2], clocks)...)
+		}
+		return parts, "", nil
 	}
 	columns, hint, err = t.findNumericTime()
-	if len(clocks) == 1 && len(columns) == 1 && t.looksLikeDays(columns[0]) {
-		return append(columns, clocks[0]), "", nil
+	if len(columns) == 1 && t.looksLikeDays(columns[0]) {
+		return t.withClock(columns[0], clocks), "", nil
 	}
 	if len(clocks) == 1 && columns == nil && err == nil && (namesTime(t.columns[clocks[0]].Name) || t.unnamed[clocks[0]]) {
 		return clocks, "", nil
 	}
+	if columns == nil && hint == "" {
+		hint = t.yearHint()
+	}
 	return columns, hint, err
+}
+
+// yearHint tells of a column of years that repeat, which alone are no times.
+func (t *table) yearHint() string {
+	year := t.findParts(dateParts[:1], -1)
+	if year == nil || len(trimPoint(t.sample.Cell(0, year[0]))) != len("2024") {
+		return ""
+	}
+	return fmt.Sprintf("%[1]s repeats; name the column of series with --series, or add the rest of the date, as in --time %[1]s,week", t.columns[year[0]].Name)
 }
 
 func (t *table) isDate(c int) bool {
@@ -99,26 +153,47 @@ func (t *table) isDate(c int) bool {
 }
 
 // looksLikeDays reports whether a column of numbers is written like 20240131.
-func (t *table) looksLikeDays(c int) bool { return len(t.sample.Cell(0, c)) == len("20240131") }
+func (t *table) looksLikeDays(c int) bool {
+	first := t.sample.Cell(0, c)
+	return len(first) == len("20240131") && stamp.ShapeOf(first) == stamp.DateOnly && stamp.UnitIn(t.timeName(c)) == ""
+}
 
-// withClock adds to a column of dates without times the column that has the times.
+// withClock adds to a column of dates without times the columns that have the times.
 func (t *table) withClock(date int, clocks []int) []int {
-	p := &t.profiles[date]
-	if p.shapes[stamp.DateAndClock] > 0 {
-		return []int{date}
-	}
-	for c := range t.columns {
-		isClock := slices.Contains(clocks, c) &&
-			(namesTime(t.columns[c].Name) || c == date+1 && (len(clocks) == 1 || t.headless) && len(p.distinct) < min(fewValues, p.filled()))
-		if isClock || t.completesDate(date, c) {
-			return []int{date, c}
+	columns := []int{date}
+	for row := range min(len(t.sample.Rows), sampleRows) {
+		if stamp.ShapeOf(withoutMidnight(t.sample.Cell(row, date))) == stamp.DateAndClock {
+			return columns
 		}
 	}
-	columns := []int{date}
-	if len(p.distinct) < p.filled() {
+	if clock := t.findClock(date, clocks); clock != nil {
+		return append(columns, clock...)
+	}
+	for c := range t.columns {
+		if t.completesDate(date, c) {
+			return append(columns, c)
+		}
+	}
+	if t.profiles[date].hasRepeats() {
 		columns = append(columns, t.findParts(dateParts[3:], date)...)
 	}
 	return columns
+}
+
+// findClock returns the one of clocks that says when on its day a row was taken, or nil: one that is named as the time,
+// or else the neighbour of days that repeat.
+func (t *table) findClock(day int, clocks []int) []int {
+	clocks = slices.DeleteFunc(slices.Clone(clocks), func(c int) bool {
+		return slices.ContainsFunc(stamp.Words(t.columns[c].Name), func(word string) bool { return notClockWords[word] })
+	})
+	i := slices.IndexFunc(clocks, func(c int) bool { return namesTime(t.columns[c].Name) })
+	if i < 0 && t.profiles[day].hasRepeats() {
+		i = slices.Index(clocks, day+1)
+	}
+	if i < 0 {
+		return nil
+	}
+	return clocks[i : i+1]
 }
 
 // completesDate reports whether a column is named as the time, and has times of day that only show as such
@@ -158,8 +233,12 @@ func (t *table) findParts(parts []map[string]bool, after int) (columns []int) {
 		c := -1
 		for other := range t.columns {
 			name := squash(t.columns[other].Name)
-			// "min" and "mm" are a minute only beside the hour.
-			if names[name] && (name != "min" && name != "mm" || !names["minute"] || other == after+1) && !t.dropped[other] && !t.named[other] && !t.profiles[other].fractional && c < 0 {
+			if !names[name] || c >= 0 || t.dropped[other] || t.named[other] || t.profiles[other].fractional {
+				continue
+			}
+			// "min" and "mm" are a minute only beside the hour, and "min" not where there is a "max".
+			isMeasure := names["minute"] && ((name == "min" || name == "mm") && other != after+1 || name == "min" && findName(t.names(), "max") >= 0)
+			if isWeekday := names["day"] && t.classOf(other) == classText; !isMeasure && !isWeekday {
 				c = other
 			}
 		}
@@ -183,7 +262,7 @@ func (t *table) findDateParts() []int {
 		return slices.Concat(columns, day, t.findParts(dateParts[3:], day[0]))
 	}
 	// Years alone are the time only if nothing finer tells their rows apart.
-	if p := &t.profiles[columns[0]]; len(columns) == 1 && len(p.distinct) < min(fewValues, p.filled()) && t.opts.Series == "" {
+	if p := &t.profiles[columns[0]]; len(columns) == 1 && p.hasRepeats() && t.opts.Series == "" {
 		return nil
 	}
 	return columns
@@ -196,7 +275,11 @@ func (t *table) findNumericTime() (columns []int, hint string, err error) {
 		name := t.columns[c].Name
 		isFirst := c == 0 && len(t.columns) > 1 && (t.unnamed[c] || strings.EqualFold(name, "t"))
 		class := t.classOf(c)
-		if t.dropped[c] || t.named[c] || !namesTime(name) && !isFirst || class != classNumber && class != classText {
+		if t.dropped[c] || t.named[c] || class != classNumber && class != classText {
+			continue
+		}
+		if !namesTime(name) && !isFirst {
+			hint = cmp.Or(hint, t.dateHint(c))
 			continue
 		}
 		if t.opts.DateFormat != "" {
@@ -212,7 +295,7 @@ func (t *table) findNumericTime() (columns []int, hint string, err error) {
 		for row := range min(len(t.sample.Rows), sampleRows) {
 			survey.Add(t.sample.Cell(row, c))
 		}
-		layout, _, err := survey.Layout(name, t.zone)
+		layout, _, err := survey.Layout(t.timeName(c), t.zone)
 		switch {
 		case isFirst && (!survey.IsCalendar() || t.profiles[c].falls):
 		case survey.IsCalendar() || err == nil && !layout.IsSteps():
@@ -222,4 +305,20 @@ func (t *table) findNumericTime() (columns []int, hint string, err error) {
 		}
 	}
 	return nil, hint, nil
+}
+
+// dateHint tells of a column such as MESS_DATUM or created_time, whose numbers look like dates although its name leaves that open.
+func (t *table) dateHint(c int) string {
+	name := t.columns[c].Name
+	if !slices.ContainsFunc(stamp.Words(name), func(word string) bool { return timeWords[word] }) {
+		return ""
+	}
+	var survey stamp.Survey
+	for row := range min(len(t.sample.Rows), bodyRows) {
+		survey.Add(t.sample.Cell(row, c))
+	}
+	if !survey.IsCalendar() {
+		return ""
+	}
+	return fmt.Sprintf("%s is stored as a channel; if numbers such as %s are the time, give --time %[1]q", name, t.sample.Cell(0, c))
 }
