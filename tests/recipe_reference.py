@@ -123,6 +123,8 @@ def label_of(recording, label, first, lo, hi):
         inside = (
             (series.times >= times[0]) & (series.times < times[-1] + first.period) if first.period else slice(lo, hi)
         )
+        if first.period and series.period and series.period > first.period:
+            inside = times // series.period
         texts = series.values[inside]
         texts = [None if text is None or text != text else text for text in texts]
     else:

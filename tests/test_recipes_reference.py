@@ -165,9 +165,6 @@ def random_recipe(r, irregular, scale):
         recipe["pad"] |= {"length": size(60), "truncate": r.choice([True, "left"])}
     if r.random() < 0.6:
         recipe["label"] = random_label(r)
-        # The reference has no rule for a label's channel that is slower than the examples.
-        if recipe["label"]["from"] in ("state", "level", "mood") and (period or PERIOD) < PERIOD:
-            del recipe["label"]
     return recipe
 
 

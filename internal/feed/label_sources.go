@@ -191,7 +191,7 @@ func (r *labelReader) runsOfChannel(w *worker, i int32) (runs labelRuns, err err
 			runs, err = addSteps(r, runs, i, from, block, isMissing, func(value float64) any { return asWritten(value, spec.DType) })
 		}
 	}
-	return runs, err
+	return record.asVotes(runs, float64(r.fallback)), err
 }
 
 // asWritten returns a stored number as a recipe would spell it: float32's nearest value to 0.1 is 0.1.

@@ -1,10 +1,6 @@
 package feed
 
-import (
-	"math"
-
-	"github.com/timeloom/timeloom/internal/feed/resample"
-)
+import "math"
 
 // labelKind is the form that labels take in a batch.
 type labelKind int
@@ -25,7 +21,7 @@ type labeller struct {
 	// For labels that hold for a whole record or task: the codes of each, or nil if it is unlabelled.
 	fixed  [][]float64
 	byTask bool
-	// For labels that vary in time: the runs of each record, on its label's channel if it has one.
+	// For labels that vary in time: the runs of each record, in the steps of layout.votingSteps.
 	runs []labelRuns
 	// Or nothing, for a channel of plain numbers. It may change at every step, so it is read with each example.
 	isLive   bool
@@ -50,30 +46,6 @@ func (l *labeller) rank(code float64) float64 {
 	return code
 }
 
-// stepsOf returns the steps that label a cut of the first frame.
-func (l *labeller) stepsOf(in *layout, c cut) (from, to int64) {
-	f := in.label
-	switch {
-	case f == nil:
-		return c.from, c.to
-	case f.inStep:
-		return f.clamp(c.from), f.clamp(c.to)
-	}
-	first := &in.frames[0]
-	start := first.timeOf(c.from)
-	from, to = f.stepAt(start), f.stepAt(first.timeOf(c.to))
-	// A step of a slower channel labels all the time until the next.
-	if f.isRegular() && (!first.isRegular() || isSlower(&f.timeline, &first.timeline)) {
-		from = f.stepAt(start+1) - 1
-	}
-	return f.clamp(from), f.clamp(to)
-}
-
-func isSlower(a, b *timeline) bool {
-	scaled, rest := resample.MulDiv(a.period.Num, b.period.Den, a.period.Den)
-	return scaled > b.period.Num || scaled == b.period.Num && rest > 0
-}
-
 // coverage returns runs over the labelled steps of a record. Their codes may mean nothing.
 func (l *labeller) coverage(w *worker, i int32) (labelRuns, error) {
 	if !l.isLive {
@@ -91,7 +63,7 @@ func (l *labeller) coverage(w *worker, i int32) (labelRuns, error) {
 			}
 		}
 	})
-	return runs, err
+	return r.asVotes(runs, l.fallback), err
 }
 
 // fallbackRuns labels a record that lacks the label's channel.
@@ -108,7 +80,8 @@ func (w *worker) labelOf(e example) (float64, error) {
 	if !l.variesInTime() {
 		return l.codesOf(e)[0], nil
 	}
-	from, to := l.stepsOf(r.layout, w.cutOf(e, 0))
+	c := w.cutOf(e, 0)
+	from, to := r.votingSteps(c)
 	if !l.isLive {
 		return w.reduce(l.runs[e.record], from, to, l.rank), nil
 	}
@@ -116,7 +89,8 @@ func (w *worker) labelOf(e example) (float64, error) {
 		return l.fallback, nil
 	}
 	runs := labelRuns(w.runs[:0])
-	err := w.eachBlock(e.record, r.channels, from, to, func(from int64, block []float64) {
+	start, end := r.storedLabelSteps(c)
+	err := w.eachBlock(e.record, r.channels, start, end, func(from int64, block []float64) {
 		for offset, value := range block {
 			if math.IsNaN(value) {
 				value = l.fallback
@@ -126,6 +100,7 @@ func (w *worker) labelOf(e example) (float64, error) {
 			}
 		}
 	})
+	runs = r.asVotes(runs, l.fallback)
 	if w.runs = runs; err != nil {
 		return 0, err
 	}

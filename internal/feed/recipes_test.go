@@ -312,6 +312,28 @@ func TestLabels(t *testing.T) {
 	)
 }
 
+func TestLabelChannelsOnOtherSteps(t *testing.T) {
+	late := channelOf("late", everySeconds(1), float32(5), 6)
+	late.Axis.StartIndex = 3
+	fast := channelOf("fast", &timef.Axis{Kind: timef.AxisRegular, Period: timef.Period{Num: second / 2, Den: 1}, StartIndex: 5}, float32(5), 5, 6, 6)
+	data := write(t, recordOf(counting("x", 0, 8), channelOf("slow", everySeconds(4), float32(1), 2), counting("short", 1, 2), late, fast,
+		channelOf("uneven", timef.IrregularAxis([]int64{0, second, 20 * second}), float32(0), 0, 0), counting("clock", 0, 30)))
+	for _, classes := range []string{"", ", classes: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]"} {
+		label := func(keys string) string { return "channels: [x]\nlabel: {" + keys + classes + "}\n" }
+		check(t, data,
+			label("from: slow")+"window: {size: 4, stride: 1}\nlabel = [1 1 1 2 2]",
+			label("from: short, default: 9")+"window: 2\nlabel = [1 9 9 9]",
+			label("from: late")+"window: 1\nstart = [3 4]\nlabel = [5 6]",
+			label("from: late, default: 9")+"window: 1\nlabel = [9 9 9 5 6 9 9 9]",
+			label("from: fast, default: 0, reduce: last")+"window: 1\nlabel = [0 0 5 6 6 0 0 0]",
+		)
+	}
+	check(t, data,
+		"channels: [x]\nlabel: {from: slow, reduce: mean}\nwindow: {size: 4, stride: 1}\nlabel = [1 1.25 1.5 1.75 2]",
+		"channels: [uneven]\nlabel: {from: clock, reduce: last}\nwindow: 1\nlabel = [0 1 20]",
+	)
+}
+
 func TestTasks(t *testing.T) {
 	a, b := recordOf(counting("x", 0, 4)), recordOf(counting("x", 10, 4))
 	sizes := &timef.LabelSet{Labels: []timef.Label{{Name: "small"}, {Name: "large"}}, Ordered: true}

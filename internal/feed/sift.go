@@ -186,7 +186,7 @@ func (s *sieve) faultOf(e example) string {
 		return DropMinObserved
 	}
 	if s.labeller != nil && s.labeller.variesInTime() {
-		from, to := s.labeller.stepsOf(s.records[e.record].layout, c)
+		from, to := s.records[e.record].votingSteps(c)
 		if len(s.labels.within(from, to)) == 0 {
 			return DropUnlabelled
 		}
