@@ -101,6 +101,18 @@ def test_long_text_is_lazy_and_pickles_as_a_reference(tmp_path):
     ]
 
 
+def test_missing_text_of_pandas_is_stored_as_null(tmp_path):
+    import pandas as pd
+
+    with tl.create(tmp_path / "d") as writer:
+        texts = [tl.Signal(dtype, pd.Series(["a", None], dtype=dtype)) for dtype in ("category", "string", "object")]
+        with pytest.raises(tl.ValidationError, match="'sizes': a list may only hold text"):
+            writer.add_record(tl.Record.of(*texts, sizes=np.arange(2)))
+        writer.add_record(tl.Record.of(*texts))
+    (record,) = tl.open(tmp_path / "d")
+    assert [signal.values.tolist() for signal in record.signals] == [["a", None]] * 3
+
+
 def test_bad_objects_are_refused_and_nothing_is_half_written(tmp_path):
     with pytest.raises(ZeroDivisionError), tl.create(tmp_path / "d") as writer:
         for kind, record in [

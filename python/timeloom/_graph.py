@@ -7,6 +7,7 @@ import dataclasses
 import gc
 import io
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -159,6 +160,8 @@ class GraphEncoder(Encoder):
             return None
         if isinstance(holder, Signal) and name == "values":
             return self._steps(holder, value)
+        if isinstance(holder, Annotation) and name == "value":
+            _check_annotation_value(holder.name, value)
         if isinstance(holder, Axis) and name == "offsets":
             return self.array(np.asarray(value))
         if isinstance(holder, Task) and name == "targets":
@@ -187,8 +190,8 @@ class GraphEncoder(Encoder):
     def _steps(self, signal: Signal, values: Any) -> Any:
         steps, masked = np.asarray(values), np.ma.getmaskarray(values)
         is_text = signal.spec.dtype in ("str", "enum")
-        if is_text:
-            masked = masked | np.equal(steps.astype(object), np.array(None))
+        if is_text and steps.dtype.kind in "OT":
+            masked = masked | np.vectorize(_is_absent, [bool])(steps.astype(object))
         within = tuple(range(1, steps.ndim))
         is_null = masked.any(axis=within)
         if (is_null != masked.all(axis=within)).any() and steps.size:
@@ -196,7 +199,11 @@ class GraphEncoder(Encoder):
         if is_text:
             texts = np.where(masked, "", steps.astype(object)).ravel().tolist()
             if not all(isinstance(text, str) for text in texts):
-                raise TypeError(f"signal {signal.name!r} has a dtype for text, but other values")
+                other = next(text for text in texts if not isinstance(text, str))
+                raise TypeError(
+                    f"signal {signal.name!r} is stored as text, but holds {other!r}; "
+                    "give numbers as an array of their dtype, masked where they are missing"
+                )
             encoded = {"a": ["str", steps.shape, texts]}
         else:
             encoded = self.array(_cast(signal, steps, masked))
@@ -206,10 +213,23 @@ class GraphEncoder(Encoder):
 _REFERENCES = ("inputs", "input_annotations", "target_annotations", "parents", "candidates")
 
 
+def _is_absent(text: object) -> bool:
+    """Tell None, and the NaN and NA with which pandas marks missing text."""
+    return text is None or type(text).__name__ == "NAType" or (isinstance(text, float) and math.isnan(text))
+
+
+def _check_annotation_value(name: str, value: Any) -> None:
+    plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(plain, list | tuple) and not all(isinstance(item, str) for item in plain):
+        raise ValidationError(f"annotation {name!r}: a list may only hold text; put other lists in its metadata")
+    if isinstance(plain, int) and not -(1 << 63) <= plain < 1 << 63:
+        raise ValidationError(f"annotation {name!r}: {plain} does not fit 64 bits; store it as text")
+
+
 def _cast(signal: Signal, steps: Any, masked: Any) -> Any:
     """Convert values to their spec's dtype. Floats may be rounded, but no value may become another number."""
     if steps.dtype.kind not in "biuf":
-        raise TypeError(f"signal {signal.name!r} has the dtype {signal.spec.dtype}, but values of {steps.dtype}")
+        raise TypeError(f"signal {signal.name!r} needs real numbers or booleans, and has values of {steps.dtype}")
     with np.errstate(all="ignore"):
         cast = steps.astype(signal.spec.dtype, copy=False)
     if cast is not steps:
