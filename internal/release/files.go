@@ -112,8 +112,7 @@ func (r *Reader) openSources(ctx context.Context, findRoot func() (store.Dir, er
 		}
 		manifest, err := readManifest(ctx, dir)
 		if errors.Is(err, timef.ErrNotFound) {
-			return timef.Errorf(kindOfLostSource(r.dir, root), "%s reads values from %s, which is not in %s; pull it there, or name its registry with --sources-root",
-				r.dir.Location(), source.Release, root.Location())
+			return lostSource(r.dir, root, source.Release)
 		}
 		if err != nil {
 			return err
@@ -131,12 +130,13 @@ func (r *Reader) openSources(ctx context.Context, findRoot func() (store.Dir, er
 	return nil
 }
 
-// kindOfLostSource tells a registry that lacks a source from a release that lies in no registry and was given none.
-func kindOfLostSource(dir, root store.Dir) error {
+// lostSource tells a registry that lacks a source from a release that lies in no registry and was given none.
+func lostSource(dir, root store.Dir, source timef.Ref) error {
 	path, isLocal := dir.Local()
 	rootPath, _ := root.Local()
 	if _, above, inRegistry := RefOfPath(path); isLocal && !inRegistry && rootPath == above {
-		return timef.ErrInvalid
+		return timef.Errorf(timef.ErrInvalid, "%s reads values from %s; name the registry that holds it with --sources-root", dir.Location(), source)
 	}
-	return timef.ErrNotFound
+	return timef.Errorf(timef.ErrNotFound, "%s reads values from %s, which is not in %s; pull it there, or name its registry with --sources-root",
+		dir.Location(), source, root.Location())
 }

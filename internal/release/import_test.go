@@ -218,6 +218,9 @@ func TestPayloadSourcesAreFoundAndChecked(t *testing.T) {
 	fails(t, openError(child), timef.ErrFile, shard)
 
 	options.Force = true
+	_, err = release.NewWriter(t.Context(), options)
+	fails(t, err, timef.ErrExists, "holds the values of "+child)
+	check(os.RemoveAll(base))
 	write(t, options, func(w *release.Writer) { check(w.AddRecord(t.Context(), record(signal("a", 0)))) })
 	fails(t, openError(child), timef.ErrFile, "has been replaced")
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/timeloom/timeloom/internal/catalog"
 	"github.com/timeloom/timeloom/internal/progress"
@@ -81,6 +82,9 @@ func NewWriter(ctx context.Context, opts WriterOptions) (*Writer, error) {
 	if err := opts.fill(); err != nil {
 		return nil, err
 	}
+	if err := opts.checkDependents(); err != nil {
+		return nil, err
+	}
 	stage, err := store.NewStage(opts.Target, inventory.Replacing(opts.Force))
 	if err != nil {
 		return nil, fileError(err)
@@ -97,6 +101,18 @@ func NewWriter(ctx context.Context, opts WriterOptions) (*Writer, error) {
 		return nil, err
 	}
 	return w, nil
+}
+
+// checkDependents keeps Force from deleting the only copy of another release's values.
+func (o *WriterOptions) checkDependents() error {
+	target, err := filepath.Abs(o.Target)
+	if ref, root, inRegistry := RefOfPath(target); err == nil && inRegistry && o.Force {
+		if dependent := inventory.Dependent(root, ref); dependent != "" {
+			return timef.Errorf(timef.ErrExists, "%s holds the values of %s, which even --force does not delete; write another version, "+
+				"or first make that release stand alone with timeloom convert", o.Target, dependent)
+		}
+	}
+	return err
 }
 
 func (o *WriterOptions) fill() error {
@@ -226,6 +242,9 @@ func (w *Writer) audit(ctx context.Context, manifest *timef.Manifest) error {
 	breach, err := written.Audit(ctx)
 	if breach == "" && err == nil && w.looseEvents {
 		breach, err = written.AuditEvents(ctx)
+	}
+	if strings.HasSuffix(breach, " is used twice") {
+		breach += "; an object keeps the ID and key that it was read or written with, so clear them to store it as a new one"
 	}
 	if breach != "" {
 		return timef.Errorf(timef.ErrInvalid, "%s was not written: %s", w.opts.Target, breach)

@@ -27,6 +27,29 @@ func IsRelease(dir string) bool {
 	return bytes.Contains(manifestText(dir), []byte(`"timef_format_version"`))
 }
 
+// Dependent returns the directory of a release in a local registry that reads its values from the one named by ref,
+// or nothing. One whose pins are broken already does not count.
+func Dependent(root string, ref timef.Ref) string {
+	source, err := timef.ParseManifest(manifestText(filepath.Join(root, Path(ref))))
+	if err != nil {
+		return ""
+	}
+	manifests, _ := fs.Glob(os.DirFS(root), "*/*/*.*.*/"+timef.ManifestName)
+	for _, name := range manifests {
+		dir := filepath.Join(root, path.Dir(name))
+		manifest, err := timef.ParseManifest(manifestText(dir))
+		if err != nil {
+			continue
+		}
+		for _, pinned := range manifest.PayloadSources {
+			if _, replaced := ReplacedPin(source, pinned.Files); pinned.Release == ref && !replaced {
+				return dir
+			}
+		}
+	}
+	return ""
+}
+
 // manifestText returns nothing for a manifest that cannot be read.
 func manifestText(dir string) []byte {
 	opened, err := store.OpenDir(context.Background(), dir)
