@@ -34,6 +34,7 @@ type block struct {
 
 const (
 	blockHeader = 64
+	hugePage    = 2 << 20
 	// smallestLent counts the values of an array that is quicker to lend than to copy.
 	smallestLent = 16 << 10
 	// Fresh pages take about a millisecond for each MiB. These bound the wait for used ones.
@@ -137,7 +138,8 @@ func (b *borrower) reserve(size int, mayGrow bool) (start int, fresh []byte) {
 	}
 	b.blocks = slices.Insert(b.blocks, i, block{start, end, b})
 	if end > b.populated {
-		fresh, b.populated = b.memory[max(start, b.populated):end], end
+		reach := (end + hugePage - 1) / hugePage * hugePage
+		fresh, b.populated = b.memory[max(start/hugePage*hugePage, b.populated):reach], reach
 	}
 	return start, fresh
 }
