@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/tensor"
@@ -10,7 +11,7 @@ import (
 
 // outbox gathers the batches that become ready while Python is busy, so that small ones share a message.
 type outbox struct {
-	isReady, hasRoom chan struct{}
+	isReady, isFilled, hasRoom chan struct{}
 	// isDirect says that batches come straight from examples. They are encoded together, when they are sent.
 	isDirect bool
 
@@ -23,12 +24,14 @@ type outbox struct {
 }
 
 const (
-	outboxBytes      = 4 << 20
+	outboxBytes      = 8 << 20
 	outboxDeliveries = 256
+	lingerTime       = 2 * time.Millisecond
 )
 
 func newOutbox(isDirect bool) *outbox {
-	return &outbox{isReady: make(chan struct{}, 1), hasRoom: make(chan struct{}, 1), isDirect: isDirect}
+	flag := func() chan struct{} { return make(chan struct{}, 1) }
+	return &outbox{isReady: flag(), isFilled: flag(), hasRoom: flag(), isDirect: isDirect}
 }
 
 func signal(flag chan struct{}) {
@@ -47,9 +50,11 @@ func (o *outbox) fill(ctx context.Context, l *loader.Loader) {
 		}
 		err = o.add(batch, placeOf(state), err)
 		if signal(o.isReady); err != nil {
+			signal(o.isFilled)
 			return
 		}
 		for o.isFull() && ctx.Err() == nil {
+			signal(o.isFilled)
 			select {
 			case <-o.hasRoom:
 			case <-ctx.Done():
@@ -94,7 +99,21 @@ func (o *outbox) prepare(batch any) (any, error) {
 func (o *outbox) isFull() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return max(o.bytes, o.sending) >= outboxBytes || len(o.deliveries) >= outboxDeliveries
+	return max(o.bytes, o.sending) >= outboxBytes || len(o.deliveries) >= outboxDeliveries || o.end != nil
+}
+
+// linger gives small batches a moment to fill a message, which costs as much as several of them.
+func (o *outbox) linger() {
+	if !o.isDirect {
+		return
+	}
+	for timeout := time.After(lingerTime); !o.isFull(); {
+		select {
+		case <-o.isFilled:
+		case <-timeout:
+			return
+		}
+	}
 }
 
 func (o *outbox) empty() (deliveries []delivery, attached attachments, end error) {

@@ -105,6 +105,7 @@ func stream(c *call, arguments struct {
 		case first := <-ownTasks:
 			tasks = r.gather(first)
 		case <-box.isReady:
+			box.linger()
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
