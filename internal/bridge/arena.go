@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 	"unsafe"
+
+	"github.com/timeloom/timeloom/internal/hugepage"
 )
 
 // arena is memory that both processes map, so that a large batch is decoded where Python reads it, and is never
@@ -34,10 +36,9 @@ type block struct {
 
 const (
 	blockHeader = 64
-	hugePage    = 2 << 20
 	// smallestLent counts the values of an array that is quicker to lend than to copy.
 	smallestLent = 16 << 10
-	// Fresh pages take about a millisecond for each MiB. These bound the wait for used ones.
+	// Fresh small pages take about a millisecond for each MiB. These bound the wait for used ones.
 	smallestAwaited = 4 << 20
 	patiencePerMiB  = 200 * time.Microsecond
 	naps            = 4
@@ -138,8 +139,8 @@ func (b *borrower) reserve(size int, mayGrow bool) (start int, fresh []byte) {
 	}
 	b.blocks = slices.Insert(b.blocks, i, block{start, end, b})
 	if end > b.populated {
-		reach := (end + hugePage - 1) / hugePage * hugePage
-		fresh, b.populated = b.memory[max(start/hugePage*hugePage, b.populated):reach], reach
+		reach := (end + hugepage.Size - 1) / hugepage.Size * hugepage.Size
+		fresh, b.populated = b.memory[max(start/hugepage.Size*hugepage.Size, b.populated):reach], reach
 	}
 	return start, fresh
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/timeloom/timeloom/internal/hugepage"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -59,6 +60,8 @@ func (f *form) newArrays(allocate Allocator, spare *sync.Pool, examples, channel
 	}
 	if a.values == nil {
 		a.values, a.mask = make([]float32, n), make([]bool, n)
+		hugepage.Ask(a.values)
+		hugepage.Ask(a.mask)
 	} else if isPadded {
 		clear(a.values)
 		clear(a.mask)

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package hugepage
+
+// Ask does nothing on this system.
+func Ask[T any]([]T) {}
