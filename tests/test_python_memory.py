@@ -84,6 +84,7 @@ def test_a_fork_has_its_own_copy(examples):
     spoilt, dropped = eventually(lambda: is_lent((pair := [next(batches), next(batches)])[1]["values"]) and pair)
     reading, writing = os.pipe()
     if not (child := os.fork()):
+        os.close(writing)  # or this process would wait for ever after a failure in the other
         spoilt["values"][:] = 0
         del spoilt
         os.read(reading, 1)

@@ -139,7 +139,7 @@ func (b *borrower) reserve(size int, mayGrow bool) (start int, fresh []byte) {
 	}
 	b.blocks = slices.Insert(b.blocks, i, block{start, end, b})
 	if end > b.populated {
-		reach := (end + hugepage.Size - 1) / hugepage.Size * hugepage.Size
+		reach := min((end+hugepage.Size-1)/hugepage.Size*hugepage.Size, len(b.memory))
 		fresh, b.populated = b.memory[max(start/hugepage.Size*hugepage.Size, b.populated):reach], reach
 	}
 	return start, fresh

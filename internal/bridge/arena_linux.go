@@ -15,7 +15,7 @@ func mapShared(file int) []byte {
 	if unix.Fstat(file, &info) != nil {
 		return nil
 	}
-	room, err := unix.Mmap(-1, 0, int(info.Size)+hugepage.Size, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	room, err := unix.Mmap(-1, 0, int(info.Size)+2*hugepage.Size, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return nil
 	}
