@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/feed/recipe"
+	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -82,6 +83,9 @@ func (p *plan) form(ctx context.Context) (form, error) {
 			prefix + "loc", prefix + "scale", prefix + keyStart, prefix + keyLength,
 		})
 	}
+	if err := p.checkGroupKeys(f.groups); err != nil {
+		return f, err
+	}
 	if p.labeller != nil {
 		f.label, f.classes = p.labeller.kind, p.labeller.classes
 	}
@@ -99,6 +103,18 @@ func (p *plan) form(ctx context.Context) (form, error) {
 		return f, err
 	}
 	return f, p.checkPack(&f)
+}
+
+// checkGroupKeys refuses a group whose mask would take the key of another array, as x_future's does beside x.
+func (p *plan) checkGroupKeys(groups []groupForm) error {
+	for i, g := range groups {
+		isTaken := slices.ContainsFunc(groups, func(other groupForm) bool { return other.horizon > 0 && other.futureMask == g.mask })
+		if isTaken || g.mask == loader.RowMaskKey {
+			return p.recipe.Errorf("channels", "the group %s would give %s, which is a key of the batch already; choose another name",
+				p.groups[i].name, g.mask)
+		}
+	}
+	return nil
 }
 
 // keys describes what each key of a batch holds.

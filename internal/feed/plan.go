@@ -83,7 +83,7 @@ func newPlan(ctx context.Context, data *dataset, r *recipe.Recipe, opts *Options
 		}
 	}
 	if p.disputedSplits > 0 {
-		progress.Note(ctx, "%d records have tasks in several splits, so they are in none (examples: tasks)", p.disputedSplits)
+		progress.Note(ctx, "records whose tasks are in several splits are in none: %d (examples: tasks)", p.disputedSplits)
 	}
 	if p.hasGaps && r.Window == nil && !r.Timestamps {
 		progress.Note(ctx, "steps are unevenly spaced, which examples do not show (timestamps, resample)")

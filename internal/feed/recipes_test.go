@@ -135,6 +135,9 @@ func TestChannelsThatStartApart(t *testing.T) {
 		`channels: [early, between]
 		resample: 1s
 		! use method: mean`,
+		`channels: {known: [early], known_future: [late]}
+		window: {size: 1, horizon: 1}
+		! the group known_future would give known_future_mask`,
 		`channels: {a: [early], b: [between]}
 		window: 2
 		! give a duration`,
@@ -243,12 +246,12 @@ type notes []string
 func (n *notes) Watch(*progress.Task) {}
 func (n *notes) Note(text string)     { *n = append(*n, text) }
 
-func TestNotesOnUnitsAndZones(t *testing.T) {
+func TestNotes(t *testing.T) {
 	var records []any
 	for _, unit := range []string{"", "millivolt", "microvolt"} {
 		lead := counting("II", 0, 4)
 		lead.Spec.Type, lead.Spec.Unit = "ecg_"+unit, unit
-		record := recordOf(lead)
+		record := recordOf(lead, "site", "site "+unit)
 		record.Clock = &timef.Clock{Start: new(int64(0))}
 		records = append(records, record)
 	}
@@ -257,8 +260,10 @@ func TestNotesOnUnitsAndZones(t *testing.T) {
 		"{}":                   `"II" is in millivolt in record 2 and in microvolt in record 3`,
 		"normalize: record":    "",
 		"where: record_id < 3": "",
-		`{normalize: record, splits: {by: time, train: [0, "1970-01-01T00:01"]}}`:       "a date without one counts as UTC",
-		`{normalize: record, splits: {by: time, train: [0, "1970-01-01T01:01+01:00"]}}`: "",
+		"{normalize: record, splits: {by: site, train: [site millivolt, site Microvolt]}}": `no record has the site "site Microvolt", and record 1 is`,
+		"{normalize: record, splits: {by: site, train: [site millivolt]}}":                 "",
+		`{normalize: record, splits: {by: time, train: [0, "1970-01-01T00:01"]}}`:          "a date without one counts as UTC",
+		`{normalize: record, splits: {by: time, train: [0, "1970-01-01T01:01+01:00"]}}`:    "",
 	} {
 		var got notes
 		must(New(progress.With(t.Context(), &got), data, must(recipe.Parse([]byte(text), "")), Options{}))

@@ -76,7 +76,36 @@ func (p *plan) assignSplits(ctx context.Context) error {
 			p.records[i].split = splitOf(key)
 		}
 	}
+	if splits.Parts[0].Fraction == nil {
+		p.noteUnmatched(ctx, keys)
+	}
 	return nil
+}
+
+// noteUnmatched points at a likely misspelling: a listed value that no record has, while some record is in no split.
+func (p *plan) noteUnmatched(ctx context.Context, keys []any) {
+	left := slices.IndexFunc(p.records, func(r record) bool { return r.split == noSplit })
+	if left < 0 {
+		return
+	}
+	var values []recipe.Value
+	for _, part := range p.recipe.Splits.Parts {
+		values = append(values, part.Values...)
+	}
+	matcher, _ := recipe.NewMatcher(values)
+	isMatched := make([]bool, len(values))
+	for _, key := range keys {
+		if key == nil {
+			continue
+		}
+		if i, found := matcher.Find(key); found {
+			isMatched[i] = true
+		}
+	}
+	if i := slices.Index(isMatched, false); i >= 0 {
+		progress.Note(ctx, "no record has the %s %q, and %s is in no split (splits)",
+			p.recipe.Splits.By, values[i].Text, p.data.describe(int(p.records[left].position)))
+	}
 }
 
 // checkZones looks for ranges whose dates have a zone while the records have none, or the reverse.

@@ -34,6 +34,8 @@ class Clock:
     @classmethod
     def at(cls, start: datetime.datetime) -> Clock:
         """Return a clock that starts at a time, which is zoneless if that is naive."""
+        if not isinstance(start, datetime.datetime):
+            raise TypeError(f"a start must be a datetime, not {type(start).__name__}")
         zoneless = start.utcoffset() is None
         aware = start.replace(tzinfo=datetime.timezone.utc) if zoneless else start
         return cls(start=(aware - _EPOCH) // _MICROSECOND, zoneless=zoneless)
