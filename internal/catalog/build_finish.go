@@ -5,8 +5,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"text/template"
 
 	"github.com/timeloom/timeloom/internal/catalog/duck"
@@ -41,6 +44,28 @@ type Settled struct {
 // Finish writes the database to a new file, closes the builder and returns the counts of rows.
 func (b *Builder) Finish(ctx context.Context, path string, settled Settled) (timef.Counts, error) {
 	defer b.Close()
+	if strings.Contains(path, "?") {
+		return b.finishElsewhere(ctx, path, settled)
+	}
+	return b.finish(ctx, path, settled)
+}
+
+// finishElsewhere writes in the temporary directory and copies. DuckDB takes a question mark for the start of a URL's
+// query, and then looks for its log in a directory that does not exist.
+func (b *Builder) finishElsewhere(ctx context.Context, path string, settled Settled) (timef.Counts, error) {
+	dir, err := os.MkdirTemp("", "timeloom-control-")
+	if err != nil {
+		return timef.Counts{}, err
+	}
+	defer os.RemoveAll(dir)
+	counts, err := b.finish(ctx, filepath.Join(dir, filepath.Base(path)), settled)
+	if err != nil {
+		return counts, err
+	}
+	return counts, os.CopyFS(filepath.Dir(path), os.DirFS(dir))
+}
+
+func (b *Builder) finish(ctx context.Context, path string, settled Settled) (timef.Counts, error) {
 	if err := cmp.Or(b.addSettled(settled), b.addLabelSets(ctx, settled.LastIDs.Annotation), b.closeAppenders()); err != nil {
 		return timef.Counts{}, err
 	}

@@ -93,6 +93,9 @@ func (c *Catalog) parse(ctx context.Context, what, prefix, text string) (*userSQ
 	if len(tree.Statements) != 1 && prefix != "" {
 		return nil, badSQL("the condition must be one SQL expression")
 	}
+	if len(tree.Statements) != 1 && strings.Contains(strings.ToUpper(text), "PIVOT") {
+		return nil, badSQL("the query must be one SELECT statement, so a PIVOT must list its values, as in ON sex IN ('F', 'M')")
+	}
 	if len(tree.Statements) != 1 {
 		return nil, badSQL("the query must be one SELECT statement; a dataset is read-only")
 	}

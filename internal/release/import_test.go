@@ -190,7 +190,7 @@ func TestImportsThatAreRefused(t *testing.T) {
 
 func TestPayloadSourcesAreFoundAndChecked(t *testing.T) {
 	t.Parallel()
-	root := t.TempDir()
+	root := filepath.Join(t.TempDir(), "why? [*]") // no character of a path is syntax
 	options := inRegistry(root, "base", "1.0.0")
 	base := write(t, options, func(w *release.Writer) { fillRuns(t, w) })
 	child := edit(t, base, release.EditOptions{Writer: inRegistry(root, "base", "1.1.0")}, nil)

@@ -209,6 +209,7 @@ func checkRefusedSQL(t *testing.T, r *release.Reader) {
 		{"COPY (SELECT 1) TO '" + written + "'", "one SELECT"},
 		{"ATTACH '" + written + "'", "one SELECT"},
 		{"DROP VIEW records", "one SELECT"},
+		{"PIVOT records ON record_key USING count(*)", "must list its values"},
 		{"CREATE TABLE t AS SELECT 1", "one SELECT"},
 		{"SET enable_external_access = true", "one SELECT"},
 		{"SELECT 1; SELECT 2", "one SELECT"},
