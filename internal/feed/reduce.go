@@ -77,10 +77,25 @@ type vote struct {
 	steps, end int64
 }
 
+const fewClasses = 32
+
+// majorityOfFew counts the steps of each class directly, since a label that often changes has many votes to sort.
+func (runs labelRuns) majorityOfFew(from, to int64, classes int) float64 {
+	var steps [fewClasses]int64
+	for _, run := range runs {
+		steps[int(run.code)] += max(min(run.to, to)-max(run.from, from), 0)
+	}
+	return float64(slices.Index(steps[:classes], slices.Max(steps[:classes])))
+}
+
 // reduce returns the label of steps [from, to), at least one of which is labelled. rank orders classes for max.
 func (w *worker) reduce(runs labelRuns, from, to int64, rank func(code float64) float64) float64 {
+	runs = runs.within(from, to)
+	if n := len(w.labeller.classes); w.recipe.Label.Reduce == recipe.Majority && n > 0 && n <= fewClasses {
+		return runs.majorityOfFew(from, to, n)
+	}
 	votes := w.votes[:0]
-	for _, run := range runs.within(from, to) {
+	for _, run := range runs {
 		if end := min(run.to, to); end > from {
 			votes = append(votes, vote{run.code, end - max(run.from, from), end})
 		}
