@@ -93,11 +93,31 @@ func (u *unpacker) unzip(ctx context.Context, f *raw.File) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", member.Name, err)
 		}
-		if err := errors.Join(u.write(ctx, member.Name, member.Mode(), content), content.Close()); err != nil {
+		if err := errors.Join(u.write(ctx, nameOf(member), member.Mode(), content), content.Close()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// nameOf returns the name of a member. Older pandas named the table in data.zip data.zip too, which becomes data.csv.
+func nameOf(member *zip.File) string {
+	stem, isZip := strings.CutSuffix(member.Name, ".zip")
+	if !isZip {
+		return member.Name
+	}
+	content, err := member.Open()
+	if err != nil {
+		return member.Name
+	}
+	defer content.Close()
+	if magic, _ := io.ReadAll(io.LimitReader(content, 2)); string(magic) == "PK" {
+		return member.Name
+	}
+	if filepath.Ext(stem) == "" {
+		return stem + ".csv"
+	}
+	return stem
 }
 
 func (u *unpacker) untar(ctx context.Context, f *raw.File) error {

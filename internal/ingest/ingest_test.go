@@ -220,6 +220,13 @@ func TestArchivesReadLikeFolders(t *testing.T) {
 	}
 }
 
+func TestATableNamedLikeItsArchiveIsRead(t *testing.T) {
+	for _, name := range []string{"t.zip", "t.csv.zip"} {
+		packed := archives(rawtest.Files{name: "a,b\n1,5\n2,6\n"})["all.zip"]
+		rawtest.Equal(t, run(t, rawtest.Files{name: packed}, Options{}, name).field("file"), `"t.csv"`)
+	}
+}
+
 func TestCompressedFiles(t *testing.T) {
 	for _, name := range []string{"t.csv.zst", "t.csv.lz4", "t.csv.zlib"} {
 		format, _ := codec.ForFile(name)

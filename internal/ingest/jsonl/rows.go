@@ -39,14 +39,19 @@ type reader struct {
 	flattens bool
 	// inside is set if the file is one object, and the rows are in its list of this name.
 	inside string
+	// frame is set if the file is one data frame, and lists its rows.
+	frame []byte
 	// places has the column of each key.
 	places map[string]int
 }
 
 func (r *reader) source(ctx context.Context) (*table.Source, error) {
 	source := &table.Source{Noun: "line", StoresNumbers: true, Freq: frequency(r.file), Blocks: r.blocks}
+	if r.frame = r.findFrame(ctx); r.frame != nil {
+		source.Noun = "item"
+	}
 	only, err := r.findColumns(ctx, source)
-	if err == nil && only != nil {
+	if err == nil && only != nil && r.frame == nil {
 		if r.inside, err = r.findRows(*only); r.inside != "" {
 			r.file.Notef("the rows are the items of %s, and the rest of the object is not read", r.inside)
 			source.Noun = "item"
@@ -153,7 +158,9 @@ func (r *reader) findRows(only object) (string, error) {
 // rows gives the objects that are rows.
 func (r *reader) rows(ctx context.Context, reportsProgress bool) iter.Seq2[object, error] {
 	outermost := objects(ctx, r.file, r.opts, reportsProgress)
-	if r.inside == "" {
+	if r.frame != nil {
+		return items(r.frame)
+	} else if r.inside == "" {
 		return outermost
 	}
 	return func(yield func(object, error) bool) {

@@ -52,6 +52,11 @@ const farthest = 1 << 60
 const firstUnix, lastUnix = 100_000_000, 5_000_000_000
 
 func (c *counter) parse(text []byte) (Stamp, bool) {
+	if day, clock, found := bytes.Cut(text, []byte(" ")); found && c.frame == Zoneless && bytes.IndexByte(clock, ':') > 0 {
+		s, isDay := c.parse(day)
+		p, isClock := scan(clock)
+		return Stamp{Micros: s.Micros + p.clock, Frame: Zoneless}, isDay && s.Micros%Day == 0 && isClock && p.count == 0 && !p.hasOffset && p.zoneName == nil
+	}
 	micros, ok := c.exact(text)
 	if !ok {
 		value, kind := cell.Number(text, '.')

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -215,7 +216,7 @@ func (t *table) chooseHeader(top []int, data, width int, wanted []string) int {
 	case data < 0:
 		return max(best, 0)
 	case best < 0 && data+1 < len(top) && t.isNumbering(top[data]) && !t.isNumbering(top[data+1]):
-		if len(t.sample.Cell(top[data], 0)) > 0 && t.isAll(top[data], classNumber) {
+		if t.isAll(top[data], classNumber) && len(t.sample.Cell(top[data], 0)) > 0 {
 			t.file.Notef("%s is taken for the header, since it numbers the columns (--header none)", t.place(t.sample.Rows[top[data]].Line))
 		}
 		return data
@@ -273,10 +274,10 @@ func (t *table) namesAllButIndex(row, width int) bool {
 		b.Rows[row+1].Line == b.Rows[row].Line+1 && t.rate(b, row+1).misfits == 0
 }
 
-// isNames reports whether a row has several texts and no value where the others have values.
+// isNames reports whether a row with text among numbers may be the header: it has no values, or is the first of a table without one.
 func (t *table) isNames(b *Block, row int) bool {
 	r := t.rate(b, row)
-	return r.fits == 0 && r.misfits > 1
+	return r.fits == 0 && r.misfits > 1 || t.headless && b.Rows[row].Line == t.firstLine
 }
 
 // isAll reports whether every cell of a row is of one class or missing, in a spelling that is no name as "Na" is.
@@ -293,6 +294,9 @@ func (t *table) isAll(row int, wanted class) bool {
 
 // isNumbering reports whether a row numbers the columns, as 0, 1, 2 or as years do.
 func (t *table) isNumbering(row int) bool {
+	if t.isScale(row) {
+		return true
+	}
 	var numbers []int
 	fractions := false
 	for c := range int(t.sample.Rows[row].Count) {
@@ -314,6 +318,28 @@ func (t *table) isNumbering(row int) bool {
 		}
 	}
 	return step == 1 && numbers[0] >= 0 && numbers[0] <= 1 && (fractions || len(numbers) >= 5) || years && step > 0 && (fractions || len(numbers) >= 3)
+}
+
+// isScale reports whether a row has a name or nothing, and then evenly spaced numbers such as wavelengths or depths.
+func (t *table) isScale(row int) bool {
+	b := t.sample
+	n, corner := b.filledWidth(row), lookAt(b.Cell(row, 0)).class
+	// Where names start the other rows too, it takes more numbers to tell.
+	if n < 4 || len(t.types) == 0 || corner != classText && len(b.Cell(row, 0)) > 0 || corner == t.types[0] && n < 9 {
+		return false
+	}
+	var last, step float64
+	for c := 1; c < n; c++ {
+		value, kind := cell.Plain(bytes.Replace(b.Cell(row, c), []byte(","), []byte("."), 1), '.')
+		if c == 2 {
+			step = value - last
+		}
+		if kind == cell.NotNumber || c >= 2 && math.Abs(value-last-step) >= math.Abs(step)/4 {
+			return false
+		}
+		last = value
+	}
+	return true
 }
 
 // lacksFirstName reports whether a header is one cell shorter than the rows, apart from separators that end both.

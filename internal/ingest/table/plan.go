@@ -77,7 +77,9 @@ func (t *table) makePlan(ctx context.Context) (*plan, error) {
 			return nil, err
 		}
 		t.step = t.step.In(t.columns[timeColumns[0]].Zone)
-		p.notes = append(p.notes, func() { t.noteClock(p.clock, remark) })
+		if p.notes = append(p.notes, func() { t.noteClock(p.clock, remark) }); hint != "" {
+			notef("%s", hint)
+		}
 	case hint != "":
 		notef("no column is taken for the time: %s", hint)
 	case t.step == stamp.Step{} && t.opts.Time == "":

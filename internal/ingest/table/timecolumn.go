@@ -106,6 +106,9 @@ func (t *table) detectTime() (columns []int, hint string, err error) {
 	}
 	if len(dates) > 1 {
 		named := slices.DeleteFunc(slices.Clone(dates), func(c int) bool { return !namesTime(t.columns[c].Name) && !t.unnamed[c] })
+		if len(named) == 2 {
+			named = t.withoutDay(named[0], named[1])
+		}
 		if t.findTwin(dates[0]) >= 0 {
 			return dates[:1], "", nil
 		} else if len(named) != 1 {
@@ -123,16 +126,35 @@ func (t *table) detectTime() (columns []int, hint string, err error) {
 		return parts, "", nil
 	}
 	columns, hint, err = t.findNumericTime()
+	if len(columns) == 1 && strings.EqualFold(t.opts.DateFormat, "excel") && !t.profiles[columns[0]].fractional {
+		return append(columns, t.findClock(columns[0], clocks)...), "", nil
+	}
 	if len(columns) == 1 && t.looksLikeDays(columns[0]) {
 		return t.withClock(columns[0], clocks), "", nil
 	}
 	if len(clocks) == 1 && columns == nil && err == nil && (namesTime(t.columns[clocks[0]].Name) || t.unnamed[clocks[0]]) {
-		return clocks, "", nil
+		return clocks, hint, nil
 	}
-	if columns == nil && hint == "" {
+	if columns == nil && hint == "" && len(clocks) == 1 {
+		hint = fmt.Sprintf("%s is stored as text; if it says when each row was taken, give --time %[1]q", t.columns[clocks[0]].Name)
+	} else if columns == nil && hint == "" {
 		hint = t.yearHint()
 	}
 	return columns, hint, err
+}
+
+// withoutDay returns two columns of times, or one if the other only repeats its date.
+func (t *table) withoutDay(a, b int) []int {
+	day, moment := a, b
+	if len(t.sample.Cell(0, a)) > len(t.sample.Cell(0, b)) {
+		day, moment = b, a
+	}
+	for row := range min(len(t.sample.Rows), sampleRows) {
+		if !strings.HasPrefix(string(t.sample.Cell(row, moment)), string(t.sample.Cell(row, day))) {
+			return []int{a, b}
+		}
+	}
+	return []int{moment}
 }
 
 // yearHint tells of a column of years that repeat, which alone are no times.
