@@ -159,7 +159,7 @@ func (e *editor) gatherRecord(ctx context.Context, record *timef.Record) error {
 	if err := e.countRecord(); err != nil {
 		return err
 	}
-	file, p := e.fileOf(record), &prepared{Record: &raw.Record{}}
+	file, p := e.fileOf(record), &prepared{Record: &raw.Record{Metadata: record.Metadata}}
 	if record.Clock != nil {
 		p.Start, p.Zoneless = record.Clock.Start, record.Clock.Zoneless
 	}

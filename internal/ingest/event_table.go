@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
@@ -18,7 +19,9 @@ type eventTable struct {
 	*sideTable
 	event                      string
 	start, end, duration, text int
-	starts, ends, durations    *eventTimes
+	// startDate and endDate give the day, where start and end hold times of day.
+	startDate, endDate      int
+	starts, ends, durations *eventTimes
 }
 
 // eventTimes is a column of times. A nil one has none.
@@ -33,7 +36,7 @@ func (im *importer) loadEventTable(ctx context.Context, f *raw.File, event strin
 	if err != nil {
 		return nil, err
 	}
-	t := &eventTable{sideTable: side, event: event, start: -1, end: -1, duration: -1}
+	t := &eventTable{sideTable: side, event: event, start: -1, end: -1, duration: -1, startDate: -1, endDate: -1}
 	t.end = t.columnWithWord("end", "stop", "until", "to")
 	t.duration = t.columnWithWord("duration", "length")
 	t.start = t.columnWithWord("start", "onset", "begin", "from", "time", "timestamp", "datetime", "date", "sample", "step")
@@ -41,26 +44,65 @@ func (im *importer) loadEventTable(ctx context.Context, f *raw.File, event strin
 		return nil, fmt.Errorf("a table of events has a column start, onset or time, and perhaps end or duration; this one has %s",
 			strings.Join(t.Columns, ", "))
 	}
+	t.end, t.endDate = t.withDate(t.end, "end", "stop", "until", "to")
+	t.start, t.startDate = t.withDate(t.start, "start", "onset", "begin", "from", "time", "date")
+	if t.endDate < 0 && t.shapeOf(t.end) == stamp.ClockOnly {
+		t.endDate = t.startDate
+	}
 	if t.text = t.column(event, "text", "label", "trial_type", "event", "description", "annotation", "type", "name", "value"); t.text < 0 {
 		t.text = slices.IndexFunc(t.Columns, func(name string) bool { return !t.hasRole(slices.Index(t.Columns, name)) })
 	}
 	if t.text >= 0 && t.Columns[t.text] != event {
 		f.Notef("the column %q gives their text", t.Columns[t.text])
 	}
-	if t.starts, err = im.readTimes(t, t.start, f); err != nil {
+	if t.starts, err = im.readTimes(t, t.start, t.startDate, f); err != nil {
 		return nil, err
 	}
-	if t.ends, err = im.readTimes(t, t.end, f); err != nil {
+	if t.ends, err = im.readTimes(t, t.end, t.endDate, f); err != nil {
 		return nil, err
 	}
-	if t.durations, err = im.readTimes(t, t.duration, f); err != nil {
+	if t.durations, err = im.readTimes(t, t.duration, -1, f); err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
 func (t *eventTable) hasRole(column int) bool {
-	return column == t.start || column == t.end || column == t.duration || slices.Contains(t.keyColumns, column)
+	return column == t.start || column == t.end || column == t.duration || column == t.startDate || column == t.endDate ||
+		slices.Contains(t.keyColumns, column)
+}
+
+// shapeOf returns how the first stamp of a column is written.
+func (t *eventTable) shapeOf(column int) stamp.Shape {
+	for row := 0; column >= 0 && row < t.Len(); row++ {
+		if text, isText := t.Cell(row, column).Value.(string); isText {
+			return stamp.ShapeOf([]byte(text))
+		}
+	}
+	return stamp.NoStamp
+}
+
+// withDate returns the columns of a time and of its date, as in start_time and start_date. The date is -1 if
+// one column says it all.
+func (t *eventTable) withDate(column int, words ...string) (clock, date int) {
+	shape := t.shapeOf(column)
+	if shape != stamp.DateOnly && shape != stamp.ClockOnly {
+		return column, -1
+	}
+	for other, name := range t.Columns {
+		isNamed := slices.ContainsFunc(stamp.Words(name), func(word string) bool {
+			// "travel_time" is no time of day.
+			return slices.Contains(words, word) && (word != "time" && word != "date" || strings.EqualFold(name, word))
+		})
+		switch {
+		case t.hasRole(other):
+		case shape == stamp.DateOnly && isNamed && t.shapeOf(other) == stamp.ClockOnly:
+			return other, column
+		case shape == stamp.ClockOnly && isNamed && t.shapeOf(other) == stamp.DateOnly:
+			return column, other
+		}
+	}
+	return column, -1
 }
 
 // columnWithWord returns the first column without a role whose name has one of the words, in their order, or -1.
@@ -75,7 +117,7 @@ func (t *eventTable) columnWithWord(words ...string) int {
 	return -1
 }
 
-func (im *importer) readTimes(t *eventTable, column int, f *raw.File) (*eventTimes, error) {
+func (im *importer) readTimes(t *eventTable, column, date int, f *raw.File) (*eventTimes, error) {
 	if column < 0 {
 		return nil, nil
 	}
@@ -94,6 +136,9 @@ func (im *importer) readTimes(t *eventTable, column int, f *raw.File) (*eventTim
 		default:
 			numbers = false
 		}
+		if date >= 0 {
+			cell.Text = t.Text(row, date) + " " + cell.Text
+		}
 		rows, cells = append(rows, row), append(cells, []byte(cell.Text))
 		survey.Add([]byte(cell.Text))
 	}
@@ -102,7 +147,7 @@ func (im *importer) readTimes(t *eventTable, column int, f *raw.File) (*eventTim
 	}
 	format := ""
 	isSteps := slices.ContainsFunc(stamp.Words(name), func(word string) bool {
-		return slices.Contains([]string{"sample", "samples", "step", "steps", "index"}, word)
+		return slices.Contains([]string{"sample", "samples", "step", "steps", "index", "idx"}, word)
 	})
 	switch {
 	case !numbers && strings.ContainsAny(im.DateFormat, "%y"): // a pattern, or an order such as dmy
@@ -141,7 +186,7 @@ func (t *eventTable) addTo(record *raw.Record, rows []int) error {
 }
 
 func (t *eventTable) eventOf(record *raw.Record, row int) (raw.Event, error) {
-	event := raw.Event{Name: t.event, Text: t.event, Metadata: t.otherCells(row, t.start, t.end, t.duration, t.text)}
+	event := raw.Event{Name: t.event, Text: t.event, Metadata: t.otherCells(row, t.start, t.startDate, t.end, t.endDate, t.duration, t.text)}
 	if t.text >= 0 {
 		event.Text = t.Text(row, t.text)
 	}
@@ -184,7 +229,9 @@ func (t *eventTimes) at(row int) (int64, bool) {
 func offsetIn(record *raw.Record, time int64, frame stamp.Frame) (int64, error) {
 	switch frame {
 	case stamp.Elapsed:
-		return time, nil
+		// Events are on the record's own scale, which may begin at -0.2 s.
+		first, _ := strconv.ParseFloat(fmt.Sprint(record.Metadata[raw.FirstTime]), 64)
+		return time - int64(first), nil
 	case stamp.Steps:
 		if len(record.Channels) == 0 {
 			return 0, errors.New("the record has no steps to count")

@@ -128,13 +128,28 @@ func TestTimesInTablesOfEvents(t *testing.T) {
 		"time_ms\n250\n750\n":                "1 e e 0.25 0; 1 e e 0.75 0",
 		"start_sample,end_sample\n1,3\n":     "1 e e 0.5 1.5",
 		"start,label\n2020-02-01T10:00Z,x\n": "only one has a zone; name the other's with --timezone",
-		"start,end\n2,1\n":                   "a.hea: its events in e.csv: line 2: the event ends before it starts",
-		"when,label\n2,x\n":                  "has a column start, onset or time",
+		"start_idx,end_idx\n1,3\n":           "1 e e 0.5 1.5",
+		"start_date,start_time,end_date,end_time\n2020-02-01,10:00:01,2020-02-02,10:00:00\n": "1 e e 1 86400",
+		"Date,Start,End,what\n2020-02-01,10:00:01,10:00:02,x\n":                              "1 e x 1 2",
+		"date,time,what\n2020-02-01,10:00:01,x\n":                                            "1 e x 1 0",
+		"start,end\n2,1\n":  "a.hea: its events in e.csv: line 2: the event ends before it starts",
+		"when,label\n2,x\n": "has a column start, onset or time",
 	} {
 		rawtest.Contains(t, run(t, with(recordings("a"), "e.csv", table), Options{Events: []string{"e=e.csv"}}, ".").eventTexts(), want)
 	}
 	zoned := Options{Events: []string{"e=e.csv"}, Options: raw.Options{Timezone: "Europe/Berlin"}}
 	rawtest.Equal(t, run(t, with(recordings("a"), "e.csv", "start,label\n2020-02-01T09:00:01Z,x\n"), zoned, ".").eventTexts(), "1 e x 1 0")
+}
+
+func TestEventsAreOnTheScaleOfElapsedTimes(t *testing.T) {
+	files := rawtest.Files{"t.csv": "time_s,v\n-1,5\n0,6\n1,7\n", "e.csv": "onset,label\n0,x\n"}
+	rawtest.Equal(t, run(t, files, Options{Events: []string{"e=e.csv"}}, "t.csv").eventTexts(), "1 e x 1 0")
+}
+
+func TestATableOfLabelsNeedsNoHeader(t *testing.T) {
+	files := with(recordings("a", "b"), "REFERENCE.csv", "a,N\nb,O\n")
+	opts := Options{Join: []string{"REFERENCE.csv"}, On: "path=column_1"}
+	rawtest.Equal(t, run(t, files, opts, ".").field("column_2"), `"N" "O"`)
 }
 
 func TestNamingTheAnnotationsBesideARecordDoesNotDoubleThem(t *testing.T) {

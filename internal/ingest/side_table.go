@@ -39,7 +39,7 @@ func (im *importer) loadTable(ctx context.Context, f *raw.File, needsKey bool) (
 	for _, name := range im.on.columns {
 		column, err := whole.Column(name)
 		if err != nil && needsKey {
-			return nil, fmt.Errorf("--on: %w; if the column has another name than the field, give --on FIELD=COLUMN", err)
+			return nil, fmt.Errorf("--on: %w; if the column has another name than the field, give --on FIELD=COLUMN, or --on FIELD=column_1 if the table has no header", err)
 		} else if err != nil {
 			t.keyColumns = nil
 			break

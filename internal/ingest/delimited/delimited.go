@@ -74,7 +74,7 @@ func Source(f *raw.File, opts *raw.Options) (*table.Source, error) {
 	if strings.IndexByte(rareSeparators[1:], r.separator) >= 0 && opts.Separator == "" {
 		f.Notef("cells are taken to be separated by %q (--separator)", r.separator)
 	}
-	return &table.Source{Blocks: r.blocks, Split: r.splitMended, Noun: "line", Semicolons: r.separator == ';', Commas: r.separator == ','}, nil
+	return &table.Source{Blocks: r.blocks, Split: r.splitMended, Noun: "line", Semicolons: r.separator == ';', Commas: r.separator == ',', Spaces: r.separator == ' '}, nil
 }
 
 // isNoise reports whether a file starts with many different control characters, as compressed or binary data does.

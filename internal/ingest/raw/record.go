@@ -22,6 +22,12 @@ type Record struct {
 	Metadata map[string]any
 }
 
+// Keys of [Record.Metadata], for a record without a date whose axis counts from its first stamp. They hold that stamp.
+const (
+	FirstTime      = "first_time_us"
+	FirstTimeOfDay = "first_time_of_day_us"
+)
+
 // Channel is one signal of a record. Repeated and empty names are made distinct by the pipeline.
 type Channel struct {
 	Name string

@@ -199,6 +199,12 @@ func (v *Survey) IsCalendar() bool {
 	return v.numbers > v.dates && (v.width > 4 || v.unixFormat() != "")
 }
 
+// IsUnix reports whether the cells of a column with this name are read as Unix times.
+func (v *Survey) IsUnix(name string) bool {
+	layout, _, err := v.Layout(name, nil)
+	return err == nil && layout.count != nil && layout.count.frame == UTC
+}
+
 // IsTooFine reports whether the numbers are elapsed times of which some are less than a microsecond apart.
 func (v *Survey) IsTooFine(l *Layout) bool {
 	return l.count != nil && l.count.frame == Elapsed && v.closest > 0 && v.closest*max(float64(l.count.unit), 1e-3) < 0.99

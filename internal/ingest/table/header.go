@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -193,6 +194,9 @@ func (t *table) headerTexts(row, width int) []string {
 	return texts
 }
 
+// isPositional matches the names that columns have without a header. Among text alone, nothing else tells that there is none.
+var isPositional = regexp.MustCompile(`^column_\d+$`)
+
 // chooseHeader returns the place in top of the row that names the most columns, or -1.
 func (t *table) chooseHeader(top []int, data, width int, wanted []string) int {
 	const aboveText = 20
@@ -212,6 +216,9 @@ func (t *table) chooseHeader(top []int, data, width int, wanted []string) int {
 	}
 	switch {
 	case data < 0 && countOf(t.types, classMissing) == len(t.types) && t.isAll(top[0], classNumber):
+		return -1
+	case data < 0 && t.source.Aside && slices.ContainsFunc(wanted, isPositional.MatchString) && t.rate(t.sample, top[0]).filled == width &&
+		!slices.ContainsFunc(t.headerTexts(top[0], width), isPositional.MatchString):
 		return -1
 	case data < 0:
 		return max(best, 0)

@@ -165,6 +165,9 @@ func (t *table) checkWidth(b *Block, row int) error {
 	if t.source.Aside {
 		remedy = "correct it, and put quotes around text that holds the separator"
 	}
+	if t.source.Spaces && n < len(t.columns) {
+		remedy = "between spaces an empty cell cannot be placed, so write NA in it, " + skipHint
+	}
 	return fmt.Errorf("%s has %s, but the table has %s; %s", t.place(b.Rows[row].Line), cell.Count(n, "cell"), cell.Count(len(t.columns), "column"), remedy)
 }
 
@@ -173,7 +176,7 @@ func (t *table) mayLack(n int) bool {
 	for c := n; c < len(t.columns); c++ {
 		// A column that hardly any row reaches holds remarks, or nothing.
 		if c < len(t.types) && t.types[c] != classMissing && t.types[c] != classText {
-			return t.omitsEmpty
+			return t.omitsEmpty && !t.source.Spaces
 		}
 	}
 	return t.omitsEmpty || n >= len(t.types) || !slices.Contains(t.types[n:], classText) || t.profiles[n].cells[classMissing] > t.profiles[n].filled()

@@ -31,6 +31,8 @@ type Source struct {
 	Semicolons bool
 	// Commas says that they are parted by commas, among which a decimal comma is unusual.
 	Commas bool
+	// Spaces says that they are parted by runs of spaces, so that an empty cell cannot be seen.
+	Spaces bool
 	// Sheet says that the rows are a spreadsheet's: empty cells at their ends are left out.
 	Sheet bool
 	// StoresNumbers says that numbers which the file stores as such stand among its text. They have a decimal point,

@@ -117,13 +117,13 @@ func (t *table) detectTime() (columns []int, hint string, err error) {
 		dates = named
 	}
 	if len(dates) == 1 {
-		return t.withClock(dates[0], clocks), "", nil
+		return t.orFiner(t.withClock(dates[0], clocks))
 	}
 	if parts := t.findDateParts(); parts != nil {
 		if len(parts) == 3 && dateParts[2][squash(t.columns[parts[2]].Name)] {
 			parts = append(parts, t.findClock(parts[2], clocks)...)
 		}
-		return parts, "", nil
+		return t.orFiner(parts)
 	}
 	columns, hint, err = t.findNumericTime()
 	if len(columns) == 1 && strings.EqualFold(t.opts.DateFormat, "excel") && !t.profiles[columns[0]].fractional {
@@ -141,6 +141,27 @@ func (t *table) detectTime() (columns []int, hint string, err error) {
 		hint = t.yearHint()
 	}
 	return columns, hint, err
+}
+
+// orFiner returns the columns of a date, unless the date repeats and Unix times tell its rows apart. Elapsed times
+// may start again each day, so they only get a hint.
+func (t *table) orFiner(date []int) (columns []int, hint string, err error) {
+	last := date[len(date)-1]
+	p := &t.profiles[last]
+	isCoarse := len(date) <= 3 && p.shapes[stamp.DateAndClock]+p.shapes[stamp.ClockOnly] == 0 || len(p.distinct) == 1
+	if !isCoarse || !p.hasRepeats() || t.opts.DateFormat != "" {
+		return date, "", nil
+	}
+	finer, _, _ := t.findNumericTime()
+	if finer == nil || slices.Contains(date, finer[0]) || t.profiles[finer[0]].stalls && len(t.profiles[finer[0]].distinct) <= len(p.distinct) {
+		return date, "", nil
+	}
+	var survey stamp.Survey
+	survey.Add(t.sample.Cell(0, finer[0]))
+	if !namesTime(t.columns[finer[0]].Name) || !survey.IsUnix(t.timeName(finer[0])) {
+		return date, fmt.Sprintf("%s is stored as a channel; if it says when each row was taken, give --time %[1]q", t.columns[finer[0]].Name), nil
+	}
+	return finer, "", nil
 }
 
 // withoutDay returns two columns of times, or one if the other only repeats its date.

@@ -174,5 +174,5 @@ func TestResavingsReadAlike(t *testing.T) { tabletest.Run(t, text, resavings()) 
 func TestCells(t *testing.T) { tabletest.Run(t, text, cellCases) }
 
 func FuzzDelimited(f *testing.F) {
-	tabletest.Fuzz(f, text, resavings(), cellCases, timeCases, shapeCases)
+	tabletest.Fuzz(f, text, resavings(), cellCases, timeCases, shapeCases, orderCases, exportCases)
 }

@@ -134,10 +134,10 @@ func (p *Placement) Record() *raw.Record {
 	switch frame := p.stamps.Frame; {
 	case frame == stamp.Elapsed && p.First > 0 && (p.Axis.Kind == timef.AxisIrregular || p.startIndex(0) >= 0):
 		p.CountFrom(0)
-	case frame == stamp.TimeOfDay && p.First < 0: // before the midnight of a log that has its newest row first
-		record.Metadata = map[string]any{"first_time_us": (p.First%stamp.Day + stamp.Day) % stamp.Day}
-	case (frame == stamp.Elapsed || frame == stamp.TimeOfDay) && p.First != 0:
-		record.Metadata = map[string]any{"first_time_us": p.First}
+	case frame == stamp.TimeOfDay && p.First != 0: // It is negative if a log with its newest row first passes midnight.
+		record.Metadata = map[string]any{raw.FirstTimeOfDay: (p.First%stamp.Day + stamp.Day) % stamp.Day}
+	case frame == stamp.Elapsed && p.First != 0:
+		record.Metadata = map[string]any{raw.FirstTime: p.First}
 	default:
 		record.Start, record.Zoneless = frame.Start(p.First)
 	}
