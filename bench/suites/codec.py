@@ -15,7 +15,7 @@ from typing import Any
 
 from bench.harness import Context
 
-REPEATS = 5
+TURNS, REPEATS = 3, 5
 # Our name, cloudly's class, what it calls, and the least speed that we may have beside it.
 FORMATS = [
     ("json", "JsonSerializer", "json", 1),
@@ -98,13 +98,16 @@ def compare_codecs(ctx: Context) -> None:
     tuples = ctx.generated(f"codec-tuples-{count}.pkl", lambda path: write_rows(path, count, True))
     for name, peer_name, library, must in FORMATS:
         source, theirs, ours = tuples if name == "csv" else mappings, ctx.fresh("theirs"), ctx.fresh("ours")
-        peer = ctx.call(time_peer, peer_name, source, theirs).result
-        mine = ctx.run(program, name, source, theirs, ours, json.dumps(AVRO_SCHEMA)).result
-        ctx.require_equal(f"{name}: the rows read", mine["digest"], peer["digest"])
+        peer, mine = [], []
+        for _ in range(ctx.size(TURNS, quick=1)):
+            peer.append(ctx.call(time_peer, peer_name, source, theirs).result)
+            mine.append(ctx.run(program, name, source, theirs, ours, json.dumps(AVRO_SCHEMA)).result)
+        ctx.require_equal(f"{name}: the rows read", mine[0]["digest"], peer[0]["digest"])
         written = serializer_named(peer_name).deserialize(ours.read_bytes())
-        ctx.require_equal(f"{name}: the rows written", digest(written), peer["digest"])
+        ctx.require_equal(f"{name}: the rows written", digest(written), peer[0]["digest"])
         for way in ["write", "read"]:
-            ctx.compare(f"{way.title()} {count:,} rows, {name}", f"cloudly ({library})", mine[way], peer[way], must)
+            our_best, their_best = (min(turn[way] for turn in side) for side in (mine, peer))
+            ctx.compare(f"{way.title()} {count:,} rows, {name}", f"cloudly ({library})", our_best, their_best, must)
 
 
 def measure_export(ctx: Context) -> None:
