@@ -32,6 +32,8 @@ type heading struct {
 	timeColumn int
 	// omitsEmpty says that the file has the habit of leaving out empty cells at the end of a row.
 	omitsEmpty bool
+	// usualWidth is the number of cells that most rows have.
+	usualWidth int
 }
 
 const (
@@ -152,6 +154,7 @@ func (t *table) studyBody(top []int) (width int) {
 		t.timeColumn = -1
 	}
 	t.omitsEmpty = t.source.Sheet || len(body) >= 4 && 4*rowsOfWidth[width] < 3*len(body)
+	t.usualWidth = width
 	return width
 }
 

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
@@ -158,10 +159,17 @@ func (t *table) cutFooter(b *Block) (footer tally) {
 // the file's habit. Either may mean that values stand in the wrong column.
 func (t *table) checkWidth(b *Block, row int) error {
 	n := int(b.Rows[row].Count)
-	if n == len(t.columns) || t.given || n > len(t.columns) && b.filledWidth(row) <= len(t.columns) || n < len(t.columns) && t.mayLack(n) {
+	if n == len(t.columns) || t.given || n < len(t.columns) && t.mayLack(n) {
 		return nil
 	}
 	remedy := "correct it, check --separator, " + skipHint
+	if n > len(t.columns) && b.filledWidth(row) <= len(t.columns) {
+		number := t.splitNumber(b, row)
+		if number == "" {
+			return nil
+		}
+		remedy = fmt.Sprintf("put quotes around %s if it is one number, and otherwise remove the last comma, %s", number, skipHint)
+	}
 	if t.source.Aside {
 		remedy = "correct it, and put quotes around text that holds the separator"
 	}
@@ -170,6 +178,26 @@ func (t *table) checkWidth(b *Block, row int) error {
 	}
 	return fmt.Errorf("%s has %s, but the table has %s; %s", t.place(b.Rows[row].Line), cell.Count(n, "cell"), cell.Count(len(t.columns), "column"), remedy)
 }
+
+// splitNumber returns two cells that may be one number such as 1,200, in a row that ends in a surplus empty cell.
+// That cell may then be the last column's, if the column has gaps.
+func (t *table) splitNumber(b *Block, row int) string {
+	n, last := int(b.Rows[row].Count), len(t.columns)-1
+	if !t.source.Commas || n <= t.usualWidth || last >= len(t.profiles) || t.profiles[last].cells[classMissing] == 0 {
+		return ""
+	}
+	for c := range last {
+		if left, right := b.Cell(row, c), b.Cell(row, c+1); leadingGroup.Match(left) && thousandsGroup.Match(right) {
+			return fmt.Sprintf("%s,%s", left, right)
+		}
+	}
+	return ""
+}
+
+var (
+	leadingGroup   = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}$`)
+	thousandsGroup = regexp.MustCompile(`^\d{3}(\.\d+)?$`)
+)
 
 // mayLack reports whether a row may end after n cells.
 func (t *table) mayLack(n int) bool {
