@@ -122,7 +122,7 @@ type rowsSeen struct {
 }
 
 func (r rowsSeen) score() float64 {
-	score := 1.5*r.even + r.clean + r.values
+	score := float64(1.5*r.even) + r.clean + r.values
 	if r.headed {
 		score += 0.5
 	}

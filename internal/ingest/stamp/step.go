@@ -193,7 +193,7 @@ func (s Step) At(origin, k int64) int64 {
 // meanLength returns the average length of the step in microseconds.
 func (s Step) meanLength() float64 {
 	if s.IsCalendar() {
-		return (float64(s.months)*30.436875 + float64(s.businessDays)*1.4) * float64(Day)
+		return (float64(float64(s.months)*30.436875) + float64(float64(s.businessDays)*1.4)) * float64(Day)
 	}
 	return float64(s.Period.Num) / float64(s.Period.Den)
 }

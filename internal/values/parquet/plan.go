@@ -94,9 +94,9 @@ func (e *Encoder) choosePlan(method compress.Method) (best plan, err error) {
 			size += len(e.stored)
 		}
 		p.bytesPerValue = float64(size) / float64(max(1, count*length))
-		cost := p.bytesPerValue * float64(n)
+		cost := float64(p.bytesPerValue * float64(n)) // rounded, so that every processor picks the same plan
 		if p.book != nil {
-			cost += dictionaryShrink * float64(len(appendPlain(e.body[:0], e.census.entries)))
+			cost += float64(dictionaryShrink * float64(len(appendPlain(e.body[:0], e.census.entries))))
 		}
 		if method.Effort != compress.Thorough {
 			cost *= p.penalty
