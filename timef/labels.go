@@ -1,6 +1,9 @@
 package timef
 
-import "slices"
+import (
+	"slices"
+	"unicode/utf8"
+)
 
 // Label is one class of a label set.
 type Label struct {
@@ -33,6 +36,11 @@ func (s *LabelSet) Names() []string {
 func (s *LabelSet) Validate() error {
 	if len(s.Labels) == 0 || !distinctNames(s.Names()) {
 		return invalid("a label set needs at least one label, each with a name of its own")
+	}
+	for _, label := range s.Labels {
+		if !utf8.ValidString(label.Name) || !utf8.ValidString(label.Description) {
+			return invalid("the name or description of the label %.60q is not UTF-8", label.Name)
+		}
 	}
 	return validateAnnotations(s.Annotations, false)
 }

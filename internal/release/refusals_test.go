@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/timeloom/timeloom/internal/release"
-	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -83,6 +82,7 @@ var refusals = []struct {
 		d.timed.Annotations = []*timef.Annotation{timef.Field("x", timef.TextList([]string{"\xff"}))}
 	}},
 	{"UTF-8", func(d *draft) { d.labelled("yes"); d.task.LabelSet.Labels[1].Name = "\xff" }},
+	{"UTF-8", func(d *draft) { d.labelled("yes"); d.task.LabelSet.Labels[1].Description = "\xff" }},
 	{"cannot be stored", func(d *draft) { d.timed.Metadata = timef.Metadata{"f": func() {}} }},
 	{"reserved", func(d *draft) { d.timed.Metadata = timef.Metadata{timef.ReservedKey: object{"clock": 1}} }},
 	{"must agree", func(d *draft) {
@@ -114,11 +114,8 @@ var refusals = []struct {
 
 func TestWhatTheWriterRefuses(t *testing.T) {
 	t.Parallel()
-	for i, refusal := range refusals {
-		for j, format := range bothFormats {
-			if i%2 != j && !testenv.Soak() {
-				continue
-			}
+	for _, refusal := range refusals {
+		for _, format := range bothFormats {
 			t.Run(refusal.words, func(t *testing.T) {
 				d, parent := newDraft(), t.TempDir()
 				refusal.apply(d)
