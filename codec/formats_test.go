@@ -123,6 +123,7 @@ func TestWriting(t *testing.T) {
 		{CSV{Header: []string{"a"}}, []any{}, "a\r\n"},
 		{CSV{EscapeFormulas: true}, literal(t, `[["=a"], ["+1", -1, "@x", "\tb", "'-c", "'d", "e="]]`),
 			"'=a\r\n'+1,-1,'@x,'\tb,''-c,'d,e=\r\n"},
+		{CSV{}, []any{[]any{[]any{[]byte("'"), ByteArray("'")}}}, `"[b""'"", bytearray(b""\'"")]"` + "\r\n"},
 		{Pickle{}, 7, "\x80\x05K\x07."},
 		{Pickle{}, literal(t, `{"a": [1, 2.5]}`), string(must(hex.DecodeString(
 			"80059517000000000000007d948c0161945d94284b0147400400000000000065732e"))(t))},

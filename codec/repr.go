@@ -65,11 +65,11 @@ func appendRepr(out []byte, value any, depth int) ([]byte, error) {
 		if !isPythonText(v) {
 			return nil, notUTF8(v)
 		}
-		return appendQuoted(out, v, decodeRune), nil
+		return appendQuoted(out, v, decodeRune, false), nil
 	case []byte:
-		return appendQuoted(append(out, 'b'), string(v), nil), nil
+		return appendQuoted(append(out, 'b'), string(v), nil, false), nil
 	case ByteArray:
-		return append(appendQuoted(append(out, "bytearray(b"...), string(v), nil), ')'), nil
+		return append(appendQuoted(append(out, "bytearray(b"...), string(v), nil, true), ')'), nil
 	case []any:
 		return appendItems(out, "[", v, "]", depth)
 	case Tuple:
@@ -131,7 +131,8 @@ func appendPairs(out []byte, pairs Map, depth int) (_ []byte, err error) {
 }
 
 // appendQuoted writes a Python literal of the characters that decode finds in s, or of its bytes if decode is nil.
-func appendQuoted(out []byte, s string, decode func(string) (rune, int)) []byte {
+// A bytearray escapes apostrophes even between double quotes.
+func appendQuoted(out []byte, s string, decode func(string) (rune, int), isByteArray bool) []byte {
 	quote := byte('\'')
 	if strings.Contains(s, "'") && !strings.Contains(s, `"`) {
 		quote = '"'
@@ -143,7 +144,7 @@ func appendQuoted(out []byte, s string, decode func(string) (rune, int)) []byte 
 			r, size = decode(s)
 		}
 		switch {
-		case r == rune(quote) || r == '\\':
+		case r == rune(quote) || r == '\\' || r == '\'' && isByteArray:
 			out = append(out, '\\', byte(r))
 		case r == '\t' || r == '\n' || r == '\r':
 			out = append(out, '\\', jsonEscapes[r])
