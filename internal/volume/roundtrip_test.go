@@ -50,10 +50,8 @@ func TestRandomWorksSurviveExtractAndCollect(t *testing.T) {
 }
 
 func TestRandomWorksSurviveBeingCollectedWithAnother(t *testing.T) {
-	if !testenv.Soak() {
-		t.Skip("writes twelve releases")
-	}
-	for seed, format := range formats {
+	t.Parallel()
+	for seed, format := range cases(1, formats...) {
 		r := rand.New(rand.NewPCG(uint64(seed), 2))
 		first, _ := randomWork(t, r, format)
 		second, records := randomWork(t, r, format)
@@ -65,7 +63,7 @@ func TestRandomWorksSurviveBeingCollectedWithAnother(t *testing.T) {
 		got := timef.Contents{Annotations: both.Annotations[1:], Records: both.Records[len(before.Records):], Tasks: both.Tasks[len(before.Tasks):]}
 		equal(t, "the second work", got, want, cmpopts.IgnoreFields(timef.Record{}, "ID", "Key"), cmpopts.IgnoreFields(timef.Source{}, "ID", "Key"),
 			cmpopts.IgnoreFields(timef.Signal{}, "ID", "Key"), cmpopts.IgnoreFields(timef.Task{}, "ID", "Key"), cmpopts.IgnoreFields(timef.Clock{}, "ID"),
-			cmpopts.IgnoreFields(timef.Annotation{}, "ID", "Key", "ContentKey"), cmpopts.IgnoreFields(timef.Axis{}, "Key"), cmpopts.IgnoreFields(timef.Span{}, "Signals"))
+			cmpopts.IgnoreFields(timef.Annotation{}, "ID", "Key", "ContentKey"), cmpopts.IgnoreFields(timef.Axis{}, "Key"), cmpopts.IgnoreFields(timef.Span{}, "SignalIDs"))
 		for _, task := range got.Tasks {
 			if task.Scope != nil {
 				equal(t, "the signal of a scope", task.Scope.SignalIDs, []int64{task.Inputs[1].Signals()[0].ID})
