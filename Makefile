@@ -54,7 +54,7 @@ $(PYTHON): | $(UV)
 	$(UV) venv --quiet --seed --python $(TOOLS)/uv/bin/python $(VENV)
 
 $(VENV)/%.stamp: requirements/%.txt | $(PYTHON)
-	$(UV) pip install --quiet --python $(PYTHON) -r $<
+	$(UV) pip install --quiet --python $(PYTHON) --overrides requirements/overrides.txt -r $<
 	touch $@
 
 # The two timenet releases cannot share an environment.
