@@ -42,6 +42,9 @@ type Clock struct {
 	Start *int64
 	// Zoneless says that Start is a wall-clock reading without a zone, counted as if it were UTC.
 	Zoneless bool
+	// Zone is where the record was made, for its local days: a name such as "Europe/Berlin", an offset such as
+	// "+02:00", or empty if unknown.
+	Zone string
 }
 
 // Window is the half-open range of time offsets [Start, End).

@@ -13,6 +13,7 @@ func (b *Builder) AddRecord(record *timef.Record) error {
 	clock, extra := record.Clock, b.keptKey(record.ID, record.Key)
 	extra.setIf(!b.isSchema3() && clock.ID != record.ID, "clock", clock.ID)
 	extra.setIf(clock.Zoneless, "zoneless", true)
+	extra.setIf(clock.Zone != "", "zone", clock.Zone)
 	metadata, err := b.metadata(record.Metadata, extra)
 	if err != nil {
 		return err

@@ -193,7 +193,7 @@ func (g *Graph) loadRecords(ctx context.Context, ids []int64) error {
 
 func (g *Graph) shareClock(clock timef.Clock) *timef.Clock {
 	known := g.clocks.get(clock.ID)
-	if known == nil || known.Zoneless != clock.Zoneless || (known.Start == nil) != (clock.Start == nil) ||
+	if known == nil || known.Zoneless != clock.Zoneless || known.Zone != clock.Zone || (known.Start == nil) != (clock.Start == nil) ||
 		clock.Start != nil && *known.Start != *clock.Start {
 		known = &clock
 		g.clocks.put(clock.ID, known)

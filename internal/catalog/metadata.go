@@ -18,7 +18,7 @@ type kept map[string]any
 var keptNames = []string{
 	"axis_key", "axis_offset_us", "calendar_step", "clock", "content_key", "displaced", "inferred_labels", "key",
 	"label_set", "missing_description", "missing_reason", "modalities", "modality", "of_label_set", "position", "scope", "signal_ids",
-	"span_targets", "split", "target_schema", "task_type", "template", "unit", "zoneless",
+	"span_targets", "split", "target_schema", "task_type", "template", "unit", "zone", "zoneless",
 }
 
 // descriptionKey is where 0.11 has an annotation's description, in the content's metadata.

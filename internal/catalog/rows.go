@@ -9,10 +9,10 @@ import (
 
 // Each list of columns here is followed by the function that reads them, starting at a given column.
 
-const clockColumns = "clock_id, start_time_us, zoneless"
+const clockColumns = "clock_id, start_time_us, zoneless, clock_zone"
 
 func readClock(row *duck.Rows, at int) timef.Clock {
-	clock := timef.Clock{ID: row.Int(at), Zoneless: row.Bool(at + 2)}
+	clock := timef.Clock{ID: row.Int(at), Zoneless: row.Bool(at + 2), Zone: row.Text(at + 3)}
 	if !row.IsNull(at + 1) {
 		clock.Start = new(row.Int(at + 1))
 	}

@@ -132,19 +132,19 @@ func (c *Catalog) EachRecord(ctx context.Context, visit func(*RecordRow) error) 
 			}
 			position, record = row.Int(0), RecordRow{row.Int(1), row.Text(2), readClock(row, 3), record.Signals[:0]}
 		}
-		if row.IsNull(6) {
+		if row.IsNull(7) {
 			return nil
 		}
-		if n := len(record.Signals); n == 0 || record.Signals[n-1].ID != row.Int(6) {
+		if n := len(record.Signals); n == 0 || record.Signals[n-1].ID != row.Int(7) {
 			signal := SignalRow{
-				ID: row.Int(6), Name: names.text(row, 7), Spec: byHash[row.Int(8)], Len: row.Int(9), AxisID: row.Int(11),
-				Axis: readAxis(row, 13, names), StoredValues: StoredValues{NullCount: row.Int(10)},
+				ID: row.Int(7), Name: names.text(row, 8), Spec: byHash[row.Int(9)], Len: row.Int(10), AxisID: row.Int(12),
+				Axis: readAxis(row, 14, names), StoredValues: StoredValues{NullCount: row.Int(11)},
 			}
-			signal.Axis.CalendarStep = names.text(row, 12)
+			signal.Axis.CalendarStep = names.text(row, 13)
 			record.Signals = append(record.Signals, signal)
 		}
 		signal := &record.Signals[len(record.Signals)-1]
-		chunk, err := readChunk(row, 20, names)
+		chunk, err := readChunk(row, 21, names)
 		signal.Chunks = append(signal.Chunks, chunk)
 		return c.wrong("signal", signal.ID, err)
 	})

@@ -161,7 +161,7 @@ func (e *editor) gatherRecord(ctx context.Context, record *timef.Record) error {
 	}
 	file, p := e.fileOf(record), &prepared{Record: &raw.Record{Metadata: record.Metadata}}
 	if record.Clock != nil {
-		p.Start, p.Zoneless = record.Clock.Start, record.Clock.Zoneless
+		p.Start, p.Zoneless, p.Zone = record.Clock.Start, record.Clock.Zoneless, record.Clock.Zone
 	}
 	for _, signal := range record.Signals() {
 		p.Channels = append(p.Channels, raw.Channel{Axis: signal.Axis})

@@ -163,7 +163,7 @@ func (im *importer) writeRecord(ctx context.Context, r *reading, p *prepared) er
 		return err
 	}
 	source := &timef.Source{Name: r.format.Name()}
-	clock := &timef.Clock{Start: p.Start, Zoneless: p.Start != nil && p.Zoneless}
+	clock := &timef.Clock{Start: p.Start, Zoneless: p.Start != nil && p.Zoneless, Zone: p.Zone}
 	record := &timef.Record{Clock: clock, Sources: []*timef.Source{source}, Metadata: p.Metadata}
 	advance := r.meter.startRecord(p.steps)
 	for _, c := range p.Channels {

@@ -12,6 +12,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/numpy"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 // Options say how files become records. Each is a flag of `timeloom import`.
@@ -78,7 +79,7 @@ func (o *Options) parse() (s *settings, err error) {
 		return nil, err
 	}
 	if o.Freq != "" {
-		if _, err := stamp.ParseStep(o.Freq); err != nil {
+		if _, err := period.Parse(o.Freq); err != nil {
 			return nil, fmt.Errorf("--freq: %w", err)
 		}
 	}

@@ -98,7 +98,11 @@ func (im *importer) pairEventsAndTasks(ctx context.Context, p *prepared, f *raw.
 }
 
 func (im *importer) placeInZone(record *raw.Record) error {
-	if im.zone == nil || record.Start == nil || !record.Zoneless {
+	if im.zone == nil || record.Start == nil {
+		return nil
+	}
+	record.Zone = im.zone.String()
+	if !record.Zoneless {
 		return nil
 	}
 	start, ok := stamp.InZone(*record.Start, im.zone)

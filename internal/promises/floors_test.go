@@ -11,7 +11,7 @@ var floors = [][]string{
 	{"internal/progress", "internal/version", "internal/metajson", "internal/units", "internal/arrowcheck", "internal/half", "internal/hugepage", "internal/testenv"},
 	{"tensor", "internal/store"},
 	{"timef", "internal/pyformat", "internal/target"},
-	{"loader", "codec", "fabric", "internal/catalog", "internal/values"},
+	{"internal/period", "loader", "codec", "fabric", "internal/catalog", "internal/values"},
 	{"internal/release"},
 	{"internal/registry"},
 	{"internal/ingest", "internal/feed", "internal/volume"},

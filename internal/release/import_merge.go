@@ -17,7 +17,7 @@ func (m *importer) merge(ctx context.Context, record *timef.Record, signals []*t
 	if added {
 		id = m.newCopy(timef.KindRecord, record.ID, &m.w.last.Record)
 		if lineage.clocks[clock] == nil {
-			lineage.clocks[clock] = &timef.Clock{Start: record.Clock.Start, Zoneless: record.Clock.Zoneless}
+			lineage.clocks[clock] = &timef.Clock{Start: record.Clock.Start, Zoneless: record.Clock.Zoneless, Zone: record.Clock.Zone}
 		}
 		m.w.hold(&timef.Record{ID: id, Clock: lineage.clocks[clock], TimeSpan: record.TimeSpan, Metadata: record.Metadata})
 	}

@@ -38,7 +38,7 @@ type extent struct{ start, end int64 }
 
 type indexedRecord struct {
 	id, clockID, start int64
-	key, signals       extent
+	key, signals, zone extent
 	hasStart, zoneless bool
 	_                  [6]byte
 }
@@ -91,7 +91,7 @@ func (x *Index) RecordKey(position int) string { return x.textOf(x.records[posit
 // Clock returns the clock of the record at a position.
 func (x *Index) Clock(position int) timef.Clock {
 	record := &x.records[position]
-	clock := timef.Clock{ID: record.clockID, Zoneless: record.zoneless}
+	clock := timef.Clock{ID: record.clockID, Zoneless: record.zoneless, Zone: x.textOf(record.zone)}
 	if record.hasStart {
 		clock.Start = new(record.start)
 	}

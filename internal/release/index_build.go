@@ -102,7 +102,7 @@ func (b *indexBuilder) scan(ctx context.Context, c *catalog.Catalog) (err error)
 		entry := indexedRecord{
 			id: record.ID, clockID: record.Clock.ID, start: *cmp.Or(record.Clock.Start, new(int64)),
 			hasStart: record.Clock.Start != nil, zoneless: record.Clock.Zoneless, key: add(&b.sections[textSection], []byte(record.Key)...),
-			signals: add[IndexedSignal](&b.sections[signalSection]),
+			signals: add[IndexedSignal](&b.sections[signalSection]), zone: b.text(record.Clock.Zone),
 		}
 		for _, signal := range record.Signals {
 			if err := b.addSignal(ctx, signal); err != nil {

@@ -23,7 +23,7 @@ import (
 // An index file is its sections, each padded to 8 bytes, and then an indexFooter. It is in the machine's byte
 // order. Change indexLayout with any change to it, or to what the catalog puts in it.
 const (
-	indexLayout = "timeloom index 4"
+	indexLayout = "timeloom index 5"
 	// A smaller index is read into the heap.
 	mapIndexAbove = 4 << 20
 	// An index that nobody has opened for this long is deleted when another is built.

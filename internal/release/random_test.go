@@ -166,7 +166,7 @@ func (g *generator) record(previous *timef.Record) *timef.Record {
 	r := record(signal("first", 1, 2, 3))
 	r.Sources = append(r.Sources, g.source(1))
 	r.Key, r.Metadata, r.Annotations = g.key(), g.metadata(), g.annotations(true)
-	r.Clock, r.TimeSpan = &timef.Clock{Start: pick(g, nil, new(int64(-5)), new(int64(1.7e15)))}, pick(g, nil, &timef.Window{End: 1e7})
+	r.Clock, r.TimeSpan = &timef.Clock{Start: pick(g, nil, new(int64(-5)), new(int64(1.7e15))), Zone: pick(g, "", "Europe/Berlin")}, pick(g, nil, &timef.Window{End: 1e7})
 	if g.beyond {
 		if r.Clock.Zoneless = g.chance(); previous != nil && g.chance() {
 			r.Clock = previous.Clock

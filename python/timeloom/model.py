@@ -30,6 +30,8 @@ class Clock:
     id: int | None = None
     start: int | None = None
     zoneless: bool = False
+    zone: str = ""
+    """Where the record was made, for its local days: a name such as "Europe/Berlin", or an offset such as "+02:00"."""
 
     @classmethod
     def at(cls, start: datetime.datetime) -> Clock:

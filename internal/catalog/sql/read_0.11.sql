@@ -3,6 +3,7 @@ CREATE VIEW records AS
 SELECT record_key::BIGINT AS record_id, record_id::VARCHAR AS key,
        coalesce(kept(metadata, 'clock')::BIGINT, record_key::BIGINT) AS clock_id,
        start_time_us::BIGINT AS start_time_us, kept(metadata, 'zoneless') IS NOT NULL AS zoneless,
+       kept(metadata, 'zone') AS clock_zone,
        time_span_start_us::BIGINT AS time_span_start_us, time_span_end_us::BIGINT AS time_span_end_us,
        metadata::VARCHAR AS metadata
 FROM stored.main.records;

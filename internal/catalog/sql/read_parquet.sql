@@ -26,7 +26,8 @@ SELECT row_number() OVER (ORDER BY key) AS record_id, * FROM (
 SELECT error(concat('the record key "', key, '" is used twice')) FROM flat_records GROUP BY key HAVING count(*) > 1;
 
 CREATE TABLE records AS
-SELECT record_id, key, record_id AS clock_id, start_time_us, false AS zoneless, time_span.start AS time_span_start_us,
+SELECT record_id, key, record_id AS clock_id, start_time_us, false AS zoneless, NULL::VARCHAR AS clock_zone,
+       time_span.start AS time_span_start_us,
        time_span.stop AS time_span_end_us, metadata
 FROM flat_records ORDER BY record_id;
 CREATE TABLE record_order AS SELECT record_id, row_number() OVER (ORDER BY place) - 1 AS read_order FROM flat_records;

@@ -8,6 +8,7 @@ SELECT r.record_id::BIGINT AS record_id, coalesce(kept(r.metadata, 'key'), gener
        {{else}}
        r.record_id::BIGINT AS clock_id, {{column "records" "start_time_us" "NULL"}}::BIGINT AS start_time_us,
        {{end}}
+       kept(r.metadata, 'zone') AS clock_zone,
        kept(r.metadata, 'zoneless') IS NOT NULL AS zoneless, time_span_start_us::BIGINT AS time_span_start_us,
        time_span_end_us::BIGINT AS time_span_end_us, r.metadata::VARCHAR AS metadata
 FROM stored.main.records r {{if has "records" "clock_id"}} LEFT JOIN stored.main.clocks c USING (clock_id) {{end}};

@@ -11,22 +11,23 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 // periodsOf returns how a column of pandas periods counts, with the start of period 0 as its origin.
 func periodsOf(field arrow.Field) (c counting) {
-	var period struct{ Freq string }
+	var described struct{ Freq string }
 	name, _ := field.Metadata.GetValue("ARROW:extension:name")
 	details, _ := field.Metadata.GetValue("ARROW:extension:metadata")
-	if name != "pandas.period" || json.Unmarshal([]byte(details), &period) != nil {
+	if name != "pandas.period" || json.Unmarshal([]byte(details), &described) != nil {
 		return counting{}
 	}
 	// An ordinal counts single units, also where the frequency is a multiple. The anchor is a period's last day or month.
-	unit, anchor, _ := strings.Cut(strings.TrimLeft(period.Freq, "0123456789"), "-")
+	unit, anchor, _ := strings.Cut(strings.TrimLeft(described.Freq, "0123456789"), "-")
 	if unit == "ns" || unit == "N" {
 		return counting{frame: stamp.Zoneless, nanos: 1}
 	}
-	step, err := stamp.ParseStep(unit)
+	step, err := period.Parse(unit)
 	if err != nil || step.Period.Num > 7*stamp.Day {
 		return counting{}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/ingest/table"
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -27,7 +28,7 @@ type leaf struct {
 // counting says what integers count from an origin: steps of the calendar, or else so many nanoseconds.
 type counting struct {
 	frame         stamp.Frame
-	step          stamp.Step
+	step          period.Step
 	origin, nanos int64
 }
 

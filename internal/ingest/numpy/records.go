@@ -10,7 +10,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
-	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -90,7 +90,7 @@ func (r *reader) axis() (*timef.Axis, error) {
 		r.file.Notef("arrays have no rate, so their steps have an order and no times (--freq)")
 		return timef.OrdinalAxis(), nil
 	}
-	step, err := stamp.ParseStep(r.opts.Freq)
+	step, err := period.Parse(r.opts.Freq)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,8 @@ type Record struct {
 	Start *int64
 	// Zoneless says that Start is a wall-clock reading, counted as if it were UTC.
 	Zoneless bool
+	// Zone is as in [timef.Clock]. --timezone replaces it.
+	Zone string
 	// Channels are in the file's order. A record without channels only carries events, for --events.
 	Channels []Channel
 	Fields   []Field

@@ -16,6 +16,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/ingest/timeline"
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -61,7 +62,7 @@ type reader struct {
 func (Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit func(*raw.Record) error) (err error) {
 	r := &reader{file: f, opts: opts}
 	if opts.Freq != "" {
-		if r.placer.Step, err = stamp.ParseStep(opts.Freq); err != nil {
+		if r.placer.Step, err = period.Parse(opts.Freq); err != nil {
 			return fmt.Errorf("--freq: %w", err)
 		}
 	}

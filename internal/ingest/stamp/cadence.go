@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -21,6 +22,8 @@ type Cadence struct {
 	// weekends has a bit for each day of the week after which a gap of three days began.
 	weekends uint8
 }
+
+var businessDay, _ = period.Parse("1bd")
 
 // Add takes the next stamp.
 func (c *Cadence) Add(micros int64) {
@@ -47,9 +50,9 @@ func (c *Cadence) addDays(distance int64) {
 	days := (distance + Day/2) / Day
 	drift := max(distance-days*Day, days*Day-distance)
 	c.offDays = days == 0 || drift > 0 && (c.Frame != UTC || drift != Hour && drift != Hour/2) // daylight saving
-	weekday := weekdayOf(c.Last)
+	weekday := period.Weekday(c.Last)
 	if c.Frame == UTC {
-		weekday = weekdayOf(c.Last + Day/2) // local midnights fall on either side of UTC's
+		weekday = period.Weekday(c.Last + Day/2) // local midnights fall on either side of UTC's
 	}
 	if days == 3 {
 		c.weekends |= 1 << weekday
@@ -66,16 +69,16 @@ func (c *Cadence) calendarStep() string {
 	}
 	shortest, longest := (c.Shortest+Day/2)/Day, (c.Longest+Day/2)/Day
 	months := int64(math.Round(float64(longest) / 30.436875))
-	step := Step{months: months}
-	switch mean := step.meanLength() / float64(Day); {
+	step, _ := period.Parse(fmt.Sprint(months, "mo"))
+	switch mean := 30.436875 * float64(months); {
 	case c.Shortest == c.Longest && (months == 0 || step.At(c.First, c.Count-1) != c.Last || step.At(c.First, 1) != c.First+c.Shortest):
 		return ""
 	case months > 0 && float64(shortest) > mean-3 && float64(longest) < mean+3:
 		return step.String()
 	case shortest == longest:
-		return FormatLength(shortest * Day)
+		return period.FormatLength(shortest * Day)
 	case !c.offWeekdays && c.weekends&(c.weekends-1) == 0 && c.hasEveryWeekend():
-		return Step{businessDays: 1}.String()
+		return businessDay.String()
 	}
 	return ""
 }
@@ -88,8 +91,8 @@ func (c *Cadence) hasEveryWeekend() bool {
 			first -= Day
 		}
 	}
-	end := Step{businessDays: 1}.At(first, c.Count-1) - first + c.First
-	return weekdayOf(first) < 5 && max(end-c.Last, c.Last-end) <= Hour
+	end := businessDay.At(first, c.Count-1) - first + c.First
+	return period.Weekday(first) < 5 && max(end-c.Last, c.Last-end) <= Hour
 }
 
 // LikelyStep returns a round period or rate that the stamps only jitter around, as --freq takes it, or "".
@@ -99,10 +102,10 @@ func (c *Cadence) LikelyStep() string {
 	}
 	steps := float64(c.Count - 1)
 	mean := float64(c.Last-c.First) / steps
-	fits := func(period float64) bool { return math.Abs(period-mean)*steps < mean/10 }
+	fits := func(length float64) bool { return math.Abs(length-mean)*steps < mean/10 }
 	for _, unit := range [...]int64{Day, Hour, Minute, Second} {
 		if length := int64(math.Round(mean/float64(unit))) * unit; fits(float64(length)) {
-			return FormatLength(length)
+			return period.FormatLength(length)
 		}
 	}
 	if hertz := math.Round(float64(Second) / mean); fits(float64(Second) / hertz) {

@@ -3,15 +3,17 @@ package stamp
 import (
 	"strconv"
 	"time"
+
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 // Lengths of time in microseconds.
 const (
-	Millisecond int64 = 1000
-	Second            = 1000 * Millisecond
-	Minute            = 60 * Second
-	Hour              = 60 * Minute
-	Day               = 24 * Hour
+	Millisecond = period.Millisecond
+	Second      = period.Second
+	Minute      = period.Minute
+	Hour        = period.Hour
+	Day         = period.Day
 )
 
 // order is a set of orders in which a date gives its parts.
@@ -77,7 +79,7 @@ func fullYear(short int) int {
 
 // midnight returns the start of a day in Unix microseconds, if the calendar has that day.
 func midnight(year, month, day int) (micros int64, ok bool) {
-	if year < 1 || month < 1 || month > 12 || day < 1 || day > 28 && day > daysIn(year, month) {
+	if year < 1 || month < 1 || month > 12 || day < 1 || day > 28 && day > period.DaysIn(year, month) {
 		return 0, false
 	}
 	// Years that begin in March have their leap day last.
@@ -88,28 +90,11 @@ func midnight(year, month, day int) (micros int64, ok bool) {
 	return int64(marchOfYearZero+365*year+year/4-year/100+year/400+(153*(month-3)+2)/5+day-1) * Day, true
 }
 
-func daysIn(year, month int) int {
-	return time.Date(year, time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day()
-}
-
 func isoWeek(year item, week, weekday int) (micros int64, ok bool) {
 	fourth, ok := midnight(year.value, 1, 4) // always in week 1
-	monday := fourth - weekdayOf(fourth)*Day + int64(week-1)*7*Day
+	monday := fourth - period.Weekday(fourth)*Day + int64(week-1)*7*Day
 	_, actual := time.UnixMicro(monday).UTC().ISOWeek()
 	return monday + int64(weekday-1)*Day, ok && year.digits == 4 && actual == week && weekday >= 1 && weekday <= 7
-}
-
-// weekdayOf counts from Monday as 0.
-func weekdayOf(micros int64) int64 {
-	days := floorDiv(micros, Day) + 3
-	return days - 7*floorDiv(days, 7)
-}
-
-func floorDiv(a, b int64) int64 {
-	if a%b < 0 {
-		return a/b - 1
-	}
-	return a / b
 }
 
 // Format writes a stamp of this frame for a message or a cell.

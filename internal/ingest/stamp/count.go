@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 // counter reads times that are written as a count of some unit.
@@ -45,9 +46,6 @@ var counters = func() map[string]counter {
 	return all
 }()
 
-// farthest bounds all times, so that differences cannot overflow. It is over 30,000 years.
-const farthest = 1 << 60
-
 // Numbers are taken for Unix times if they fall between these seconds, in 1973 and 2128.
 const firstUnix, lastUnix = 100_000_000, 5_000_000_000
 
@@ -66,13 +64,14 @@ func (c *counter) parse(text []byte) (Stamp, bool) {
 		if c.frame == Steps && value != math.Trunc(value) {
 			return Stamp{}, false
 		}
-		if value *= max(float64(c.unit), 1e-3); kind == cell.NotNumber || math.Abs(value) >= farthest {
+		if value *= max(float64(c.unit), 1e-3); kind == cell.NotNumber || math.Abs(value) >= period.Farthest {
 			return Stamp{}, false
 		}
 		micros = int64(math.Round(value))
 	}
 	if c.precision > 0 {
-		micros = floorDiv(micros+c.precision/2, c.precision) * c.precision
+		micros += c.precision / 2
+		micros -= (micros%c.precision + c.precision) % c.precision
 	}
 	return Stamp{Micros: c.origin + micros, Frame: c.frame}, !c.inferred || micros >= firstUnix*Second && micros < lastUnix*Second
 }
@@ -97,7 +96,7 @@ func (c *counter) exact(text []byte) (micros int64, ok bool) {
 	if c.unit == 0 {
 		return int64(whole / 1000), n > 0
 	}
-	return int64(whole)*c.unit + int64(math.Round(fraction*float64(c.unit))), n > 0 && float64(whole)*float64(c.unit) < farthest
+	return int64(whole)*c.unit + int64(math.Round(fraction*float64(c.unit))), n > 0 && float64(whole)*float64(c.unit) < period.Farthest
 }
 
 var unitWords = map[string]string{

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 var (
@@ -113,7 +115,7 @@ func matchPattern(pattern string, text []byte) (micros int64, p spelling, ok boo
 		return 0, p, true
 	}
 	micros, ok = midnight(year, month, day)
-	return micros + int64(max(0, dayOfYear-1))*Day, p, ok && dayOfYear <= 337+daysIn(year, 2)
+	return micros + int64(max(0, dayOfYear-1))*Day, p, ok && dayOfYear <= 337+period.DaysIn(year, 2)
 }
 
 func (p *spelling) scanZone(s *scanner) bool {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 func parseColumn(format string, texts ...string) string {
@@ -91,34 +93,16 @@ func TestCalendarAgreesWithTime(t *testing.T) {
 	}
 }
 
-var steps = map[string]string{
-	"1min": "1min", "10_minutes": "10min", "half_hourly": "30min", "4_seconds": "4s", "30T": "30min", "H": "1h", "1h30min": "90min", "0.5s": "500ms", "010s": "10s",
-	"64Hz": "15625us", "360 Hz": "360Hz", "44.1kHz": "44100Hz", "1/3s": "3Hz", "W-SUN": "7d", "B": "1bd", "M": "1mo", "MS": "1mo", "ms": "1ms", "QS-JAN": "3mo", "A-DEC": "1y", "24 months": "2y",
-}
-
-func TestParseStep(t *testing.T) {
-	for text, want := range steps {
-		if step, err := ParseStep(text); err != nil || step.String() != want {
-			t.Errorf("%q gives %v, %v; want %s", text, step, err, want)
-		}
-	}
-	for _, text := range []string{"", "5", "1m", "0s", "Hz", "1.5mo", "1mo1d", "10ns", "BH", "sometimes", "-1h", "1/0s"} {
-		if step, err := ParseStep(text); err == nil {
-			t.Errorf("%q gives %v", text, step)
-		}
-	}
-}
-
 func TestGridsAndCadencesAgree(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 400 {
 		name := []string{"1bd", "1mo", "3mo", "1y", "2y", "1h"}[random.IntN(6)]
-		step, _ := ParseStep(name)
+		step, _ := period.Parse(name)
 		origin := step.Origin((random.Int64N(40000)-20000)*Day + random.Int64N(24)*Hour)
 		cadence := Cadence{Frame: Zoneless + Frame(random.IntN(2))}
 		for k := range int64(30) {
 			at := step.At(origin, k)
-			if cadence.Add(at); step.Nearest(origin, at+20*Minute) != k || step.Nearest(origin, at-20*Minute) != k || name == "1bd" && weekdayOf(at) > 4 {
+			if cadence.Add(at); step.Nearest(origin, at+20*Minute) != k || step.Nearest(origin, at-20*Minute) != k || name == "1bd" && period.Weekday(at) > 4 {
 				t.Fatalf("slot %d of %s from %s is %s", k, name, UTC.Format(origin), UTC.Format(at))
 			}
 		}
@@ -137,9 +121,7 @@ func FuzzStamp(f *testing.F) {
 			f.Add(text, "%d/%m/%Y %H:%M")
 		}
 	}
-	for text := range steps {
-		f.Add(text, "DD.MM.YY")
-	}
+	f.Add("1h30min", "DD.MM.YY")
 	f.Fuzz(func(t *testing.T, text, format string) {
 		ShapeOf([]byte(text))
 		parseColumn("", text)
@@ -150,7 +132,7 @@ func FuzzStamp(f *testing.F) {
 				t.Fatalf("the two parsers disagree on %q", text)
 			}
 		}
-		if step, err := ParseStep(text); err == nil && step.At(0, 1) <= 0 {
+		if step, err := period.Parse(text); err == nil && step.At(0, 1) <= 0 {
 			t.Fatalf("%q does not advance", text)
 		}
 	})

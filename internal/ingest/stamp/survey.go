@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 // Survey gathers what the cells of a column say about its layout. The zero value is ready to use.
 type Survey struct {
 	// Step is that of --freq, if it is given. It tells the unit of numbers that have none.
-	Step Step
+	Step period.Step
 
 	dates, numbers int
 	// ruledOut holds the orders that some date contradicts, up to the first date that contradicts all the rest.
@@ -239,7 +240,7 @@ func (v *Survey) unixFormat() string {
 func (v *Survey) unitOfStep() string {
 	for name, count := range counters {
 		if count.frame == Elapsed && v.Step.Period.Num > 0 {
-			if steps := v.closest * max(float64(count.unit), 1e-3) / v.Step.meanLength(); steps > 0.5 && steps < 1.5 {
+			if steps := v.closest * max(float64(count.unit), 1e-3) / v.Step.MeanLength(); steps > 0.5 && steps < 1.5 {
 				return name
 			}
 		}

@@ -3,24 +3,16 @@ package stamp
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-	_ "time/tzdata" // so that --timezone works on machines without a zone database
+
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 // LoadZone returns the zone that a --timezone names, or nil for the empty name.
 func LoadZone(name string) (*time.Location, error) {
-	if name == "" {
-		return nil, nil
-	}
-	s := scanner{text: []byte(strings.TrimPrefix(strings.TrimPrefix(name, "UTC"), "GMT"))}
-	var p spelling
-	if s.done() || strings.EqualFold(name, "utc") || (s.peek(0) == '+' || s.peek(0) == '-') && p.scanOffset(&s) && s.done() {
-		return time.FixedZone(name, int(p.offset/Second)), nil
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "Local" {
-		return nil, fmt.Errorf("--timezone %q is not a zone; give a name such as Europe/Berlin, or an offset such as +01:00", name)
+	zone, err := period.Zone(name)
+	if err != nil {
+		return nil, fmt.Errorf("--timezone %w", err)
 	}
 	return zone, nil
 }

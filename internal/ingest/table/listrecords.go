@@ -10,6 +10,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/ingest/timeline"
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -23,7 +24,7 @@ type listReader struct {
 	times, start *clock
 	// freqColumn gives each row's frequency, or is -1.
 	freqColumn int
-	steps      map[string]stamp.Step
+	steps      map[string]period.Step
 	placer     timeline.Placer
 	buffer     []byte
 }
@@ -33,7 +34,7 @@ func namesStart(name string) bool {
 }
 
 func (t *table) importLists(ctx context.Context, emit func(*raw.Record) error) (err error) {
-	r := &listReader{table: t, placer: timeline.Placer{Step: t.step}, steps: map[string]stamp.Step{}}
+	r := &listReader{table: t, placer: timeline.Placer{Step: t.step}, steps: map[string]period.Step{}}
 	if r.notations, err = t.notations(); err != nil {
 		return err
 	}
@@ -264,7 +265,7 @@ func (r *listReader) placeByStep(b *Block, row int, channels []raw.Channel, valu
 }
 
 // stepOf returns a row's step: that of --freq, else its own, else the file's.
-func (r *listReader) stepOf(b *Block, row int) (step stamp.Step, err error) {
+func (r *listReader) stepOf(b *Block, row int) (step period.Step, err error) {
 	text := r.source.Freq
 	if r.freqColumn >= 0 && len(b.Cell(row, r.freqColumn)) > 0 {
 		text = string(b.Cell(row, r.freqColumn))
@@ -274,7 +275,7 @@ func (r *listReader) stepOf(b *Block, row int) (step stamp.Step, err error) {
 	}
 	step, known := r.steps[text]
 	if !known {
-		if step, err = stamp.ParseStep(text); err != nil {
+		if step, err = period.Parse(text); err != nil {
 			return step, fmt.Errorf("%w, with --freq", err)
 		}
 		r.steps[text] = step

@@ -9,7 +9,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
-	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 // plan says how a table with a column per channel is read. Its rows become rows of 64-bit cells, with a slot
@@ -82,7 +82,7 @@ func (t *table) makePlan(ctx context.Context) (*plan, error) {
 		}
 	case hint != "":
 		notef("no column is taken for the time: %s", hint)
-	case t.step == stamp.Step{} && t.opts.Time == "":
+	case t.step == period.Step{} && t.opts.Time == "":
 		notef("no column holds times, so the rows have only their order (--time, --freq, --layout)")
 	}
 	if p.series, err = t.findColumns("--series", t.opts.Series); err != nil {
@@ -133,7 +133,7 @@ func (t *table) makePlan(ctx context.Context) (*plan, error) {
 		p.width++
 		return p.width - 1
 	}
-	p.timeSlot, p.seriesSlot, p.lineSlot = slot(p.clock != nil), slot(p.series != nil), slot(p.clock != nil && t.step != stamp.Step{})
+	p.timeSlot, p.seriesSlot, p.lineSlot = slot(p.clock != nil), slot(p.series != nil), slot(p.clock != nil && t.step != period.Step{})
 	return p, nil
 }
 

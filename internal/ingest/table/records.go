@@ -12,6 +12,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/ingest/table/spill"
 	"github.com/timeloom/timeloom/internal/ingest/timeline"
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -158,7 +159,7 @@ func (l *loader) record(ctx context.Context, placer *timeline.Placer, rows exten
 }
 
 // untimedAxis returns the axis of n steps that have no date.
-func (t *table) untimedAxis(step stamp.Step, n int64) (*timef.Axis, error) {
+func (t *table) untimedAxis(step period.Step, n int64) (*timef.Axis, error) {
 	if step.IsCalendar() {
 		t.file.Notef("steps of %s have no length without a date, so the values have only their order", step)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 // table is a source whose header has been found.
@@ -19,7 +20,7 @@ type table struct {
 	source *Source
 	opts   *raw.Options
 	zone   *time.Location
-	step   stamp.Step // of --freq
+	step   period.Step // of --freq
 
 	heading
 	// sample is the first block. If it is also the last, the file is never read again.
@@ -79,7 +80,7 @@ func open(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, w
 		return nil, err
 	}
 	if opts.Freq != "" {
-		if t.step, err = stamp.ParseStep(opts.Freq); err != nil {
+		if t.step, err = period.Parse(opts.Freq); err != nil {
 			return nil, fmt.Errorf("--freq: %w", err)
 		}
 		t.step = t.step.In(t.zone)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -15,7 +16,7 @@ import (
 // grid gives each stamp the nearest slot of a step.
 type grid struct {
 	stamps        Stamps
-	step          stamp.Step
+	step          period.Step
 	origin, slots int64
 }
 
@@ -39,7 +40,7 @@ func (p *Placer) placeOnGrid(ctx context.Context, stamps Stamps) (*Placement, er
 	first, _ := stamps.Frame.Start(0)
 	switch {
 	case stamps.Frame == stamp.Steps:
-		g.step = stamp.Step{Period: timef.Period{Num: 1, Den: 1}}
+		g.step = period.Step{Period: timef.Period{Num: 1, Den: 1}}
 	case first == nil && p.Step.IsCalendar():
 		return nil, fmt.Errorf("--freq %s needs dates, but the times have none", p.Step)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -38,7 +39,7 @@ type Placement struct {
 // Placer places the series of one file.
 type Placer struct {
 	// Step is that of --freq, or zero.
-	Step stamp.Step
+	Step period.Step
 
 	buffer                      []int64
 	series, irregular, unsorted int64
@@ -68,7 +69,7 @@ func (p *Placer) each(ctx context.Context, stamps Stamps, visit func(start int64
 // Place finds the axis of one or more stamps. Two stamps in one slot of the grid give a [*ClashError].
 func (p *Placer) Place(ctx context.Context, stamps Stamps) (*Placement, error) {
 	p.series++
-	if p.Step != (stamp.Step{}) {
+	if p.Step != (period.Step{}) {
 		return p.placeOnGrid(ctx, stamps)
 	}
 	cadence := stamp.Cadence{Frame: stamps.Frame}
@@ -186,7 +187,7 @@ func (p *Placer) Note(f *raw.File) {
 			subject = fmt.Sprintf("%s of %d with an irregular axis", cell.Count(p.irregular, "series"), p.series)
 		}
 		if p.shortest != p.longest {
-			reason = fmt.Sprintf(": steps of %s to %s (%s puts them on a grid)", stamp.FormatLength(p.shortest), stamp.FormatLength(p.longest),
+			reason = fmt.Sprintf(": steps of %s to %s (%s puts them on a grid)", period.FormatLength(p.shortest), period.FormatLength(p.longest),
 				strings.TrimSpace("--freq "+p.likelyStep))
 		}
 		f.Notef("%s%s", subject, reason)
@@ -198,7 +199,7 @@ func (p *Placer) Note(f *raw.File) {
 		f.Notef("the step numbers have gaps, which an axis without times does not keep (--freq keeps them)")
 	}
 	if p.moved > 0 {
-		f.Notef("%s moved, by at most %s (--freq)", cell.Count(p.moved, "stamp"), stamp.FormatLength(p.farthest))
+		f.Notef("%s moved, by at most %s (--freq)", cell.Count(p.moved, "stamp"), period.FormatLength(p.farthest))
 	}
 	if p.empty > 0 {
 		f.Notef("%s without a row, stored as missing (--freq)", cell.Count(p.empty, "slot"))

@@ -15,6 +15,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/delimited"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -42,7 +43,7 @@ type reader struct {
 	attributes []attribute
 	// start is the place of the attribute that dates the first value, or -1.
 	start       int
-	step        stamp.Step
+	step        period.Step
 	horizon     int64
 	equalLength bool
 	layout      *stamp.Layout
@@ -90,7 +91,7 @@ func (r *reader) readHeader(line string) (err error) {
 		}
 		r.attributes = append(r.attributes, attribute{strings.Join(words[1:len(words)-1], " "), kind})
 	case "@frequency":
-		if r.step, err = stamp.ParseStep(value); err != nil && r.opts.Freq == "" {
+		if r.step, err = period.Parse(value); err != nil && r.opts.Freq == "" {
 			return fmt.Errorf("%w, with --freq", err)
 		}
 	case "@horizon":
@@ -115,7 +116,7 @@ func (r *reader) endHeader() error {
 		return err
 	}
 	if r.opts.Freq != "" {
-		if r.step, err = stamp.ParseStep(r.opts.Freq); err != nil {
+		if r.step, err = period.Parse(r.opts.Freq); err != nil {
 			return fmt.Errorf("--freq: %w", err)
 		}
 	}
@@ -123,7 +124,7 @@ func (r *reader) endHeader() error {
 	if r.start = slices.Index(r.attributes, attribute{"start_timestamp", "date"}); r.start < 0 {
 		r.start = slices.IndexFunc(r.attributes, func(a attribute) bool { return a.kind == "date" })
 	}
-	if r.step == (stamp.Step{}) {
+	if r.step == (period.Step{}) {
 		r.start = -1
 		r.file.Notef("there is no @frequency, so the values have only their order (--freq)")
 	} else if r.start < 0 && r.step.IsCalendar() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -111,9 +112,9 @@ func describeAxis(t testing.TB, axis *timef.Axis, n int64) string {
 	case axis.Kind == timef.AxisOrdinal:
 		return "@order"
 	case axis.Kind == timef.AxisRegular && axis.StartIndex > 0:
-		return fmt.Sprintf("@%s+%d", stamp.Step{Period: axis.Period}, axis.StartIndex)
+		return fmt.Sprintf("@%s+%d", describePeriod(axis.Period), axis.StartIndex)
 	case axis.Kind == timef.AxisRegular:
-		return "@" + stamp.Step{Period: axis.Period}.String()
+		return "@" + describePeriod(axis.Period)
 	}
 	offsets, err := axis.Times(t.Context(), 0, min(n, longest))
 	if err != nil || offsets[0] != axis.First || n <= longest && offsets[n-1] != axis.Last {
@@ -124,9 +125,16 @@ func describeAxis(t testing.TB, axis *timef.Axis, n int64) string {
 		if i > 0 && offset < offsets[i-1] {
 			t.Fatalf("offsets fall: %v", offsets)
 		}
-		texts[i] = strings.Replace(" "+stamp.FormatLength(offset), " 0d", "0", 1)
+		texts[i] = strings.Replace(" "+period.FormatLength(offset), " 0d", "0", 1)
 	}
 	return "@" + axis.CalendarStep + "(" + strings.ReplaceAll(strings.Join(texts, ","), " ", "") + ")"
+}
+
+func describePeriod(p timef.Period) string {
+	if p.Den == 1 {
+		return period.FormatLength(p.Num)
+	}
+	return period.Step{Period: p}.String()
 }
 
 func describeChannel(t testing.TB, channel raw.Channel) string {
