@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/transform"
+
+	"github.com/timeloom/timeloom/internal/text"
 )
 
 // JSON is one JSON value, in the style of Python's json module or of orjson.
@@ -60,7 +62,7 @@ func (c JSON) WriteRows(w io.Writer, rows Rows) error {
 }
 
 func (c JSON) write(w io.Writer, encode func(*jsonEncoder) error) error {
-	charset, err := textEncoding(c.Encoding)
+	charset, err := text.Lookup(c.Encoding)
 	if err != nil {
 		return err
 	}
@@ -81,25 +83,16 @@ func (c JSON) write(w io.Writer, encode func(*jsonEncoder) error) error {
 
 // Unmarshal implements [Codec]. Of two members with one key, the last wins.
 func (c JSON) Unmarshal(data []byte) (any, error) {
-	name := c.Encoding
-	if name == "" && hasUTF16Mark(data) {
-		name = "utf-16"
-	}
-	charset, err := textEncoding(name)
+	charset, err := text.Lookup(c.Encoding)
 	if err != nil {
 		return nil, err
 	}
-	if charset != nil {
-		if data, err = charset.NewDecoder().Bytes(data); err != nil {
-			return nil, asMalformed("JSON", err)
-		}
-	}
-	text := strings.TrimPrefix(string(data), "\ufeff")
-	if c.ReplaceInvalid && firstInvalid(text) >= 0 {
-		text = string([]rune(text))
+	document := string(text.Decode(data, charset))
+	if c.ReplaceInvalid && firstInvalid(document) >= 0 {
+		document = string([]rune(document))
 	}
 	d := jsonDecoder{compact: c.Compact}
-	return d.document(text, 1)
+	return d.document(document, 1)
 }
 
 // ReadRows implements [Codec]. It reads an array.

@@ -1,9 +1,7 @@
 package codec
 
 import (
-	"bufio"
 	"bytes"
-	"fmt"
 	"io"
 	"math"
 	"strconv"
@@ -11,11 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
-	"golang.org/x/text/transform"
+	"github.com/timeloom/timeloom/internal/text"
 )
 
 // appendFloatRepr writes f as Python's repr does.
@@ -139,58 +133,11 @@ func firstInvalid(s string) int {
 	return -1
 }
 
-// textEncoding finds an encoding by Python's name for it. UTF-8 needs none and gives nil.
-func textEncoding(name string) (encoding.Encoding, error) {
-	switch strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name)) {
-	case "", "utf8", "ascii":
-		return nil, nil
-	case "utf8sig":
-		return unicode.UTF8BOM, nil
-	case "utf16":
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
-	case "utf16le":
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), nil
-	case "utf16be":
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), nil
-	case "utf32":
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), nil
-	case "latin1", "iso88591":
-		return charmap.ISO8859_1, nil
-	case "cp1252", "windows1252":
-		return charmap.Windows1252, nil
-	}
-	return nil, fmt.Errorf("unknown encoding %q: use utf-8, utf-8-sig, utf-16, utf-16-le, utf-16-be, utf-32, "+
-		"latin-1 or cp1252", name)
-}
-
-// textReader gives r as UTF-8. It drops a byte-order mark, and follows one that says UTF-16, as Windows writes.
-func textReader(r io.Reader) io.Reader {
-	buffered := bufio.NewReaderSize(r, 16)
-	start, err := buffered.Peek(3)
-	switch {
-	case err != nil && err != io.EOF: //nolint:errorlint // readers return io.EOF itself
-		return failingReader{err}
-	case hasUTF16Mark(start):
-		return transform.NewReader(buffered, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder())
-	case string(start) == "\ufeff":
-		_, _ = buffered.Discard(3) // cannot fail after Peek
-	}
-	return buffered
-}
-
-func hasUTF16Mark(data []byte) bool {
-	return bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff})
-}
-
-type failingReader struct{ err error }
-
-func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
-
 // readLines passes r on in pieces that end with a line, or with the input. A piece is one allocation, which the
 // strings decoded from it share. Lines end with one of the bytes in ends. use returns how much it has used; the rest
 // starts the next piece.
 func readLines(r io.Reader, ends string, limit int64, use func(piece string, last bool) (int, error)) error {
-	r = textReader(r)
+	r = text.NewReader(r, nil)
 	var pending []byte
 	for {
 		// Reading as much again keeps the work on a long row linear.

@@ -179,7 +179,7 @@ ACROSS_DST = pd.date_range("2021-10-12", periods=1500, freq="25min", tz="Europe/
 def test_csv_as_pandas_writes_it(load, tmp_path, options):
     frame, path = mixed_frame(ACROSS_DST), tmp_path / ("log.csv.gz" if "compression" in options else "log.csv")
     frame.to_csv(path, **options)
-    [(_, channels)] = load(path)
+    [(_, channels)] = load(path, *(["--encoding", "cp1252"] if options.get("encoding") == "cp1252" else []))
     assert_table(channels, frame, "when")
     dtypes = [channels[name].dtype for name in frame.columns[1:]]
     assert dtypes == ["float64", "float64", "int32", "float64", "bool", "enum", "str"]

@@ -60,7 +60,7 @@ func stampFlags(command *cobra.Command, dateFormat, timezone *string) {
 func cellFlags(command *cobra.Command, decimal, encoding *string, missing, text *[]string) {
 	flags := command.Flags()
 	choiceFlag(command, decimal, "decimal", "the decimal mark (default: detected)", ".", ",")
-	flags.StringVar(encoding, "encoding", "", "the `NAME` of the text's encoding (default: detected)")
+	flags.StringVar(encoding, "encoding", "", "the `NAME` of the text's encoding, such as windows-1252 (default: UTF-8)")
 	flags.StringArrayVar(missing, "missing", nil, "another `SPELLING` of a missing value, such as -999")
 	flags.StringArrayVar(text, "text", nil, "a `COLUMN` or field that holds text, whatever it looks like")
 }

@@ -154,7 +154,7 @@ func (u *unpacker) untar(ctx context.Context, f *raw.File) error {
 }
 
 func (u *unpacker) write(ctx context.Context, name string, mode os.FileMode, content io.Reader) error {
-	name, _ = frames.Text([]byte(strings.TrimLeft(strings.ReplaceAll(name, `\`, "/"), "/")))
+	name = strings.TrimLeft(strings.ReplaceAll(name, `\`, "/"), "/")
 	switch {
 	case mode.IsDir() || name == "" || strings.HasSuffix(name, "/"):
 		return nil

@@ -67,7 +67,7 @@ func (im *importer) examine(in *input, taken pathSet) {
 			in.detect(im.formats)
 		}
 	}
-	for _, companion := range in.companions() {
+	for _, companion := range in.companions(im.forFormats()) {
 		taken.add(im.paths.absolute(companion.Path))
 		if info, err := os.Stat(companion.Path); err == nil {
 			in.size += info.Size()
@@ -75,9 +75,9 @@ func (im *importer) examine(in *input, taken pathSet) {
 	}
 }
 
-func (in *input) companions() []*raw.File {
+func (in *input) companions(opts *raw.Options) []*raw.File {
 	if bundle, ok := in.format.(raw.Bundle); ok {
-		return bundle.Companions(in.file)
+		return bundle.Companions(in.file, opts)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/period"
+	"github.com/timeloom/timeloom/internal/text"
 )
 
 // Options say how files become records. Each is a flag of `timeloom import`.
@@ -60,6 +61,9 @@ func (o *Options) parse() (s *settings, err error) {
 		if !slices.ContainsFunc(s.pattern.SubexpNames(), func(name string) bool { return name != "" }) {
 			return nil, fmt.Errorf(`--fields '%s' has no named group, such as (?P<subject>\d+)`, o.Fields)
 		}
+	}
+	if _, err := text.Lookup(o.Encoding); err != nil {
+		return nil, fmt.Errorf("--encoding: %w", err)
 	}
 	if s.on, err = parsePairing(o.On); err != nil {
 		return nil, err

@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/ingest/stats"
+	"github.com/timeloom/timeloom/internal/text"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -62,11 +62,8 @@ func (im *importer) nameFields(f *raw.File) ([]raw.Field, error) {
 	return fields, nil
 }
 
-// nameText returns a path as text that can be stored. Old disks have Latin-1 names, and macOS splits accents off.
-func nameText(path string) string {
-	text, _ := frames.Text([]byte(path))
-	return norm.NFC.String(text)
-}
+// nameText returns a path as text that can be stored. macOS splits accents off.
+func nameText(path string) string { return norm.NFC.String(text.Escaped(path)) }
 
 func (im *importer) prepare(ctx context.Context, in *input, record *raw.Record, named []raw.Field) (*prepared, error) {
 	p := &prepared{Record: record}

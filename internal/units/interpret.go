@@ -6,18 +6,19 @@ import (
 )
 
 // habits are spellings found in recordings, in lower case and without spaces. They go before Pint's reading,
-// which would take "pm" for picometres and "au" for the distance to the sun.
+// which would take "pm" for picometres and "au" for the distance to the sun. Those with â, î or U+FFFD are what µ and °
+// become when UTF-8 is read as Windows-1252, or the reverse.
 var habits = func() map[string]string {
 	spellings := map[string]string{
 		"dimensionless": "nu au a.u. a.u arb arb.u. adu boolean bool unitless ratio ph",
 		"V":             "v volts",
 		"mV":            "mv millivolts mvolt mvolts",
-		"uV":            "uv µv μv microvolts uvolt uvolts microv",
+		"uV":            "uv µv μv microvolts uvolt uvolts microv âµv î¼v \uFFFDv ƒêv",
 		"nV":            "nv",
-		"degC":          "degc deg.c °c ºc ℃ cel celsius degreec degreesc degreescelsius centigrade",
-		"degF":          "degf deg.f °f ºf ℉ fahrenheit degreef degreesf degreesfahrenheit",
-		"deg":           "º",
-		"deg/s":         "dps º/s",
+		"degC":          "degc deg.c °c ºc ℃ cel celsius degreec degreesc degreescelsius centigrade â°c âºc \uFFFDc",
+		"degF":          "degf deg.f °f ºf ℉ fahrenheit degreef degreesf degreesfahrenheit â°f \uFFFDf",
+		"deg":           "º â°",
+		"deg/s":         "dps º/s â°/s \uFFFD/s",
 		"mmHg":          "mmhg mm[hg]",
 		"cmH2O":         "cmh2o cmh20 cm[h2o]",
 		"bpm":           "bpm b/min",
@@ -28,7 +29,7 @@ var habits = func() map[string]string {
 		"kHz":           "khz",
 		"ohm":           "ohm ohms",
 		"kohm":          "kohm kohms",
-		"uS":            "umho",
+		"uS":            "umho \uFFFDmho âµmho",
 		"kPa":           "kpa",
 		"hPa":           "hpa",
 		"kW":            "kw",

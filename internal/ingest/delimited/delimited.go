@@ -1,4 +1,4 @@
-// Package delimited reads CSV and its relatives: it finds the encoding, the separator and the quotes, and cuts
+// Package delimited reads CSV and its relatives: it finds the separator and the quotes, and cuts
 // the text into blocks that can be split into cells in parallel.
 //
 // encoding/csv is not used because it reads one row at a time into new strings, several times slower.
@@ -17,6 +17,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/table"
+	"github.com/timeloom/timeloom/internal/text"
 )
 
 // Detect says whether a file is delimited text.
@@ -51,7 +52,7 @@ func Source(f *raw.File, opts *raw.Options) (*table.Source, error) {
 	}
 	// A logger that loses power leaves zeros after its last row.
 	if text := bytes.TrimRight(head, "\x00"); bytes.Count(text, []byte{0}) > len(text)/4 || bytes.HasPrefix(head, []byte("PK\x03\x04")) || isNoise(head) {
-		return nil, errors.New("the file is not text; if it is a workbook, save it as .xlsx or CSV")
+		return nil, errors.New("the file is not text in UTF-8; give --encoding utf-16-le if it is UTF-16, or save a workbook as .xlsx or CSV")
 	}
 	if r.returns = endsLinesWithReturn(head); r.returns {
 		replaceReturns(head)
@@ -74,7 +75,7 @@ func Source(f *raw.File, opts *raw.Options) (*table.Source, error) {
 	if strings.IndexByte(rareSeparators[1:], r.separator) >= 0 && opts.Separator == "" {
 		f.Notef("cells are taken to be separated by %q (--separator)", r.separator)
 	}
-	return &table.Source{Blocks: r.blocks, Split: r.splitMended, Noun: "line", Semicolons: r.separator == ';', Commas: r.separator == ',', Spaces: r.separator == ' '}, nil
+	return &table.Source{Blocks: r.blocks, Split: r.splitChecked, Noun: "line", Semicolons: r.separator == ';', Commas: r.separator == ',', Spaces: r.separator == ' '}, nil
 }
 
 // isNoise reports whether a file starts with many different control characters, as compressed or binary data does.
@@ -208,8 +209,11 @@ func (r *reader) readRows(ctx context.Context, stream io.Reader, b *table.Block,
 	return 0, fmt.Errorf("line %d: the row is longer than %d MB; look for a quote that is never closed", b.FirstLine, longestRow>>20)
 }
 
-func (r *reader) splitMended(b *table.Block) error {
-	if b.Text = Mend(r.file, b.Text); r.wrapped {
+func (r *reader) splitChecked(b *table.Block) error {
+	if err := text.Check(b.Text, b.FirstLine); err != nil {
+		return err
+	}
+	if r.wrapped {
 		b.Text = unwrap(b.Text)
 	}
 	return r.split(b)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/text"
 )
 
 // Line is a line of a text file that is not blank.
@@ -35,11 +36,14 @@ func Lines(ctx context.Context, f *raw.File, opts *raw.Options, reportsProgress 
 				return
 			}
 			number := b.FirstLine
-			for text := range bytes.Lines(b.Text) {
-				line := Line{Text: cell.Trim(text), Number: number, Unfinished: text[len(text)-1] != '\n'}
-				// Comments are often in another encoding, and are not worth a note.
+			for whole := range bytes.Lines(b.Text) {
+				line := Line{Text: cell.Trim(whole), Number: number, Unfinished: whole[len(whole)-1] != '\n'}
+				// Comments are often in another encoding, and are not stored.
 				if len(line.Text) > 0 && line.Text[0] != '#' && line.Text[0] != '%' {
-					line.Text = bytes.TrimSpace(Mend(f, line.Text))
+					if err := text.Check(line.Text, number); err != nil {
+						yield(Line{}, err)
+						return
+					}
 				}
 				if number++; len(line.Text) > 0 && !yield(line, nil) {
 					return

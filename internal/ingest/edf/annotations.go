@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/timeloom/timeloom/internal/ingest/frames"
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/text"
 )
 
 // annotationList is EDF+'s time-stamped annotation list: an onset, perhaps a duration, and texts.
@@ -21,7 +22,8 @@ func (l *annotationList) keepsTime() bool { return len(l.texts) == 0 || l.texts[
 
 // annotationParser reads the annotation signals of data records, and remembers what was odd about them.
 type annotationParser struct {
-	latin1    bool
+	file      *raw.File
+	encoding  text.Encoding
 	malformed int
 }
 
@@ -30,8 +32,7 @@ func (p *annotationParser) parse(data []byte) (lists []annotationList) {
 		if len(bytes.TrimSpace(item)) == 0 {
 			continue
 		}
-		text, latin1 := frames.Text(item)
-		parts := strings.Split(strings.TrimSuffix(text, "\x14"), "\x14")
+		parts := strings.Split(strings.TrimSuffix(p.file.Text(item, p.encoding), "\x14"), "\x14")
 		onset, duration, _ := strings.Cut(parts[0], "\x15")
 		list := annotationList{texts: parts[1:]}
 		var ok bool
@@ -42,7 +43,6 @@ func (p *annotationParser) parse(data []byte) (lists []annotationList) {
 			p.malformed++
 			continue
 		}
-		p.latin1 = p.latin1 || latin1
 		lists = append(lists, list)
 	}
 	return lists

@@ -13,6 +13,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/text"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -51,11 +52,11 @@ func (Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit fun
 		return err
 	}
 	defer source.Close()
-	h, err := readHeader(source, f)
+	h, err := readHeader(source, opts)
 	if err != nil {
 		return err
 	}
-	r := &reader{file: f, header: h}
+	r := &reader{file: f, header: h, encoding: opts.TextEncoding()}
 	widths := make([]int64, len(h.signals))
 	for i, s := range h.signals {
 		widths[i] = s.perRecord * int64(h.width)
@@ -84,6 +85,7 @@ func (Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit fun
 type reader struct {
 	file     *raw.File
 	header   *header
+	encoding text.Encoding
 	records  int64
 	lanes    []frames.Lane
 	timeline timeline
@@ -176,7 +178,7 @@ func (r *reader) readAnnotations() ([]raw.Event, error) {
 
 // scanAnnotations returns the lists that have texts. The fault says why the timeline could not be completed.
 func (r *reader) scanAnnotations() (lists []annotationList, fault, err error) {
-	var parser annotationParser
+	parser := annotationParser{file: r.file, encoding: r.encoding}
 	first, displaced := true, false
 	for i, s := range r.header.signals {
 		width := int(s.perRecord) * r.header.width
@@ -215,9 +217,6 @@ func (r *reader) scanAnnotations() (lists []annotationList, fault, err error) {
 	}
 	if first {
 		fault = errors.New("it has no annotation signal to say when its data records start")
-	}
-	if parser.latin1 {
-		r.file.Notef("annotations are not UTF-8, and were read as Latin-1")
 	}
 	if parser.malformed > 0 {
 		r.file.Notef("%d annotations have no readable onset or duration, and are left out", parser.malformed)

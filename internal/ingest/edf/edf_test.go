@@ -76,9 +76,9 @@ func TestOddMetadataDoesNotCostTheSamples(t *testing.T) {
 	result := read(t, build("EDF+C", []testSignal{{"-", 3, -100}, {"a", 2, 100}}, at("+0")+"+0\x14\xc8ve\x14\x00oops\x14x\x14"))
 	record := result.Only(t)
 	rawtest.Equal(t, rawtest.Channels(t, record), "a: 0 1")
-	rawtest.Equal(t, record.Events, "[{annotation Ève 0 0 map[]}]")
+	rawtest.Equal(t, record.Events, "[{annotation \uFFFDve 0 0 map[]}]")
 	rawtest.Equal(t, record.Fields, "[{patient P7} {sex F}]")
-	rawtest.Contains(t, result.Notes, "Latin-1", `signal "-" is skipped, because its digital minimum equals its maximum`, "1 annotations have no readable onset")
+	rawtest.Contains(t, result.Notes, "--encoding windows-1252", `signal "-" is skipped, because its digital minimum equals its maximum`, "1 annotations have no readable onset")
 }
 
 func TestYears(t *testing.T) {

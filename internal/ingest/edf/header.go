@@ -1,6 +1,7 @@
 package edf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/text"
 )
 
 // blockBytes is the size of the general header, and of each signal's share of the rest.
@@ -43,15 +45,14 @@ func (s *signal) isAnnotations() bool {
 
 // cursor takes the fixed-width texts of a header in turn.
 type cursor struct {
-	data   []byte
-	at     int
-	latin1 bool
+	data     []byte
+	at       int
+	encoding text.Encoding
 }
 
 func (c *cursor) text(width int) string {
-	text, latin1 := frames.Text(c.data[c.at : c.at+width])
-	c.at, c.latin1 = c.at+width, c.latin1 || latin1
-	return strings.Trim(text, " \x00")
+	c.at += width
+	return strings.Trim(text.Lenient(c.data[c.at-width:c.at], c.encoding), " \x00")
 }
 
 func (c *cursor) integer(width int, what string, lowest int64) (int64, error) {
@@ -70,8 +71,10 @@ func number(text string) (float64, bool) {
 	return value, err == nil && !math.IsNaN(value) && !math.IsInf(value, 0)
 }
 
-func readHeader(source io.Reader, f *raw.File) (h *header, err error) {
-	c := &cursor{data: make([]byte, blockBytes)}
+func readHeader(source io.Reader, opts *raw.Options) (h *header, err error) {
+	// The standard demands ASCII, and the recorders that go beyond it mostly write as Windows does.
+	encoding, _ := text.Lookup(cmp.Or(opts.Encoding, "windows-1252"))
+	c := &cursor{data: make([]byte, blockBytes), encoding: encoding}
 	if n, err := io.ReadFull(source, c.data); err != nil {
 		return nil, cutShort(n, blockBytes, err)
 	}
@@ -110,9 +113,6 @@ func readHeader(source io.Reader, f *raw.File) (h *header, err error) {
 	}
 	if h.signals, err = readSignals(c, int(count)); err != nil {
 		return nil, err
-	}
-	if c.latin1 {
-		f.Notef("the header is not ASCII or UTF-8, and was read as Latin-1")
 	}
 	return h, nil
 }

@@ -40,7 +40,7 @@ var (
 )
 
 // Companions returns y_train.npy for X_train.npy, labels.npy for data.npy, and so on.
-func (Format) Companions(f *raw.File) []*raw.File {
+func (Format) Companions(f *raw.File, _ *raw.Options) []*raw.File {
 	at := dataWord.FindStringSubmatchIndex(f.Base())
 	if at == nil || f.Ext() != ".npy" {
 		return nil
@@ -58,7 +58,7 @@ func (n Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit f
 	r := &reader{file: f, opts: opts, store: frames.NewStore(f), emit: emit}
 	if f.Ext() != ".npz" {
 		g := &group{split: raw.SplitOf(f.Stem())}
-		for i, file := range append([]*raw.File{f}, n.Companions(f)...) {
+		for i, file := range append([]*raw.File{f}, n.Companions(f, nil)...) {
 			a, err := r.readFile(file)
 			if err != nil && i > 0 {
 				return fmt.Errorf("its labels %s: %w", file.Base(), err)

@@ -12,6 +12,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/text"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -103,14 +104,13 @@ func (a *array) integerText(element []byte) string {
 
 func (a *array) text(element []byte) string {
 	if a.kind == 'S' {
-		text, _ := frames.Text(bytes.TrimRight(element, "\x00"))
-		return text
+		return text.Escaped(string(bytes.TrimRight(element, "\x00")))
 	}
-	var text strings.Builder
+	var runes strings.Builder
 	for character := range slices.Chunk(element, 4) {
-		text.WriteRune(rune(a.bits(character)))
+		runes.WriteRune(rune(a.bits(character)))
 	}
-	return strings.TrimRight(text.String(), "\x00")
+	return strings.TrimRight(runes.String(), "\x00")
 }
 
 // scalar returns the array's element at an index as the value of a field, or nil for NaN.

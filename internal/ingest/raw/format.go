@@ -19,7 +19,7 @@ type Format interface {
 // Bundle is a [Format] whose data is spread over several files.
 type Bundle interface {
 	// Companions lists the other files that Read uses for f. They are not imported on their own.
-	Companions(f *File) []*File
+	Companions(f *File, opts *Options) []*File
 }
 
 // HeadBytes is the most that [Format.Detect] is shown of a file.

@@ -48,7 +48,7 @@ func resavings() cases {
 		{Name: "zeros after a power cut", Content: clean + "\x00\x00\x00\x00"},
 		{Name: "byte-order mark", Content: "\ufeff" + clean},
 		{Name: "UTF-16", Content: utf16(unicode.LittleEndian, unicode.UseBOM)},
-		{Name: "UTF-16 without a mark", Content: utf16(unicode.BigEndian, unicode.IgnoreBOM)},
+		{Name: "UTF-16 without a mark", Content: utf16(unicode.BigEndian, unicode.IgnoreBOM), Options: raw.Options{Encoding: "utf-16-be"}},
 		{Name: "hint for Excel", Content: "sep=;\r\n" + respell(",", ";")},
 		{Name: "trailing separators", Content: respell("\n", ",\n")},
 		{Name: "trailing separators below the header", Content: strings.Replace(respell("\n", ",\n"), ",\n", "\n", 1)},
@@ -143,7 +143,7 @@ var cellCases = cases{
 	{Name: "one column of decimal commas", Content: "a\n1,5\n2,25\n3\n", Want: "@order a:float64=1.5,2.25,3"},
 	{Name: "decimal commas without a header", Content: "1,5;2,5\n3,5;4,5\n", Want: "@order column_1:float64=1.5,3.5 column_2:float64=2.5,4.5"},
 	{Name: "units in names", Content: "v (km/h),Temp (C),Price (A)\n1,2,3\n", Want: "@order v (km/h)[km/h]:int32=1 Temp (C)[°C]:int32=2 Price (A):int32=3"},
-	{Name: "units in a row", Content: "date,v,t\n,m/s,\xb0C\n2020-01-01,1,2\n2020-01-02,3,4\n", Want: "2020-01-01 @1d v[m/s]:int32=1,3 t[°C]:int32=2,4", Note: "Windows-1252"},
+	{Name: "units in a row", Content: "date,v,t\n,m/s,\xb0C\n2020-01-01,1,2\n2020-01-02,3,4\n", Want: "2020-01-01 @1d v[m/s]:int32=1,3 t[°C]:int32=2,4", Options: raw.Options{Encoding: "windows-1252"}},
 	{Name: "units in cells", Content: "a,b,c\n5%,$1.50,3 kg\n6%,-$2,4 kg\n", Want: "@order a[%]:int32=5,6 b[$]:float64=1.5,-2 c[kg]:int32=3,4"},
 	{Name: "two units in a column", Content: "a,b\n3 kg,1\n4 kg,1\n5 lb,1\n", Error: `"5 lb" is text among numbers in kg`},
 	{Name: "Campbell logger", Content: "\"TOA5\",\"Mast\",\"CR1000\",\"1\",\"Std\",\"x.CR1\",\"2\",\"T1\"\n\"TIMESTAMP\",\"RECORD\",\"Wind\"\n\"TS\",\"RN\",\"m/s\"\n\"\",\"\",\"Avg\"\n" +

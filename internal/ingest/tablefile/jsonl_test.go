@@ -68,7 +68,7 @@ func TestGluonTSFrequencyComesFromTheMetadata(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := tabletest.Describe(t, objects, f, &raw.Options{})
-	if want := "split=test 2021-01-08 @1bd(0,3d) target:float64=1,2"; err != nil || got != want || len(gluonTS{}.Companions(f)) != 1 {
+	if want := "split=test 2021-01-08 @1bd(0,3d) target:float64=1,2"; err != nil || got != want || len(gluonTS{}.Companions(f, nil)) != 1 {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }

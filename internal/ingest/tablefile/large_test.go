@@ -48,7 +48,7 @@ func TestTheLastRowCountsAsMuchAsTheFirst(t *testing.T) {
 		"three decimals": {lastIs(";", "1,234", "0,5"), "2020-02-01 @1min v:float64=1.234,", ",0.5"},
 		"first text":     {lastIs(",", "", "hot"), "2020-02-01 @1min v:enum=_,", ",hot"},
 		"not a boolean":  {lastIs(",", "true", "maybe"), "2020-02-01 @1min v:enum=true,", ",maybe"},
-		"Windows-1252":   {lastIs(",", "a", "\xe9"), "2020-02-01 @1min v:enum=a,", ",é"},
+		"Windows-1252":   {lastIs(",", "a", "\xe9"), "line 60001: the text is not UTF-8", "shift_jis"},
 		"a footer":       {lastIs(",", "1", "2") + "Total,60001\n", "2020-02-01 @1min v:int32=1,", ",2"},
 		"a bad cell":     {lastIs(",", "1", "x"), "line 60001, column 2 (v)", "--drop"},
 		"an ambiguity":   {lastIs("\t", "1", "1,234"), "line 60001, column 2 (v)", "--decimal ,"},

@@ -41,7 +41,7 @@ func Formats() []raw.Format {
 // gluonTS is JSON Lines as a [raw.Bundle] with the metadata beside them.
 type gluonTS struct{ *format }
 
-func (gluonTS) Companions(f *raw.File) []*raw.File {
+func (gluonTS) Companions(f *raw.File, _ *raw.Options) []*raw.File {
 	if metadata := jsonl.Metadata(f); metadata != nil {
 		return []*raw.File{metadata}
 	}

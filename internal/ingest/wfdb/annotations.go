@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 )
 
@@ -88,8 +87,7 @@ func (a *annotation) amend(code, data int, rest []byte) int {
 	case codeChannel:
 		a.channel = data & 0xff
 	case codeAux:
-		text, _ := frames.Text(rest[:data])
-		a.aux = strings.TrimRight(text, "\x00")
+		a.aux = strings.TrimRight(string(rest[:data]), "\x00")
 		return data + data%2
 	}
 	return 0
@@ -121,6 +119,19 @@ func define(all []annotation) (_ *annotationFile, err error) {
 		}
 	}
 	return file, nil
+}
+
+// decodeTexts turns the bytes that parsing has kept into text.
+func (file *annotationFile) decodeTexts(f *raw.File, opts *raw.Options) {
+	encoding := opts.TextEncoding()
+	for i, a := range file.annotations {
+		if a.aux != "" {
+			file.annotations[i].aux = f.Text([]byte(a.aux), encoding)
+		}
+	}
+	for code, symbol := range file.symbols {
+		file.symbols[code] = f.Text([]byte(symbol), encoding)
+	}
 }
 
 func (file *annotationFile) symbol(code int) string {

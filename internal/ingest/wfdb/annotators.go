@@ -70,7 +70,7 @@ func (w *Format) annotationCandidates(f *raw.File, h *header) []*raw.File {
 }
 
 // addAnnotations makes events of the annotation files beside the header, named by their extensions.
-func (w *Format) addAnnotations(record *raw.Record, f *raw.File, h *header, length int64) error {
+func (w *Format) addAnnotations(record *raw.Record, f *raw.File, h *header, length int64, opts *raw.Options) error {
 	for _, candidate := range w.annotationCandidates(f, h) {
 		file, err := readAnnotations(candidate)
 		if err != nil {
@@ -79,6 +79,7 @@ func (w *Format) addAnnotations(record *raw.Record, f *raw.File, h *header, leng
 			}
 			continue
 		}
+		file.decodeTexts(f, opts)
 		name := candidate.Ext()[1:]
 		events, err := file.events(name, h.rate)
 		if err != nil {
@@ -111,18 +112,19 @@ func (Annotations) Detect(f *raw.File, head []byte) raw.Match {
 }
 
 // Read emits the events, which count from the start of the record that they are paired with.
-func (Annotations) Read(_ context.Context, f *raw.File, _ *raw.Options, emit func(*raw.Record) error) error {
+func (Annotations) Read(_ context.Context, f *raw.File, opts *raw.Options, emit func(*raw.Record) error) error {
 	file, err := readAnnotations(f)
 	if err != nil {
 		return err
 	}
+	file.decodeTexts(f, opts)
 	var frameRate *big.Rat
 	if file.rate == nil {
 		headerFile := f.Sibling(f.Stem() + ".hea")
 		if headerFile == nil {
 			return errors.New("its times count frames, and only the record's header gives their rate; put the .hea file beside it")
 		}
-		h, err := readHeader(headerFile)
+		h, err := readHeader(headerFile, opts)
 		if err != nil {
 			return fmt.Errorf("%s: %w", headerFile.Base(), err)
 		}

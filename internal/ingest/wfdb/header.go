@@ -1,7 +1,6 @@
 package wfdb
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,9 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-
-	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 )
 
@@ -62,21 +58,12 @@ type segment struct {
 // absent stands for the file of a signal without samples, and for the name of a segment that is a gap.
 const absent = "~"
 
-func readHeader(f *raw.File) (*header, error) {
+func readHeader(f *raw.File, opts *raw.Options) (*header, error) {
 	content, err := f.ReadAll(maxHeaderBytes)
 	if err != nil {
 		return nil, err
 	}
-	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
-		if content, err = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(content); err != nil {
-			return nil, err
-		}
-	}
-	text, latin1 := frames.Text(bytes.TrimPrefix(content, []byte("\ufeff")))
-	if latin1 {
-		f.Notef("the header is not UTF-8, and was read as Latin-1")
-	}
-	return parseHeader(text, f.Notef)
+	return parseHeader(f.Text(content, opts.TextEncoding()), f.Notef)
 }
 
 // usualSignals is as many as get room on the record line's word.

@@ -30,9 +30,9 @@ func (*Format) Detect(f *raw.File, _ []byte) raw.Match {
 }
 
 // Companions lists the record's signal files, segments and annotation files.
-func (w *Format) Companions(f *raw.File) []*raw.File {
+func (w *Format) Companions(f *raw.File, opts *raw.Options) []*raw.File {
 	quiet := raw.NewFile(f.Name, f.Path, "")
-	h, err := readHeader(quiet)
+	h, err := readHeader(quiet, opts)
 	if err != nil {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (w *Format) Companions(f *raw.File) []*raw.File {
 	for _, s := range h.segments {
 		if file := locate(quiet, s.name+".hea"); file != nil && file.Path != f.Path {
 			companions = append(companions, file)
-			if part, err := readHeader(file); err == nil {
+			if part, err := readHeader(file, opts); err == nil {
 				companions = append(companions, signalFiles(file, part)...)
 			}
 		}
@@ -67,7 +67,7 @@ func signalFiles(f *raw.File, h *header) (files []*raw.File) {
 
 // Read emits the one record that f describes.
 func (w *Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit func(*raw.Record) error) error {
-	h, err := readHeader(f)
+	h, err := readHeader(f, opts)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (w *Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit 
 	if len(record.Channels) > 0 && r.length == 0 {
 		return errors.New("the record has no samples")
 	}
-	if err := w.addAnnotations(record, f, h, r.length); err != nil {
+	if err := w.addAnnotations(record, f, h, r.length, opts); err != nil {
 		return err
 	}
 	return emit(record)
@@ -142,7 +142,7 @@ func (r *reader) addListedSegment(ctx context.Context, f *raw.File, whole *heade
 	if file == nil {
 		return errors.New("its header is not beside the record's")
 	}
-	h, err := readHeader(file)
+	h, err := readHeader(file, r.opts)
 	switch {
 	case err != nil:
 		return err

@@ -35,7 +35,7 @@ func TestHeadersAsPeopleSaveThem(t *testing.T) {
 		"UTF-16":         {utf16, ""},
 		"no length":      {strings.Replace(twoSignals, "100 3", "100", 1), ""},
 		"counter":        {strings.Replace(twoSignals, "100 3", "100.0/24(5)\t3.0", 1), ""},
-		"Latin-1":        {twoSignals + "# caf\xe9\n", "Latin-1"},
+		"Latin-1":        {twoSignals + "# caf\xe9\n", "--encoding windows-1252"},
 		"stale folder":   {strings.ReplaceAll(twoSignals, "r.dat", `C:\old/../r.dat`), "beside the header"},
 		"wrong checksum": {strings.Replace(twoSignals, "0 0 II", "31 0 II", 1), "checksums"},
 		"right checksum": {strings.Replace(twoSignals, "0 0 II", "30 0 II", 1), ""},

@@ -10,8 +10,7 @@ import (
 	"io"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/timeloom/timeloom/internal/text"
 )
 
 // Translate returns a value for each of some values, or "" for one that has no counterpart.
@@ -49,17 +48,20 @@ type format interface {
 // Rewrite copies delimited text with a header, or JSON Lines, from in to out with a column translated.
 // UTF-16 comes out as UTF-8.
 func Rewrite(ctx context.Context, out io.Writer, in io.Reader, translate Translate, opts Options) error {
-	lines := newLineReader(in)
+	source, buffered := bufio.NewReader(in), bufio.NewWriter(out)
+	if mark, _ := source.Peek(3); string(mark) == "\ufeff" {
+		_, _ = buffered.Write(mark) // Excel needs it. Flush reports an error.
+	}
+	lines := newLineReader(source)
 	var f format = plainLines{lines}
 	if opts.Name != "" {
 		start, _ := lines.Peek(4096) // a shorter file is no fault here
-		if bytes.HasPrefix(bytes.TrimLeft(start, byteOrderMark+" \t\r\n"), []byte("{")) {
+		if bytes.HasPrefix(bytes.TrimLeft(start, space), []byte("{")) {
 			f = jsonLines{lines, opts.Name}
 		} else {
 			f = &delimited{lines: lines, name: opts.Name}
 		}
 	}
-	buffered := bufio.NewWriter(out)
 	for done := false; !done; {
 		var rows []row
 		var values []string
@@ -110,8 +112,6 @@ func Lines(in io.Reader) (values []string, err error) {
 	}
 }
 
-const byteOrderMark = "\ufeff"
-
 // A lineReader gives lines with their ends, which may be LF, CRLF or CR.
 type lineReader struct {
 	*bufio.Reader
@@ -119,11 +119,7 @@ type lineReader struct {
 }
 
 func newLineReader(in io.Reader) *lineReader {
-	buffered := bufio.NewReader(in)
-	if mark, _ := buffered.Peek(2); string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff" {
-		buffered = bufio.NewReader(transform.NewReader(buffered, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()))
-	}
-	return &lineReader{Reader: buffered}
+	return &lineReader{Reader: bufio.NewReader(text.NewReader(in, nil))}
 }
 
 // appendLine adds the next line to text. It returns io.EOF only if there is none.
@@ -160,7 +156,7 @@ func trimmed(text []byte, start, end int) (int, int) {
 }
 
 // space is what may stand around a value.
-const space = byteOrderMark + " \t\r\n"
+const space = " \t\r\n"
 
 // plainLines is the format with a value on each line.
 type plainLines struct{ *lineReader }
