@@ -1,7 +1,7 @@
 package timeloom
 
 import (
-	"github.com/timeloom/timeloom/internal/ingest"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -80,17 +80,17 @@ type SkippedFile struct {
 	Reason string `json:"reason"`
 }
 
-func importSummary(s *ingest.Summary, manifest *timef.Manifest) *ImportSummary {
+func importSummary(s *summary.Summary, manifest *timef.Manifest) *ImportSummary {
 	return &ImportSummary{
 		Files: s.Files, Formats: s.Formats, Records: s.Records, Events: s.Events, Tasks: s.Tasks,
 		First: s.First, Last: s.Last, Zoneless: s.Zoneless, Label: s.Label, Notes: s.Notes, Manifest: manifest, text: s.String(),
-		Channels: each(s.Channels, func(c ingest.ChannelSummary) ImportedChannel { return ImportedChannel(c) }),
-		Fields: each(s.Fields, func(f ingest.FieldSummary) ImportedField {
+		Channels: each(s.Channels, func(c summary.Channel) ImportedChannel { return ImportedChannel(c) }),
+		Fields: each(s.Fields, func(f summary.Field) ImportedField {
 			return ImportedField{Name: f.Name, Type: f.Type, Records: f.Records, Classes: classCounts(f.Classes)}
 		}),
-		EventKinds: each(s.EventKinds, func(e ingest.EventSummary) ImportedEvents {
+		EventKinds: each(s.EventKinds, func(e summary.Events) ImportedEvents {
 			return ImportedEvents{Name: e.Name, Count: e.Count, Classes: classCounts(e.Classes)}
 		}),
-		Skipped: each(s.Skipped, func(file ingest.Skipped) SkippedFile { return SkippedFile(file) }),
+		Skipped: each(s.Skipped, func(file summary.Skipped) SkippedFile { return SkippedFile(file) }),
 	}
 }

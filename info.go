@@ -3,7 +3,7 @@ package timeloom
 import (
 	"context"
 
-	"github.com/timeloom/timeloom/internal/ingest"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -102,6 +102,6 @@ func taskInfo(t release.TaskSummary) TaskInfo {
 	return TaskInfo{Type: t.Type, TargetSchema: t.TargetSchema, Count: t.Count, Splits: classCounts(t.Splits), Classes: classCounts(t.Classes)}
 }
 
-func classCounts[T release.Class | ingest.Count](classes []T) []ClassCount {
+func classCounts[T release.Class | summary.Count](classes []T) []ClassCount {
 	return each(classes, func(class T) ClassCount { return ClassCount(class) })
 }

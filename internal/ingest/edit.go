@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"os"
 	"path"
@@ -13,7 +12,9 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/ingest/facts"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
@@ -41,8 +42,7 @@ type editor struct {
 
 // Edit is [release.Edit] that also adds what the options say: fields, events and tasks.
 func Edit(ctx context.Context, base *release.Reader, edit release.EditOptions, opts *Options) (*release.Writer, error) {
-	settings, err := opts.parse()
-	if err != nil {
+	if err := opts.Check(); err != nil {
 		return nil, timef.Errorf(timef.ErrInvalid, "%w", err)
 	}
 	if len(opts.Join)+len(opts.Events)+len(opts.Tasks)+len(opts.Lists) == 0 && opts.Fields == "" && opts.Label == "" {
@@ -53,14 +53,15 @@ func Edit(ctx context.Context, base *release.Reader, edit release.EditOptions, o
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	e := &editor{importer: newImporter(settings, scratch), base: base, stored: map[string]timef.AnnotationDescriptor{}}
+	im, err := newImporter(opts, scratch)
+	if err != nil {
+		return nil, err
+	}
+	e := &editor{importer: im, base: base, stored: map[string]timef.AnnotationDescriptor{}}
 	for _, descriptor := range base.Manifest().Schema.Annotations {
 		e.stored[descriptor.Name] = descriptor
 	}
-	if e.facts, err = newFacts(scratch, opts.Label); err != nil {
-		return nil, err
-	}
-	defer e.facts.file.Close()
+	defer e.facts.Close()
 	if err := e.gather(ctx, edit.Remove); err != nil {
 		return nil, err
 	}
@@ -86,8 +87,7 @@ func (e *editor) records(ctx context.Context, removed []int64) iter.Seq2[*timef.
 
 // gather pairs every record with its rows and files, and settles the facts.
 func (e *editor) gather(ctx context.Context, removed []int64) error {
-	side, err := e.findSideFiles(ctx)
-	if err != nil {
+	if _, err := e.sources.Find(ctx, e.finder); err != nil {
 		return err
 	}
 	stems := map[string]bool{}
@@ -99,10 +99,10 @@ func (e *editor) gather(ctx context.Context, removed []int64) error {
 			stems[e.fileOf(record).Stem()] = true
 		}
 	}
-	if err := e.loadSideFiles(ctx, side, stems); err != nil {
+	if err := e.sources.Load(ctx, stems, &e.notes); err != nil {
 		return err
 	}
-	e.findChanging()
+	e.changing = e.sources.Given()
 	task := progress.Start(ctx, "pairing records", e.base.Manifest().Counts.Records, progress.Items)
 	defer task.Done()
 	for record, err := range e.records(ctx, removed) {
@@ -114,30 +114,11 @@ func (e *editor) gather(ctx context.Context, removed []int64) error {
 		}
 		task.Add(1)
 	}
-	if err := e.settleFacts(ctx); err != nil {
+	if err := e.facts.Settle(ctx, &e.channels); err != nil {
 		return err
 	}
-	for _, events := range e.facts.events {
-		if stored, found := e.stored[events.stored]; found {
-			events.anyInterval = events.anyInterval || stored.SpanType == "interval"
-			e.notes.addf("the dataset has %s events already; they are kept beside the new ones (--events)", events.stored)
-		}
-	}
+	e.facts.Continue(e.stored)
 	return nil
-}
-
-func (e *editor) findChanging() {
-	names := slices.Clone(e.Lists)
-	if e.pattern != nil {
-		names = append(names, e.pattern.SubexpNames()...)
-	}
-	for _, table := range e.joins {
-		names = append(names, table.Columns...)
-	}
-	e.changing = map[string]bool{}
-	for _, name := range names {
-		e.changing[strings.ToLower(name)] = true
-	}
 }
 
 // fileOf returns the file that a record came from, as far as its fields tell. Without them its key stands for it.
@@ -147,7 +128,7 @@ func (e *editor) fileOf(record *timef.Record) *raw.File {
 		text, _ := plain.(string)
 		return text
 	}
-	name := path.Join(text(folderField), cmp.Or(text(fileField), record.Key))
+	name := path.Join(text(facts.FolderField), cmp.Or(text(facts.FileField), record.Key))
 	return raw.NewFile(name, name, e.scratch)
 }
 
@@ -159,7 +140,7 @@ func (e *editor) gatherRecord(ctx context.Context, record *timef.Record) error {
 	if err := e.countRecord(); err != nil {
 		return err
 	}
-	file, p := e.fileOf(record), &prepared{Record: &raw.Record{Metadata: record.Metadata}}
+	file, p := e.fileOf(record), &facts.Record{Record: &raw.Record{Metadata: record.Metadata}}
 	if record.Clock != nil {
 		p.Start, p.Zoneless, p.Zone = record.Clock.Start, record.Clock.Zoneless, record.Clock.Zone
 	}
@@ -173,58 +154,29 @@ func (e *editor) gatherRecord(ctx context.Context, record *timef.Record) error {
 		}
 		p.Fields = append(p.Fields, raw.Field{Name: field.Name, Value: value})
 	}
-	p.stored = len(p.Fields)
+	p.Stored = len(p.Fields)
 	for _, column := range []raw.Field{{Name: recordIDColumn, Value: record.ID}, {Name: recordKeyColumn, Value: record.Key}} {
-		if _, isField := e.stored[column.Name]; !isField && slices.Contains(e.on.fields, column.Name) {
+		if _, isField := e.stored[column.Name]; !isField && e.sources.PairsBy(column.Name) {
 			p.Fields = append(p.Fields, column)
 		}
 	}
-	byViewColumn := len(p.Fields) > p.stored
-	if err := e.addFacts(ctx, p, file); err != nil {
+	byViewColumn := len(p.Fields) > p.Stored
+	if err := e.sources.Amend(ctx, p, file); err != nil {
 		return err
 	}
 	if byViewColumn {
-		added := slices.DeleteFunc(p.Fields[p.stored:], func(f raw.Field) bool { return slices.Contains(viewColumns, f.Name) })
-		p.Fields = p.Fields[:p.stored+len(added)]
+		added := slices.DeleteFunc(p.Fields[p.Stored:], func(f raw.Field) bool { return slices.Contains(viewColumns, f.Name) })
+		p.Fields = p.Fields[:p.Stored+len(added)]
 	}
-	e.addNotes(file, file.Name)
-	return e.facts.add(record.ID, p, e.times.add(record))
-}
-
-func (e *editor) addFacts(ctx context.Context, p *prepared, file *raw.File) error {
-	named, err := e.nameFields(file)
-	if err != nil && !e.SkipUnmatched {
-		return fmt.Errorf("%w; leave such records as they are with --skip-unmatched", err)
-	} else if err != nil {
-		file.Notef("records whose name --fields does not match get no fields from it (--skip-unmatched)")
-	}
-	for _, field := range named {
-		override(p.Record, field, "--fields", file)
-	}
-	for _, table := range e.joins {
-		switch rows := table.rowsOf(p.Record, file); {
-		case len(rows) == 0 && e.SkipUnmatched:
-			file.Notef("records without a row in %s get no fields from it (--skip-unmatched)", table.name)
-		case len(rows) != 1:
-			return table.explainMismatch(p.Record, rows, "leave such records as they are with --skip-unmatched")
-		default:
-			table.addRow(p.Record, rows[0], file)
-		}
-	}
-	if err := e.splitLists(p.Record, file); err != nil {
-		return err
-	}
-	if err := e.placeInZone(p.Record); err != nil {
-		return err
-	}
-	return e.pairEventsAndTasks(ctx, p, file)
+	e.notes.AddAll(file.Name, file)
+	return e.facts.Add(record.ID, p, e.times.Add(record))
 }
 
 // write copies the base with its changed fields, and adds all that is new.
 func (e *editor) write(ctx context.Context, edit release.EditOptions) (*release.Writer, error) {
 	errStopped := errors.New("stopped")
-	next, stop := iter.Pull2(func(yield func(*recordFacts, error) bool) {
-		err := e.facts.replay(ctx, func(record *recordFacts) error {
+	next, stop := iter.Pull2(func(yield func(*facts.Entry, error) bool) {
+		err := e.facts.Replay(ctx, func(record *facts.Entry) error {
 			if !yield(record, nil) {
 				return errStopped
 			}
@@ -236,19 +188,18 @@ func (e *editor) write(ctx context.Context, edit release.EditOptions) (*release.
 	})
 	defer stop()
 	edit.Record = func(record *timef.Record) error {
-		facts, err, more := next()
-		if err != nil || !more || facts.ID != record.ID {
+		entry, err, more := next()
+		if err != nil || !more || entry.ID != record.ID {
 			return cmp.Or(err, errors.New("the dataset changed while it was edited"))
 		}
-		return e.revise(ctx, record, facts)
+		return e.revise(ctx, record, entry)
 	}
 	edit.Task = e.checkUnlabelled
 	writer, err := release.Edit(ctx, e.base, edit)
 	if err != nil {
 		return nil, err
 	}
-	e.writer = describingWriter{writer, e.stored}
-	if err := e.writeFacts(ctx); err != nil {
+	if err := e.facts.Write(ctx, describingWriter{writer, e.stored}); err != nil {
 		writer.Abort()
 		return nil, err
 	}
@@ -257,7 +208,7 @@ func (e *editor) write(ctx context.Context, edit release.EditOptions) (*release.
 }
 
 // revise gives stored fields their new names and types. They keep their IDs, since tasks may refer to them.
-func (e *editor) revise(ctx context.Context, record *timef.Record, facts *recordFacts) error {
+func (e *editor) revise(ctx context.Context, record *timef.Record, entry *facts.Entry) error {
 	for i, stored := range storedFields(record) {
 		if !e.changing[strings.ToLower(stored.Name)] {
 			continue
@@ -266,7 +217,7 @@ func (e *editor) revise(ctx context.Context, record *timef.Record, facts *record
 		if err != nil {
 			return err
 		}
-		if field := facts.Fields[i]; field.Name != stored.Name || !reflect.DeepEqual(field.Value, old) {
+		if field := entry.Fields[i]; field.Name != stored.Name || !reflect.DeepEqual(field.Value, old) {
 			stored.Name, stored.ContentKey = field.Name, ""
 			stored.Value, _ = timef.ValueOf(field.Value) // A settled value has one of its types.
 		}
@@ -276,7 +227,7 @@ func (e *editor) revise(ctx context.Context, record *timef.Record, facts *record
 
 // checkUnlabelled refuses a --label that has its tasks, since a record would then have two answers.
 func (e *editor) checkUnlabelled(task *timef.Task) error {
-	if label := e.facts.label; label != "" && (task.TargetSchema == label || task.TargetName == label) {
+	if label := e.facts.Label; label != "" && (task.TargetSchema == label || task.TargetName == label) {
 		return timef.Errorf(timef.ErrInvalid, "--label %s: the dataset has tasks for that field already; leave the flag out, "+
 			"or give the new labels another name", label)
 	}
@@ -297,9 +248,8 @@ func (w describingWriter) Annotate(ctx context.Context, owner timef.Kind, id int
 }
 
 func (e *editor) report(ctx context.Context) {
-	e.noteUnmatched()
-	e.summary.Label = e.facts.label
-	e.summarizeFacts()
+	e.sources.NoteUnmatched(&e.notes)
+	e.facts.Describe(&e.summary)
 	var fields, added []string
 	for _, field := range e.summary.Fields {
 		if _, had := e.stored[field.Name]; !had && e.changing[strings.ToLower(field.Name)] {
@@ -307,10 +257,10 @@ func (e *editor) report(ctx context.Context) {
 		}
 	}
 	if fields != nil {
-		added = append(added, cell.Count(len(fields), "field")+" ("+strings.Join(shorten(fields), ", ")+")")
+		added = append(added, cell.Count(len(fields), "field")+" ("+strings.Join(summary.Shorten(fields), ", ")+")")
 	}
 	added = append(added, cell.Count(e.summary.Events, "event"), cell.Count(e.summary.Tasks, "task"))
-	for _, note := range append(e.notes.lines(), "added "+strings.Join(added, ", ")) {
+	for _, note := range append(e.notes.Lines(), "added "+strings.Join(added, ", ")) {
 		progress.Note(ctx, "%s", note)
 	}
 }

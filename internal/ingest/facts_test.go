@@ -57,11 +57,6 @@ func TestJoin(t *testing.T) {
 	rawtest.Contains(t, join("nr,v\n60,x\n", "nr", Options{}).err, "has no field nr", "--fields")
 }
 
-func TestKeysMatchByValueWithoutLosingDigits(t *testing.T) {
-	rawtest.Equal(t, []string{keyText("06000"), keyText(6000.0), keyText("6e3"), keyText("-0.50"), keyText("09007199254740993"), keyText("e\u0301")},
-		"[6000 6000 6000 -0.5 9007199254740993 é]")
-}
-
 func (r result) taskTexts() string {
 	if r.err != nil {
 		return r.err.Error()

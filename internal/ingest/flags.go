@@ -5,45 +5,46 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/exported"
+	"github.com/timeloom/timeloom/internal/ingest/find"
 	"github.com/timeloom/timeloom/internal/ingest/numpy"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 )
 
 // noteIdleFlags tells of the flags that mean nothing for a file's format.
-func (s *settings) noteIdleFlags(in *input) {
-	if s.Freq != "" && isRecording(in.format) {
-		in.file.Notef("--freq does not apply to %s, which has its own rate; a recipe can resample it", in.format.Name())
+func (o *Options) noteIdleFlags(in *find.Input) {
+	if o.Freq != "" && find.IsRecording(in.Format) {
+		in.File.Notef("--freq does not apply to %s, which has its own rate; a recipe can resample it", in.Format.Name())
 	}
-	_, isArray := in.format.(numpy.Format)
-	_, isExported := in.format.(exported.Format)
-	hasColumns := isPlainTable(in.format)
+	_, isArray := in.Format.(numpy.Format)
+	_, isExported := in.Format.(exported.Format)
+	hasColumns := find.IsPlainTable(in.Format)
 	for _, flag := range []struct {
 		name, value string
 		applies     bool
 	}{
-		{"--time", s.Time, hasColumns || isExported}, {"--series", s.Series, hasColumns || isExported}, {"--layout", s.Layout, hasColumns},
-		{"--header", s.Header, hasColumns}, {"--separator", s.Separator, hasColumns}, {"--sheet", s.Sheet, hasColumns},
-		{"--axes", s.Axes, isArray},
+		{"--time", o.Time, hasColumns || isExported}, {"--series", o.Series, hasColumns || isExported}, {"--layout", o.Layout, hasColumns},
+		{"--header", o.Header, hasColumns}, {"--separator", o.Separator, hasColumns}, {"--sheet", o.Sheet, hasColumns},
+		{"--axes", o.Axes, isArray},
 	} {
 		if flag.value != "" && !flag.applies {
-			in.file.Notef("%s does not apply to %s", flag.name, in.format.Name())
+			in.File.Notef("%s does not apply to %s", flag.name, in.Format.Name())
 		}
 	}
 }
 
 // dropChannels applies --drop to a format without columns. Tables do so themselves, before they parse one.
-func (s *settings) dropChannels(in *input, record *raw.Record) {
-	if isPlainTable(in.format) {
+func (o *Options) dropChannels(in *find.Input, record *raw.Record) {
+	if find.IsPlainTable(in.Format) {
 		return
 	}
-	for _, name := range s.Drop {
+	for _, name := range o.Drop {
 		isNamed := func(c raw.Channel) bool { return c.Name == name }
 		if !slices.ContainsFunc(record.Channels, isNamed) {
 			isNamed = func(c raw.Channel) bool { return strings.EqualFold(c.Name, name) }
 		}
 		had := len(record.Channels)
 		if record.Channels = slices.DeleteFunc(record.Channels, isNamed); len(record.Channels) == had {
-			in.file.Notef("--drop: there is no channel %q", name)
+			in.File.Notef("--drop: there is no channel %q", name)
 		}
 	}
 }

@@ -9,11 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
+	"runtime"
 	"strings"
 	"syscall"
 
+	"github.com/timeloom/timeloom/internal/ingest/facts"
+	"github.com/timeloom/timeloom/internal/ingest/find"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -21,56 +24,79 @@ import (
 type Writer interface {
 	// AddRecord reads the record's values, and sets its ID.
 	AddRecord(ctx context.Context, record *timef.Record) error
-	Annotate(ctx context.Context, owner timef.Kind, id int64, annotations ...*timef.Annotation) error
-	AddTask(ctx context.Context, task *timef.Task) error
+	facts.Writer
 	// Scratch returns a directory for temporary files, which the writer removes.
 	Scratch() string
 }
 
 // Run imports files, folders, archives and patterns. The caller commits the writer.
-func Run(ctx context.Context, arguments []string, opts *Options, writer Writer) (*Summary, error) {
+func Run(ctx context.Context, arguments []string, opts *Options, writer Writer) (*summary.Summary, error) {
 	im, inputs, err := start(ctx, arguments, opts, writer)
 	if err != nil {
 		return nil, err
 	}
-	defer im.facts.file.Close()
+	defer im.facts.Close()
 	if err := im.readAll(ctx, inputs); err != nil {
 		return nil, err
 	}
 	return im.finish(ctx)
 }
 
-// start finds the inputs. The caller closes im.facts.file.
-func start(ctx context.Context, arguments []string, opts *Options, writer Writer) (im *importer, inputs *fileList, err error) {
-	settings, err := opts.parse()
+// start finds the inputs, and loads the tables that flags name. The caller closes im.facts.
+func start(ctx context.Context, arguments []string, opts *Options, writer Writer) (*importer, *find.List, error) {
+	im, err := newImporter(opts, writer.Scratch())
 	if err != nil {
 		return nil, nil, err
 	}
-	im = newImporter(settings, writer.Scratch())
 	im.writer = writer
-	if inputs, err = im.findInputs(ctx, arguments); err != nil {
-		return nil, nil, err
+	inputs, err := im.findInputs(ctx, arguments)
+	if err != nil {
+		return nil, nil, errors.Join(err, im.facts.Close())
 	}
-	im.facts, err = newFacts(im.scratch, opts.Label)
-	return im, inputs, err
+	return im, inputs, nil
+}
+
+func (im *importer) findInputs(ctx context.Context, arguments []string) (*find.List, error) {
+	taken, err := im.sources.Find(ctx, im.finder)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := im.finder.Inputs(ctx, arguments, taken)
+	if err != nil {
+		return nil, err
+	}
+	im.root, im.oneFile = im.finder.Paths.RootOf(inputs), inputs.Len() == 1
+	stems := map[string]bool{}
+	if len(im.Events) > 0 {
+		for in := range inputs.All() {
+			stems[in.File.Stem()] = true
+		}
+	}
+	return inputs, im.sources.Load(ctx, stems, &im.notes)
 }
 
 // finish writes what had to wait for the last record.
-func (im *importer) finish(ctx context.Context) (*Summary, error) {
+func (im *importer) finish(ctx context.Context) (*summary.Summary, error) {
 	if im.summary.Records == 0 {
 		return nil, im.explainEmpty()
 	}
-	if err := im.settleFacts(ctx); err != nil {
+	if err := im.facts.Settle(ctx, &im.channels); err != nil {
 		return nil, err
 	}
-	if err := im.writeFacts(ctx); err != nil {
+	if err := im.facts.Write(ctx, im.writer); err != nil {
 		return nil, err
 	}
-	return im.summarize(), nil
+	s := &im.summary
+	im.times.Describe(s, &im.notes)
+	im.sources.NoteUnmatched(&im.notes)
+	im.channels.Describe(s, &im.notes)
+	im.facts.Describe(s)
+	s.Notes = im.notes.Lines()
+	return s, nil
 }
 
 // DryRun reads everything that [Run] would, and writes nothing.
-func DryRun(ctx context.Context, arguments []string, opts *Options) (*Summary, error) {
+func DryRun(ctx context.Context, arguments []string, opts *Options) (*summary.Summary, error) {
 	scratch, err := os.MkdirTemp("", "timeloom-import-")
 	if err != nil {
 		return nil, err
@@ -91,33 +117,40 @@ func (discard) Annotate(context.Context, timef.Kind, int64, ...*timef.Annotation
 // importer is one import.
 type importer struct {
 	// These are set before the files are read, and shared by the readers.
-	*settings
+	*Options
 	scratch string
-	paths   pathResolver
-	formats []raw.Format
-	joins   []*sideTable
-	tasks   []*taskTable
-	events  []*eventSource
-	// folder holds all inputs, and flat says that none is in a folder below it.
-	folder string
-	flat   bool
+	finder  *find.Finder
+	sources *facts.Sources
+	root    find.Root
 	// oneFile spares notes the name of the file.
 	oneFile bool
 
 	// These belong to the goroutine that writes.
 	writer   Writer
 	specs    *specs
-	facts    *facts
-	notes    notes
-	channels channelTallies
-	times    timeTally
-	summary  Summary
+	facts    *facts.Store
+	notes    summary.Notes
+	channels summary.Channels
+	times    summary.Times
+	summary  summary.Summary
 }
 
-func newImporter(settings *settings, scratch string) *importer {
-	im := &importer{settings: settings, scratch: scratch, paths: newPathResolver(), formats: allFormats()}
-	im.specs = newSpecs(&im.notes)
-	return im
+// newImporter checks the options. The caller closes im.facts.
+func newImporter(opts *Options, scratch string) (im *importer, err error) {
+	if err := opts.Check(); err != nil {
+		return nil, err
+	}
+	im = &importer{Options: new(*opts), scratch: scratch}
+	if im.Threads <= 0 {
+		im.Threads = runtime.GOMAXPROCS(0)
+	}
+	im.summary.Skipped = []summary.Skipped{}
+	im.finder, im.specs = find.New(scratch, im.forFormats(), &im.notes), newSpecs(&im.notes)
+	if im.sources, err = facts.NewSources(im.forFacts(), scratch); err != nil {
+		return nil, err
+	}
+	im.facts, err = facts.NewStore(im.sources, &im.notes)
+	return im, err
 }
 
 // writeFile writes the records of one file as its reader delivers them.
@@ -125,44 +158,36 @@ func (im *importer) writeFile(ctx context.Context, r *reading) error {
 	records := 0
 	for p := range r.records {
 		if err := im.writeRecord(ctx, r, p); err != nil {
-			return fmt.Errorf("%s: %w", r.file.Name, err)
+			return fmt.Errorf("%s: %w", r.File.Name, err)
 		}
 		r.room.Release(p.cost)
 		records++
 	}
-	switch err := withoutPath(r.failure); {
+	switch err := raw.WithoutPath(r.failure); {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case r.skippable && !errors.Is(err, syscall.ENOSPC):
-		im.summary.Skipped = append(im.summary.Skipped, Skipped{File: r.file.Name, Reason: err.Error()})
+		im.summary.Skipped = append(im.summary.Skipped, summary.Skipped{File: r.File.Name, Reason: err.Error()})
 		return nil
 	case err != nil:
-		return timef.Errorf(timef.ErrInvalid, "%s: %w", r.file.Name, err)
+		return timef.Errorf(timef.ErrInvalid, "%s: %w", r.File.Name, err)
 	}
 	if records > 0 {
-		im.summary.countFile(r.format.Name())
+		im.summary.CountFile(r.Format.Name())
 	}
-	name := r.file.Name
+	name := im.root.Relative(r.File)
 	if im.oneFile {
 		name = ""
-	} else if short, ok := strings.CutPrefix(im.paths.absolute(name), im.folder); ok {
-		name = short
 	}
-	im.addNotes(r.file, name)
+	im.notes.AddAll(name, r.File)
 	return nil
-}
-
-func (im *importer) addNotes(f *raw.File, name string) {
-	for _, note := range f.Notes() {
-		im.notes.add(name, note)
-	}
 }
 
 func (im *importer) writeRecord(ctx context.Context, r *reading, p *prepared) error {
 	if err := im.countRecord(); err != nil {
 		return err
 	}
-	source := &timef.Source{Name: r.format.Name()}
+	source := &timef.Source{Name: r.Format.Name()}
 	clock := &timef.Clock{Start: p.Start, Zoneless: p.Start != nil && p.Zoneless, Zone: p.Zone}
 	record := &timef.Record{Clock: clock, Sources: []*timef.Source{source}, Metadata: p.Metadata}
 	advance := r.meter.startRecord(p.steps)
@@ -178,16 +203,16 @@ func (im *importer) writeRecord(ctx context.Context, r *reading, p *prepared) er
 	for i, signal := range source.Signals {
 		if p.stats != nil {
 			advance(signal.Values.Len())
-			im.channels.add(signal, p.stats[i])
+			im.channels.Add(signal, p.stats[i])
 			continue
 		}
 		measured, err := signal.Values.(*observed).finish(ctx)
 		if err != nil {
 			return err
 		}
-		im.channels.add(signal, measured)
+		im.channels.Add(signal, measured)
 	}
-	return im.facts.add(record.ID, p, im.times.add(record))
+	return im.facts.Add(record.ID, p.Record, im.times.Add(record))
 }
 
 // countRecord refuses a second record if there are events or tasks that can only go with a sole one.
@@ -195,21 +220,12 @@ func (im *importer) countRecord() error {
 	if im.summary.Records++; im.summary.Records != 2 {
 		return nil
 	}
-	const remedy = "but there are several records; pair them with --on FIELD, where FIELD is a column of the table or a group of --fields"
-	for _, source := range im.events {
-		if len(source.unpaired) > 0 {
-			return fmt.Errorf("the events in %s do not say whose they are, %s", source.unpaired[0].file.Name, remedy)
-		}
-	}
-	if i := slices.IndexFunc(im.tasks, func(t *taskTable) bool { return len(t.keyColumns) == 0 }); i >= 0 {
-		return fmt.Errorf("the tasks in %s do not say whose they are, %s", im.tasks[i].name, remedy)
-	}
-	return nil
+	return im.sources.CheckSeveral()
 }
 
 func (im *importer) explainEmpty() error {
-	reasons := im.notes.lines()
-	for _, skipped := range im.summary.Skipped[:min(len(im.summary.Skipped), shownFiles)] {
+	reasons := im.notes.Lines()
+	for _, skipped := range im.summary.Skipped[:min(len(im.summary.Skipped), 3)] {
 		reasons = append(reasons, skipped.File+": "+skipped.Reason)
 	}
 	if len(reasons) == 0 {

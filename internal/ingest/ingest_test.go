@@ -10,7 +10,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +17,7 @@ import (
 	"github.com/timeloom/timeloom/codec"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/raw/rawtest"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -67,7 +67,7 @@ func (m *memory) AddTask(_ context.Context, task *timef.Task) error {
 // result is a finished import.
 type result struct {
 	*memory
-	*Summary
+	*summary.Summary
 	err error
 }
 
@@ -124,42 +124,9 @@ func TestWhichFilesAreTakenAndInWhatOrder(t *testing.T) {
 
 	for arguments, want := range map[string]string{
 		"e/c": `"c.hea"`, "e/c.dat": `"c.hea"`, "e/*": `"c.hea"`, "**/?.hea": `"B.hea" "z.hea" "b.hea" "c.hea"`,
-		"d/q*": "d/q*: no file matches the pattern", "q": "q: no such file or folder", "d/p.png": "d/p.png: " + errUnknownFormat.Error(),
+		"d/q*": "d/q*: no file matches the pattern", "q": "q: no such file or folder", "d/p.png": "d/p.png: this is none of the formats that can be imported; `timeloom import --help` lists them",
 	} {
 		rawtest.Equal(t, run(t, files, Options{}, arguments).field("file"), want)
-	}
-}
-
-func TestAListGivesBackWhatItWasGiven(t *testing.T) {
-	list := &fileList{formats: allFormats()}
-	inputs := []*input{
-		{file: raw.NewFile("a.zip/b.csv", "/scratch/b.csv", ""), size: 1 << 40, format: list.formats[5], match: raw.Likely},
-		{file: raw.NewFile("a.zip/c.png", "/scratch/c.png", ""), foreign: errUnknownFormat},
-		{file: raw.NewFile("a.zip/d", "/scratch/d", "")},
-		{file: raw.NewFile("e.zip", "/scratch/other", ""), argument: 1, named: true, err: os.ErrPermission},
-	}
-	for _, in := range inputs {
-		list.add(in)
-	}
-	if got := slices.Collect(list.all()); !reflect.DeepEqual(got, inputs) {
-		t.Errorf("got %+v", got)
-	}
-}
-
-func TestASpoolKeepsOrderAcrossBatches(t *testing.T) {
-	list := &fileList{scratch: t.TempDir()}
-	for i := range 2*spoolBatch + 1 {
-		list.add(&input{file: raw.NewFile(fmt.Sprint(i), fmt.Sprint(i), ""), size: int64(i % 3)})
-	}
-	want := slices.Collect(list.all())
-	files, err := spool(list)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer files.file.Close()
-	var got []*input
-	if err := files.each(func(in *input) bool { got = append(got, in); return true }); err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %d files, %v", len(got), err)
 	}
 }
 

@@ -1,17 +1,11 @@
 package ingest
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
-	"runtime"
-	"slices"
-	"strings"
-	"time"
 
+	"github.com/timeloom/timeloom/internal/ingest/facts"
 	"github.com/timeloom/timeloom/internal/ingest/numpy"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
-	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/internal/text"
 )
@@ -35,59 +29,26 @@ type Options struct {
 	SkipUnmatched bool
 }
 
-// settings are options that have been checked and parsed.
-type settings struct {
-	Options
-	pattern *regexp.Regexp
-	on      pairing
-	zone    *time.Location
-}
-
 // Check returns an error for options that are wrong whatever the files hold.
 func (o *Options) Check() error {
-	_, err := o.parse()
-	return err
-}
-
-func (o *Options) parse() (s *settings, err error) {
-	s = &settings{Options: *o}
-	if s.Threads <= 0 {
-		s.Threads = runtime.GOMAXPROCS(0)
-	}
-	if o.Fields != "" {
-		if s.pattern, err = regexp.Compile(o.Fields); err != nil {
-			return nil, fmt.Errorf("--fields: %w", err)
-		}
-		if !slices.ContainsFunc(s.pattern.SubexpNames(), func(name string) bool { return name != "" }) {
-			return nil, fmt.Errorf(`--fields '%s' has no named group, such as (?P<subject>\d+)`, o.Fields)
-		}
-	}
 	if _, err := text.Lookup(o.Encoding); err != nil {
-		return nil, fmt.Errorf("--encoding: %w", err)
-	}
-	if s.on, err = parsePairing(o.On); err != nil {
-		return nil, err
-	}
-	switch {
-	case len(o.Join) > 0 && o.On == "":
-		return nil, errors.New("--join needs --on, to name the field that pairs records with rows")
-	case o.On != "" && len(o.Join)+len(o.Events)+len(o.Tasks) == 0:
-		return nil, errors.New("--on pairs records with --join, --events or --tasks, and none of them is given")
-	}
-	for _, events := range o.Events {
-		if name, files, _ := strings.Cut(events, "="); name == "" || files == "" {
-			return nil, fmt.Errorf("--events takes NAME=FILES, such as stage=hypnogram.edf, but is %q", events)
-		}
-	}
-	if s.zone, err = stamp.LoadZone(o.Timezone); err != nil {
-		return nil, err
+		return fmt.Errorf("--encoding: %w", err)
 	}
 	if o.Freq != "" {
 		if _, err := period.Parse(o.Freq); err != nil {
-			return nil, fmt.Errorf("--freq: %w", err)
+			return fmt.Errorf("--freq: %w", err)
 		}
 	}
-	return s, numpy.CheckAxes(o.Axes)
+	if _, err := facts.NewSources(o.forFacts(), ""); err != nil {
+		return err
+	}
+	return numpy.CheckAxes(o.Axes)
 }
 
-func (s *settings) forFormats() *raw.Options { return &s.Options.Options }
+func (o *Options) forFormats() *raw.Options { return &o.Options }
+
+func (o *Options) forFacts() facts.Options {
+	return facts.Options{
+		Options: o.forFormats(), Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, On: o.On, SkipUnmatched: o.SkipUnmatched,
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/timeloom/timeloom/internal/ingest/find"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/progress"
 )
@@ -23,7 +24,7 @@ const (
 
 // reading is one input on its way from a reader to the writer.
 type reading struct {
-	*input
+	*find.Input
 	records chan *prepared
 	room    *semaphore.Weighted
 	meter   *meter
@@ -34,13 +35,13 @@ type reading struct {
 
 // readAll reads files in parallel and writes them in order, each while it is still being read.
 // It empties the list.
-func (im *importer) readAll(ctx context.Context, inputs *fileList) error {
-	files, err := spool(inputs)
+func (im *importer) readAll(ctx context.Context, inputs *find.List) error {
+	files, err := inputs.Spool()
 	if err != nil {
 		return err
 	}
-	defer files.file.Close()
-	task := progress.Start(ctx, "importing", files.size, progress.Bytes)
+	defer files.Close()
+	task := progress.Start(ctx, "importing", files.Size, progress.Bytes)
 	defer task.Done()
 	ctx, cancel := context.WithCancel(ctx)
 	readers := min(im.Threads, maxReaders)
@@ -51,16 +52,16 @@ func (im *importer) readAll(ctx context.Context, inputs *fileList) error {
 		cancel()
 		running.Wait()
 		for r := range ordered {
-			r.file.Close()
+			r.File.Close()
 		}
 	}()
 	running.Go(func() {
 		defer close(ordered)
 		defer close(work)
-		spoolErr = files.each(func(in *input) bool {
+		spoolErr = files.Each(func(in *find.Input) bool {
 			r := &reading{
-				input: in, records: make(chan *prepared, aheadRecords), room: semaphore.NewWeighted(aheadBytes),
-				meter: &meter{task: task, size: in.size},
+				Input: in, records: make(chan *prepared, aheadRecords), room: semaphore.NewWeighted(aheadBytes),
+				meter: &meter{task: task, size: in.Size},
 			}
 			select {
 			case ordered <- r:
@@ -86,7 +87,7 @@ func (im *importer) readAll(ctx context.Context, inputs *fileList) error {
 			for range r.records { // The reader must be done with the file before it is closed.
 			}
 		}
-		if err = errors.Join(err, r.file.Close()); err != nil {
+		if err = errors.Join(err, r.File.Close()); err != nil {
 			return err
 		}
 		r.meter.finish()
@@ -95,7 +96,7 @@ func (im *importer) readAll(ctx context.Context, inputs *fileList) error {
 }
 
 func (im *importer) read(ctx context.Context, r *reading) error {
-	r.file.Progress = r.meter.addRead
+	r.File.Progress = r.meter.addRead
 	send := func(p *prepared) error {
 		if err := r.room.Acquire(ctx, p.cost); err != nil {
 			return err
@@ -108,12 +109,12 @@ func (im *importer) read(ctx context.Context, r *reading) error {
 		}
 	}
 	if !im.SkipBad {
-		return im.readRecords(ctx, r.input, send)
+		return im.readRecords(ctx, r.Input, send)
 	}
 	// A written record cannot be taken back, so none is sent before the whole file has proved sound.
 	var held []*prepared
 	cost := int64(0)
-	err := im.readRecords(ctx, r.input, func(p *prepared) error {
+	err := im.readRecords(ctx, r.Input, func(p *prepared) error {
 		if cost += p.cost; cost <= aheadBytes {
 			held = append(held, p)
 		}
@@ -124,10 +125,10 @@ func (im *importer) read(ctx context.Context, r *reading) error {
 		r.skippable = true
 		return err
 	case cost > aheadBytes:
-		if err := r.file.Close(); err != nil {
+		if err := r.File.Close(); err != nil {
 			return err
 		}
-		return im.readRecords(ctx, r.input, send)
+		return im.readRecords(ctx, r.Input, send)
 	}
 	for _, p := range held {
 		if err := send(p); err != nil {
@@ -137,30 +138,23 @@ func (im *importer) read(ctx context.Context, r *reading) error {
 	return nil
 }
 
-func (im *importer) readRecords(ctx context.Context, in *input, use func(*prepared) error) error {
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case in.err != nil:
-		return in.err
-	case in.format == nil && in.size == 0:
-		return errors.New("the file is empty")
-	case in.format == nil:
-		return cmp.Or(in.foreign, errUnknownFormat)
+func (im *importer) readRecords(ctx context.Context, in *find.Input, use func(*prepared) error) error {
+	if err := cmp.Or(ctx.Err(), in.Fault()); err != nil {
+		return err
 	}
 	im.noteIdleFlags(in)
-	named, err := im.nameFields(in.file)
+	named, err := im.sources.NameFields(in.File)
 	if err != nil {
 		return err
 	}
-	return in.format.Read(ctx, in.file, im.forFormats(), func(record *raw.Record) error {
+	return in.Format.Read(ctx, in.File, im.forFormats(), func(record *raw.Record) error {
 		if len(record.Channels) == 0 {
-			in.file.Notef("a file without signals is left out; if it holds events, give it to --events")
+			in.File.Notef("a file without signals is left out; if it holds events, give it to --events")
 			return nil
 		}
-		nameChannels(record.Channels, in.file)
+		nameChannels(record.Channels, in.File)
 		if im.dropChannels(in, record); len(record.Channels) == 0 {
-			in.file.Notef("records whose every channel is dropped are left out (--drop)")
+			in.File.Notef("records whose every channel is dropped are left out (--drop)")
 			return nil
 		}
 		p, err := im.prepare(ctx, in, record, named)

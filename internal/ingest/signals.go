@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/internal/units"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -19,7 +20,7 @@ type specs struct {
 	byKey map[specKey]*timef.Spec
 	types map[string]bool
 	units map[string]string
-	notes *notes
+	notes *summary.Notes
 }
 
 type specKey struct {
@@ -28,7 +29,7 @@ type specKey struct {
 	audio      bool
 }
 
-func newSpecs(notes *notes) *specs {
+func newSpecs(notes *summary.Notes) *specs {
 	return &specs{byKey: map[specKey]*timef.Spec{}, types: map[string]bool{}, units: map[string]string{"": ""}, notes: notes}
 }
 
@@ -61,7 +62,7 @@ func (s *specs) spec(c raw.Channel) *timef.Spec {
 		spec.Name = key.unit
 	}
 	words := notInType.ReplaceAllString(strings.ToLower(strings.ReplaceAll(spec.Name, "/", " per ")+" "+string(c.DType)), "_")
-	spec.Type = unusedName(strings.Trim(words[max(0, len(words)-80):], "_"), func(name string) bool { return s.types[name] })
+	spec.Type = raw.UnusedName(strings.Trim(words[max(0, len(words)-80):], "_"), func(name string) bool { return s.types[name] })
 	s.byKey[key], s.types[spec.Type] = spec, true
 	return spec
 }
@@ -73,9 +74,9 @@ func (s *specs) unit(text string) string {
 	}
 	long, ok := units.Interpret(text)
 	if strict, _ := units.LongForm(text); !ok {
-		s.notes.addf("the unit %q is unknown or ambiguous; it is kept only as text, in the signal's metadata", text)
+		s.notes.Addf("the unit %q is unknown or ambiguous; it is kept only as text, in the signal's metadata", text)
 	} else if strict != long {
-		s.notes.addf("the unit %q was read as %s", text, long)
+		s.notes.Addf("the unit %q was read as %s", text, long)
 	}
 	s.units[text] = long
 	return long

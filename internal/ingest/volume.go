@@ -9,10 +9,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
-	"sync/atomic"
 
+	"github.com/timeloom/timeloom/internal/ingest/find"
 	"github.com/timeloom/timeloom/internal/ingest/stats"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -33,31 +33,24 @@ type volumeReport struct {
 	Fingerprint [sha256.Size]byte
 
 	Formats map[string]int64
-	Skipped []Skipped
-	Notes   []reportedNote
+	Skipped []summary.Skipped
+	Notes   []summary.Report
 	Stats   map[[2]string]stats.Stats
-	// Paired has an element for each of pairedFlags.
+	// Paired has an element for each of [facts.Sources.Paired].
 	Paired  []bool
 	Label   string
 	Classes map[string][]string
 }
 
-type reportedNote struct {
-	Kind, Text string
-	FirstFiles []string
-	Files      int
-	Others     int
-}
-
 // fingerprint is equal on machines that see the same files and have the same options.
-func (im *importer) fingerprint(inputs *fileList) [sha256.Size]byte {
-	sum, anyThreads := sha256.New(), im.Options
+func (im *importer) fingerprint(inputs *find.List) [sha256.Size]byte {
+	sum, anyThreads := sha256.New(), *im.Options
 	anyThreads.Threads = 0
 	_ = json.NewEncoder(sum).Encode(anyThreads) // Options are plain data.
-	for in := range inputs.all() {
-		fmt.Fprintf(sum, "%q %d\n", in.file.Name, in.size)
+	for in := range inputs.All() {
+		fmt.Fprintf(sum, "%q %d\n", in.File.Name, in.Size)
 	}
-	fmt.Fprintln(sum, len(im.pairedFlags()))
+	fmt.Fprintln(sum, len(im.sources.Paired()))
 	return [sha256.Size]byte(sum.Sum(nil))
 }
 
@@ -70,10 +63,10 @@ func RunVolume(ctx context.Context, arguments []string, opts *Options, index, co
 	if err != nil {
 		return err
 	}
-	defer im.facts.file.Close()
-	im.notes = notes{} // The collector finds the inputs too, and makes these notes itself.
+	defer im.facts.Close()
+	im.notes = summary.Notes{} // The collector finds the inputs too, and makes these notes itself.
 	fingerprint := im.fingerprint(inputs)
-	keepRun(inputs, index, count)
+	inputs.KeepShare(index, count)
 	if err := im.readAll(ctx, inputs); err != nil {
 		return err
 	}
@@ -86,68 +79,20 @@ func RunVolume(ctx context.Context, arguments []string, opts *Options, index, co
 	if err := addAsides(writer, reportAside, &encoded); err != nil {
 		return err
 	}
-	if err := im.facts.buffer.Flush(); err != nil {
+	entries, err := im.facts.Encoded()
+	if err != nil {
 		return err
 	}
-	return addAsides(writer, factsAside, io.NewSectionReader(im.facts.file, 0, math.MaxInt64))
-}
-
-// keepRun keeps the files of one volume, which are those that start in its share of the bytes.
-func keepRun(inputs *fileList, index, count int) {
-	var total, before float64
-	for _, f := range inputs.files {
-		total += float64(f.Size + 1)
-	}
-	inputs.keep(func(in *input) bool {
-		volume := min(int(before/total*float64(count)), count-1)
-		before += float64(in.size + 1)
-		return volume == index
-	})
-}
-
-// pairedFlags returns, for each row and file of --join, --tasks and --events, whether a record has been paired with it.
-func (im *importer) pairedFlags() (flags []*atomic.Bool) {
-	addRows := func(table *sideTable) {
-		for row := range table.used {
-			flags = append(flags, &table.used[row])
-		}
-	}
-	for _, table := range im.joins {
-		addRows(table)
-	}
-	for _, table := range im.tasks {
-		addRows(table.sideTable)
-	}
-	for _, source := range im.events {
-		for _, table := range source.keyed {
-			addRows(table.sideTable)
-		}
-		for _, file := range source.files {
-			flags = append(flags, &file.used)
-		}
-	}
-	return flags
+	return addAsides(writer, factsAside, entries)
 }
 
 func (im *importer) report() *volumeReport {
 	r := &volumeReport{
-		Formats: im.summary.Formats, Skipped: im.summary.Skipped, Label: im.facts.label,
-		Stats: map[[2]string]stats.Stats{}, Classes: map[string][]string{},
+		Formats: im.summary.Formats, Skipped: im.summary.Skipped, Label: im.facts.Label,
+		Stats: im.channels.Measured(), Classes: im.facts.Declared(), Notes: im.notes.Reports(),
 	}
-	for _, kind := range im.notes.kinds {
-		for _, t := range kind.texts {
-			r.Notes = append(r.Notes, reportedNote{Kind: kind.kind, Text: t.text, FirstFiles: t.files.first, Files: t.files.count})
-		}
-		r.Notes[len(r.Notes)-1].Others = kind.others
-	}
-	for key, channel := range im.channels.byKey {
-		r.Stats[key] = channel.stats
-	}
-	for _, flag := range im.pairedFlags() {
+	for _, flag := range im.sources.Paired() {
 		r.Paired = append(r.Paired, flag.Load())
-	}
-	for _, field := range im.facts.fields {
-		r.Classes[field.name] = field.declared
 	}
 	return r
 }

@@ -8,10 +8,11 @@ import (
 	"io"
 	"math"
 	"os"
-	"slices"
 
+	"github.com/timeloom/timeloom/internal/ingest/facts"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stats"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
@@ -19,12 +20,12 @@ import (
 
 // CollectVolumes joins all the volumes that [RunVolume] made with the same arguments and options, in order, into what
 // [Run] would have written. The caller lets the writer link from them, and commits it.
-func CollectVolumes(ctx context.Context, arguments []string, opts *Options, volumes []*release.Reader, writer Writer) (*Summary, error) {
+func CollectVolumes(ctx context.Context, arguments []string, opts *Options, volumes []*release.Reader, writer Writer) (*summary.Summary, error) {
 	im, inputs, err := start(ctx, arguments, opts, writer)
 	if err != nil {
 		return nil, err
 	}
-	defer im.facts.file.Close()
+	defer im.facts.Close()
 	fingerprint := im.fingerprint(inputs)
 	task := progress.Start(ctx, "collecting volumes", int64(len(volumes)), progress.Items)
 	defer task.Done()
@@ -81,11 +82,11 @@ func (im *importer) collect(ctx context.Context, volume *release.Reader, report 
 		if err != nil {
 			return err
 		}
-		var facts recordFacts
-		if decoder.Decode(&facts) != nil || facts.ID != record.ID {
+		var entry facts.Entry
+		if decoder.Decode(&entry) != nil || entry.ID != record.ID {
 			return timef.Errorf(timef.ErrInvalid, "it has been changed since it was imported")
 		}
-		if err := im.collectRecord(ctx, record, &facts); err != nil {
+		if err := im.collectRecord(ctx, record, &entry); err != nil {
 			return err
 		}
 	}
@@ -94,7 +95,7 @@ func (im *importer) collect(ctx context.Context, volume *release.Reader, report 
 }
 
 // collectRecord numbers a record anew, and gives its signals the specs of the whole import.
-func (im *importer) collectRecord(ctx context.Context, record *timef.Record, facts *recordFacts) error {
+func (im *importer) collectRecord(ctx context.Context, record *timef.Record, entry *facts.Entry) error {
 	if err := im.countRecord(); err != nil {
 		return err
 	}
@@ -110,49 +111,35 @@ func (im *importer) collectRecord(ctx context.Context, record *timef.Record, fac
 		} else {
 			release.RenameSpec(signal, shared.Type)
 		}
-		im.channels.add(signal, stats.Stats{})
+		im.channels.Add(signal, stats.Stats{})
 	}
 	if err := im.writer.AddRecord(ctx, record); err != nil {
 		return err
 	}
-	p := &prepared{Record: &raw.Record{Fields: facts.Fields, Events: facts.Events}, tasks: facts.Tasks}
-	return im.facts.add(record.ID, p, im.times.add(record))
+	p := &facts.Record{Record: &raw.Record{Fields: entry.Fields, Events: entry.Events}, Tasks: entry.Tasks}
+	return im.facts.Add(record.ID, p, im.times.Add(record))
 }
 
 func (im *importer) merge(report *volumeReport) {
 	for format, files := range report.Formats {
 		for range files {
-			im.summary.countFile(format)
+			im.summary.CountFile(format)
 		}
 	}
 	im.summary.Skipped = append(im.summary.Skipped, report.Skipped...)
 	for _, note := range report.Notes {
-		im.notes.merge(note)
+		im.notes.Merge(note)
 	}
-	for key, measured := range report.Stats {
-		im.channels.byKey[key].stats.Merge(measured)
-	}
-	for i, flag := range im.pairedFlags() {
+	im.channels.Merge(report.Stats)
+	for i, flag := range im.sources.Paired() {
 		if report.Paired[i] {
 			flag.Store(true)
 		}
 	}
-	if im.facts.label == "" {
-		im.facts.label = report.Label
+	if im.facts.Label == "" {
+		im.facts.Label = report.Label
 	}
 	for name, classes := range report.Classes {
-		im.facts.field(name).declare(classes)
-	}
-}
-
-func (n *notes) merge(note reportedNote) {
-	n.add("", raw.Note{Kind: note.Kind, Text: note.Text})
-	kind := n.kinds[slices.IndexFunc(n.kinds, func(k *noteKind) bool { return k.kind == note.Kind })]
-	kind.others += note.Others
-	if i := slices.IndexFunc(kind.texts, func(t *noteText) bool { return t.text == note.Text }); i >= 0 {
-		for _, file := range note.FirstFiles {
-			kind.texts[i].files.add(file)
-		}
-		kind.texts[i].files.count += note.Files - len(note.FirstFiles)
+		im.facts.Declare(name, classes)
 	}
 }

@@ -1,8 +1,9 @@
-package ingest
+package facts
 
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -10,7 +11,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/ingest/find"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/internal/ingest/table"
 	"github.com/timeloom/timeloom/internal/ingest/tablefile"
 )
@@ -20,7 +23,7 @@ type sideTable struct {
 	*table.Whole
 	name  string
 	on    pairing
-	paths pathResolver
+	paths find.Paths
 	// keyColumns is empty if the table goes with the only record.
 	keyColumns []int
 	// byKey has a number for each row, sorted: a hash of its key in the upper half, and the row in the lower.
@@ -29,14 +32,14 @@ type sideTable struct {
 }
 
 // loadTable reads a table. Unless it needs the columns of --on, one without them goes with the only record.
-func (im *importer) loadTable(ctx context.Context, f *raw.File, needsKey bool) (*sideTable, error) {
+func (s *Sources) loadTable(ctx context.Context, f *raw.File, needsKey bool) (*sideTable, error) {
 	defer f.Close()
-	whole, err := tablefile.Read(ctx, f, im.forFormats(), im.on.columns...)
+	whole, err := tablefile.Read(ctx, f, s.Options.Options, s.on.columns...)
 	if err != nil {
 		return nil, err
 	}
-	t := &sideTable{Whole: whole, name: f.Name, on: im.on, paths: im.paths, used: make([]atomic.Bool, whole.Len())}
-	for _, name := range im.on.columns {
+	t := &sideTable{Whole: whole, name: f.Name, on: s.on, paths: s.paths, used: make([]atomic.Bool, whole.Len())}
+	for _, name := range s.on.columns {
 		column, err := whole.Column(name)
 		if err != nil && needsKey {
 			return nil, fmt.Errorf("--on: %w; if the column has another name than the field, give --on FIELD=COLUMN, or --on FIELD=column_1 if the table has no header", err)
@@ -144,20 +147,20 @@ func (t *sideTable) firstKey() string {
 	return fmt.Sprintf("its first row has %.80s; ", t.keyOfRow(0))
 }
 
-func (t *sideTable) noteUnmatched(notes *notes) {
-	var unmatched sample
+func (t *sideTable) noteUnmatched(notes *summary.Notes) {
+	var unmatched summary.Sample
 	for row := range t.Len() {
 		if t.used[row].Load() {
 			continue
 		}
 		if len(t.keyColumns) == 0 {
-			unmatched.add(t.Place(row))
+			unmatched.Add(t.Place(row))
 		} else {
-			unmatched.add(fmt.Sprintf("%s %s on %s", strings.Join(t.on.columns, keySeparator), t.keyOfRow(row), t.Place(row)))
+			unmatched.Add(fmt.Sprintf("%s %s on %s", strings.Join(t.on.columns, keySeparator), t.keyOfRow(row), t.Place(row)))
 		}
 	}
-	if unmatched.count > 0 {
-		notes.addf("%s of %s unmatched, and left out: %s (--on)", cell.Count(unmatched.count, "row"), t.name, &unmatched)
+	if unmatched.Count > 0 {
+		notes.Addf("%s of %s unmatched, and left out: %s (--on)", cell.Count(unmatched.Count, "row"), t.name, &unmatched)
 	}
 }
 
@@ -190,7 +193,7 @@ func (t *sideTable) otherCells(row int, columns ...int) (metadata map[string]any
 func plainJSON(cell table.Value) any {
 	switch value := cell.Value.(type) {
 	case float64:
-		if finite(value) == nil {
+		if math.IsNaN(value) || math.IsInf(value, 0) {
 			return cell.Text
 		}
 	case []string:

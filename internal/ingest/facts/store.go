@@ -1,4 +1,4 @@
-package ingest
+package facts
 
 import (
 	"bufio"
@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -22,8 +23,8 @@ const (
 	countedItems  = 1000
 )
 
-// recordFacts is what is known of a record beside its signals.
-type recordFacts struct {
+// Entry is what is known of a record beside its signals.
+type Entry struct {
 	ID     int64
 	Fields []raw.Field
 	Events []raw.Event
@@ -34,9 +35,12 @@ type recordFacts struct {
 
 func init() { gob.Register(raw.Cell("")) }
 
-// facts keeps the records' facts in a scratch file until the last file has been read. Only then are a field's type,
+// Store keeps the records' facts in a scratch file until the last file has been read. Only then are a field's type,
 // its classes, and whether events are points or intervals known.
-type facts struct {
+type Store struct {
+	sources *Sources
+	notes   *summary.Notes
+
 	file    *os.File
 	buffer  *bufio.Writer
 	encoder *gob.Encoder
@@ -45,8 +49,9 @@ type facts struct {
 	fields     []*fieldTally
 	fieldNamed map[string]*fieldTally
 	events     []*eventTally
-	// label is the field that gives each record a task, if there is one.
-	label string
+	// Label is the field that gives each record a task, if there is one.
+	Label string
+	tasks int64
 }
 
 type eventTally struct {
@@ -59,16 +64,40 @@ type eventTally struct {
 	countsByText map[string]int64
 }
 
-func newFacts(scratch, label string) (*facts, error) {
-	file, err := os.CreateTemp(scratch, "facts-")
+// NewStore returns an empty store, which the caller closes.
+func NewStore(sources *Sources, notes *summary.Notes) (*Store, error) {
+	file, err := os.CreateTemp(sources.scratch, "facts-")
 	if err != nil {
 		return nil, err
 	}
 	buffer := bufio.NewWriter(file)
-	return &facts{file: file, buffer: buffer, encoder: gob.NewEncoder(buffer), fieldNamed: map[string]*fieldTally{}, label: label}, nil
+	return &Store{
+		sources: sources, notes: notes, Label: sources.Label,
+		file: file, buffer: buffer, encoder: gob.NewEncoder(buffer), fieldNamed: map[string]*fieldTally{},
+	}, nil
 }
 
-func (f *facts) field(name string) *fieldTally {
+// Close releases the scratch file.
+func (f *Store) Close() error { return f.file.Close() }
+
+// Encoded returns the entries so far, as gob values.
+func (f *Store) Encoded() (io.Reader, error) {
+	return io.NewSectionReader(f.file, 0, math.MaxInt64), f.buffer.Flush()
+}
+
+// Declared returns the classes that files have listed for each field.
+func (f *Store) Declared() map[string][]string {
+	declared := map[string][]string{}
+	for _, field := range f.fields {
+		declared[field.name] = field.declared
+	}
+	return declared
+}
+
+// Declare adds to the classes of a field.
+func (f *Store) Declare(field string, classes []string) { f.field(field).declare(classes) }
+
+func (f *Store) field(name string) *fieldTally {
 	if f.fieldNamed[name] == nil {
 		f.fieldNamed[name] = &fieldTally{name: name, counts: map[string]int64{}, limit: countedValues}
 		f.fields = append(f.fields, f.fieldNamed[name])
@@ -76,7 +105,7 @@ func (f *facts) field(name string) *fieldTally {
 	return f.fieldNamed[name]
 }
 
-func (f *facts) event(name string) *eventTally {
+func (f *Store) event(name string) *eventTally {
 	i := slices.IndexFunc(f.events, func(e *eventTally) bool { return e.name == name })
 	if i < 0 {
 		i, f.events = len(f.events), append(f.events, &eventTally{name: name, countsByText: map[string]int64{}})
@@ -84,22 +113,22 @@ func (f *facts) event(name string) *eventTally {
 	return f.events[i]
 }
 
-// add takes the facts of a record whose signals cover a window.
-func (f *facts) add(id int64, p *prepared, window timef.Window) error {
+// Add takes the facts of a record whose signals cover a window.
+func (f *Store) Add(id int64, p *Record, window timef.Window) error {
 	for _, field := range p.Fields {
 		f.field(field.Name).observe(field.Value)
 	}
 	if p.Label != "" {
 		f.field(p.Label).declare(p.Classes)
-		if f.label == "" {
-			f.label = p.Label
+		if f.Label == "" {
+			f.Label = p.Label
 		}
 	}
 	for _, event := range p.Events {
 		f.event(event.Name).observe(event, window)
 	}
 	f.count++
-	return f.encoder.Encode(recordFacts{ID: id, Fields: p.Fields, Events: p.Events, Tasks: p.tasks, Stored: p.stored})
+	return f.encoder.Encode(Entry{ID: id, Fields: p.Fields, Events: p.Events, Tasks: p.Tasks, Stored: p.Stored})
 }
 
 func (e *eventTally) observe(event raw.Event, window timef.Window) {
@@ -117,14 +146,15 @@ func (e *eventTally) observe(event raw.Event, window timef.Window) {
 	}
 }
 
-// replay passes each record's facts to use, with the fields in their final types.
-func (f *facts) replay(ctx context.Context, use func(*recordFacts) error) error {
-	if err := f.buffer.Flush(); err != nil {
+// Replay passes each record's facts to use, with the fields in their final types.
+func (f *Store) Replay(ctx context.Context, use func(*Entry) error) error {
+	encoded, err := f.Encoded()
+	if err != nil {
 		return err
 	}
-	decoder := gob.NewDecoder(io.NewSectionReader(f.file, 0, math.MaxInt64))
+	decoder := gob.NewDecoder(encoded)
 	for range f.count {
-		var record recordFacts
+		var record Entry
 		if err := decoder.Decode(&record); err != nil {
 			return err
 		}

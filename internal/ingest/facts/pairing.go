@@ -1,4 +1,4 @@
-package ingest
+package facts
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/ingest/find"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 )
 
@@ -40,7 +41,7 @@ func (p pairing) keyOf(fields []raw.Field) (string, bool) {
 	parts := make([]string, len(p.fields))
 	for i, name := range p.fields {
 		at := findField(fields, name)
-		if at < 0 || fields[at].Name == fileField {
+		if at < 0 || fields[at].Name == FileField {
 			return "", false
 		}
 		parts[i] = keyText(fields[at].Value)
@@ -76,8 +77,8 @@ func keyText(value any) string {
 func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
 // fileKeys returns the ways in which a table may name a file, from its whole path down to its stem.
-func fileKeys(f *raw.File, paths pathResolver) (keys []string) {
-	folder, base := filepath.Split(paths.absolute(f.Name))
+func fileKeys(f *raw.File, paths find.Paths) (keys []string) {
+	folder, base := filepath.Split(paths.Absolute(f.Name))
 	for {
 		keys = append(keys, keyText(folder+base), keyText(folder+f.Base()), keyText(folder+f.Stem()))
 		var more bool

@@ -1,4 +1,4 @@
-package ingest
+package summary
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/timef"
@@ -39,21 +41,21 @@ func (s *Summary) String() string {
 	for _, c := range s.Channels {
 		channels = append(channels, c.line(s.Records, !uniform))
 	}
-	lines = append(lines, shorten(channels)...)
+	lines = append(lines, Shorten(channels)...)
 	var classes []string
 	for _, f := range s.Fields {
 		if f.Records < s.Records {
-			fields = append(fields, fmt.Sprintf("%s (in %s)", f.Name, thousands(f.Records)))
+			fields = append(fields, fmt.Sprintf("%s (in %s)", f.Name, humanize.Comma(f.Records)))
 		} else {
 			fields = append(fields, f.Name)
 		}
-		if f.Classes != nil && (f.Name == s.Label || f.Name == splitField || f.Type == string(timef.ValueTextList) && f.Name != "comments") {
+		if f.Classes != nil && (f.Name == s.Label || f.Name == "split" || f.Type == string(timef.ValueTextList) && f.Name != "comments") {
 			classes = append(classes, f.Name+": "+countsText(f.Classes))
 		}
 	}
-	lines = append(append(lines, "fields: "+strings.Join(shorten(fields), ", ")), classes...)
+	lines = append(append(lines, "fields: "+strings.Join(Shorten(fields), ", ")), classes...)
 	for _, e := range s.EventKinds {
-		lines = append(lines, fmt.Sprintf("%s events: %s", e.Name, cmp.Or(countsText(e.Classes), thousands(e.Count))))
+		lines = append(lines, fmt.Sprintf("%s events: %s", e.Name, cmp.Or(countsText(e.Classes), humanize.Comma(e.Count))))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -61,13 +63,13 @@ func (s *Summary) String() string {
 // commonLength returns the length and rate of the channels, if they all have the same.
 func (s *Summary) commonLength() (string, bool) {
 	length := s.Channels[0].length()
-	return length, !slices.ContainsFunc(s.Channels, func(c ChannelSummary) bool { return c.length() != length })
+	return length, !slices.ContainsFunc(s.Channels, func(c Channel) bool { return c.length() != length })
 }
 
-func (c *ChannelSummary) length() string {
+func (c *Channel) length() string {
 	steps := cell.Count(c.MaxSteps, "step")
 	if c.MinSteps < c.MaxSteps {
-		steps = thousands(c.MinSteps) + " to " + steps
+		steps = humanize.Comma(c.MinSteps) + " to " + steps
 	}
 	switch rates := strings.Join(c.Rates, " or "); {
 	case rates == string(timef.AxisOrdinal):
@@ -81,7 +83,7 @@ func (c *ChannelSummary) length() string {
 	}
 }
 
-func (c *ChannelSummary) line(records int64, withLength bool) string {
+func (c *Channel) line(records int64, withLength bool) string {
 	parts := []string{c.Name, cmp.Or(c.Unit, "no unit")}
 	if c.Records < records {
 		parts = append(parts, "in "+cell.Count(c.Records, "record"))
@@ -120,25 +122,20 @@ func short(number float64) string {
 func countsText(counts []Count) string {
 	var parts []string
 	for _, c := range counts {
-		parts = append(parts, fmt.Sprintf("%s (%s)", c.Value, thousands(c.Count)))
+		parts = append(parts, fmt.Sprintf("%s (%s)", c.Value, humanize.Comma(c.Count)))
 	}
-	return strings.Join(shorten(parts), ", ")
+	return strings.Join(Shorten(parts), ", ")
 }
 
-func shorten(items []string) []string {
+// Shorten cuts a long list of items short.
+func Shorten(items []string) []string {
 	if len(items) <= shownItems {
 		return items
 	}
-	return append(items[:shownItems], fmt.Sprintf("and %s more (--json lists all)", thousands(int64(len(items)-shownItems))))
+	return append(items[:shownItems], fmt.Sprintf("and %s more (--json lists all)", humanize.Comma(int64(len(items)-shownItems))))
 }
 
-func timeText(micros int64) string {
+// TimeText spells Unix microseconds.
+func TimeText(micros int64) string {
 	return time.UnixMicro(micros).UTC().Format("2006-01-02 15:04:05.999999")
-}
-
-func thousands(count int64) string {
-	if count < 1000 {
-		return strconv.FormatInt(count, 10)
-	}
-	return fmt.Sprintf("%s,%03d", thousands(count/1000), count%1000)
 }

@@ -1,4 +1,4 @@
-package ingest
+package find
 
 import (
 	"bufio"
@@ -12,34 +12,34 @@ import (
 // spoolBatch is how many files of a spooled list are in memory at a time.
 const spoolBatch = 1024
 
-// fileSpool is a list of files that waits in scratch space while they are read.
-type fileSpool struct {
+// Spool is a list of files that waits in scratch space while they are read.
+type Spool struct {
 	// list holds one batch at a time.
-	list    *fileList
+	list    *List
 	file    *os.File
 	batches int
-	// size is that of all the files.
-	size int64
+	// Size is that of all the files.
+	Size int64
 }
 
-// spool moves a list's files out of memory. The caller closes the spool's file.
-func spool(list *fileList) (*fileSpool, error) {
-	file, err := os.CreateTemp(list.scratch, "files-")
+// Spool moves a list's files out of memory. The caller closes the spool.
+func (l *List) Spool() (*Spool, error) {
+	file, err := os.CreateTemp(l.scratch, "files-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.Remove(file.Name()) // It lasts until it is closed.
-	s, buffer := &fileSpool{list: list, file: file}, bufio.NewWriter(file)
+	s, buffer := &Spool{list: l, file: file}, bufio.NewWriter(file)
 	encoder := gob.NewEncoder(buffer)
-	for _, f := range list.files {
-		s.size += f.Size
+	for _, f := range l.files {
+		s.Size += f.Size
 	}
-	for batch := range slices.Chunk(list.files, spoolBatch) {
+	for batch := range slices.Chunk(l.files, spoolBatch) {
 		if s.batches++; err == nil {
 			err = encoder.Encode(batch)
 		}
 	}
-	if list.files = nil; err == nil {
+	if l.files = nil; err == nil {
 		err = buffer.Flush()
 	}
 	if err != nil {
@@ -49,15 +49,18 @@ func spool(list *fileList) (*fileSpool, error) {
 	return s, nil
 }
 
-// each visits the files in order, until visit returns false.
-func (s *fileSpool) each(visit func(*input) bool) error {
+// Close removes the spool.
+func (s *Spool) Close() error { return s.file.Close() }
+
+// Each visits the files in order, until visit returns false.
+func (s *Spool) Each(visit func(*Input) bool) error {
 	decoder := gob.NewDecoder(io.NewSectionReader(s.file, 0, math.MaxInt64))
 	for range s.batches {
 		s.list.files = nil // Decoding leaves zero fields as they were.
 		if err := decoder.Decode(&s.list.files); err != nil {
 			return err
 		}
-		for in := range s.list.all() {
+		for in := range s.list.All() {
 			if !visit(in) {
 				return nil
 			}

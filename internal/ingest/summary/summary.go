@@ -1,4 +1,5 @@
-package ingest
+// Package summary tells what an import understood: its channels, times, fields, events and notes.
+package summary
 
 // Summary is what an import understood.
 type Summary struct {
@@ -14,9 +15,9 @@ type Summary struct {
 	Last     string `json:"last,omitempty"`
 	Zoneless bool   `json:"zoneless"`
 
-	Channels   []ChannelSummary `json:"channels"`
-	Fields     []FieldSummary   `json:"fields"`
-	EventKinds []EventSummary   `json:"event_kinds"`
+	Channels   []Channel `json:"channels"`
+	Fields     []Field   `json:"fields"`
+	EventKinds []Events  `json:"event_kinds"`
 	// Label is the field that gave each record a task.
 	Label string `json:"label,omitempty"`
 	// Skipped lists the files that could not be read, if that was allowed.
@@ -25,8 +26,8 @@ type Summary struct {
 	Notes []string `json:"notes"`
 }
 
-// ChannelSummary describes the signals of one name and unit, over all records.
-type ChannelSummary struct {
+// Channel describes the signals of one name and unit, over all records.
+type Channel struct {
 	Name string `json:"name"`
 	// Unit is empty if unknown.
 	Unit    string   `json:"unit"`
@@ -44,8 +45,8 @@ type ChannelSummary struct {
 	Max  *float64 `json:"max"`
 }
 
-// FieldSummary describes one field.
-type FieldSummary struct {
+// Field describes one field.
+type Field struct {
 	Name    string `json:"name"`
 	Type    string `json:"type"`
 	Records int64  `json:"records"`
@@ -53,8 +54,8 @@ type FieldSummary struct {
 	Classes []Count `json:"classes,omitempty"`
 }
 
-// EventSummary describes the events of one name.
-type EventSummary struct {
+// Events describes the events of one name.
+type Events struct {
 	Name  string `json:"name"`
 	Count int64  `json:"count"`
 	// Classes counts the events with each text, if there are few.
@@ -73,7 +74,8 @@ type Skipped struct {
 	Reason string `json:"reason"`
 }
 
-func (s *Summary) countFile(format string) {
+// CountFile counts a file that gave records.
+func (s *Summary) CountFile(format string) {
 	if s.Formats == nil {
 		s.Formats = map[string]int64{}
 	}

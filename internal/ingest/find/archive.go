@@ -1,4 +1,4 @@
-package ingest
+package find
 
 import (
 	"archive/tar"
@@ -51,7 +51,7 @@ func (w *walker) addArchive(ctx context.Context, f *raw.File, size int64) error 
 		return fmt.Errorf("the archive cannot be unpacked: %w", err)
 	}
 	if u.links > 0 {
-		w.notes.addFor(f.Name, "links and devices in an archive are left out")
+		w.notes.AddFor(f.Name, "links and devices in an archive are left out")
 	}
 	w.depth++
 	defer func() { w.depth-- }()
@@ -166,11 +166,11 @@ func (u *unpacker) write(ctx context.Context, name string, mode os.FileMode, con
 	}
 	path := filepath.Join(u.folder, name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return fmt.Errorf("%s: %w", name, withoutPath(err))
+		return fmt.Errorf("%s: %w", name, raw.WithoutPath(err))
 	}
 	size, err := writeNew(ctx, path, content)
 	if u.task.Add(size); err != nil {
-		return fmt.Errorf("%s: %w", name, withoutPath(err))
+		return fmt.Errorf("%s: %w", name, raw.WithoutPath(err))
 	}
 	return nil
 }
@@ -182,12 +182,4 @@ func writeNew(ctx context.Context, path string, content io.Reader) (int64, error
 	}
 	size, err := frames.Copy(ctx, file, content)
 	return size, errors.Join(err, file.Close())
-}
-
-// withoutPath drops the path from an error of the file system, where the message already names the file.
-func withoutPath(err error) error {
-	if pathErr, ok := err.(*os.PathError); ok { //nolint:errorlint // A wrapped one comes with words worth keeping.
-		return pathErr.Err
-	}
-	return err
 }

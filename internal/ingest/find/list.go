@@ -1,4 +1,4 @@
-package ingest
+package find
 
 import (
 	"iter"
@@ -9,25 +9,25 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 )
 
-// input is one file to read.
-type input struct {
-	file *raw.File
-	// size includes the file's companions.
-	size int64
+// Input is one file to read.
+type Input struct {
+	File *raw.File
+	// Size includes the file's companions.
+	Size int64
 	// argument is the position of the argument that led to the file. It is named unless that was a folder or archive.
 	argument int
 	named    bool
 
-	format raw.Format
+	Format raw.Format
 	match  raw.Match
-	err    error
+	Err    error
 	// foreign says what the file is, if it is of a known kind that cannot be imported.
 	foreign error
 }
 
-// fileList holds inputs in a tenth of their memory, since an import may have millions. What it gives out are copies,
+// List holds inputs in a tenth of their memory, since an import may have millions. What it gives out are copies,
 // which own no handles and have no notes.
-type fileList struct {
+type List struct {
 	scratch string
 	formats []raw.Format
 	files   []listedFile
@@ -51,23 +51,25 @@ type origin struct {
 	err, foreign error
 }
 
-func (l *fileList) len() int { return len(l.files) }
+// Len is the number of files.
+func (l *List) Len() int { return len(l.files) }
 
-func (l *fileList) at(i int) *input {
+func (l *List) at(i int) *Input {
 	f := l.files[i]
 	o := &l.origins[f.Origin]
-	in := &input{
-		file: raw.NewFile(o.name+f.Base, o.path+f.Base, l.scratch), size: f.Size, argument: o.argument, named: o.named,
-		match: raw.Match(f.Match), err: o.err, foreign: o.foreign,
+	in := &Input{
+		File: raw.NewFile(o.name+f.Base, o.path+f.Base, l.scratch), Size: f.Size, argument: o.argument, named: o.named,
+		match: raw.Match(f.Match), Err: o.err, foreign: o.foreign,
 	}
 	if f.Format >= 0 {
-		in.format = l.formats[f.Format]
+		in.Format = l.formats[f.Format]
 	}
 	return in
 }
 
-func (l *fileList) all() iter.Seq[*input] {
-	return func(yield func(*input) bool) {
+// All yields the files in order.
+func (l *List) All() iter.Seq[*Input] {
+	return func(yield func(*Input) bool) {
 		for i := range l.files {
 			if !yield(l.at(i)) {
 				return
@@ -76,18 +78,18 @@ func (l *fileList) all() iter.Seq[*input] {
 	}
 }
 
-func (l *fileList) add(in *input) {
+func (l *List) add(in *Input) {
 	l.files = append(l.files, listedFile{Origin: uint32(max(0, len(l.origins)-1))})
 	l.set(len(l.files)-1, in)
 }
 
-func (l *fileList) set(i int, in *input) {
+func (l *List) set(i int, in *Input) {
 	f := &l.files[i]
-	o := origin{argument: in.argument, named: in.named, err: in.err, foreign: in.foreign}
+	o := origin{argument: in.argument, named: in.named, err: in.Err, foreign: in.foreign}
 	var base, nameBase string
-	o.path, base = filepath.Split(in.file.Path)
-	if o.name, nameBase = filepath.Split(in.file.Name); nameBase != base {
-		o.name, o.path, base = in.file.Name, in.file.Path, ""
+	o.path, base = filepath.Split(in.File.Path)
+	if o.name, nameBase = filepath.Split(in.File.Name); nameBase != base {
+		o.name, o.path, base = in.File.Name, in.File.Path, ""
 	}
 	if len(l.origins) == 0 || o.err != nil || o.foreign != nil || o != l.origins[f.Origin] {
 		f.Origin, l.origins = uint32(len(l.origins)), append(l.origins, o)
@@ -95,11 +97,11 @@ func (l *fileList) set(i int, in *input) {
 	if f.Base != base {
 		f.Base = strings.Clone(base) // A part of the path would keep the whole.
 	}
-	f.Size, f.Match, f.Format = in.size, int8(in.match), int8(indexOfFormat(l.formats, in.format))
+	f.Size, f.Match, f.Format = in.Size, int8(in.match), int8(indexOfFormat(l.formats, in.Format))
 }
 
 // keep drops the inputs that wanted refuses, which it sees in order.
-func (l *fileList) keep(wanted func(*input) bool) {
+func (l *List) keep(wanted func(*Input) bool) {
 	kept := 0
 	for i, f := range l.files {
 		if wanted(l.at(i)) {
@@ -110,4 +112,17 @@ func (l *fileList) keep(wanted func(*input) bool) {
 	if kept < len(l.files) {
 		l.files = slices.Clone(l.files[:kept])
 	}
+}
+
+// KeepShare keeps the files of one volume, which are those that start in its share of the bytes.
+func (l *List) KeepShare(index, count int) {
+	var total, before float64
+	for _, f := range l.files {
+		total += float64(f.Size + 1)
+	}
+	l.keep(func(in *Input) bool {
+		volume := min(int(before/total*float64(count)), count-1)
+		before += float64(in.Size + 1)
+		return volume == index
+	})
 }

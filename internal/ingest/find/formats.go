@@ -1,4 +1,4 @@
-package ingest
+package find
 
 import (
 	"errors"
@@ -26,9 +26,9 @@ func allFormats() []raw.Format {
 	return slices.Concat([]raw.Format{&wfdb.Format{}, edf.Format{}, wav.Format{}, numpy.Format{}}, tableFormats, []raw.Format{wfdb.Annotations{}})
 }
 
-// isRecording reports whether a format holds signals with their own rate and unit. Tables that lie among such
+// IsRecording reports whether a format holds signals with their own rate and unit. Tables that lie among such
 // files describe them, and are no series themselves.
-func isRecording(format raw.Format) bool {
+func IsRecording(format raw.Format) bool {
 	switch format.(type) {
 	case *wfdb.Format, edf.Format, wav.Format:
 		return true
@@ -36,43 +36,45 @@ func isRecording(format raw.Format) bool {
 	return false
 }
 
-func isTable(format raw.Format) bool { return indexOfFormat(tableFormats, format) >= 0 }
+// IsTable reports whether a format holds rows.
+func IsTable(format raw.Format) bool { return indexOfFormat(tableFormats, format) >= 0 }
 
-func isPlainTable(format raw.Format) bool { return indexOfFormat(plainTableFormats, format) >= 0 }
+// IsPlainTable reports whether a format holds columns that flags can name.
+func IsPlainTable(format raw.Format) bool { return indexOfFormat(plainTableFormats, format) >= 0 }
 
 func indexOfFormat(formats []raw.Format, format raw.Format) int {
 	return slices.IndexFunc(formats, func(other raw.Format) bool { return format != nil && other.Name() == format.Name() })
 }
 
 // detect sets the input's format, or its error if the file cannot be opened.
-func (in *input) detect(formats []raw.Format) {
+func (in *Input) detect(formats []raw.Format) {
 	// A WFDB header is known by its name, which spares opening thousands of them once more.
-	if in.match = formats[0].Detect(in.file, nil); in.match == raw.Certain {
-		in.format = formats[0]
+	if in.match = formats[0].Detect(in.File, nil); in.match == raw.Certain {
+		in.Format = formats[0]
 		return
 	}
-	stream, err := in.file.Stream()
+	stream, err := in.File.Stream()
 	if err != nil {
-		in.err = err
+		in.Err = err
 		return
 	}
 	defer stream.Close()
 	head := make([]byte, raw.HeadBytes)
 	n, err := io.ReadFull(stream, head)
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		in.err = err
+		in.Err = err
 		return
 	}
 	for _, format := range formats {
-		if match := format.Detect(in.file, head[:n]); match > in.match {
-			in.format, in.match = format, match
+		if match := format.Detect(in.File, head[:n]); match > in.match {
+			in.Format, in.match = format, match
 		}
 		if in.match == raw.Certain {
 			return
 		}
 	}
-	if in.foreign = raw.Foreign(head[:n]); in.foreign != nil && !isTable(in.format) {
-		in.format, in.match = nil, raw.NoMatch
+	if in.foreign = raw.Foreign(head[:n]); in.foreign != nil && !IsTable(in.Format) {
+		in.Format, in.match = nil, raw.NoMatch
 	}
 }
 

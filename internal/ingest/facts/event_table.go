@@ -1,4 +1,4 @@
-package ingest
+package facts
 
 import (
 	"context"
@@ -31,8 +31,8 @@ type eventTimes struct {
 	byRow map[int]int64
 }
 
-func (im *importer) loadEventTable(ctx context.Context, f *raw.File, event string) (*eventTable, error) {
-	side, err := im.loadTable(ctx, f, false)
+func (s *Sources) loadEventTable(ctx context.Context, f *raw.File, event string) (*eventTable, error) {
+	side, err := s.loadTable(ctx, f, false)
 	if err != nil {
 		return nil, err
 	}
@@ -55,13 +55,13 @@ func (im *importer) loadEventTable(ctx context.Context, f *raw.File, event strin
 	if t.text >= 0 && t.Columns[t.text] != event {
 		f.Notef("the column %q gives their text", t.Columns[t.text])
 	}
-	if t.starts, err = im.readTimes(t, t.start, t.startDate, f); err != nil {
+	if t.starts, err = s.readTimes(t, t.start, t.startDate, f); err != nil {
 		return nil, err
 	}
-	if t.ends, err = im.readTimes(t, t.end, t.endDate, f); err != nil {
+	if t.ends, err = s.readTimes(t, t.end, t.endDate, f); err != nil {
 		return nil, err
 	}
-	if t.durations, err = im.readTimes(t, t.duration, -1, f); err != nil {
+	if t.durations, err = s.readTimes(t, t.duration, -1, f); err != nil {
 		return nil, err
 	}
 	return t, nil
@@ -117,7 +117,7 @@ func (t *eventTable) columnWithWord(words ...string) int {
 	return -1
 }
 
-func (im *importer) readTimes(t *eventTable, column, date int, f *raw.File) (*eventTimes, error) {
+func (s *Sources) readTimes(t *eventTable, column, date int, f *raw.File) (*eventTimes, error) {
 	if column < 0 {
 		return nil, nil
 	}
@@ -150,8 +150,8 @@ func (im *importer) readTimes(t *eventTable, column, date int, f *raw.File) (*ev
 		return slices.Contains([]string{"sample", "samples", "step", "steps", "index", "idx"}, word)
 	})
 	switch {
-	case !numbers && strings.ContainsAny(im.DateFormat, "%y"): // a pattern, or an order such as dmy
-		format = im.DateFormat
+	case !numbers && strings.ContainsAny(s.DateFormat, "%y"): // a pattern, or an order such as dmy
+		format = s.DateFormat
 	case !numbers || survey.IsCalendar() && column != t.duration:
 	case isSteps:
 		format = "steps"
@@ -161,7 +161,7 @@ func (im *importer) readTimes(t *eventTable, column, date int, f *raw.File) (*ev
 			f.Notef("the column %q was read as seconds; name it %q or %q for other units", name, name+"_ms", name+"_step")
 		}
 	}
-	times, frame, faulty, err := stamp.ParseAll(name, cells, format, im.zone)
+	times, frame, faulty, err := stamp.ParseAll(name, cells, format, s.zone)
 	if err != nil && faulty >= 0 {
 		return nil, fmt.Errorf("%s, column %q: %w", t.Place(rows[faulty]), name, err)
 	} else if err != nil {

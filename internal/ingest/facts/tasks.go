@@ -1,4 +1,4 @@
-package ingest
+package facts
 
 import (
 	"context"
@@ -16,14 +16,14 @@ type taskTable struct {
 	prompt, answer, rationale, split int
 }
 
-func (im *importer) loadTasks(ctx context.Context, f *raw.File) (*taskTable, error) {
-	side, err := im.loadTable(ctx, f, false)
+func (s *Sources) loadTasks(ctx context.Context, f *raw.File) (*taskTable, error) {
+	side, err := s.loadTable(ctx, f, false)
 	if err != nil {
 		return nil, err
 	}
 	t := &taskTable{
 		sideTable: side, prompt: side.column("prompt", "question"), answer: side.column("answer", "caption"),
-		rationale: side.column("rationale"), split: side.column(splitField),
+		rationale: side.column("rationale"), split: side.column(SplitField),
 	}
 	if t.answer < 0 {
 		return nil, fmt.Errorf("a table of tasks has the column answer, and perhaps prompt, rationale and split; this one has %s",

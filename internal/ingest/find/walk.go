@@ -1,4 +1,4 @@
-package ingest
+package find
 
 import (
 	"context"
@@ -11,15 +11,16 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/timef"
 )
 
 // walker turns arguments into files.
 type walker struct {
 	scratch  string
-	notes    *notes
+	notes    *summary.Notes
 	argument int
-	found    *fileList
+	found    *List
 	// ancestors are the folders being walked, which a link must not lead back to.
 	ancestors []fs.FileInfo
 	// depth is the number of archives being unpacked.
@@ -29,8 +30,8 @@ type walker struct {
 }
 
 // expand lists the files of arguments, each of which is a file, a folder, an archive or a pattern.
-func (im *importer) expand(ctx context.Context, arguments []string) (*fileList, error) {
-	w := &walker{scratch: im.scratch, notes: &im.notes, found: &fileList{scratch: im.scratch, formats: im.formats}}
+func (f *Finder) expand(ctx context.Context, arguments []string) (*List, error) {
+	w := &walker{scratch: f.scratch, notes: f.notes, found: &List{scratch: f.scratch, formats: f.formats}}
 	for i, argument := range arguments {
 		w.argument = i
 		paths, err := resolve(argument)
@@ -113,7 +114,7 @@ func (w *walker) add(ctx context.Context, name, path string, named bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	in := &input{file: raw.NewFile(name, path, w.scratch), argument: w.argument, named: named}
+	in := &Input{File: raw.NewFile(name, path, w.scratch), argument: w.argument, named: named}
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -124,15 +125,15 @@ func (w *walker) add(ctx context.Context, name, path string, named bool) error {
 	case !info.Mode().IsRegular() && !named:
 		return nil
 	case !info.Mode().IsRegular():
-		in.file.Path, in.size, err = w.drain(ctx, path)
+		in.File.Path, in.Size, err = w.drain(ctx, path)
 	case isArchive(path):
-		if err = w.addArchive(ctx, in.file, info.Size()); err == nil {
+		if err = w.addArchive(ctx, in.File, info.Size()); err == nil {
 			return nil
 		}
 	default:
-		in.size = info.Size()
+		in.Size = info.Size()
 	}
-	in.err = err
+	in.Err = err
 	w.found.add(in)
 	return ctx.Err()
 }
@@ -145,7 +146,7 @@ func (w *walker) addFolder(ctx context.Context, name, path string, info fs.FileI
 		if named {
 			return errors.New("this is a dataset already; `timeloom convert` and `timeloom edit` make another from it")
 		}
-		w.notes.addFor(name, "a folder that is a dataset already is left out")
+		w.notes.AddFor(name, "a folder that is a dataset already is left out")
 		return nil
 	}
 	entries, err := namesIn(path)

@@ -1,0 +1,113 @@
+package find
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
+	"github.com/timeloom/timeloom/internal/progress"
+)
+
+// pathSet holds absolute paths by their hashes.
+type pathSet map[xxh3.Uint128]struct{}
+
+func (s pathSet) add(path string) { s[xxh3.HashString128(path)] = struct{}{} }
+
+func (s pathSet) has(path string) bool {
+	_, found := s[xxh3.HashString128(path)]
+	return found
+}
+
+// choose detects the formats of the files found, and keeps those that are imported on their own. Taken holds the files
+// that flags name, and gains those that belong to another.
+func (f *Finder) choose(ctx context.Context, found *List, taken pathSet) error {
+	task := progress.Start(ctx, "finding files", int64(found.Len()), progress.Items)
+	defer task.Done()
+	// Headers go first, so that their bodies need not be opened.
+	for _, headers := range []bool{true, false} {
+		for i := range found.Len() {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			in := found.at(i)
+			if (in.File.Ext() == ".hea") != headers {
+				continue
+			}
+			if task.Add(1); in.Err == nil && !taken.has(f.Paths.Absolute(in.File.Path)) {
+				f.examine(in, taken)
+				found.set(i, in)
+			}
+		}
+	}
+	found.keep(func(in *Input) bool { return !taken.has(f.Paths.Absolute(in.File.Path)) })
+	clear(taken)
+	found.keep(func(in *Input) bool {
+		path := f.Paths.Absolute(in.File.Path)
+		isRepeat := taken.has(path)
+		if taken.add(path); isRepeat && in.named {
+			f.notes.AddFor(in.File.Name, "a file that is given twice is imported once")
+		}
+		return !isRepeat
+	})
+	leaveOutStrays(found, f.notes)
+	return nil
+}
+
+// examine finds an input's format, and takes its companions.
+func (f *Finder) examine(in *Input, taken pathSet) {
+	in.detect(f.formats)
+	if in.named && in.match <= raw.Possible {
+		if header := in.File.Sibling(in.File.Stem() + ".hea"); header != nil { // The user named a record by its signal file.
+			in.File, in.match, in.named = header, raw.NoMatch, false
+			in.detect(f.formats)
+		}
+	}
+	for _, companion := range in.companions(f.options) {
+		taken.add(f.Paths.Absolute(companion.Path))
+		if info, err := os.Stat(companion.Path); err == nil {
+			in.Size += info.Size()
+		}
+	}
+}
+
+func (in *Input) companions(opts *raw.Options) []*raw.File {
+	if bundle, ok := in.Format.(raw.Bundle); ok {
+		return bundle.Companions(in.File, opts)
+	}
+	return nil
+}
+
+// leaveOutStrays drops the files of a folder or archive that are not of the kind that it was named for.
+func leaveOutStrays(inputs *List, notes *summary.Notes) {
+	hasRecordings, hasLikely := map[int]bool{}, map[int]bool{}
+	for in := range inputs.All() {
+		hasRecordings[in.argument] = hasRecordings[in.argument] || IsRecording(in.Format)
+		hasLikely[in.argument] = hasLikely[in.argument] || in.match >= raw.Likely
+	}
+	inputs.keep(func(in *Input) bool {
+		switch {
+		case in.named || in.Err != nil:
+			return true
+		case in.match == raw.NoMatch || isPaperwork(in.File):
+			notes.AddFor(in.File.Name, "files of no known format are left out")
+		case in.match == raw.Possible && hasLikely[in.argument]:
+			notes.AddFor(in.File.Name, "text files of no known format are left out; name one to read it as a table")
+		case IsTable(in.Format) && hasRecordings[in.argument]:
+			notes.AddFor(in.File.Name, "tables among recordings are left out; give one to --join, --events or --tasks")
+		default:
+			return true
+		}
+		return false
+	})
+}
+
+// isPaperwork reports whether a file has one of the names that describe a folder of data.
+func isPaperwork(f *raw.File) bool {
+	names := []string{"readme", "license", "licence", "changelog", "records", "annotators", "sha256sums", "md5sums"}
+	return f.Ext() == ".md" || (f.Ext() == "" || f.Ext() == ".txt") && slices.Contains(names, strings.ToLower(f.Stem()))
+}
