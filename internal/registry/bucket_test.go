@@ -136,3 +136,20 @@ func TestPushBetweenBuckets(t *testing.T) {
 	_, err := Resolve(t.Context(), "lab/ecg", "s3://no-such-bucket")
 	wantError(t, err, timef.ErrRegistry, "no such bucket")
 }
+
+func TestPushToAServerThatRefusesConditions(t *testing.T) {
+	registry, server := newS3Registry(t)
+	server.Decide(func(r *http.Request) remotetest.Mishap {
+		if r.Header.Get("If-None-Match") != "" {
+			return remotetest.NotImplemented
+		}
+		return remotetest.None
+	})
+	dir := fake{ref: "lab/ecg@1.0.0", size: twoParts}.write(t)
+	must(Push(t.Context(), dir, registry, PushOptions{}))
+	_, err := Push(t.Context(), fake{ref: "lab/ecg@1.0.0", seed: 1}.write(t), registry, PushOptions{})
+	wantError(t, err, timef.ErrExists, "1.0.0")
+	err = must(remote.OpenBucket(registry)).CreateBytes(t.Context(), "datasets/lab/ecg/1.0.0/"+timef.ManifestName, nil)
+	wantError(t, err, fs.ErrExist, timef.ManifestName)
+	check(t, checkCopy(t, "lab/ecg", registry, dir))
+}

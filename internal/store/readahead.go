@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/timeloom/timeloom/internal/store/cache"
+	"github.com/timeloom/timeloom/internal/store/remote"
 )
 
 const (
@@ -231,7 +232,7 @@ func (a *readAhead) fetch(s span) {
 	for s.first < s.end && err == nil {
 		claims, _, claimErr := s.file.claim(s.first, s.end)
 		if len(claims) > 0 {
-			err = s.file.fetch(context.Background(), s.first, claims)
+			err = s.file.fetch(remote.Unattended(context.Background()), s.first, claims)
 		} else if !errors.Is(claimErr, cache.ErrPresent) && !errors.Is(claimErr, cache.ErrClaimed) {
 			err = claimErr
 		}

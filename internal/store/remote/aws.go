@@ -2,140 +2,147 @@ package remote
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
-	"time"
 
-	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
 	"gopkg.in/ini.v1"
 )
 
-// awsSettings are what the AWS_* variables and the profile in ~/.aws/config say.
-type awsSettings struct {
-	getenv   func(string) string
-	endpoint *url.URL
-	region   string // empty where the client should ask for the bucket's
-	caBundle string
-}
-
-func loadAWSSettings(getenv func(string) string) (*awsSettings, error) {
-	profile := loadProfile(getenv)
-	s := &awsSettings{
-		getenv:   getenv,
-		region:   cmp.Or(getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION"), profile["region"]),
-		caBundle: cmp.Or(getenv("AWS_CA_BUNDLE"), profile["ca_bundle"]),
-	}
-	endpoint := cmp.Or(getenv("AWS_ENDPOINT_URL_S3"), getenv("AWS_ENDPOINT_URL"), profile["endpoint_url"])
-	switch {
-	case endpoint != "":
-		s.region = cmp.Or(s.region, "us-east-1")
-	case strings.HasPrefix(s.region, "cn-"):
-		endpoint = "https://s3." + s.region + ".amazonaws.com.cn"
-	case strings.HasPrefix(s.region, "us-gov-"):
-		endpoint = "https://s3." + s.region + ".amazonaws.com"
-	default:
-		// The bucket may lie in another region than the user's.
-		endpoint, s.region = "https://s3.amazonaws.com", ""
-	}
-	var err error
-	s.endpoint, err = url.Parse(strings.TrimRight(endpoint, "/"))
-	if err != nil || s.endpoint.Host == "" || s.endpoint.Path != "" || s.endpoint.User != nil ||
-		(s.endpoint.Scheme != "http" && s.endpoint.Scheme != "https") {
-		return nil, errors.New("the S3 endpoint (AWS_ENDPOINT_URL) must have the form https://host[:port] or http://host[:port]")
-	}
-	return s, nil
-}
-
-// loadProfile returns nothing for a file that cannot be read; the search for credentials reports that.
-func loadProfile(getenv func(string) string) map[string]string {
-	file, err := ini.Load(cmp.Or(getenv("AWS_CONFIG_FILE"), filepath.Join(getenv("HOME"), ".aws", "config")))
-	if err != nil {
-		return nil
-	}
-	name := cmp.Or(getenv("AWS_PROFILE"), "default")
-	if name == "default" && file.HasSection(name) {
-		return file.Section(name).KeysHash()
-	}
-	return file.Section("profile " + name).KeysHash()
-}
-
-func (s *awsSettings) transport() (http.RoundTripper, error) {
-	if s.caBundle == "" || s.endpoint.Scheme != "https" {
-		return watchedTransport{sharedTransport()}, nil
-	}
-	certificates, err := os.ReadFile(s.caBundle)
-	roots := x509.NewCertPool()
-	if err != nil || !roots.AppendCertsFromPEM(certificates) {
-		return nil, fmt.Errorf("AWS_CA_BUNDLE: %s is not a readable file of PEM certificates", s.caBundle)
-	}
-	t := newTransport()
-	t.TLSClientConfig = &tls.Config{RootCAs: roots}
-	return watchedTransport{t}, nil
-}
-
-// credentials looks in the environment, then in the profile, then for a role. With none, requests are unsigned.
-func (s *awsSettings) credentials() (*credentials.Credentials, error) {
-	id, secret := s.getenv("AWS_ACCESS_KEY_ID"), s.getenv("AWS_SECRET_ACCESS_KEY")
-	if (id == "") != (secret == "") {
+// newS3Client sets a client up as the aws command does, from the AWS_* variables and the files in ~/.aws.
+func newS3Client(ctx context.Context) (*s3.Client, error) {
+	if (os.Getenv("AWS_ACCESS_KEY_ID") == "") != (os.Getenv("AWS_SECRET_ACCESS_KEY") == "") {
 		return nil, errors.New("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither")
 	}
-	if id != "" {
-		return credentials.NewStaticV4(id, secret, s.getenv("AWS_SESSION_TOKEN")), nil
+	settings, err := loadSettings(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("the AWS settings: %w", err)
 	}
-
-	name := s.getenv("AWS_PROFILE")
-	fromProfile := credentials.NewFileAWSCredentials("", name)
-	value, err := fromProfile.GetWithContext(nil)
-	if err == nil && value.AccessKeyID != "" {
-		return fromProfile, nil
+	profile := profileOf(settings)
+	if profile.ServicesSectionName != "" && profile.Services.ServiceValues == nil {
+		// The SDK would go on, and send the requests to Amazon.
+		return nil, fmt.Errorf("the AWS profile %q names the section [services %s], which its file lacks", profile.Profile, profile.ServicesSectionName)
 	}
-	// Only the fact is passed on: the parser's messages quote lines of the credentials file.
-	if name != "" && err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the AWS profile %q gives no credentials; check it, or sign in again, with the aws command", name)
-	}
-
-	anonymous := credentials.NewStatic("", "", "", credentials.SignatureAnonymous)
-	switch s.role() {
-	case workloadRole:
-		return credentials.New(&credentials.IAM{Client: &http.Client{Timeout: defaultTimeout}}), nil
-	case instanceRole:
-		// Off EC2 nothing answers, so the wait is short. A proxy must not see the request.
-		client := &http.Client{Timeout: time.Second, Transport: &http.Transport{}}
-		role := credentials.New(&credentials.IAM{Client: client, Endpoint: s.getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT")})
-		if _, err := role.GetWithContext(nil); err == nil {
-			return role, nil
+	if aws.IsCredentialsProvider(settings.Credentials, (*processcreds.Provider)(nil)) {
+		// The SDK strips the outer quotes of a command such as "/my tools/keys" --role "a b".
+		if command := rawSetting(profile.Profile, "credential_process"); command != nil {
+			settings.Credentials = aws.NewCredentialsCache(processcreds.NewProvider(command.Value()))
 		}
-	case noRole:
 	}
-	return anonymous, nil
+	client := s3.NewFromConfig(settings, func(o *s3.Options) {
+		style := addressingStyle(profile.Profile)
+		o.UsePathStyle = style == "path" || style != "virtual" && o.BaseEndpoint != nil
+		o.HTTPClient = httpClient(settings)
+		// The SDK's retries neither follow Retry-After nor resume a body.
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+		// Many other servers lack Amazon's newer checksums. Uploads carry Content-MD5.
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+	})
+	return client, checkEndpoint(client.Options().BaseEndpoint)
 }
 
-type roleKind int
+// loadSettings mends one difference from the aws command: the SDK asks Amazon for a role even where the settings name
+// another endpoint for all services.
+func loadSettings(ctx context.Context) (settings aws.Config, err error) {
+	atEndpoint := func(client any) *sts.Client {
+		return sts.New(client.(*sts.Client).Options(), func(o *sts.Options) { o.BaseEndpoint = cmp.Or(o.BaseEndpoint, settings.BaseEndpoint) })
+	}
+	load := func() (aws.Config, error) {
+		return config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}),
+			config.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) {
+				if o.Client != nil {
+					o.Client = atEndpoint(o.Client)
+				}
+			}),
+			config.WithWebIdentityRoleCredentialOptions(func(o *stscreds.WebIdentityRoleOptions) {
+				if o.Client != nil {
+					o.Client = atEndpoint(o.Client)
+				}
+			}))
+	}
+	if settings, err = load(); err != nil || settings.BaseEndpoint == nil {
+		return settings, err
+	}
+	return load() // now with the endpoint known
+}
 
-const (
-	noRole       roleKind = iota
-	workloadRole          // of a container or a Kubernetes service account
-	instanceRole
-)
-
-// role never offers the machine's own role to a store that is not Amazon's.
-func (s *awsSettings) role() roleKind {
-	for _, name := range []string{"AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"} {
-		if s.getenv(name) != "" {
-			return workloadRole
+func profileOf(settings aws.Config) config.SharedConfig {
+	for _, source := range settings.ConfigSources {
+		if profile, ok := source.(config.SharedConfig); ok {
+			return profile
 		}
 	}
-	host := strings.TrimSuffix(s.endpoint.Hostname(), ".cn")
-	if strings.EqualFold(s.getenv("AWS_EC2_METADATA_DISABLED"), "true") || !strings.HasSuffix(host, ".amazonaws.com") {
-		return noRole
+	return config.SharedConfig{}
+}
+
+// rawSetting returns a key of a profile as it is written, or nil. The credentials file goes before the config file.
+func rawSetting(profile, name string) *ini.Key {
+	options := ini.LoadOptions{AllowNestedValues: true, SkipUnrecognizableLines: true, PreserveSurroundedQuote: true, IgnoreInlineComment: true}
+	for _, path := range []string{
+		cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename()),
+		cmp.Or(os.Getenv("AWS_CONFIG_FILE"), config.DefaultSharedConfigFilename()),
+	} {
+		file, err := ini.LoadSources(options, path)
+		if err != nil {
+			continue
+		}
+		for _, section := range []string{"profile " + profile, profile} {
+			if key, err := file.Section(section).GetKey(name); err == nil {
+				return key
+			}
+		}
 	}
-	return instanceRole
+	return nil
+}
+
+// addressingStyle reads a setting that the aws command knows and the SDK does not.
+func addressingStyle(profile string) string {
+	if key := rawSetting(profile, "s3"); key != nil {
+		for _, line := range key.NestedValues() {
+			if name, value, _ := strings.Cut(line, "="); strings.TrimSpace(name) == "addressing_style" {
+				return strings.TrimSpace(value)
+			}
+		}
+	}
+	return ""
+}
+
+// httpClient shares the process's connections, unless the settings name certificates of their own.
+func httpClient(settings aws.Config) *http.Client {
+	transport := sharedTransport()
+	if built, ok := settings.HTTPClient.(*awshttp.BuildableClient); ok {
+		if tls := built.GetTransport().TLSClientConfig; tls != nil && tls.RootCAs != nil {
+			transport = newTransport()
+			transport.TLSClientConfig = tls
+			tls.NextProtos = nil // the SDK's own transport offers HTTP/2
+		}
+	}
+	// A signature holds for one address.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{Transport: watchedTransport{transport}, CheckRedirect: stay}
+}
+
+// checkEndpoint comes before the SDK's check, whose message would quote a password.
+func checkEndpoint(endpoint *string) error {
+	if endpoint == nil {
+		return nil
+	}
+	u, err := url.Parse(*endpoint)
+	if err != nil || u.Host == "" || u.User != nil || (u.Scheme != "http" && u.Scheme != "https") {
+		return errors.New("the S3 endpoint (AWS_ENDPOINT_URL, or endpoint_url in the profile) must have the form https://host[:port] or http://host[:port]")
+	}
+	return nil
 }

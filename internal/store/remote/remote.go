@@ -65,7 +65,7 @@ type Range struct {
 // Read writes a range to w. After a cut connection it goes on where it stopped, so w gets each byte once.
 func Read(ctx context.Context, from Source, r Range, w io.Writer) error {
 	whole := r.Length == r.FileSize
-	err := from.policy().retry(ctx, reading, func(ctx context.Context) error {
+	err := from.policy().retry(ctx, reading, from, func(ctx context.Context) error {
 		byteRange := fmt.Sprintf("bytes=%d-%d", r.Offset, r.Offset+r.Length-1)
 		if r.Length == r.FileSize {
 			byteRange = ""
@@ -124,7 +124,7 @@ func copyExactly(w io.Writer, body io.Reader, n int64) (int64, error) {
 // ReadAll returns a whole file of at most limit bytes.
 func ReadAll(ctx context.Context, from Source, path string, limit int64) ([]byte, error) {
 	var data bytes.Buffer
-	err := from.policy().retry(ctx, reading, func(ctx context.Context) error {
+	err := from.policy().retry(ctx, reading, from, func(ctx context.Context) error {
 		got, err := from.get(ctx, path, "")
 		if err != nil {
 			return err

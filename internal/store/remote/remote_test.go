@@ -6,13 +6,12 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
 )
 
@@ -133,58 +132,47 @@ func TestCredentialsStayWithTheirHost(t *testing.T) {
 	}
 }
 
-func TestAWSSettings(t *testing.T) {
-	config := filepath.Join(t.TempDir(), "config")
-	if err := os.WriteFile(config, []byte("[default]\nregion = cn-north-1\n[profile lab]\nendpoint_url = http://localhost:9000/\n"), 0o600); err != nil {
-		t.Fatal(err)
+func TestAnOutageIsOutlastedWithOneNote(t *testing.T) {
+	server := remotetest.Serve(t, serveContent)
+	source := open(t, server.URL)
+	source.retry.attempts = 2
+	failing := func(n int) {
+		server.Decide(func(*http.Request) remotetest.Mishap {
+			if n--; n >= 0 {
+				return remotetest.ServerError
+			}
+			return remotetest.None
+		})
 	}
-	for _, c := range []struct {
-		environment, endpoint, region string
-		role                          roleKind
-	}{
-		{"AWS_REGION=eu-west-1", "https://s3.amazonaws.com", "", instanceRole},
-		{"AWS_EC2_METADATA_DISABLED=true", "https://s3.cn-north-1.amazonaws.com.cn", "cn-north-1", noRole},
-		{"AWS_PROFILE=lab", "http://localhost:9000", "us-east-1", noRole},
-		{"AWS_ENDPOINT_URL=https://a.test AWS_ENDPOINT_URL_S3=https://b.test AWS_REGION=auto", "https://b.test", "auto", noRole},
-		{"AWS_PROFILE=lab AWS_WEB_IDENTITY_TOKEN_FILE=token", "http://localhost:9000", "us-east-1", workloadRole},
-	} {
-		environment := map[string]string{"AWS_CONFIG_FILE": config}
-		for setting := range strings.FieldsSeq(c.environment) {
-			name, value, _ := strings.Cut(setting, "=")
-			environment[name] = value
-		}
-		// This only reads the settings. No client is made, so nothing is contacted.
-		s, err := loadAWSSettings(func(name string) string { return environment[name] })
-		if err != nil || s.endpoint.String() != c.endpoint || s.region != c.region || s.role() != c.role {
-			t.Errorf("%s: got %+v, %v", c.environment, s, err)
-		}
+	var notes noteList
+	failing(failuresBeforeNote)
+	got, err := ReadAll(progress.With(t.Context(), &notes), source, "f", 10)
+	if string(got) != content || len(notes) != 1 || !strings.Contains(notes[0], "500") {
+		t.Errorf("got %q, %v and the notes %q", got, err, notes)
+	}
+
+	failing(100)
+	source.retry.outage = 100 * time.Millisecond
+	if err := readMiddle(t, source); err == nil || !strings.Contains(err.Error(), "gave up") {
+		t.Errorf("after the longest outage: %v", err)
 	}
 }
 
-func TestKeysFromAProfile(t *testing.T) {
-	var authorization atomic.Value
-	server := remotetest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		authorization.Store(r.Header.Get("Authorization"))
-		http.ServeContent(w, r, "", time.Now(), strings.NewReader(content))
-	}))
-	keys := filepath.Join(t.TempDir(), "credentials")
-	if err := os.WriteFile(keys, []byte("[lab]\naws_access_key_id = dummy\naws_secret_access_key = dummy\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	for name, value := range map[string]string{
-		"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "AWS_SHARED_CREDENTIALS_FILE": keys, "AWS_CONFIG_FILE": os.DevNull,
-		"AWS_PROFILE": "lab", "AWS_ENDPOINT_URL_S3": server.URL, "AWS_EC2_METADATA_DISABLED": "true",
-	} {
-		t.Setenv(name, value)
-	}
-	bucket, err := OpenBucket("s3://bucket/ds")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := readMiddle(t, bucket); err != nil || !strings.Contains(authorization.Load().(string), "Credential=dummy/") {
-		t.Errorf("got %v, signed with %v", err, authorization.Load())
+func TestAHostThatNeverAnsweredIsNotWaitedFor(t *testing.T) {
+	server := remotetest.Serve(t, serveContent)
+	answeredHosts.Clear() // an earlier test may have had the port
+	server.Decide(func(*http.Request) remotetest.Mishap { return remotetest.Dropped })
+	source := open(t, server.URL)
+	source.retry.attempts = 2
+	if err := readMiddle(t, source); err == nil || !strings.Contains(err.Error(), "gave up after 2 attempts") {
+		t.Errorf("got %v", err)
 	}
 }
+
+type noteList []string
+
+func (n *noteList) Note(text string)     { *n = append(*n, text) }
+func (n *noteList) Watch(*progress.Task) {}
 
 // FuzzContentRange checks that no header makes a reply pass for a range at which it does not start.
 func FuzzContentRange(f *testing.F) {

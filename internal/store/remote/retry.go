@@ -8,14 +8,22 @@ import (
 	"net/url"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"time"
+
+	"github.com/timeloom/timeloom/internal/progress"
 )
 
 const (
 	defaultAttempts = 8
 	defaultTimeout  = 30 * time.Second
 	firstBackoff    = 50 * time.Millisecond
-	longestBackoff  = 20 * time.Second
+	longestBackoff  = 5 * time.Second
+	// longestOutage is how long we wait for a server that has answered before, unless TIMELOOM_ATTEMPTS is set.
+	longestOutage = 2 * time.Minute
+	// An outage gets a note after so many failures of one request, and at most one in noteEvery.
+	failuresBeforeNote = 6
+	noteEvery          = 30 * time.Second
 	// longestRetryAfter is the longest wait that a server may ask for. Beyond it, the user should decide.
 	longestRetryAfter = time.Minute
 )
@@ -24,12 +32,15 @@ const (
 type Policy struct {
 	attempts int
 	timeout  time.Duration
+	outage   time.Duration
+	noted    *atomic.Int64 // the time of the last note
 }
 
 func policyFromEnvironment() (Policy, error) {
-	p := Policy{attempts: defaultAttempts, timeout: defaultTimeout}
+	p := Policy{attempts: defaultAttempts, timeout: defaultTimeout, outage: longestOutage, noted: &atomic.Int64{}}
 	var err error
 	if text := os.Getenv("TIMELOOM_ATTEMPTS"); text != "" {
+		p.outage = 0
 		if p.attempts, err = strconv.Atoi(text); err != nil || p.attempts < 1 {
 			return p, fmt.Errorf("TIMELOOM_ATTEMPTS is %q; it must be a whole number from 1", text)
 		}
@@ -46,6 +57,7 @@ func policyFromEnvironment() (Policy, error) {
 type transientError struct {
 	cause     error
 	throttled bool
+	unreached bool          // the host has never answered, so its address may simply be wrong
 	after     time.Duration // what the server asked us to wait
 	advanced  bool          // the attempt delivered bytes that the next one need not ask for
 }
@@ -59,8 +71,19 @@ const (
 	writing
 )
 
+type unattendedKey struct{}
+
+// Unattended marks requests that nobody waits for, such as reading ahead. They leave an outage to those that are needed.
+func Unattended(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unattendedKey{}, true)
+}
+
 // retry calls attempt until it ends without a transient error.
-func (p Policy) retry(ctx context.Context, op operation, attempt func(context.Context) error) error {
+func (p Policy) retry(ctx context.Context, op operation, from Source, attempt func(context.Context) error) error {
+	if ctx.Value(unattendedKey{}) != nil {
+		p.attempts, p.outage = min(p.attempts, 3), 0
+	}
+	var firstFailure time.Time
 	for failures := 0; ; {
 		err := attempt(withStallLimit(ctx, p.stallLimit(op, failures)))
 		if err == nil {
@@ -77,12 +100,17 @@ func (p Policy) retry(ctx context.Context, op operation, attempt func(context.Co
 			failures = 0
 			continue
 		}
-		failures++
+		if failures++; failures == 1 {
+			firstFailure = time.Now()
+		}
 		if transient.after > longestRetryAfter {
 			return fmt.Errorf("%w, and asks to try again in %s", transient, transient.after.Round(time.Second))
 		}
-		if failures >= p.attempts {
+		if failures >= p.attempts && (transient.unreached || time.Since(firstFailure) >= p.outage) {
 			return fmt.Errorf("gave up after %d attempts: %w", failures, transient)
+		}
+		if failures >= failuresBeforeNote && !transient.unreached && p.noteIsDue() {
+			progress.Note(ctx, "%s cannot be reached (%v); trying again", from.Location(), transient)
 		}
 		select {
 		case <-time.After(max(transient.after, backoff(failures, transient.throttled))):
@@ -90,6 +118,11 @@ func (p Policy) retry(ctx context.Context, op operation, attempt func(context.Co
 			return ctx.Err()
 		}
 	}
+}
+
+func (p Policy) noteIsDue() bool {
+	last, now := p.noted.Load(), time.Now().UnixNano()
+	return now-last > int64(noteEvery) && p.noted.CompareAndSwap(last, now)
 }
 
 // stallLimit gives up early on the first reads, because a stalled request is seldom slow for the same reason twice.

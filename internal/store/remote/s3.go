@@ -1,62 +1,65 @@
 package remote
 
 import (
+	"cmp"
 	"context"
-	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
-	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/s3utils"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
+
+var bucketName = regexp.MustCompile(`^\w[\w.-]*$`)
 
 // Bucket is a prefix of an S3 bucket.
 type Bucket struct {
-	client *minio.Core
-	name   string
+	*connection
 	prefix string // without a slash at either end
-	retry  Policy
+}
+
+// A connection is what the directories of one bucket share.
+type connection struct {
+	client  *s3.Client
+	name    string
+	keyring *keyring
+	retry   Policy
+
+	region       atomic.Pointer[string] // the configured one, until the server names another
+	noConditions atomic.Bool            // the server has refused If-None-Match
 }
 
 // OpenBucket returns the directory at s3://bucket/prefix, set up by the usual AWS variables and files.
 func OpenBucket(location string) (*Bucket, error) {
 	_, rest, _ := strings.Cut(location, "://")
 	name, prefix, _ := strings.Cut(rest, "/")
-	if s3utils.CheckValidBucketName(name) != nil || strings.ContainsAny(name, ":@") {
+	if !bucketName.MatchString(name) {
 		return nil, errors.New("an S3 location is s3://bucket/prefix; keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, the host in AWS_ENDPOINT_URL")
 	}
-	settings, err := loadAWSSettings(os.Getenv)
+	client, err := newS3Client(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	// The client's own retries are off: they neither follow Retry-After nor resume a body.
-	options := &minio.Options{Secure: settings.endpoint.Scheme == "https", Region: settings.region, MaxRetries: 1}
-	if options.Transport, err = settings.transport(); err != nil {
-		return nil, err
-	}
-	if options.Creds, err = settings.credentials(); err != nil {
-		return nil, err
-	}
-	b := &Bucket{name: name, prefix: strings.Trim(prefix, "/")}
-	if b.client, err = minio.NewCore(settings.endpoint.Host, options); err != nil {
-		return nil, fmt.Errorf("the S3 endpoint: %w", err)
-	}
-	b.retry, err = policyFromEnvironment()
-	return b, err
+	options := client.Options()
+	c := &connection{client: client, name: name, keyring: newKeyring(options.Credentials)}
+	c.region.Store(&options.Region)
+	c.retry, err = policyFromEnvironment()
+	return &Bucket{connection: c, prefix: strings.Trim(prefix, "/")}, err
 }
 
 // Join returns the directory at a relative path.
 func (b *Bucket) Join(relative string) *Bucket {
-	joined := *b
-	joined.prefix = b.key(relative)
-	return &joined
+	return &Bucket{connection: b.connection, prefix: b.key(relative)}
 }
 
 // Sibling implements Source.
@@ -72,93 +75,159 @@ func (b *Bucket) key(relative string) string { return path.Join("/", b.prefix, r
 // dirKey is the prefix of all keys in the directory.
 func (b *Bucket) dirKey() string { return strings.TrimPrefix(b.prefix+"/", "/") }
 
-func (b *Bucket) get(ctx context.Context, path, byteRange string) (*reply, error) {
-	var options minio.GetObjectOptions
-	if byteRange != "" {
-		options.Set("Range", byteRange)
-	}
-	body, info, header, err := b.client.GetObject(ctx, b.name, b.key(path), options)
+// A request is one call of the SDK, which must pass on the option that it is given.
+type request[T any] func(context.Context, func(*s3.Options)) (T, error)
+
+// attempt makes a request once, or twice if the server says that the bucket lies in another region.
+func attempt[T any](ctx context.Context, c *connection, send request[T]) (out T, err error) {
+	keys, err := c.keyring.keys(ctx)
 	if err != nil {
-		return nil, s3Error(err)
+		return out, err
 	}
-	return &reply{body: body, length: info.Size, contentRange: header.Get("Content-Range")}, nil
+	for range 2 {
+		region := *c.region.Load()
+		out, err = send(ctx, func(o *s3.Options) {
+			o.Region, o.Credentials = region, nil
+			if keys.HasKeys() {
+				o.Credentials = credentials.StaticCredentialsProvider{Value: keys}
+			}
+		})
+		named := regionNamedIn(err)
+		if named == "" || named == region {
+			break
+		}
+		c.region.Store(&named)
+	}
+	return out, s3Error(err, keys)
 }
 
-// do runs a request about path with retries.
-func (b *Bucket) do(ctx context.Context, op operation, path string, request func(context.Context) error) error {
-	return named(b, path, b.retry.retry(ctx, op, func(ctx context.Context) error { return s3Error(request(ctx)) }))
+func regionNamedIn(err error) string {
+	answer, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok || answer.Response.Response == nil || answer.HTTPStatusCode() > http.StatusBadRequest {
+		return ""
+	}
+	return answer.Response.Header.Get("X-Amz-Bucket-Region")
+}
+
+// call makes a request about path, with retries.
+func call[T any](ctx context.Context, b *Bucket, op operation, path string, send request[T]) (out T, err error) {
+	err = b.retry.retry(ctx, op, b, func(ctx context.Context) (err error) {
+		out, err = attempt(ctx, b.connection, send)
+		return err
+	})
+	return out, named(b, path, err)
+}
+
+// method binds a method of the client to its input.
+func method[In, Out any](f func(context.Context, In, ...func(*s3.Options)) (Out, error), in In) request[Out] {
+	return func(ctx context.Context, option func(*s3.Options)) (Out, error) { return f(ctx, in, option) }
+}
+
+func (b *Bucket) get(ctx context.Context, path, byteRange string) (*reply, error) {
+	in := &s3.GetObjectInput{Bucket: &b.name, Key: new(b.key(path))}
+	if byteRange != "" {
+		in.Range = &byteRange
+	}
+	out, err := attempt(ctx, b.connection, method(b.client.GetObject, in))
+	if err != nil {
+		return nil, err
+	}
+	return &reply{body: out.Body, length: *cmp.Or(out.ContentLength, new(int64(-1))), contentRange: aws.ToString(out.ContentRange)}, nil
 }
 
 // List returns the sorted paths of the objects in the directory and below it.
-func (b *Bucket) List(ctx context.Context) ([]string, error) { return b.list(ctx, true) }
+func (b *Bucket) List(ctx context.Context) ([]string, error) {
+	paths, _, err := b.list(ctx, nil)
+	return paths, err
+}
 
 // Subdirectories returns the sorted names of the directories directly inside.
 func (b *Bucket) Subdirectories(ctx context.Context) ([]string, error) {
-	paths, err := b.list(ctx, false)
-	var names []string
-	for _, path := range paths {
-		if name, ok := strings.CutSuffix(path, "/"); ok {
-			names = append(names, name)
-		}
-	}
+	_, names, err := b.list(ctx, new("/"))
 	return names, err
 }
 
-func (b *Bucket) list(ctx context.Context, recursive bool) ([]string, error) {
-	var paths []string
-	options := minio.ListObjectsOptions{Prefix: b.dirKey(), Recursive: recursive}
-	err := b.do(ctx, writing, "", func(ctx context.Context) error { // a page can take a server long to gather
-		before := options.StartAfter
-		for object := range b.client.ListObjectsIter(ctx, b.name, options) {
-			if cut, ok := errors.AsType[*transientError](object.Err); ok {
-				cut.advanced = options.StartAfter != before
-			}
-			if object.Err != nil {
-				return object.Err
-			}
-			// Pages arrive whole and in order, so a retry goes on after the highest key.
-			options.StartAfter = max(options.StartAfter, object.Key)
-			if path := strings.TrimPrefix(object.Key, options.Prefix); path != "" {
-				paths = append(paths, path)
-			}
+func (b *Bucket) list(ctx context.Context, delimiter *string) (objects, directories []string, err error) {
+	in := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: new(b.dirKey()), Delimiter: delimiter}
+	add := func(paths []string, key *string) []string {
+		if path := strings.TrimPrefix(aws.ToString(key), b.dirKey()); path != "" {
+			return append(paths, strings.TrimSuffix(path, aws.ToString(delimiter)))
 		}
-		return ctx.Err() // the iterator ends silently when it is cancelled
-	})
-	slices.Sort(paths)
-	return slices.Compact(paths), err
+		return paths
+	}
+	for {
+		page, err := call(ctx, b, writing, "", method(b.client.ListObjectsV2, in)) // a page can take a server long to gather
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, object := range page.Contents {
+			objects = add(objects, object.Key)
+		}
+		for _, directory := range page.CommonPrefixes {
+			directories = add(directories, directory.Prefix)
+		}
+		if !aws.ToBool(page.IsTruncated) {
+			break
+		}
+		if next := aws.ToString(page.NextContinuationToken); next == "" || next == aws.ToString(in.ContinuationToken) {
+			return nil, nil, named(b, "", errors.New("the server sent part of a listing, and no way to continue it"))
+		}
+		in.ContinuationToken = page.NextContinuationToken
+	}
+	slices.Sort(objects)
+	slices.Sort(directories)
+	return slices.Compact(objects), slices.Compact(directories), nil
 }
 
 // Remove deletes an object. An absent one is no error.
 func (b *Bucket) Remove(ctx context.Context, path string) error {
-	return b.do(ctx, writing, path, func(ctx context.Context) error {
-		return b.client.RemoveObject(ctx, b.name, b.key(path), minio.RemoveObjectOptions{})
-	})
+	_, err := call(ctx, b, writing, path, method(b.client.DeleteObject, &s3.DeleteObjectInput{Bucket: &b.name, Key: new(b.key(path))}))
+	return err
 }
 
-// s3Error sorts an error of the client into our kinds. Of the server's text it keeps the code alone.
-func s3Error(err error) error {
-	if _, cut := errors.AsType[*xml.SyntaxError](err); cut || errors.Is(err, io.EOF) {
-		return &transientError{cause: errCut}
+var errNotImplemented = errors.New("the server answered 501 Not Implemented")
+
+// s3Error sorts an error of the SDK into our kinds. Of the server's text it keeps the code alone.
+func s3Error(err error, keys aws.Credentials) error {
+	if transient, ok := errors.AsType[*transientError](err); ok {
+		return transient
 	}
-	response, ok := errors.AsType[minio.ErrorResponse](err)
-	if !ok {
+	answer, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok || answer.Response.Response == nil || answer.HTTPStatusCode() == 0 {
 		return err
 	}
-	code := fmt.Sprintf("%.60s", response.Code)
+	status := answer.HTTPStatusCode()
+	code := statusText(status)
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		code = fmt.Sprintf("%.60s", refusal.ErrorCode())
+	}
 	switch code {
 	// Some of these come with status 400 or 409, and a multipart upload can fail after status 200.
 	case "RequestTimeout", "InternalError", "SlowDown", "ServiceUnavailable", "ConditionalRequestConflict",
 		"OperationAborted", "BadDigest", "IncompleteBody":
 		return &transientError{cause: errors.New("the server answered " + code), throttled: code == "SlowDown"}
-	case "PreconditionFailed":
-		return fs.ErrExist
+	case "ExpiredToken":
+		if keys.CanExpire { // and so can be renewed
+			return &transientError{cause: errors.New("the AWS credentials have expired")}
+		}
+		return fmt.Errorf("%w: the AWS session token has expired; sign in again with the aws command", fs.ErrPermission)
 	case "NoSuchBucket":
 		return errors.New("there is no such bucket; check its name and AWS_ENDPOINT_URL")
 	case "PermanentRedirect", "AuthorizationHeaderMalformed":
 		return fmt.Errorf("the server answered %s; set AWS_REGION to the bucket's region", code)
 	}
-	if response.StatusCode == http.StatusBadRequest || response.StatusCode < http.StatusMultipleChoices {
+	switch {
+	case status == http.StatusPreconditionFailed:
+		return fs.ErrExist
+	case status == http.StatusNotImplemented || code == "NotImplemented":
+		return errNotImplemented
+	case status < http.StatusMultipleChoices:
+		return fmt.Errorf("the answer (%s) is not what S3 sends; check AWS_ENDPOINT_URL", code)
+	case status == http.StatusBadRequest:
 		return errors.New("the request was refused: " + code)
+	case !keys.HasKeys():
+		return statusError(status, "no AWS credentials were found, so the request was not signed; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	default:
+		return statusError(status, code+": check the AWS credentials, and that they may read and list the bucket")
 	}
-	return statusError(response.StatusCode, code+": check the AWS credentials, and that they may read and list the bucket")
 }

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 )
@@ -18,6 +17,9 @@ var errCut = errors.New("the connection was cut")
 
 // sharedTransport pools the connections of all sources.
 var sharedTransport = sync.OnceValue(newTransport)
+
+// answeredHosts holds each host from which this process has had an answer.
+var answeredHosts sync.Map
 
 func newTransport() *http.Transport {
 	t := &http.Transport{
@@ -48,7 +50,7 @@ func (t watchedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !ok {
 		limit = defaultTimeout
 	}
-	w := &watchdog{limit: limit}
+	w := &watchdog{limit: limit, host: req.URL.Host}
 	w.ctx, w.cancel = context.WithCancelCause(req.Context())
 	w.timer = time.AfterFunc(limit, func() {
 		w.cancel(fmt.Errorf("the server was silent for %s (TIMELOOM_TIMEOUT)", limit))
@@ -63,6 +65,7 @@ func (t watchedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		defer w.cancel(nil)
 		return nil, w.classify(err)
 	}
+	answeredHosts.Store(w.host, nil)
 	resp.Body = &receivedBody{resp.Body, w}
 	if err := transientStatus(resp); err != nil {
 		_ = resp.Body.Close()
@@ -95,13 +98,15 @@ type watchdog struct {
 	cancel context.CancelCauseFunc
 	timer  *time.Timer
 	limit  time.Duration
+	host   string
 }
 
 func (w *watchdog) classify(err error) error {
 	if w.ctx.Err() != nil {
 		err = context.Cause(w.ctx)
 	}
-	if dnsErr, ok := errors.AsType[*net.DNSError](err); ok && dnsErr.IsNotFound {
+	_, answered := answeredHosts.Load(w.host)
+	if dnsErr, ok := errors.AsType[*net.DNSError](err); ok && dnsErr.IsNotFound && !answered {
 		return err
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
@@ -110,11 +115,10 @@ func (w *watchdog) classify(err error) error {
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return err
 	}
-	// The S3 client discards any error whose text mentions EOF.
-	if strings.Contains(err.Error(), "EOF") {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errCut
 	}
-	return &transientError{cause: err}
+	return &transientError{cause: err, unreached: !answered}
 }
 
 type sentBody struct {

@@ -27,15 +27,16 @@ type Mishap int
 
 // The mishaps.
 const (
-	None         Mishap = iota
-	Throttled           // 429, or 503 for S3
-	ServerError         // 500
-	Dropped             // the connection closes before the request is served
-	AnswerLost          // the connection closes after it has been served
-	Silent              // no answer ever comes
-	Cut                 // the connection closes in the middle of the body
-	StallsInBody        // the second half of the body never comes
-	Refused             // 403, which is final
+	None           Mishap = iota
+	Throttled             // 429, or 503 for S3
+	ServerError           // 500
+	Dropped               // the connection closes before the request is served
+	AnswerLost            // the connection closes after it has been served
+	Silent                // no answer ever comes
+	Cut                   // the connection closes in the middle of the body
+	StallsInBody          // the second half of the body never comes
+	Refused               // 403, which is final
+	NotImplemented        // 501
 )
 
 // Server counts what a handler serves, and lets requests go wrong.
@@ -98,6 +99,8 @@ func (s *Server) serve(handler http.Handler, w http.ResponseWriter, r *http.Requ
 		w.WriteHeader(http.StatusInternalServerError)
 	case Refused:
 		w.WriteHeader(http.StatusForbidden)
+	case NotImplemented:
+		w.WriteHeader(http.StatusNotImplemented)
 	case Silent:
 		_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice that the client has left
 		<-r.Context().Done()
