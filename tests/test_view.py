@@ -1,36 +1,45 @@
-"""`timeloom view` in headless Chromium. Any console error, dialog or request to another host fails a test."""
+"""`timeloom view` in headless Chromium."""
 
 import contextlib
 import json
-import os
-import re
-import shutil
-import signal
 import socket
-import subprocess
-from urllib.parse import parse_qs, urlparse
+import threading
+import urllib.error
+import urllib.request
+from urllib.parse import urlparse
 
+import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from viewed import MARKUP, write_odd
-
-OFF_THE_NETWORK = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
-    "--disable-sync"
+import timeloom
+from browsing import (
+    at,
+    chromium,
+    drag,
+    follow,
+    line_heights,
+    point_at,
+    press,
+    readout,
+    served,
+    settled,
+    shown_range,
+    viewing,
+    watched,
 )
-expect.set_options(timeout=30_000)
+from playwright.sync_api import expect
+from timeloom import Annotation, Axis, Record, Signal
+from viewed import MARKUP, write_odd
 
 
 @pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium")
-    if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH; Debian's package has it")
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=path, args=OFF_THE_NETWORK.split()) as it,
-    ):
-        yield it.new_page(viewport={"width": 1200, "height": 700})
+def launched():
+    with chromium() as it:
+        yield it
+
+
+@pytest.fixture(scope="module")
+def browser(launched):
+    return launched.new_page(viewport={"width": 1200, "height": 700})
 
 
 @pytest.fixture(scope="module")
@@ -40,102 +49,9 @@ def demo(cli, tmp_path_factory):
     return path
 
 
-@contextlib.contextmanager
-def served(*args):
-    command = [os.environ["TIMELOOM_BINARY"], "view", *map(str, args)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = server.stdout.readline().strip()
-            assert re.fullmatch(r"http://127\.0\.0\.1:\d+/", url)
-            yield url
-            server.send_signal(signal.SIGINT)
-            assert server.wait(30) == 130
-        finally:
-            server.kill()
-
-
-@contextlib.contextmanager
-def viewing(page, *args, path=""):
-    faults = []
-    with served(*args) as url:
-        listeners = {
-            "console": lambda message: message.type in ("error", "warning") and faults.append(message.text),
-            "pageerror": lambda error: faults.append(error.stack),
-            "dialog": lambda dialog: (faults.append(dialog.message), dialog.dismiss()),
-            "request": lambda request: request.url.startswith(url) or faults.append(request.url),
-        }
-        for event, listener in listeners.items():
-            page.on(event, listener)
-        try:
-            page.goto(url + path)
-            yield settled(page)
-        finally:
-            for event, listener in listeners.items():
-                page.remove_listener(event, listener)
-            page.goto("about:blank")
-            assert not faults
-
-
-def settled(page):
-    expect(page.locator("[aria-busy=true]")).to_have_count(0)
-    expect(page.get_by_role("alert")).to_have_count(0)
-    return page
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
-    settled(page)
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-        settled(page)
-
-
-def shown_range(page):
-    query = parse_qs(urlparse(page.evaluate("location.href")).query)
-    return [float(query[name][0]) for name in ("from", "to") if name in query]
-
-
-def point_at(page, share):
-    box = page.locator(".over").first.bounding_box()
-    page.mouse.move(box["x"] + share * box["width"], box["y"] + 30)
-
-
-def drag(page, start, end):
-    point_at(page, start)
-    page.mouse.down()
-    point_at(page, end)
-    page.mouse.up()
-    settled(page)
-
-
-def readout(page, row):
-    return page.locator(".row").filter(has=page.get_by_text(row, exact=True)).locator("output").first.inner_text()
-
-
-def line_heights(page, lane, start, end):
-    """The heights, from 0 at the bottom to 1, at which a lane has its line between two shares of its width."""
-    return (
-        page.locator(".lane canvas")
-        .nth(lane)
-        .evaluate(
-            """(canvas, [start, end]) => {
-            const over = document.querySelector(".over").getBoundingClientRect();
-            const left = over.x - canvas.getBoundingClientRect().x + start * over.width;
-            const width = Math.floor((end - start) * over.width), height = canvas.height, rows = new Set();
-            const copy = new OffscreenCanvas(width, height).getContext("2d");
-            copy.drawImage(canvas, -Math.round(left), 0);
-            const {data} = copy.getImageData(0, 0, width, height);
-            for (let i = 0; i < data.length; i += 4) {
-                if (data[i + 3] > 120 && data[i + 2] > data[i]) rows.add(Math.floor(i / 4 / width));
-            }
-            return [...rows].map((row) => 1 - row / height);
-        }""",
-            [start, end],
-        )
-    )
+@pytest.fixture(scope="module")
+def odd(tmp_path_factory):
+    return write_odd(tmp_path_factory.mktemp("view") / "odd")
 
 
 def test_an_ecg_by_links_pointer_and_keys(browser, demo):
@@ -211,8 +127,8 @@ def test_a_sleep_recording_with_its_stages(browser, cli, shared, tmp_path):
         assert stages == ["W", "1", "2", "3"]
 
 
-def test_names_that_hold_html_and_every_kind_of_signal(browser, tmp_path):
-    with viewing(browser, write_odd(tmp_path / "odd")) as page:
+def test_names_that_hold_html_and_every_kind_of_signal(browser, odd):
+    with viewing(browser, odd) as page:
 
         def markup_is_text():
             return MARKUP in page.locator("main").inner_text() and not page.locator("main img, main script").count()
@@ -241,7 +157,7 @@ def test_names_that_hold_html_and_every_kind_of_signal(browser, tmp_path):
         expect(page.locator(".ticks")).to_contain_text("2000")
         press(page, "n")
         expect(page.locator(".lane")).to_have_count(24)
-        page.get_by_role("button", name="Next").click()
+        page.get_by_role("button", name="Next", exact=True).click()
         expect(page.locator(".lane")).to_have_count(16)
         page.get_by_label("Filter channels").fill("c3")
         expect(settled(page).locator(".lane")).to_have_count(10)
@@ -267,3 +183,242 @@ def test_the_command_refuses_what_it_cannot_serve(cli, demo):
     assert "sensor.yaml" in cli("view", demo / "ecg", "--recipe", demo / "sensor.yaml", status=1).stderr
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in cli("view", demo / "ecg", "--port", taken.getsockname()[1], status=1).stderr
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def tunnel(port):
+    """Forward another port of this machine, as `ssh -L` does."""
+
+    def pump(source, target):
+        with contextlib.suppress(OSError), target:
+            while data := source.recv(1 << 16):
+                target.sendall(data)
+
+    def accept():
+        with contextlib.suppress(OSError):
+            while True:
+                ends = listener.accept()[0], socket.create_connection(("127.0.0.1", port))
+                for pair in (ends, ends[::-1]):
+                    threading.Thread(target=pump, args=pair, daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=accept, daemon=True).start()
+        yield listener.getsockname()[1]
+        listener.shutdown(socket.SHUT_RDWR)
+
+
+def test_only_an_address_with_the_token_shows_data(launched, browser, demo):
+    with served(demo / "ecg") as url, watched(browser) as page, launched.new_page() as other:
+        root, port = url.partition("?")[0], urlparse(url).port
+        with pytest.raises(urllib.error.HTTPError, match="403") as refusal:
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(root + "api/records")
+        refusal.value.close()
+        other.goto(root + "records")
+        expect(other.get_by_role("alert")).to_contain_text("Open the whole address")
+        assert "ecg" not in other.content()
+
+        page.goto(url)
+        assert settled(page).context.cookies() == [], "a cookie would reach the servers on other ports"
+        page.goto(root + "records/2?from=2&to=4")  # The browser has seen the token, and puts it back.
+        copied = settled(page).evaluate("location.href")
+        link = page.get_by_role("link", name="Next").evaluate("link => link.href")
+        other.goto(copied)
+        expect(other.locator(".range")).to_contain_text("2 s from 2")
+        with tunnel(port) as near:
+            other.goto(link.replace(f"127.0.0.1:{port}", f"localhost:{near}"))
+            expect(settled(other).locator("h1")).to_have_text("Records3")
+
+
+def test_a_tab_does_not_show_a_restarted_servers_data(browser, demo):
+    port = free_port()
+    with watched(browser, refusals=True) as page:
+        with served(demo / "ecg", "--port", port) as old:
+            page.goto(at(old, "records/1"))
+            settled(page)
+            page.mouse.wheel(0, 400)
+            page.wait_for_function("scrollY > 200")
+            assert line_heights(page, 8, 0, 1)
+        page.keyboard.press("+")
+        expect(page.get_by_role("alert")).to_contain_text("does not answer")
+        expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
+        assert line_heights(page, 8, 0, 1) == [], "the summary of the wider view is not drawn as samples"
+
+        with served(demo / "sensor", "--port", port) as new:
+            page.get_by_role("button", name="Try again").click()
+            expect(page.get_by_role("alert")).to_contain_text("when it last started")
+            assert line_heights(page, 0, 0, 1) == []
+            page.keyboard.press("r")
+            expect(page.locator(".results")).to_contain_text("when it last started")
+            page.goto(new)
+            settled(page).goto(at(old, "records/1"))
+            expect(settled(page).locator("#dataset")).to_contain_text("sensor")
+
+
+def test_the_crosshair_follows_the_view_and_the_keys(browser, demo):
+    co2 = timeloom.open(demo / "sensor").get(Record, 1).signal("co2").to_numpy()
+    with viewing(browser, demo / "sensor", path="records/1?from=25200&to=32400") as page:
+        point_at(page, 0.25)
+        assert float(readout(page, "co2")) == co2[7 * 60 + 30]
+        press(page, "ArrowRight", "ArrowRight", "ArrowRight")
+        assert float(readout(page, "co2")) == co2[9 * 60] != co2[7 * 60 + 30]
+        expect(page.locator(".pointed")).to_contain_text("2024-03-04 0")
+        expect(page.locator(".when").nth(2)).to_have_text("2024-03-04 09:00:00")
+
+        page.mouse.move(0, 0)
+        assert readout(page, "co2") == ""
+        press(page, ".", ".", "Shift+ArrowRight", ",", "+")  # from the middle, at 09:30
+        expect(page.locator(".pointed")).to_have_text("2024-03-04 09:31:00")
+        assert float(readout(page, "co2")) == co2[9 * 60 + 31]
+
+
+def test_the_readout_is_the_stored_value_of_the_marked_sample(browser, tmp_path):
+    steps = np.arange(100_000)
+    signals = {
+        "money": (123456826 + steps % 3) / 100,
+        "pressure": (1013 + steps % 7 / 100).astype(np.float32),
+        "serial": (4_000_000_000 + steps).astype(np.uint32),
+    }
+    with timeloom.create(tmp_path / "exact") as writer:
+        writer.add_record(Record.of(*(Signal(name, values, Axis.regular(1)) for name, values in signals.items())))
+    with viewing(browser, tmp_path / "exact", path="records/1") as page:
+        point_at(page, 0.3)  # Each pixel holds over a hundred steps.
+        step = int(readout(page, "serial")) - 4_000_000_000
+        assert step == pytest.approx(30_000, abs=150)
+        assert [readout(page, name) for name in signals] == [str(values[step]) for values in signals.values()]
+
+        page.goto(page.url + "&to=10")
+        over = settled(page).locator(".over").bounding_box()
+        for share, step, text in [(0.04, 0, "1234568.26"), (0.06, 1, "1234568.27"), (0.24, 2, "1234568.28")]:
+            point_at(page, share)
+            assert readout(page, "money") == text
+            if step:
+                dot, lane = (page.locator(part).first.bounding_box() for part in (".dot", ".holder"))
+                assert dot["x"] + dot["width"] / 2 == pytest.approx(over["x"] + over["width"] * step / 10, abs=1)
+                height = 1 - (dot["y"] + dot["height"] / 2 - lane["y"]) / lane["height"]
+                assert height == pytest.approx([0.07, 0.5, 0.93][step], abs=0.02)
+
+
+def test_the_overview_counts_gaps_as_missing(browser, cli, shared, tmp_path):
+    cli("import", shared / "data" / "csv" / "speed_7578.csv", "-o", tmp_path / "speed")
+    intervals = np.diff(timeloom.open(tmp_path / "speed").get(Record, 1).signals[0].times())
+    usual = np.median(intervals)
+    share = (intervals - usual)[intervals > 1.5 * usual].sum() / intervals.sum()
+    with viewing(browser, tmp_path / "speed") as page:
+        assert share > 0.5
+        expect(page.locator(".missing")).to_have_text(f"{100 * share:.3g}%")
+        expect(page.locator(".why")).to_contain_text("of the time is in gaps; 0% of steps are null")
+
+
+def test_searches_by_field_and_lists_that_keep_their_place(browser, tmp_path):
+    with timeloom.create(tmp_path / "people") as writer:
+        for i in range(240):
+            fields = {f"extra{n}": "x" for n in range(13)}
+            fields |= {"sex": ["male", "female"][i % 2], "age": 20 + i % 10, "weight": 70.0 + 100 * (i > 2)}
+            record = Record.of(Signal("v", np.float32([i]), Axis.regular(1)), **fields)
+            record.sources[0].annotations.append(Annotation("vendor", "Acme" if i < 7 else "Other"))
+            writer.add_record(record)
+    with viewing(browser, tmp_path / "people") as page:
+        follow(page, "Acme")
+        expect(page.locator(".total")).to_have_text("7 records")
+        expect(page.locator("mark").first).to_have_text("Acme")
+        follow(page, "vendor = Acme ×")
+        for search, total, found in [
+            ("age=25", 24, "25"),
+            ("weight=70", 3, "70.0"),
+            ("70", 4, "70.0"),  # with the record of that ID
+            ("sex=male", 120, "male"),
+            ("age>28 female", 24, "female"),
+            ("male", 120, "male"),
+        ]:
+            page.get_by_label("Search records").fill(search)
+            expect(page.locator(".total")).to_have_text(f"{total} records")
+            expect(page.locator("mark").first).to_have_text(found)
+            expect(page.locator("mark").first).to_be_in_viewport()
+
+        follow(page, "Next")
+        page.get_by_role("link", name="191", exact=True).scroll_into_view_if_needed()
+        scrolled = page.evaluate("scrollY")
+        assert scrolled > 500
+        for go_back in (page.go_back, page.locator("h1 a").click, lambda: press(page, "r"), page.reload):
+            if go_back != page.reload:
+                follow(page, "191")
+                assert page.evaluate("scrollY") == 0
+            go_back()
+            expect(page.locator(".results")).to_contain_text("Page 2 of 3")
+            expect(settled(page).get_by_label("Search records")).to_have_value("male")
+            assert page.evaluate("scrollY") == scrolled
+
+
+def test_messages_say_what_to_do(browser, tmp_path):
+    with timeloom.create(tmp_path / "two", values="zarr") as writer:
+        wave = np.sin(np.arange(2000) / 50)
+        writer.add_record(
+            Record.of(
+                Signal("sound", wave, Axis.regular(10)), Signal("broken", wave.astype(np.float32), Axis.regular(10))
+            )
+        )
+    chunks = [path for path in (tmp_path / "two").rglob("*") if path.is_file() and "c" in path.parts[-3:-1]]
+    damaged = min(chunks, key=lambda path: path.stat().st_size)
+    damaged.write_bytes(damaged.read_bytes()[::-1])
+    with served(tmp_path / "two") as url, watched(browser, refusals=True) as page:
+        for path, words in {
+            "nowhere/1": "There is no page /nowhere/1. The pages are",
+            "examples": "with --recipe FILE",
+            "examples/3": "with --recipe FILE",
+            "records/9": "9",
+            "records/1?from=150": f"broken cannot be read. The file {damaged} is damaged",
+        }.items():
+            page.goto(at(url, path))
+            expect(page.get_by_role("alert")).to_contain_text(words)
+        expect(page.get_by_role("alert")).not_to_contain_text("sha256")
+        expect(page.locator(".range")).to_contain_text("50 s from 0:02:30")
+        assert line_heights(page, 0, 0, 1) and not line_heights(page, 1, 0, 1)
+        page.goto(at(url, "records/1?from=900"))
+        expect(page.locator(".notice")).to_contain_text("Give seconds from 0 to 200")
+
+
+def test_a_slow_answer_is_said_and_can_be_left(browser, demo):
+    with viewing(browser, demo / "ecg", path="records/1") as page, contextlib.ExitStack() as stack:
+        held = []
+        page.route("**/traces*", lambda route: held.append(route))
+        stack.callback(page.unroute_all, behavior="ignoreErrors")
+        page.keyboard.press("+")
+        expect(page.locator(".notice")).to_contain_text("Still reading")
+        press(page, "r")
+        expect(page.locator(".total")).to_have_text("40 records")
+        held[0].abort()
+
+
+def test_on_a_phone(launched, odd):
+    phone = {"viewport": {"width": 375, "height": 700}, "has_touch": True, "is_mobile": True}
+    with launched.new_page(**phone) as opened, viewing(opened, odd, path="records/1") as page:
+        lane = page.locator(".holder").nth(1)
+        lane.scroll_into_view_if_needed()
+        over, y = page.locator(".over").first.bounding_box(), lane.bounding_box()["y"] + 30
+        page.touchscreen.tap(over["x"] + 0.1 * over["width"], y)
+        assert float(readout(page, "uneven")) == np.sqrt(20)
+        cut = """[...document.querySelectorAll("header *, .label *, .heading *, .values *, .ticks *")].filter((it) => {
+            const box = it.getBoundingClientRect();
+            return it.scrollWidth > it.clientWidth + 1 && it.clientWidth || box.left < 0 || box.right > innerWidth;
+        }).map((it) => it.textContent)"""
+        assert page.evaluate(cut) == []
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+        session = page.context.new_cdp_session(page)
+
+        def touch(*moments):
+            for kind, shares in zip(
+                ["touchStart", *["touchMove"] * (len(moments) - 1), "touchEnd"], [*moments, []], strict=True
+            ):
+                points = [{"x": over["x"] + share * over["width"], "y": y, "id": i} for i, share in enumerate(shares)]
+                session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+            return shown_range(settled(page))
+
+        assert touch([0.4, 0.6], [0.3, 0.7], [0.1, 0.9]) == pytest.approx([750, 1250], abs=15)
+        assert touch([0.8], [0.6], [0.3]) == pytest.approx([1000, 1500], abs=15)
+        assert touch([0.1, 0.9], [0.2, 0.8], [0.3, 0.7]) == pytest.approx([750, 1750], abs=25)

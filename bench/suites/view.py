@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qs, urlparse
 
 from bench.harness import Context
 
@@ -47,11 +48,13 @@ def served(release: str) -> Iterator[Get]:
     ) as server:
         try:
             assert server.stdout
-            connection = http.client.HTTPConnection(server.stdout.readline().split("/")[2])
+            address = urlparse(server.stdout.readline().strip())
+            connection = http.client.HTTPConnection(address.netloc)
+            headers = {"Authorization": "token " + parse_qs(address.query)["token"][0]}
 
             def get(path: str) -> tuple[float, Any]:
                 start = time.perf_counter()
-                connection.request("GET", "/api" + path)
+                connection.request("GET", "/api" + path, headers=headers)
                 answer = connection.getresponse()
                 body, seconds = answer.read(), time.perf_counter() - start
                 if answer.status != 200:
@@ -78,7 +81,8 @@ def zoom(release: str, steps: int) -> dict[str, Any]:
             peak = max(look(steps // 2 - length // 2, length)[1]["lanes"][0]["max"])
             zooms.append({"steps": length, "seconds": statistics.median(times), "peak": peak})
             length = length * 2 // 3
-    return {"opening": opening, "zooms": zooms}
+        readouts = [get(f"/records/1/samples?at={places.randrange(steps) * step_us}")[0] for _ in range(20)]
+    return {"opening": opening, "zooms": zooms, "readout": statistics.median(readouts)}
 
 
 def page(release: str, records: int) -> dict[str, Any]:
@@ -111,6 +115,7 @@ def run(ctx: Context) -> None:
     what = f"View {hours} h x {HERTZ} Hz x {CHANNELS} channels"
     ctx.compare(f"{what}, the slowest zoom", "a full read by timeloom batches", slowest, full_read, must=10)
     ctx.limit(f"{what}, opening", 1000 * viewed["opening"], None, "ms")
+    ctx.limit(f"{what}, the values under the crosshair", 1000 * viewed["readout"], None, "ms")
     rows = [(f"{each['steps']:,}", 1000 * each["seconds"]) for each in viewed["zooms"][::3]]
     ctx.table(f"One view, {WIDTH:,} pixels wide.", ("Steps in view", "ms"), rows)
 

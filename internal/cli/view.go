@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"math"
@@ -28,8 +29,9 @@ func viewCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "view [DATASET] [--recipe FILE]",
 		Short: "See a dataset's records, and a recipe's examples, in a browser",
-		Long: `View prints the address of a page that draws a dataset's records, and with a recipe its examples. It serves
-the page until Ctrl-C, on this machine only, and changes nothing. A recipe with a mix takes no DATASET.`,
+		Long: `View serves a page that draws a dataset's records and, with a recipe, its examples. It prints the page's
+address and runs until Ctrl-C. The address works on this machine only, and holds a token without which no one
+can read the data. A recipe with a mix takes no DATASET.`,
 		Example: `  timeloom view ecg
   timeloom view ecg --recipe ecg.yaml --port 8000`,
 		Args: cobra.MaximumNArgs(1),
@@ -62,12 +64,13 @@ func (f *viewFlags) run(ctx context.Context, a *app, args []string) error {
 		}
 		defer examples.Close()
 	}
-	url := "http://" + listener.Addr().String() + "/"
+	token := rand.Text()
+	url := "http://" + listener.Addr().String() + "/?token=" + token
 	if err := a.print(map[string]string{"url": url}, func(w io.Writer) { fmt.Fprintln(w, url) }); err != nil {
 		return err
 	}
 	a.note("open this address in a browser; Ctrl-C stops the server")
-	return serve(ctx, listener, web.New(run.dataset, examples, f.recipe))
+	return serve(ctx, listener, web.New(run.dataset, examples, f.recipe, token))
 }
 
 // serve returns once ctx is cancelled and the requests, which are cancelled with it, have ended.

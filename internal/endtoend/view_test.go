@@ -1,13 +1,16 @@
 package endtoend
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -25,6 +28,8 @@ type viewer struct {
 	handler http.Handler
 }
 
+const viewToken = "secret"
+
 func viewerOf(t *testing.T, location, recipe string) viewer {
 	dataset := must(timeloom.Open(t.Context(), location, nil))
 	t.Cleanup(func() { dataset.Close() })
@@ -32,11 +37,12 @@ func viewerOf(t *testing.T, location, recipe string) viewer {
 	if recipe != "" {
 		examples = must(dataset.Examples(t.Context(), must(timeloom.ParseRecipe([]byte(recipe), "")), nil))
 	}
-	return viewer{t, web.New(dataset, examples, "recipe.yaml")}
+	return viewer{t, web.New(dataset, examples, "recipe.yaml", viewToken)}
 }
 
 func (v viewer) ask(method, address string, header ...string) *httptest.ResponseRecorder {
 	request, answer := httptest.NewRequestWithContext(v.Context(), method, address, nil), httptest.NewRecorder()
+	request.Header.Set("Authorization", "token "+viewToken)
 	if header != nil {
 		request.Header.Set(header[0], header[1])
 	}
@@ -84,10 +90,12 @@ func (v viewer) expect(address, path, wantJSON string) {
 // drawAll opens every record with its traces and tasks, and returns the number of lanes that have values.
 func (v viewer) drawAll() (lanes int) {
 	v.pick("/overview", "card")
+	v.pick("/gaps", "*.share")
 	for _, id := range v.pick("/records", "records.*.id").([]any) {
 		record := fmt.Sprint("/records/", id)
 		v.pick(record+"/tasks", "tasks")
 		for chart := range v.pick(record, "charts").([]any) {
+			v.pick(fmt.Sprint(record, "/samples?slack=1000000&chart=", chart), "*.text")
 			for _, x := range v.pick(fmt.Sprint(record, "/traces?width=50&chart=", chart), "lanes.*.x").([]any) {
 				lanes += min(len(x.([]any)), 1)
 			}
@@ -109,9 +117,10 @@ func writeWard(t *testing.T, records int) string {
 			values[step], valid[step] = float32(100*i+step), i != 1 || step != 3
 		}
 		record := &timef.Record{
-			Sources: []*timef.Source{{Name: "bed", Signals: []*timef.Signal{{
+			Sources: []*timef.Source{{Name: "bed", Annotations: []*timef.Annotation{timef.Field("make", timef.Text(fmt.Sprint("M", i%4)))}, Signals: []*timef.Signal{{
 				Name: "pulse", Spec: spec, Axis: timef.RegularAxis(timef.Period{Num: 1e6, Den: 1}),
-				Values: timef.ValuesOf(tensor.New(values).WithValidity(valid)),
+				Values:      timef.ValuesOf(tensor.New(values).WithValidity(valid)),
+				Annotations: []*timef.Annotation{timef.Field("gain", timef.Float(float64(1000+i)/2))},
 			}}}},
 			Annotations: []*timef.Annotation{
 				timef.Field("room", timef.Text([]string{"North", "South", "Northeast"}[i%3])),
@@ -148,6 +157,10 @@ func TestView(t *testing.T) {
 			{"GET", "http://localhost/static/uplot/LICENSE", nil, 200},
 			{"GET", "http://localhost/examples", []string{"Sec-Fetch-Site", "cross-site"}, 200},
 			{"GET", "http://localhost/api/overview", []string{"Sec-Fetch-Site", "cross-site"}, 403},
+			{"GET", "http://localhost/api/overview", []string{"Authorization", ""}, 403},
+			{"GET", "http://localhost/api/site?token=", []string{"Authorization", ""}, 403},
+			{"GET", "http://localhost/api/examples/0/samples", []string{"Authorization", "token secre"}, 403},
+			{"GET", "http://localhost/api/site?token=" + viewToken, []string{"Authorization", ""}, 200},
 			{"GET", "http://example.test/", nil, 403},
 			{"GET", "http://localhost.example.test:8000/api/overview", nil, 403},
 			{"GET", "http://example.test/api/site", []string{"X-Forwarded-Host", "localhost"}, 403},
@@ -190,6 +203,15 @@ func TestView(t *testing.T) {
 		v.expect("/records?search=7+south", "records.*.id", `["7"]`)
 		v.expect("/records?search="+url.QueryEscape(strings.ToUpper(awkwardText)), "records.*.id", `["77"]`)
 		v.expect("/records?field=notes&value="+url.QueryEscape(awkwardText), "records.*.id", `["77"]`)
+		for search, total := range map[string]string{
+			"room=north": "40", "ROOM = North": "40", "room!=north": "80", "east": "0", "notes=calm": "119", `"seen calm"`: "119",
+			`notes="seen calm"`: "0", "make=m1": "30", "make=m1 room=south": "10", "gain=535": "1", "535": "1", "535.50": "1", "gain>=559": "3",
+			"gain<1e999": "120", "gain=" + strings.Repeat("9", 60): "0", "height=3": "0", "=": "0", `"`: "1", "(": "0", "\xff": "0",
+		} {
+			v.expect("/records?search="+url.QueryEscape(search), "total", total)
+		}
+		v.expect("/records?field=make&value=M2", "records.0.fields.*.name", `["room", "notes", "bed: make"]`)
+		v.expect("/records?field=gain&value=535", "records.*.id", `["70"]`)
 		v.expect("/records/4?search=south", "next", `"7"`)
 		v.expect("/records/1", "previous", `null`)
 		v.expect("/records/2/tasks?page=2", "tasks.*.prompt", `["Q20"]`)
@@ -201,6 +223,9 @@ func TestView(t *testing.T) {
 		v.expect("/records/1/traces?from=2000000&to=4000000", "lanes",
 			`[{"x": [1e6, 2e6, 3e6, 4e6], "min": [101, 102, null, 104], "max": [101, 102, null, 104], "missing": [0, 0, 1, 0]}]`)
 		v.expect("/records/1/traces?width=2", "lanes", `[{"x": [0, 5e6], "min": [100, 105], "max": [104, 109], "missing": [0.5, 0]}]`)
+		v.expect("/records/1/samples?at=1600000", "*", `[{"at": 2e6, "text": "102", "level": 102, "before": 1e6, "after": 2e6}]`)
+		v.expect("/records/1/samples?at=3000000", "*", `[{"at": 3e6, "text": "missing", "level": null, "before": 2e6, "after": 4e6}]`)
+		v.expect("/records/1/samples?at=9500000", "*.at", `[null]`)
 		v.expect("/records/1", "charts.0.tracks.*.rows", `[["train", "test"], ["sleep", "wake"]]`)
 		v.expect("/records/1/traces?from=4000000&to=6000000", "tracks.*.*.*.to", `[[[6e6], []], [[10e6], []]]`)
 	})
@@ -217,12 +242,65 @@ func TestView(t *testing.T) {
 		v.expect("/examples/1?split=test", "from", `4e6`)
 		v.expect("/examples/1?split=test", "to", `10e6`)
 	})
-
-	t.Run("a remote dataset", func(t *testing.T) {
-		server := remotetest.Serve(t, http.FileServer(http.Dir(dir)))
-		viewerOf(t, server.URL, "").expect("/records/120/traces?width=1", "lanes.0.max", `[12009]`)
-	})
 	must(must(timeloom.Open(t.Context(), dir, nil)).Verify(t.Context(), nil))
+}
+
+func TestViewOfARemoteDataset(t *testing.T) {
+	dir := writeWard(t, 3)
+	t.Run("http", func(t *testing.T) {
+		server := remotetest.Serve(t, http.FileServer(http.Dir(dir)))
+		checkRemoteView(t, server, server.URL)
+	})
+	t.Run("s3", func(t *testing.T) {
+		server := remotetest.S3(t)
+		pushed := must(timeloom.Push(t.Context(), dir, fmt.Sprintf("s3://%s/v%d", remotetest.S3Bucket, rand.Uint32()), nil))
+		checkRemoteView(t, server, pushed[0].Location)
+	})
+}
+
+// checkRemoteView lets the store hang, fail and recover under one viewer.
+func checkRemoteView(t *testing.T, server *remotetest.Server, location string) {
+	const traces = "/records/3/traces?width=1"
+	t.Setenv("TIMELOOM_ATTEMPTS", "1")
+	open := func(timeout string) viewer {
+		t.Setenv("TIMELOOM_CACHE", t.TempDir())
+		t.Setenv("TIMELOOM_TIMEOUT", timeout)
+		server.Decide(nil)
+		v := viewerOf(t, location, "")
+		v.expect("/records", "total", `3`)
+		return v
+	}
+	expectError := func(v viewer, mishap remotetest.Mishap, want string) {
+		server.Decide(func(*http.Request) remotetest.Mishap { return mishap })
+		if got := fmt.Sprint(v.pick(traces, "lanes.0.error")); !strings.Contains(got, want) || !strings.Contains(got, ".parquet") {
+			t.Errorf("got the error %q, want the file and %q", got, want)
+		}
+	}
+	expectError(open("1s"), remotetest.Silent, "TIMELOOM_TIMEOUT")
+
+	// While a read hangs, other pages answer. When the browser leaves, the read ends.
+	v := open("1h")
+	asked, ended := make(chan struct{}), make(chan struct{})
+	tell := sync.OnceFunc(func() { close(asked) })
+	server.Decide(func(*http.Request) remotetest.Mishap {
+		tell()
+		return remotetest.Silent
+	})
+	ctx, leave := context.WithCancel(t.Context())
+	go func() {
+		defer close(ended)
+		v.handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, "GET", "http://localhost/api"+traces+"&token="+viewToken, nil))
+	}()
+	<-asked
+	v.expect("/records?search=room=south", "records.*.id", `["1"]`)
+	v.expect("/records/3", "previous", `"2"`)
+	leave()
+	<-ended
+
+	expectError(v, remotetest.ServerError, "500")
+	server.Decide(nil)
+	v.expect(traces, "lanes.0.max", `[309]`)
+	v.expect("/records/3/samples?at=2000000", "*.text", `["302"]`)
 }
 
 func TestViewOfNoRecords(t *testing.T) {

@@ -63,6 +63,7 @@ type lane struct {
 	signal    *timef.Signal
 	reducer   *trace.Reducer
 	component int
+	keepsNull bool
 }
 
 func newChart(title string, timed bool) *chart {
@@ -86,7 +87,7 @@ func (c *chart) addSignals(signals []*timef.Signal, names []string, keepNull boo
 		for component := range reducer.Lanes() {
 			l := &lane{
 				Name: names[i], Unit: spec.Unit, Rate: signal.Axis.Rate(), Categories: spec.Categories, IsText: spec.DType == timef.String,
-				signal: signal, reducer: reducer, component: component,
+				signal: signal, reducer: reducer, component: component, keepsNull: keepNull,
 			}
 			if spec.DType == timef.Bool {
 				l.Categories = []string{"false", "true"}
@@ -101,31 +102,40 @@ func (c *chart) addSignals(signals []*timef.Signal, names []string, keepNull boo
 	}
 }
 
+// lanes returns the chart that a request names, and the lanes of it that it asks for.
+func (r *request) lanes(charts []*chart) (*chart, []*lane, error) {
+	if len(charts) == 0 {
+		return nil, nil, timef.Errorf(timef.ErrNotFound, "there is nothing to draw")
+	}
+	c := charts[r.number("chart", 0, 0, int64(len(charts)-1))]
+	given, chosen := r.query["lane"]
+	if !chosen {
+		return c, c.Lanes[:min(len(c.Lanes), maxLanes)], nil
+	}
+	if len(given) > maxLanes || len(c.Lanes) == 0 {
+		return nil, nil, timef.Errorf(timef.ErrInvalid, "ask for at most %d lanes", min(maxLanes, len(c.Lanes)))
+	}
+	var lanes []*lane
+	for _, text := range given {
+		lanes = append(lanes, c.Lanes[r.parse("lane", text, 0, int64(len(c.Lanes)-1))])
+	}
+	return c, lanes, nil
+}
+
 // traces answers with the reduced lanes and the events of one view of a chart. It writes the JSON itself, because
 // numbers are nearly all of it, and a float32 needs half the digits.
 func traces(r *request, charts []*chart) (any, error) {
-	if len(charts) == 0 {
-		return nil, timef.Errorf(timef.ErrNotFound, "there is nothing to draw")
-	}
-	c := charts[r.number("chart", 0, 0, int64(len(charts)-1))]
-	from := r.number("from", c.From, -maxPlace, maxPlace-1)
-	to, width := r.number("to", max(c.To, from+1), from+1, maxPlace), int(r.number("width", 1000, 1, maxWidth))
-	lanes := c.Lanes[:min(len(c.Lanes), maxLanes)]
-	if given, chosen := r.query["lane"]; chosen {
-		if lanes = nil; len(given) > maxLanes || len(c.Lanes) == 0 {
-			return nil, timef.Errorf(timef.ErrInvalid, "ask for at most %d lanes", min(maxLanes, len(c.Lanes)))
-		}
-		for _, text := range given {
-			lanes = append(lanes, c.Lanes[r.parse("lane", text, 0, int64(len(c.Lanes)-1))])
-		}
-	}
-	if r.err != nil {
-		return nil, r.err
-	}
-	reduced, err := reduceLanes(r.Context(), lanes, from, to, width)
+	c, lanes, err := r.lanes(charts)
 	if err != nil {
 		return nil, err
 	}
+	from := r.number("from", c.From, -maxPlace, maxPlace-1)
+	to := r.number("to", max(c.To, from+1), from+1, maxPlace)
+	width := int(r.number("width", 1000, 1, maxWidth))
+	if r.err != nil {
+		return nil, r.err
+	}
+	reduced := reduceLanes(r.Context(), lanes, from, to, width)
 	events := make([][][]mark, len(c.Tracks))
 	for i, t := range c.Tracks {
 		events[i] = t.reduce(from, to, width)
@@ -141,32 +151,39 @@ func traces(r *request, charts []*chart) (any, error) {
 	return json.RawMessage(append(body, "]}"...)), err
 }
 
-// reduceLanes returns the JSON of each lane. Signals are reduced side by side, and each only once.
-func reduceLanes(ctx context.Context, lanes []*lane, from, to int64, width int) ([][]byte, error) {
+// eachSignal works on the lanes' signals side by side. It gives each signal's reducer, and the indices of its lanes.
+func eachSignal(lanes []*lane, work func(reducer *trace.Reducer, indices []int)) {
 	bySignal := map[*trace.Reducer][]int{}
 	for i, l := range lanes {
 		bySignal[l.reducer] = append(bySignal[l.reducer], i)
 	}
-	texts, errs := make([][]byte, len(lanes)), make([]error, len(lanes))
 	var group sync.WaitGroup
 	turns := make(chan struct{}, 2*runtime.GOMAXPROCS(0))
-	for reducer, places := range bySignal {
+	for reducer, indices := range bySignal {
 		turns <- struct{}{}
 		group.Go(func() {
 			defer func() { <-turns }()
-			reduced, err := reducer.Reduce(ctx, from, to, width)
-			for _, i := range places {
-				if errs[i] = err; err == nil {
-					texts[i], errs[i] = lanes[i].encode(ctx, &reduced[lanes[i].component], from, to)
-				}
-			}
+			work(reducer, indices)
 		})
 	}
 	group.Wait()
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return nil, fmt.Errorf("%s: %w", lanes[i].Name, errs[i])
-	}
-	return texts, nil
+}
+
+// reduceLanes returns the JSON of each lane. One that cannot be read is {"error": message}, and the others are drawn.
+func reduceLanes(ctx context.Context, lanes []*lane, from, to int64, width int) [][]byte {
+	texts := make([][]byte, len(lanes))
+	eachSignal(lanes, func(reducer *trace.Reducer, indices []int) {
+		reduced, err := reducer.Reduce(ctx, from, to, width)
+		for _, i := range indices {
+			if err == nil {
+				texts[i], err = lanes[i].encode(ctx, &reduced[lanes[i].component], from, to)
+			}
+			if err != nil {
+				texts[i], _ = json.Marshal(map[string]string{"error": explain(err)})
+			}
+		}
+	})
+	return texts
 }
 
 func (l *lane) encode(ctx context.Context, t *trace.Trace, from, to int64) ([]byte, error) {

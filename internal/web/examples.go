@@ -125,6 +125,14 @@ func (s *server) exampleTraces(r *request) (any, error) {
 	return traces(r, example.Charts)
 }
 
+func (s *server) exampleSamples(r *request) (any, error) {
+	example, err := s.exampleOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return samples(r, example.Charts)
+}
+
 func (s *server) openExample(ctx context.Context, name exampleName) (*openExample, error) {
 	examples, err := s.split(ctx, name.split)
 	if err != nil {

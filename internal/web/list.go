@@ -2,66 +2,20 @@ package web
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/timeloom/timeloom"
-	"github.com/timeloom/timeloom/internal/catalog/duck"
 	"github.com/timeloom/timeloom/timef"
 )
 
 const (
-	rowsPerPage    = 50
-	maxSearchWords = 8
+	rowsPerPage = 50
 	// maxCellRunes is how much of a field a list shows.
 	maxCellRunes = 100
 )
-
-// search selects the records that have each word in their key or in a field, and that have a field's exact value.
-type search struct{ words, field, value string }
-
-func (r *request) search() search {
-	return search{strings.Join(strings.Fields(r.query.Get("search")), " "), r.query.Get("field"), r.query.Get("value")}
-}
-
-// fieldItems is the SQL for a field's value as a list of texts, spelled as the overview's classes are.
-const fieldItems = `coalesce(text_list_value, [coalesce(text_value, integer_value::VARCHAR, float_value::VARCHAR, boolean_value::VARCHAR)])`
-
-// find returns IDs in record order.
-func (s *server) find(ctx context.Context, by search) (ids []int64, err error) {
-	if by == (search{}) {
-		return s.dataset.RecordIDs(ctx)
-	}
-	const having = "record_id IN (SELECT object_id FROM annotations WHERE object_type = 'Record' AND span_type = 'static' AND "
-	conditions := []string{"true"}
-	if by.field != "" {
-		conditions[0] = fmt.Sprintf("%skey = (%s) AND list_contains(%s, %s))", having, duck.Quote(by.field), fieldItems, duck.Quote(by.value))
-	}
-	words := strings.Fields(by.words)
-	if len(words) > maxSearchWords {
-		return nil, timef.Errorf(timef.ErrInvalid, "a search has at most %d words, and this has %d", maxSearchWords, len(words))
-	}
-	for _, word := range words {
-		conditions = append(conditions, fmt.Sprintf(`(record_id::VARCHAR = (%[1]s) OR record_key = (%[1]s) OR
-			ltrim(record_key, '0') <> record_id::VARCHAR AND contains(lower(record_key), lower(%[1]s)) OR
-			%[2]scontains(lower(coalesce(text_value, integer_value::VARCHAR, float_value::VARCHAR, boolean_value::VARCHAR,
-				array_to_string(text_list_value, ' '))), lower(%[1]s))))`, duck.Quote(word), having))
-	}
-	found := map[int64]bool{}
-	err = s.eachRow(ctx, "SELECT record_id FROM records WHERE "+strings.Join(conditions, " AND "), func(r row) { found[r.number(0)] = true })
-	if err != nil {
-		return nil, err
-	}
-	all, err := s.matches.get(ctx, search{}, s.find)
-	for _, id := range all {
-		if found[id] {
-			ids = append(ids, id)
-		}
-	}
-	return ids, err
-}
 
 type recordRow struct {
 	ID      int64  `json:"id,string"`
@@ -72,7 +26,14 @@ type recordRow struct {
 	Duration *int64   `json:"duration"`
 	Steps    int64    `json:"steps"`
 	Splits   []string `json:"splits"`
-	Fields   []field  `json:"fields"`
+	Fields   []cell   `json:"fields"`
+}
+
+// cell is a field in a list.
+type cell struct {
+	field
+	// Matched says that the search found it.
+	Matched bool `json:"matched,omitempty"`
 }
 
 func (s *server) listRecords(r *request) (any, error) {
@@ -91,28 +52,65 @@ func (s *server) listRecords(r *request) (any, error) {
 	if ids = ids[list.start:list.end]; len(ids) == 0 {
 		return list, nil
 	}
-	rows, numbers := map[int64]*recordRow{}, []string{}
+	owners := map[timef.Kind]map[int64]fieldOwner{timef.KindRecord: {}, timef.KindSource: {}, timef.KindSignal: {}}
 	// Fields come from a query, because a record's annotations may hold a million events.
 	for record, err := range s.dataset.Records(ctx, &timeloom.RecordOptions{IDs: ids, WithoutAnnotations: true}) {
-		if err == nil {
-			rows[record.ID], err = s.rowOf(record)
-		}
 		if err != nil {
 			return nil, err
 		}
-		list.Records, numbers = append(list.Records, rows[record.ID]), append(numbers, strconv.FormatInt(record.ID, 10))
+		row, err := s.rowOf(record)
+		if err != nil {
+			return nil, err
+		}
+		list.Records = append(list.Records, row)
+		owners[timef.KindRecord][record.ID] = fieldOwner{row, ""}
+		eachSource(record.Sources, func(source *timef.Source) {
+			owners[timef.KindSource][source.ID] = fieldOwner{row, source.Name + ": "}
+			for _, signal := range source.Signals {
+				owners[timef.KindSignal][signal.ID] = fieldOwner{row, signal.Name + ": "}
+			}
+		})
 	}
-	return list, s.eachRow(ctx, fmt.Sprintf(`SELECT object_id, key, left(array_to_string(%s, ', '), %d) FROM annotations
-		WHERE object_type = 'Record' AND span_type = 'static' AND object_id BETWEEN %d AND %d AND object_id IN (%s) ORDER BY occurrence_id`,
-		fieldItems, maxCellRunes+1, slices.Min(ids), slices.Max(ids), strings.Join(numbers, ", ")), func(r row) {
-		owner := rows[r.number(0)]
-		owner.Fields = append(owner.Fields, field{Name: r.text(1), Value: abridged(r.text(2), maxCellRunes)})
+	return list, s.addFields(ctx, owners, r.search())
+}
+
+// fieldOwner is a record, a source or a signal: the row that shows its fields, and what goes before their names.
+type fieldOwner struct {
+	row    *recordRow
+	prefix string
+}
+
+// addFields gives each row its record's fields, and those of its sources and signals that the search found.
+func (s *server) addFields(ctx context.Context, owners map[timef.Kind]map[int64]fieldOwner, by search) error {
+	terms, err := by.terms()
+	if err != nil {
+		return err
+	}
+	matched := "false"
+	for _, t := range terms {
+		matched += " OR " + t.onField
+	}
+	// A range of IDs lets the database skip most of the table.
+	shown := "false"
+	for kind, ofKind := range owners {
+		if ids := slices.Sorted(maps.Keys(ofKind)); len(ids) > 0 && (kind == timef.KindRecord || terms != nil) {
+			listed, _ := json.Marshal(ids)
+			shown += fmt.Sprintf(" OR object_type = '%s' AND object_id BETWEEN %d AND %d AND object_id IN %s", kind, ids[0], ids[len(ids)-1], listed)
+		}
+	}
+	return s.eachRow(ctx, fmt.Sprintf(`SELECT object_type, object_id, key, left(array_to_string(%s, ', '), %d), (%s)::BIGINT
+		FROM annotations WHERE span_type = 'static' AND (%s) ORDER BY occurrence_id`, fieldItems, maxCellRunes+1, matched, shown), func(r row) {
+		owner := owners[timef.Kind(r.text(0))][r.number(1)]
+		c := cell{field{owner.prefix + r.text(2), abridged(r.text(3), maxCellRunes)}, r.number(4) == 1}
+		if owner.prefix == "" || c.Matched {
+			owner.row.Fields = append(owner.row.Fields, c)
+		}
 	})
 }
 
 func (s *server) rowOf(record *timef.Record) (*recordRow, error) {
 	signals := record.Signals()
-	row := &recordRow{ID: record.ID, Name: recordName(record.ID, record.Key), Clock: clockOf(record), Signals: len(signals), Splits: []string{}, Fields: []field{}}
+	row := &recordRow{ID: record.ID, Name: recordName(record.ID, record.Key), Clock: clockOf(record), Signals: len(signals), Splits: []string{}, Fields: []cell{}}
 	var covered extent
 	for _, signal := range signals {
 		if window, timed := signal.Window(); timed {

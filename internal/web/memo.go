@@ -13,16 +13,16 @@ type memo[K comparable, V any] struct {
 
 type memoEntry[K comparable, V any] struct {
 	key    K
-	making sync.Mutex
+	making chan struct{} // a lock that a cancelled request stops waiting for
 	made   bool
 	value  V
 }
 
 const memoEntries = 4
 
-func (m *memo[K, V]) get(ctx context.Context, key K, create func(context.Context, K) (V, error)) (_ V, err error) {
+func (m *memo[K, V]) get(ctx context.Context, key K, create func(context.Context, K) (V, error)) (none V, err error) {
 	m.mutex.Lock()
-	entries := []*memoEntry[K, V]{{key: key}}
+	entries := []*memoEntry[K, V]{{key: key, making: make(chan struct{}, 1)}}
 	for _, old := range m.entries {
 		if old.key == key {
 			entries[0] = old
@@ -34,8 +34,12 @@ func (m *memo[K, V]) get(ctx context.Context, key K, create func(context.Context
 	m.mutex.Unlock()
 
 	entry := entries[0]
-	entry.making.Lock()
-	defer entry.making.Unlock()
+	select {
+	case entry.making <- struct{}{}:
+		defer func() { <-entry.making }()
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
 	if !entry.made {
 		entry.value, err = create(ctx, key)
 		entry.made = err == nil

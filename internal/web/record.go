@@ -82,6 +82,14 @@ func (s *server) recordTraces(r *request) (any, error) {
 	return traces(r, record.Charts)
 }
 
+func (s *server) recordSamples(r *request) (any, error) {
+	record, err := s.recordOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return samples(r, record.Charts)
+}
+
 func (s *server) openRecord(ctx context.Context, id int64) (*openRecord, error) {
 	record, err := s.dataset.GetRecord(ctx, id, nil)
 	if err != nil {

@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
+	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -46,7 +48,6 @@ func (answer route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			body, err = json.Marshal(result)
 		}
 	}
-	w.Header().Set("Content-Type", "application/json")
 	if err != nil {
 		status := http.StatusInternalServerError
 		if errors.Is(err, timef.ErrNotFound) {
@@ -54,10 +55,31 @@ func (answer route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		} else if errors.Is(err, timef.ErrInvalid) {
 			status = http.StatusBadRequest
 		}
-		w.WriteHeader(status)
-		body, _ = json.Marshal(map[string]string{"error": err.Error()})
+		refuse(w, status, explain(err))
+		return
 	}
+	w.Header().Set("Content-Type", "application/json")
 	_, _ = w.Write(body) // A browser that has left needs no answer.
+}
+
+func refuse(w http.ResponseWriter, status int, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(map[string]string{"error": message})
+}
+
+// explain words an error for the page. Of a damaged file it gives the name and the remedy, without the checksums.
+func explain(err error) string {
+	const remedy = " Restore the dataset or import it again; timeloom verify checks all of its files."
+	text := err.Error()
+	if before, _, found := strings.Cut(text, ": "+store.ErrMismatch.Error()); found {
+		places := strings.Split(before, ": ")
+		return "The file " + places[len(places)-1] + " is damaged: it is not the one that was written." + remedy
+	}
+	if errors.Is(err, timef.ErrFile) {
+		return text + "." + remedy
+	}
+	return text
 }
 
 // paging is a page of a list. Pages count from 1, and one past the end is the last.

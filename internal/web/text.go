@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -47,11 +48,17 @@ func plainText(plain any) string {
 	case []string:
 		return abridged(strings.Join(plain, ", "), maxTextRunes)
 	case float64:
-		if text := strconv.FormatFloat(plain, 'f', -1, 64); len(text) <= 20 {
-			return text
-		}
+		return floatText(plain, 64)
 	}
 	return fmt.Sprint(plain)
+}
+
+// floatText gives the fewest digits that tell a number from every other of so many bits.
+func floatText(number float64, bits int) string {
+	if size := math.Abs(number); size != 0 && (size < 1e-6 || size >= 1e18) {
+		return strconv.FormatFloat(number, 'e', -1, bits)
+	}
+	return strconv.FormatFloat(number, 'f', -1, bits)
 }
 
 // recordName is a record's key, or its ID if the key only repeats that, as a generated key does.

@@ -1,58 +1,90 @@
 // Finds the page for an address, and handles links, keys and the theme.
 
-import { fill, get, h, problem } from "./dom.js";
+import { fill, h, problem } from "./dom.js";
 import { examplePage, examplesPage } from "./examples.js";
 import { overviewPage } from "./overview.js";
 import { recordPage, recordsPage } from "./records.js";
+import { connect, get, parameters, url, withToken } from "./server.js";
 
 const main = document.querySelector("main"), root = document.documentElement;
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 let site, current;
 
-async function render() {
+/** The page's address without the token, spelled the same however it was reached. */
+const address = () => url(location.pathname, Object.fromEntries(Object.entries({ ...parameters(), token: null }).sort()));
+
+// The tab remembers how far each page was scrolled, and the last address of each list with its search.
+const kept = JSON.parse(sessionStorage.getItem("timeloom-places")) ?? { scrolls: {}, lists: {} };
+const isList = () => ["/records", "/examples"].includes(location.pathname);
+history.scrollRestoration = "manual";
+
+function keepPlace() {
+  if (main.getAttribute("aria-busy") === "true") return;
+  kept.scrolls[address()] = scrollY;
+  if (isList()) kept.lists[location.pathname] = address();
+}
+
+function pageFor(path) {
+  const [, section, id, ...rest] = path.split("/");
+  const pages = { records: id ? recordPage : recordsPage, examples: id ? examplePage : examplesPage };
+  if (path === "/") return overviewPage;
+  if (Object.hasOwn(pages, section) && id !== "" && !rest.length) return (context) => pages[section](context, id);
+  return ({ signal }) => get(`/api${path}`, {}, signal); // The server says why there is none.
+}
+
+async function render(scroll = kept.scrolls[address()]) {
   current?.abort();
   const { signal } = (current = new AbortController());
   main.setAttribute("aria-busy", true);
   try {
-    site ??= await get("/api/site", {}, signal);
-    if (!site.dataset && location.pathname === "/") history.replaceState(null, "", "/examples");
-    const [, section, id] = location.pathname.split("/");
-    renderHeader(`/${section}`);
-    const page = { "": overviewPage, records: id ? recordPage : recordsPage, examples: id ? examplePage : examplesPage }[section];
-    const { title, content } = await page({ signal, site }, id);
+    site ??= await connect(signal);
+    history.replaceState(null, "", withToken(!site.dataset && location.pathname === "/" ? "/examples" : location.href));
+    renderHeader(`/${location.pathname.split("/")[1]}`);
+    const { title, content } = await pageFor(location.pathname)({ signal, site });
     if (signal.aborted) return;
     document.title = `${title} · ${site.dataset ?? site.recipe}`;
     fill(main, content);
   } catch (error) {
     if (signal.aborted) return;
-    fill(main, problem(error));
+    fill(main, problem(error.message, error.status === 404 && h("a", { href: "/" }, "Go to the first page")));
   }
+  const target = location.hash && document.getElementById(location.hash.slice(1));
+  if (target) target.scrollIntoView();
+  else scrollTo(0, scroll ?? 0);
   main.setAttribute("aria-busy", false);
 }
 
 function renderHeader(section) {
-  const tab = (name, href, key) => h("a", { href, "data-keys": key, "aria-current": href === section ? "page" : null }, name);
+  const tab = (name, path, key) => h("a", {
+    href: (path !== location.pathname && kept.lists[path]) || path, "data-keys": key, "aria-current": path === section ? "page" : null,
+  }, name);
+  document.querySelector(".brand").href = withToken("/");
   document.getElementById("dataset").textContent = site.dataset ?? site.recipe;
   fill(document.querySelector("nav"), site.dataset && [tab("Overview", "/", "o"), tab("Records", "/records", "r")],
     site.recipe !== "" && tab("Examples", "/examples", "e"));
 }
 
-document.addEventListener("click", async (event) => {
+document.addEventListener("click", (event) => {
   const isOnRow = !event.target.closest("a") && !String(getSelection());
   const link = isOnRow ? event.target.closest("tr")?.querySelector("a.opens") : event.target.closest("a[href]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  const { href, hash } = link;
-  history.pushState(null, "", href);
-  await render();
-  const target = hash && document.getElementById(hash.slice(1));
-  if (target) target.scrollIntoView();
-  else scrollTo(0, 0);
+  keepPlace();
+  const left = location.pathname;
+  history.pushState(null, "", link.href);
+  const returnsToList = isList() && left !== location.pathname;
+  render(returnsToList ? kept.scrolls[address()] : 0);
+});
+addEventListener("scroll", keepPlace, { passive: true });
+addEventListener("pagehide", () => {
+  keepPlace();
+  sessionStorage.setItem("timeloom-places", JSON.stringify(kept));
 });
 
 function moveInList(by) {
   const links = [...main.querySelectorAll("a.opens")];
-  links[Math.max(links.indexOf(document.activeElement) + by, 0)]?.focus();
+  const at = links.indexOf(document.activeElement);
+  (at < 0 ? links.find((link) => link.getBoundingClientRect().top >= 0) : links[at + by])?.focus();
 }
 
 // A key does what the element that names it in data-keys does. The chart that has the focus comes first.
@@ -66,7 +98,8 @@ document.addEventListener("keydown", (event) => {
   } else if (key === "j" || key === "k") {
     moveInList(key === "j" ? 1 : -1);
   } else {
-    const within = (scope) => [...(scope?.querySelectorAll("[data-keys]") ?? [])].find(({ dataset }) => dataset.keys.split(" ").includes(key));
+    const name = event.shiftKey && key.startsWith("Arrow") ? `Shift+${key}` : key;
+    const within = (scope) => [...(scope?.querySelectorAll("[data-keys]") ?? [])].find(({ dataset }) => dataset.keys.split(" ").includes(name));
     const control = within(target.closest(".chart")) ?? within(document);
     if (!control) return;
     if (control.matches("input")) control.select();
@@ -90,5 +123,5 @@ const help = document.querySelector("dialog");
 document.getElementById("help").addEventListener("click", () => (help.open ? help.close() : help.showModal()));
 help.addEventListener("click", () => help.close());
 prefersDark.addEventListener("change", applyTheme);
-addEventListener("popstate", render);
+addEventListener("popstate", () => render());
 applyTheme();

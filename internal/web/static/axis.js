@@ -40,6 +40,9 @@ function calendarTicks(from, to, least) {
     .map((at) => ({ at, text: calendar(at).day.slice(0, step < 12 ? -3 : -6) }));
 }
 
+/** The resolution that shows all of a time's digits, and no more. */
+export const resolutionOf = (time) => [SECOND, 1e3, 1].find((size) => time % size === 0);
+
 /** Returns what names a chart's places. `least` is the least distance between two ticks. */
 export function axisOf(chart, clock) {
   if (!chart.timed) {

@@ -1,11 +1,15 @@
 // Channels and events stacked on one axis, with zoom and pan. The server reduces each view to the plot's width.
 
 import { axisOf } from "./axis.js";
-import { fill, get, h, parameters, problem, remember } from "./dom.js";
+import { Crosshair } from "./crosshair.js";
+import { fill, h, problem } from "./dom.js";
 import { SECOND, counted, number } from "./format.js";
+import { listen } from "./gestures.js";
 import { GUTTER, LaneRow, MARGIN, TextRow, TrackRow } from "./rows.js";
+import { get, oneAtATime, parameters, remember } from "./server.js";
 
-const LANES_AT_ONCE = 24, TICK_PIXELS = 100, MAX_WIDTH = 4096;
+const LANES_AT_ONCE = 24, TICK_PIXELS = 100, MAX_WIDTH = 4096, PATIENCE_MS = 3000;
+const NO_TRACE = { x: [], min: [], max: [], missing: [] };
 
 /** The names of a chart's parameters in the address: from for the first chart, from2 for the second. */
 const nameIn = (index, name) => (index ? name + (index + 1) : name);
@@ -20,15 +24,17 @@ export class Chart {
   view = { ticks: [], width: 0 };
   lanes = [];
 
-  /** `source` is {path, query, clock, missing, signal}: where traces come from, and when to stop asking. */
+  /** `source` is {path, query, clock, missing, signal}: where traces and samples come from, and when to stop asking. */
   constructor(chart, index, source) {
     Object.assign(this, { chart, index, source, axis: axisOf(chart, source.clock), unit: chart.timed ? SECOND : 1 });
     this.whole = { from: chart.from, to: Math.max(chart.to, chart.from + 2) };
     this.tracks = chart.tracks.map((track, i) => new TrackRow(track, () => this.chooseBands(i)));
     const given = (name) => parameters()[nameIn(index, name)];
     this.view.bands = this.tracks[given("bands") ?? this.defaultBands()];
+    this.crosshair = new Crosshair(this);
+    this.reload = oneAtATime((isOutdated) => this.load(isOutdated), (isBusy) => this.element.setAttribute("aria-busy", isBusy));
     this.build(given("channel") ?? "");
-    this.clamp(given("from") * this.unit, given("to") * this.unit);
+    this.start(given("from"), given("to"));
     this.chooseLanes(Math.max(Math.floor(given("first")) || 0, 0));
 
     const observer = new ResizeObserver(() => this.over.clientWidth !== this.view.width && this.update());
@@ -37,6 +43,19 @@ export class Chart {
       observer.disconnect();
       for (const { row } of this.lanes) row.destroy?.();
     });
+  }
+
+  /** Shows the range that the address gives. An end that is left out is the chart's own. */
+  start(givenFrom, givenTo) {
+    const { whole, unit } = this;
+    const from = givenFrom ? givenFrom * unit : whole.from, to = givenTo ? givenTo * unit : whole.to;
+    if (from < to && from < whole.to && to > whole.from) {
+      this.clamp(from, to);
+      return;
+    }
+    this.clamp();
+    const range = `${this.chart.timed ? "seconds" : "steps"} from ${whole.from / unit} to ${whole.to / unit}`;
+    this.message.before(h("p.notice", { role: "status" }, `The address asks for a range that is not there, so all is shown. Give ${range}.`));
   }
 
   /** The first track with several intervals, else the first with several events. */
@@ -54,75 +73,30 @@ export class Chart {
       type: "search", placeholder: "Filter channels", "aria-label": "Filter channels", value: filter, "data-keys": "/",
       oninput: () => this.chooseLanes(0),
     });
-    for (const name of ["range", "laneSteps", "ticks", "rows", "message", "cursor", "selection", "pointed"]) this[name] = h(`div.${name.toLowerCase()}`);
+    for (const name of ["range", "laneSteps", "ticks", "rows", "message", "selection"]) this[name] = h(`div.${name.toLowerCase()}`);
     this.missingKey = key("missing", this.source.missing);
     this.missingKey.hidden = true;
-    this.over = h("div.over", { style: { left: `calc(var(--label) + ${GUTTER}px)`, right: `${MARGIN}px` } }, this.cursor, this.selection);
+    this.over = h("div.over", { style: { left: `calc(var(--label) + ${GUTTER}px)`, right: `${MARGIN}px` } }, this.crosshair.line, this.selection);
+    this.plots = h("div.plots", this.tracks.map((row) => row.element), this.rows, this.over);
     this.element = h("section.card.chart", { tabindex: 0, "aria-label": chart.title || "Channels", "aria-busy": true },
       h("div.top",
         h("div.tools", chart.title && h("h2", chart.title), this.range,
           this.missingKey, chart.horizon && key("future", `future, ${counted(chart.to - chart.horizon, "step")}`),
           (chart.lanes.length > 12 || filter) && this.filter, this.laneSteps,
           h("div.steps",
+            button("‹", "Read the previous sample", ", Shift+ArrowLeft", () => this.crosshair.move(-1)),
+            button("›", "Read the next sample", ". Shift+ArrowRight", () => this.crosshair.move(1)),
             button("←", "Earlier", "ArrowLeft", () => this.pan(-0.25)), button("→", "Later", "ArrowRight", () => this.pan(0.25)),
             button("−", "Zoom out", "- _", () => this.zoom(2)), button("+", "Zoom in", "+ =", () => this.zoom(0.5)),
             button("All", "Show all", "0", () => this.show()))),
-        h("div.row.axis", h("div.label.muted", this.axis.name), this.ticks)),
-      this.message, h("div.plots", this.tracks.map((row) => row.element), this.rows, this.over));
-    this.listen();
+        this.message, h("div.row.axis", h("div.label.muted", this.axis.name), this.ticks)),
+      this.plots);
+    listen(this);
   }
 
-  listen() {
-    const { over, view, selection } = this;
-    const pixel = (event) => Math.min(Math.max(event.clientX - over.getBoundingClientRect().left, 0), view.width);
-    const place = (at) => view.from + (at / view.width) * (view.to - view.from);
-    let drag = null;
-    const endDrag = () => ([drag, selection.style.width] = [null, 0]);
-    over.addEventListener("pointerdown", (event) => {
-      if (event.button > 1) return;
-      drag = { start: pixel(event), pans: event.shiftKey || event.button === 1 };
-      over.setPointerCapture(event.pointerId);
-    });
-    over.addEventListener("pointermove", (event) => {
-      const at = pixel(event);
-      if (drag?.pans) {
-        this.pan((drag.start - at) / view.width);
-        drag.start = at;
-      } else if (drag) {
-        Object.assign(selection.style, { left: `${Math.min(at, drag.start)}px`, width: `${Math.abs(at - drag.start)}px` });
-      }
-      this.point(at, place(at));
-    });
-    over.addEventListener("pointerup", (event) => {
-      const ends = drag && [drag.start, pixel(event)].sort((a, b) => a - b);
-      if (drag && !drag.pans && ends[1] - ends[0] > 4) this.show(...ends.map(place));
-      endDrag();
-    });
-    over.addEventListener("pointercancel", endDrag);
-    over.addEventListener("pointerleave", () => this.point());
-    over.addEventListener("dblclick", () => this.show());
-    over.addEventListener("wheel", (event) => {
-      const sideways = event.shiftKey ? event.deltaX || event.deltaY : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
-      if (event.ctrlKey || event.metaKey) this.zoom(Math.exp(Math.min(Math.max(event.deltaY, -30), 30) / 100), pixel(event) / view.width);
-      else if (sideways) this.pan(sideways / view.width);
-      else return;
-      event.preventDefault();
-    }, { passive: false });
-  }
-
-  point(pixel, place) {
-    const { view } = this, isOn = pixel !== undefined;
-    this.cursor.style.display = this.pointed.style.display = isOn ? "block" : "none";
-    if (isOn) {
-      this.pointed.textContent = this.axis.label(place, (view.to - view.from) / view.width);
-      this.cursor.style.left = `${pixel}px`;
-      this.pointed.style.left = `${Math.min(pixel, view.width + MARGIN - this.pointed.offsetWidth / 2)}px`;
-    }
-    for (const row of this.allRows()) row.point(view, place);
-  }
-
-  allRows() {
-    return [...this.tracks, ...this.lanes.map(({ row }) => row)];
+  placeAt(pixel) {
+    const { view } = this;
+    return view.from + (pixel / view.width) * (view.to - view.from);
   }
 
   chooseBands(track) {
@@ -161,8 +135,10 @@ export class Chart {
     this.update();
   }
 
-  zoom(factor, anchor = 0.5) {
-    const { from, to } = this.view, change = (to - from) * (factor - 1);
+  /** The share `anchor` of the width stays in place. The default is where the crosshair is pinned, or the middle. */
+  zoom(factor, anchor) {
+    const { from, to } = this.view, { pinned, place } = this.crosshair, change = (to - from) * (factor - 1);
+    anchor ??= pinned === null || place === null ? 0.5 : (place - from) / (to - from);
     if (to - from > 4 || factor > 1) this.show(from - change * anchor, to + change * (1 - anchor));
   }
 
@@ -175,44 +151,57 @@ export class Chart {
     remember(Object.fromEntries(Object.entries(changes).map(([name, value]) => [nameIn(this.index, name), value])));
   }
 
-  /** Redraws what is held at once, and asks for more with one request in flight. */
-  async update() {
+  /** Redraws what is held at once, and asks for the new view. */
+  update() {
     this.view.width = this.over.clientWidth;
     if (!this.view.width) return;
+    this.view.isLoaded = false;
     this.draw();
-    this.isStale = true;
-    if (this.isLoading) return;
-    this.element.setAttribute("aria-busy", (this.isLoading = true));
-    try {
-      while (this.isStale) {
-        this.isStale = false;
-        await this.load();
-      }
-      fill(this.message);
-    } catch (error) {
-      if (!this.source.signal.aborted) fill(this.message, problem(error));
-    }
-    this.element.setAttribute("aria-busy", (this.isLoading = false));
+    this.crosshair.draw();
+    this.reload();
   }
 
-  async load() {
-    const { view, lanes, whole, source } = this, from = Math.floor(view.from), to = Math.ceil(view.to);
+  ask(what, query) {
+    const { source, index, lanes } = this;
+    return get(`${source.path}/${what}`, { ...source.query, ...query, chart: index, lane: lanes.map((lane) => lane.index) }, source.signal);
+  }
+
+  async load(isOutdated) {
+    const { view, lanes, whole } = this, from = Math.floor(view.from), to = Math.ceil(view.to);
     const width = Math.min(Math.round(view.width * devicePixelRatio), MAX_WIDTH);
-    const answer = await get(source.path, { ...source.query, chart: this.index, from, to, width, lane: lanes.map(({ index }) => index) }, source.signal);
-    lanes.forEach(({ row }, i) => (row.trace = answer.lanes[i]));
-    this.tracks.forEach((row, i) => (row.marks = answer.tracks[i]));
-    this.missingKey.hidden &&= !lanes.some((_, i) => answer.lanes[i].missing.some(Boolean));
+    const waiting = h("p.notice", { role: "status" }, "Still reading. The first view of a long record takes a while, and so does storage that is slow to answer.");
+    const timer = setTimeout(() => fill(this.message, waiting), PATIENCE_MS);
+    // What is held belongs to another view, so a failure draws nothing in its place.
+    const answer = await this.ask("traces", { from, to, width }).catch((error) => ({ error, lanes: [], tracks: [] }));
+    clearTimeout(timer);
+    if (this.source.signal.aborted) return;
+
+    lanes.forEach(({ row }, i) => (row.trace = answer.lanes[i]?.x ? answer.lanes[i] : NO_TRACE));
+    this.tracks.forEach((row, i) => (row.marks = answer.tracks[i] ?? []));
+    this.missingKey.hidden &&= !answer.lanes.some(({ missing }) => missing?.some(Boolean));
+    const unread = lanes.map(({ row }, i) => ({ name: row.lane.name, error: answer.lanes[i]?.error })).filter(({ error }) => error);
+    const names = unread.length > 3 ? counted(unread.length, "channel") : unread.map(({ name }) => name).join(", ");
+    this.fail(answer.error ?? (unread.length > 0 && new Error(`${names} cannot be read. ${unread[0].error}`)));
+    view.isLoaded = !isOutdated();
     this.draw();
+    for (const row of this.tracks) row.point(view, this.crosshair.place);
     const isAll = from <= whole.from && to >= whole.to;
-    if (!this.isStale) this.remember({ from: isAll ? null : from / this.unit, to: isAll ? null : to / this.unit, channel: this.filter.value, first: this.first || null });
+    if (view.isLoaded) this.remember({ from: isAll ? null : from / this.unit, to: isAll ? null : to / this.unit, channel: this.filter.value, first: this.first || null });
+  }
+
+  /** Shows an error, or none, in the part of the chart that stays on the screen. */
+  fail(error) {
+    const isShown = error && this.message.textContent.startsWith(error.message);
+    if (isShown || this.source.signal.aborted) return;
+    fill(this.message, error && problem(error.message, h("button", { type: "button", onclick: () => this.update() }, "Try again")));
   }
 
   draw() {
     const { view, axis } = this, length = view.to - view.from;
     view.ticks = axis.ticks(view.from, view.to, (length * TICK_PIXELS) / view.width);
     const ticks = view.ticks.map(({ at, text }) => ({ text, left: ((at - view.from) / length) * view.width }));
-    fill(this.ticks, ticks.filter(({ left, text }) => left + 3.5 * text.length < view.width + MARGIN).map(({ left, text }) => h("span", { style: { left: `${left}px` } }, text)), this.pointed);
+    fill(this.ticks, ticks.filter(({ left, text }) => left - 3.5 * text.length > -GUTTER && left + 3.5 * text.length < view.width + MARGIN).map(({ left, text }) => h("span", { style: { left: `${left}px` } }, text)), this.crosshair.label);
     fill(this.range, h("strong", axis.length(length)), h("span.muted", ` from ${axis.label(view.from, length / 100)}`));
-    for (const row of this.allRows()) row.draw(view);
+    for (const row of [...this.tracks, ...this.lanes.map((lane) => lane.row)]) row.draw(view);
   }
 }

@@ -1,6 +1,7 @@
-// Elements and addresses. A string always becomes a text node, so a dataset's text is never markup.
+// Elements. A string always becomes a text node, so a dataset's text is never markup.
 
 import { number } from "./format.js";
+import { withToken } from "./server.js";
 
 const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);
 
@@ -13,7 +14,7 @@ export function h(selector, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name === "style") Object.assign(element.style, value);
     else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value != null) element.setAttribute(name, value);
+    else if (value != null) element.setAttribute(name, name === "href" ? withToken(value) : value);
   }
   element.append(...present(children));
   return element;
@@ -21,30 +22,7 @@ export function h(selector, ...children) {
 
 export const fill = (element, ...children) => element.replaceChildren(...present(children));
 
-/** Returns a path with the parameters that have a value. A list repeats its name. */
-export function url(path, parameters = {}) {
-  const query = new URLSearchParams();
-  for (const [name, values] of Object.entries(parameters)) {
-    for (const value of [values].flat()) if (value != null && value !== "") query.append(name, value);
-  }
-  return String(query) ? `${path}?${query}` : path;
-}
-
-export const parameters = () => Object.fromEntries(new URLSearchParams(location.search));
-
-/** Changes the address to match the page, without a new entry in the history. */
-export const remember = (changes) => history.replaceState(null, "", url(location.pathname, { ...parameters(), ...changes }));
-
-export async function get(path, query, signal) {
-  const response = await fetch(url(path, query), { signal }).catch((error) => {
-    throw signal?.aborted ? error : new Error("The server does not answer. Is timeloom view still running?");
-  });
-  if (response.ok) return response.json();
-  const isJSON = response.headers.get("Content-Type") === "application/json";
-  throw new Error(isJSON ? (await response.json()).error : await response.text());
-}
-
-export const problem = (error) => h("p.problem", { role: "alert" }, error.message);
+export const problem = (message, ...remedy) => h("p.problem", { role: "alert" }, message, remedy);
 
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
 

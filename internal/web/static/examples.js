@@ -1,8 +1,9 @@
 // A recipe's counts and examples, and one example as the model gets it.
 
 import { Chart, showing } from "./chart.js";
-import { bar, card, facts, get, h, pager, parameters, step, table, tag, url } from "./dom.js";
+import { bar, card, facts, h, pager, step, table, tag } from "./dom.js";
 import { counted, number, percent, stretch, words } from "./format.js";
+import { get, parameters, url } from "./server.js";
 
 const SHOWN_CLASSES = 200;
 
@@ -59,7 +60,7 @@ function countsCard({ dataset, records, channels, skipped, splits }, classes, is
 export async function examplePage({ signal, site }, index) {
   const { split } = parameters(), path = `/api/examples/${index}`;
   const example = await get(path, { split }, signal);
-  const source = { path: `${path}/traces`, query: { split }, missing: "mask is false", signal };
+  const source = { path, query: { split }, missing: "mask is false", signal };
   const neighbour = (other) => other >= 0 && other < example.total && url(`/examples/${other}`, { split });
   const origin = `record ${example.record_name}, ${stretch(example)}`;
   return {

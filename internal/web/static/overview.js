@@ -1,7 +1,8 @@
 // The overview: card, channels, lengths, fields, events and tasks.
 
-import { bar, card, facts, get, h, table, tag, url } from "./dom.js";
+import { bar, card, facts, fill, h, table, tag } from "./dom.js";
 import { bytes, counted, duration, number, percent, rate, words } from "./format.js";
+import { get, url } from "./server.js";
 
 const SHOWN_CLASSES = 8, SHOWN_CHANNELS = 24, MOST_ROWS = 1000;
 
@@ -18,8 +19,9 @@ export async function overviewPage({ signal }) {
       h("div.figures",
         figure(h("a", { href: "/records" }, number(counts.records)), "records"), figure(number(counts.signals), "signals"),
         figure(number(counts.annotation_occurrences), "fields and events"), figure(number(tasks), "tasks"), figure(bytes(info.bytes), "stored")),
+      info.notes?.length > 0 && card("Notes from the import", h("ul.notes", info.notes.map((note) => h("li", note)))),
       h("div.pair", card("Card", cardFacts(info)), lengths(info)),
-      channels(info.channels),
+      channels(info.channels, signal),
       list("Fields", info.fields, fieldSummary),
       list("Events", info.events, (event) => summary(event.name, `${number(event.count)} in ${counted(event.records, "record")}`, event.classes)),
       list("Tasks", info.tasks, (task) => summary(`${words(task.type)} ${task.target_schema ?? ""}`,
@@ -55,7 +57,23 @@ function lengths({ durations, steps }) {
     steps ? histogram(steps, "longest signal", (n) => counted(n, "step")) : h("p.muted", "There are no signals."));
 }
 
-function channels(rows) {
+/** The share of a channel that its charts shade. Gaps in time are measured later, since that reads the dataset. */
+function missingCell(channel, gaps) {
+  const share = (missing, note) => [h("span.share.missing", bar(missing), percent(missing)), note && h("div.muted.why", note)];
+  if (!channel.rates.includes("irregular")) return channel.null === null ? h("span.muted", "not recorded") : share(channel.null);
+  const cell = h("span", { "aria-busy": true }, h("span.muted", "measuring gaps…"));
+  gaps.then((all) => {
+    const found = all.find(({ name, unit, dtype }) => name === channel.name && unit === channel.unit && dtype === channel.dtype);
+    const nulls = channel.null === null ? "nulls not recorded" : `${percent(channel.null)} of steps are null`;
+    const note = found && `${found.estimated ? "about " : ""}${percent(found.share)} of the time is in gaps; ${nulls}`;
+    fill(cell, found ? share(1 - (1 - found.share) * (1 - channel.null), note) : h("span.muted", `gaps not measured; ${nulls}`));
+    cell.removeAttribute("aria-busy");
+  });
+  return cell;
+}
+
+function channels(rows, signal) {
+  const gaps = rows.some(({ rates }) => rates.includes("irregular")) && get("/api/gaps", {}, signal).catch(() => []);
   const columns = [
     { name: "Channel", cell: (c) => h("strong", c.name) },
     { name: "Unit", cell: (c) => c.unit || h("span.muted", "unknown") },
@@ -63,7 +81,7 @@ function channels(rows) {
     { name: "Rate", cell: (c) => c.rates.map(rate).join(", ") },
     { name: "Steps", isNumber: true, cell: (c) => number(c.min_steps) + (c.max_steps > c.min_steps ? ` to ${number(c.max_steps)}` : "") },
     { name: "Records", isNumber: true, cell: (c) => number(c.records) },
-    { name: "Missing", cell: (c) => (c.null === null ? h("span.muted", "not recorded") : h("span.share.missing", bar(c.null), percent(c.null))) },
+    { name: "Missing", cell: (c) => missingCell(c, gaps) },
   ];
   const rest = rows.slice(SHOWN_CHANNELS);
   return rows.length > 0 && card("Channels", table(columns, rows.slice(0, SHOWN_CHANNELS)),

@@ -1,8 +1,9 @@
 // The list of records, and one record with its tasks.
 
 import { Chart, showing } from "./chart.js";
-import { card, facts, fill, get, h, pager, parameters, problem, remember, step, table, tag, url } from "./dom.js";
+import { card, facts, fill, h, pager, problem, step, table, tag } from "./dom.js";
 import { counted, duration, number, startOf, stretch, words } from "./format.js";
+import { get, parameters, remember, url } from "./server.js";
 
 const FIELD_COLUMNS = 12, TYPING_PAUSE_MS = 150;
 
@@ -17,11 +18,11 @@ export async function recordsPage({ signal }) {
   let latest, timer;
   const load = async () => {
     const asked = (latest = get("/api/records", { ...selection(), page: parameters().page }, signal));
-    const content = await asked.then(recordList, problem);
+    const content = await asked.then(recordList, (error) => problem(error.message));
     if (asked === latest) fill(results, content);
   };
   const search = h("input.search", {
-    type: "search", placeholder: "Search keys and fields", "aria-label": "Search records", value: selection().search, "data-keys": "/",
+    type: "search", placeholder: "Search, as in: P02 sex=male age>60", "aria-label": "Search records", value: selection().search, "data-keys": "/",
     oninput() {
       clearTimeout(timer);
       timer = setTimeout(() => signal.aborted || (remember({ search: search.value, page: null }), load()), TYPING_PAUSE_MS);
@@ -33,19 +34,26 @@ export async function recordsPage({ signal }) {
   return { title: "Records", content: [h("div.title", h("h1", "Records"), filter, search), results] };
 }
 
+const fieldCell = (field) => (field?.matched ? h("mark", field.value) : field?.value);
+
 function recordList({ records, total, ...paging }) {
   const chosen = selection(), some = (has) => records.some(has);
   if (!total) return card(null, h("p.empty", chosen.search || chosen.field ? "No record matches." : "This dataset has no records."));
-  const names = [...new Set(records.flatMap(({ fields }) => fields.map(({ name }) => name)))].slice(0, FIELD_COLUMNS);
+  // The fields that the search found come first, so that they are on the screen however many there are.
+  const cells = records.flatMap(({ fields }) => fields), found = cells.filter(({ matched }) => matched);
+  const names = [...new Set([...found, ...cells].map(({ name }) => name))].slice(0, FIELD_COLUMNS);
+  const fieldColumns = names.map((name) => ({ name, cell: (r) => fieldCell(r.fields.find((field) => field.name === name)) }));
+  const foundColumns = fieldColumns.splice(0, new Set(found.map(({ name }) => name)).size);
   const columns = [
     { name: "Record", cell: (r) => h("a.opens", { href: url(`/records/${r.id}`, chosen) }, r.name) },
+    ...foundColumns,
     some((r) => r.name !== r.id) && { name: "ID", isNumber: true, cell: (r) => h("span.muted", r.id) },
     some((r) => r.splits.length) && { name: "Split", cell: (r) => r.splits.map(tag) },
     some((r) => r.clock) && { name: "Start", cell: (r) => startOf(r.clock) },
     some((r) => r.duration !== null) && { name: "Duration", isNumber: true, cell: (r) => r.duration !== null && duration(r.duration) },
     { name: "Steps", isNumber: true, cell: (r) => number(r.steps) },
     { name: "Signals", isNumber: true, cell: (r) => number(r.signals) },
-    ...names.map((name) => ({ name, cell: (r) => r.fields.find((field) => field.name === name)?.value })),
+    ...fieldColumns,
   ];
   return card(null, h("div.tools", h("strong.total", counted(total, "record")), pager(paging, (page) => url("/records", { ...chosen, page }))),
     table(columns.filter(Boolean), records));
@@ -55,7 +63,7 @@ export async function recordPage({ signal }, id) {
   const chosen = selection(), path = `/api/records/${id}`;
   const record = await get(path, chosen, signal);
   const tasks = record.tasks > 0 && (await get(`${path}/tasks`, { page: parameters().tasks }, signal));
-  const source = { path: `${path}/traces`, clock: record.clock, missing: "missing", signal };
+  const source = { path, clock: record.clock, missing: "missing", signal };
   const neighbour = (other) => other && url(`/records/${other}`, chosen);
   const fields = [["start", startOf(record.clock)], ...record.fields.map(({ name, value }) => [name, value])];
   return {

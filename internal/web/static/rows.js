@@ -1,10 +1,11 @@
 // The rows of a chart. Each has an element, draws itself for a view, and says what lies at a place.
 //
-// A view is {from, to, width, ticks, bands}, where width counts the pixels from `from` to `to`.
+// A view is {from, to, width, ticks, bands, isLoaded}, where width counts the pixels from `from` to `to`.
+// Until it is loaded, rows stretch the traces of an earlier view.
 
-import { categoryScale, valueScale } from "./axis.js";
+import { categoryScale, resolutionOf, valueScale } from "./axis.js";
 import { h } from "./dom.js";
-import { number, rate, rounded } from "./format.js";
+import { number, rate } from "./format.js";
 
 /** The pixels left and right of the plots. style.css has them too. */
 export const GUTTER = 64, MARGIN = 16;
@@ -73,7 +74,7 @@ export class TrackRow {
       track.signals && `on ${track.signals.join(", ")}`, track.outside && `(${number(track.outside)} outside the signals)`];
     this.element = h("div.row.track",
       h("div.heading", this.button, h("span.muted", notes.filter(Boolean).join(" ")), this.readout),
-      h("div.values", track.rows.map((text) => h("div", { title: text }, text))), this.canvas);
+      h("div.values", track.rows.map((text) => h("div", { title: text }, h("span", text)))), this.canvas);
   }
 
   draw(view) {
@@ -106,10 +107,23 @@ export class TrackRow {
   }
 }
 
-function laneLabel(lane, readout, height) {
-  const notes = [lane.shape && `range of ${lane.shape.join("×")}`, lane.unit !== "dimensionless" && lane.unit, lane.rate !== "ordinal" && rate(lane.rate)];
-  const given = notes.filter(Boolean), lines = height >= 45 + ROW_HEIGHT * given.length ? given : [given.join(" · ")];
-  return h("div.label", h("div.name", { title: lane.name }, lane.name), lines.map((line) => h("div.muted", { title: line }, line)), readout);
+/** A channel's name, with the value and the time of the sample that the crosshair reads. */
+class LaneLabel {
+  value = h("output");
+  time = h("div.muted.when");
+
+  constructor(lane, height) {
+    const notes = [lane.shape && `range of ${lane.shape.join("×")}`, lane.unit !== "dimensionless" && lane.unit, lane.rate !== "ordinal" && rate(lane.rate)];
+    const given = notes.filter(Boolean), room = Math.floor((height - 5) / ROW_HEIGHT) - 2;
+    const lines = given.length < room ? given : [given.join(" · ")];
+    this.element = h("div.label", h("div.name", { title: lane.name }, lane.name), lines.map((line) => h("div.muted", { title: line }, line)),
+      this.value, lines.length < room && this.time);
+  }
+
+  show(sample, axis) {
+    this.value.textContent = this.value.title = sample?.text ?? "";
+    this.time.textContent = sample?.at == null ? "" : axis.label(sample.at, resolutionOf(sample.at));
+  }
 }
 
 /** A signal of free text: a tick for each step, with its words where there is room. */
@@ -117,14 +131,14 @@ export class TextRow {
   marks = [];
 
   constructor(lane) {
+    this.lane = lane;
     this.canvas = h("canvas", { role: "img", "aria-label": lane.name });
-    this.readout = h("output");
-    this.element = h("div.row.lane.text", laneLabel(lane, this.readout, TEXT_HEIGHT), this.canvas);
+    this.label = new LaneLabel(lane, TEXT_HEIGHT);
+    this.element = h("div.row.lane.text", this.label.element, this.canvas);
   }
 
   set trace({ x, min, texts }) {
     this.marks = texts ?? x.filter((_, i) => min[i] !== null).map((at) => ({ from: at, to: at, text: "", count: 1 }));
-    this.hasTexts = Boolean(texts);
   }
 
   draw(view) {
@@ -134,9 +148,8 @@ export class TextRow {
     writeTexts(context, view, this.marks, 29);
   }
 
-  point(view, place) {
-    const mark = place == null ? null : this.marks.findLast(({ from }) => from <= place);
-    this.readout.textContent = this.readout.title = !mark ? "" : this.hasTexts ? mark.text : "zoom in to read";
+  point(view, sample, axis) {
+    this.label.show(sample, axis);
   }
 }
 
@@ -156,10 +169,12 @@ function lineOf({ x, min, max }) {
 /** A channel of numbers or categories. */
 export class LaneRow {
   constructor(lane, height, horizon) {
-    Object.assign(this, { lane, height, horizon, readout: h("output"), holder: h("div", { role: "img", "aria-label": lane.name }) });
-    this.holder.style.height = `${height}px`;
+    Object.assign(this, { lane, height, horizon });
+    this.label = new LaneLabel(lane, height);
+    this.dot = h("div.dot", { hidden: "" });
+    this.holder = h("div.holder", { role: "img", "aria-label": lane.name, style: { height: `${height}px` } }, this.dot);
     this.trace = { x: [], min: [], max: [], missing: [] };
-    this.element = h("div.row.lane", laneLabel(lane, this.readout, height), this.holder);
+    this.element = h("div.row.lane", this.label.element, this.holder);
   }
 
   set trace(trace) {
@@ -178,6 +193,7 @@ export class LaneRow {
       this.plot.setData(this.line, false);
       this.plot.setScale("x", { min: view.from, max: view.to });
     });
+    this.markSample();
   }
 
   options() {
@@ -190,7 +206,7 @@ export class LaneRow {
       series: [{}, ...this.line.slice(1).map(() => ({
         stroke: line, width: 1.15, paths: categories ? uPlot.paths.stepped({ align: 1 }) : undefined,
         points: {
-          size: 3.5, width: 0, fill: line, show: (_, __, first, last) => last - first < this.view.width / 7,
+          size: 3.5, width: 0, fill: line, show: (_, __, first, last) => this.view.isLoaded && last - first < this.view.width / 7,
           filter: ({ data: [, values] }, _, showsAll) => (showsAll ? null : [...values.keys()].filter((i) => isLone(values, i))),
         },
       }))],
@@ -238,14 +254,18 @@ export class LaneRow {
     context.restore();
   }
 
-  point(view, place) {
-    const { x, min, max, missing } = this.data, near = (6 * (view.to - view.from)) / view.width;
-    let i = place == null ? -1 : x.findLastIndex((at) => at <= place);
-    if (place != null && x[i + 1] - place < Math.min(near, place - (x[i] ?? -Infinity))) i++;
-    const text = (value) => this.lane.categories?.[value] ?? rounded(value, min[i] === max[i] ? 7 : 4);
-    if (i < 0 || (i === x.length - 1 && place - x[i] > near)) this.readout.textContent = "";
-    else if (min[i] === null) this.readout.textContent = "missing";
-    else this.readout.textContent = text(min[i]) + (max[i] > min[i] ? ` to ${text(max[i])}` : "") + (missing[i] === 1 ? " (masked)" : "");
+  point(view, sample, axis) {
+    this.sample = sample;
+    this.label.show(sample, axis);
+    this.markSample();
+  }
+
+  markSample() {
+    const { sample, view, dot } = this;
+    dot.hidden = sample?.level == null || !this.data.x.length || sample.at < view.from || sample.at > view.to;
+    if (dot.hidden) return;
+    dot.style.left = `${GUTTER + pixelOf(view, sample.at)}px`;
+    dot.style.top = `${this.height * (1 - this.scale.share(sample.level))}px`;
   }
 
   destroy() {

@@ -116,10 +116,10 @@ type piece struct {
 	start int64
 	len   int
 	// The elements are in one of these.
-	narrow []float32
-	wide   []float64
-	valid  []bool
-	times  []int64 // of an irregular axis
+	float32s []float32
+	float64s []float64
+	valid    []bool
+	times    []int64 // of an irregular axis
 }
 
 func (r *Reducer) eachPiece(ctx context.Context, start, end int64, use func(*piece)) error {
@@ -139,17 +139,17 @@ func (r *Reducer) eachPiece(ctx context.Context, start, end int64, use func(*pie
 		}
 		switch data := rows.Data().(type) {
 		case []float32:
-			p.narrow = data
+			p.float32s = data
 		case []string:
-			p.wide = make([]float64, len(data))
+			p.float64s = make([]float64, len(data))
 			for i, text := range data {
-				p.wide[i] = r.codes[text]
+				p.float64s[i] = r.codes[text]
 			}
 		default:
 			if rows, err = rows.Cast(tensor.Float64); err != nil {
 				return err
 			}
-			p.wide = tensor.Data[float64](rows)
+			p.float64s = tensor.Data[float64](rows)
 		}
 		use(p)
 	}
@@ -185,10 +185,10 @@ func (p *piece) summarize(lanes []block, i, j int) {
 		shared.missing = shared.missing || p.times[k]-p.times[k-1] > p.longest
 	}
 	for lane := range lanes {
-		if lanes[lane] = shared; p.narrow != nil {
-			scan(&lanes[lane], p, p.narrow, lane, i, j)
+		if lanes[lane] = shared; p.float32s != nil {
+			scan(&lanes[lane], p, p.float32s, lane, i, j)
 		} else {
-			scan(&lanes[lane], p, p.wide, lane, i, j)
+			scan(&lanes[lane], p, p.float64s, lane, i, j)
 		}
 	}
 }

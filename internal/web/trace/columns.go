@@ -29,7 +29,7 @@ func (c *columns) add(lanes []block) {
 		for lane := range c.open {
 			c.open[lane].missing = c.open[lane].missing || isGap && !isWide
 			if c.emit(lane, c.open[lane]); isGap && isWide {
-				c.emit(lane, emptyBlock(last+max(c.longest/3*2, 1))) // where the next step was due
+				c.emit(lane, emptyBlock(last+usualInterval(c.longest))) // where the next step was due
 			}
 		}
 	}

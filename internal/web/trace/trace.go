@@ -83,19 +83,32 @@ func New(signal *timef.Signal, opts Options) *Reducer {
 // Lanes returns the number of traces that Reduce gives.
 func (r *Reducer) Lanes() int { return r.lanes }
 
+// lock waits for the reducer's turn, and makes sure that r.longest is known.
+func (r *Reducer) lock(ctx context.Context) (err error) {
+	select {
+	case r.turn <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if r.longest == 0 {
+		r.longest, err = r.longestInterval(ctx)
+	}
+	if err != nil {
+		r.unlock()
+	}
+	return err
+}
+
+func (r *Reducer) unlock() { <-r.turn }
+
 // Reduce divides the places [from, to) into about width columns. It adds a step on either side, so that lines reach
 // the edges. A value is at most one column away from its place. An enum gives the index of its category, and text 0.
 func (r *Reducer) Reduce(ctx context.Context, from, to int64, width int) ([]Trace, error) {
-	select {
-	case r.turn <- struct{}{}:
-		defer func() { <-r.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := r.lock(ctx); err != nil {
+		return nil, err
 	}
+	defer r.unlock()
 	start, end, err := r.Steps(ctx, from, to)
-	if err == nil && r.longest == 0 {
-		r.longest, err = r.longestInterval(ctx)
-	}
 	if err != nil {
 		return nil, err
 	}
