@@ -79,7 +79,10 @@ func wordTerm(word string) term {
 	case unicode.IsDigit(first):
 		pattern = `(^|\D)0*` + pattern
 	}
-	holds := func(text string) string { return fmt.Sprintf("regexp_matches(%s, %s, 'i')", text, duck.Quote(pattern)) }
+	holds := func(text string) string {
+		// The plain search is there because it is several times quicker than the pattern.
+		return fmt.Sprintf("if(contains(lower(%[1]s), lower(%[2]s)), regexp_matches(%[1]s, %[3]s, 'i'), false)", text, duck.Quote(word), duck.Quote(pattern))
+	}
 	return term{
 		onField: holds(fieldText) + " OR " + numberIs("=", word),
 		// A generated key only repeats the ID, and must not match in part.
