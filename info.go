@@ -3,6 +3,7 @@ package timeloom
 import (
 	"context"
 
+	"github.com/timeloom/timeloom/internal/ingest"
 	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
@@ -27,6 +28,8 @@ type Info struct {
 	Fields   []AnnotationInfo `json:"fields"`
 	Events   []AnnotationInfo `json:"events"`
 	Tasks    []TaskInfo       `json:"tasks"`
+	// Notes tell what the import inferred, moved or left out.
+	Notes []string `json:"notes"`
 }
 
 // ChannelInfo describes the signals with one name, unit and dtype.
@@ -82,10 +85,14 @@ func (d *Dataset) Info(ctx context.Context) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
+	notes, err := ingest.Notes(ctx, d.reader)
+	if err != nil {
+		return nil, err
+	}
 	manifest := d.Manifest()
 	return &Info{
 		Location: d.Location(), Card: manifest.Card, Access: manifest.EffectiveAccess(), Format: format, Values: manifest.Backend,
-		Counts: manifest.Counts, Bytes: manifest.Files.Bytes(), Provenance: provenance,
+		Counts: manifest.Counts, Bytes: manifest.Files.Bytes(), Provenance: provenance, Notes: notes,
 		PayloadSources: each(manifest.PayloadSources, func(source timef.PayloadSource) timef.Ref { return source.Release }),
 		Channels:       each(summary.Channels, func(c release.ChannelSummary) ChannelInfo { return ChannelInfo(c) }),
 		Fields:         each(summary.Fields, annotationInfo),

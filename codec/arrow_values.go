@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/timeloom/timeloom/internal/half"
+	"github.com/x448/float16"
 )
 
 // objectsOf returns an Object for each of n rows, which share no memory with the columns. They lie in members, unless
@@ -106,7 +106,7 @@ func valuesOf(column arrow.Array) ([]any, error) {
 	case *array.Uint64:
 		return each(c, func(i int) any { return fromUnsigned(c.Value(i)) })
 	case *array.Float16:
-		return each(c, func(i int) any { return float64(half.Float(c.Value(i).Uint16())) })
+		return each(c, func(i int) any { return float64(float16.Frombits(c.Value(i).Uint16()).Float32()) })
 	case *array.Float32:
 		return each(c, func(i int) any { return float64(c.Value(i)) })
 	case *array.Float64:

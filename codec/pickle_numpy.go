@@ -10,7 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/timeloom/timeloom/internal/half"
+	"github.com/x448/float16"
+
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -161,7 +162,7 @@ func (t numpyType) decode(data []byte, shape []int) *tensor.Tensor {
 	case []float32:
 		if t.itemSize == 2 {
 			for i := range elements {
-				elements[i] = half.Float(order.Uint16(data[2*i:]))
+				elements[i] = float16.Frombits(order.Uint16(data[2*i:])).Float32()
 			}
 			return array
 		}

@@ -72,6 +72,12 @@ func writeInfo(w io.Writer, info *timeloom.Info) {
 	writeRows(w, "task\ttasks\tsplits\tclasses", info.Tasks, func(t timeloom.TaskInfo) []string {
 		return []string{strings.TrimSpace(string(t.Type) + " " + t.TargetSchema), grouped(t.Count), classText(t.Splits), classText(t.Classes)}
 	})
+	if len(info.Notes) > 0 {
+		fmt.Fprintln(w)
+	}
+	for _, note := range info.Notes {
+		fmt.Fprintln(w, "note:", oneLine(note, 1000))
+	}
 }
 
 func writeCard(w io.Writer, info *timeloom.Info) {

@@ -24,7 +24,7 @@ func (o *Options) noteIdleFlags(in *find.Input) {
 	}{
 		{"--time", o.Time, hasColumns || isExported}, {"--series", o.Series, hasColumns || isExported}, {"--layout", o.Layout, hasColumns},
 		{"--header", o.Header, hasColumns}, {"--separator", o.Separator, hasColumns}, {"--sheet", o.Sheet, hasColumns},
-		{"--axes", o.Axes, isArray},
+		{"--axes", o.Axes, isArray || in.Format.Name() == "Parquet" || in.Format.Name() == "Arrow"},
 	} {
 		if flag.value != "" && !flag.applies {
 			in.File.Notef("%s does not apply to %s", flag.name, in.Format.Name())

@@ -25,6 +25,8 @@ type Writer interface {
 	// AddRecord reads the record's values, and sets its ID.
 	AddRecord(ctx context.Context, record *timef.Record) error
 	facts.Writer
+	// SetProperty stores a named text with the dataset.
+	SetProperty(name, value string)
 	// Scratch returns a directory for temporary files, which the writer removes.
 	Scratch() string
 }
@@ -92,6 +94,7 @@ func (im *importer) finish(ctx context.Context) (*summary.Summary, error) {
 	im.channels.Describe(s, &im.notes)
 	im.facts.Describe(s)
 	s.Notes = im.notes.Lines()
+	storeNotes(im.writer, s)
 	return s, nil
 }
 
@@ -110,6 +113,7 @@ type discard string
 
 func (discard) AddRecord(_ context.Context, record *timef.Record) error { return record.Validate() }
 func (discard) AddTask(_ context.Context, task *timef.Task) error       { return task.Validate() }
+func (discard) SetProperty(_, _ string)                                 {}
 func (d discard) Scratch() string                                       { return string(d) }
 
 func (discard) Annotate(context.Context, timef.Kind, int64, ...*timef.Annotation) error { return nil }

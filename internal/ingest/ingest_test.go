@@ -32,6 +32,8 @@ type memory struct {
 	onRecord func() error
 }
 
+func (*memory) SetProperty(_, _ string) {}
+
 func (m *memory) Scratch() string { return m.scratch }
 
 func (m *memory) AddRecord(ctx context.Context, record *timef.Record) error {

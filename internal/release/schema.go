@@ -38,7 +38,9 @@ func (s *schemaBuilder) checkSpec(given *timef.Spec, infer bool) (*specState, er
 		return state, nil
 	}
 	spec := *given
-	if long, parses := units.LongForm(spec.Unit); parses && spec.Unit != "" {
+	if long, known := units.Interpret(spec.Unit); known {
+		spec.Unit = long
+	} else if long, parses := units.LongForm(spec.Unit); parses && spec.Unit != "" {
 		spec.Unit = long
 	}
 	if spec.Modality == timef.ModalityTimeSeries {

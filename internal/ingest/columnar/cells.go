@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/x448/float16"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
@@ -115,7 +116,7 @@ func (c *cells) convert(r *resolved, start int, cells []uint64) (rounded int) {
 		return widenExactly(dst, values.Values()[start:], 1<<64)
 	case *array.Float16:
 		for i := range dst {
-			dst[i] = float64(values.Value(start + i).Float32())
+			dst[i] = float64(float16.Frombits(values.Value(start + i).Uint16()).Float32()) // Arrow's own gets subnormals wrong.
 		}
 	case *array.Boolean:
 		for i := range dst {
@@ -123,11 +124,11 @@ func (c *cells) convert(r *resolved, start int, cells []uint64) (rounded int) {
 				dst[i] = 1
 			}
 		}
-	default: // decimals, whose digits round correctly
+	default: // decimals and wide integers, whose digits round correctly
 		rounded = -1
 		for i := range dst {
 			var kind cell.Kind
-			if dst[i], kind = cell.Plain([]byte(values.ValueStr(start+i)), '.'); kind == cell.Inexact && rounded < 0 {
+			if dst[i], kind = cell.Plain([]byte(r.digits(start+i)), '.'); kind == cell.Inexact && rounded < 0 {
 				rounded = i
 			}
 		}
@@ -249,7 +250,7 @@ func (c *cells) appendText(text []byte, r *resolved, depth, i int) []byte {
 	case r.DType == timef.Bool:
 		return strconv.AppendBool(text, number != 0)
 	case r.Whole || !r.DType.Tensor().IsFloat():
-		return append(text, r.values.ValueStr(at)...)
+		return append(text, r.digits(at)...)
 	case number == math.Trunc(number) && math.Abs(number) < 1e16:
 		return strconv.AppendFloat(text, number, 'f', 1, 64)
 	default:
@@ -270,6 +271,14 @@ func (c *cells) List(row, column int) (list table.List, err error) {
 			return list, errors.New("a time in the list is missing; fill it in")
 		}
 		return table.List{Times: spill.View[int64](times)}, nil
+	}
+	if r.matrix != nil {
+		if err := c.appendVector(&list, r, int(from), int(to)); err != nil {
+			return list, err
+		}
+		list.Nested = true
+		list.Channels, err = r.matrix.channels(list.Channels[0])
+		return list, err
 	}
 	if list.Nested = len(r.lists) > 1; !list.Nested {
 		return list, c.appendVector(&list, r, int(from), int(to))

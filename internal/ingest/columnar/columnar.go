@@ -58,6 +58,7 @@ type batches struct {
 	rows int64
 	// pandas is the metadata of that name.
 	pandas string
+	wide   wideColumns
 }
 
 // findIndex returns the index that is to be added to the batches, or nil. It may use up the reader.
@@ -121,10 +122,12 @@ func openParquet(ctx context.Context, content *io.SectionReader) (batches, error
 	if err != nil {
 		return batches{}, err
 	}
+	var wide wideColumns
 	if stored := parquetFile.MetaData().KeyValueMetadata().FindValue("ARROW:schema"); stored != nil {
 		if _, err := arrowcheck.Stored(*stored); err != nil {
 			return batches{}, err
 		}
+		*stored, wide = disguiseInStored(*stored)
 	}
 	var perRow int64 = 1
 	for _, group := range parquetFile.MetaData().RowGroups {
@@ -139,20 +142,21 @@ func openParquet(ctx context.Context, content *io.SectionReader) (batches, error
 		return batches{}, err
 	}
 	durationsAsIntegers(reader.Manifest.Fields)
+	withoutAssumedZones(reader.Manifest, parquetFile.MetaData().Schema)
 	records, err := reader.GetRecordReader(ctx, nil, nil)
 	if err != nil {
 		return batches{}, err
 	}
-	opened := batches{schema: records.Schema(), reader: records, rows: parquetFile.NumRows()}
+	opened := batches{schema: records.Schema(), reader: records, rows: parquetFile.NumRows(), wide: wide}
 	if pandas := parquetFile.MetaData().KeyValueMetadata().FindValue("pandas"); pandas != nil {
 		opened.pandas = *pandas
 	}
 	return opened, nil
 }
 
-func arrowBatches(schema *arrow.Schema, reader arrio.Reader) batches {
+func arrowBatches(schema *arrow.Schema, reader arrio.Reader, wide wideColumns) batches {
 	pandas, _ := schema.Metadata().GetValue("pandas")
-	return batches{schema: schema, reader: reader, pandas: pandas}
+	return batches{schema: schema, reader: reader, pandas: pandas, wide: wide}
 }
 
 func openArrow(_ context.Context, content *io.SectionReader) (batches, error) {
@@ -162,21 +166,22 @@ func openArrow(_ context.Context, content *io.SectionReader) (batches, error) {
 		if err := arrowcheck.File(content); err != nil {
 			return batches{}, err
 		}
+		content, wide := disguiseInFile(content)
 		reader, err := ipc.NewFileReader(content, allocator)
 		if err != nil {
 			return batches{}, err
 		}
-		return arrowBatches(reader.Schema(), reader), nil
+		return arrowBatches(reader.Schema(), reader, wide), nil
 	}
-	stream, err := arrowcheck.Stream(bufio.NewReader(content))
+	if _, err := arrowcheck.Stream(bufio.NewReader(content)); err != nil {
+		return batches{}, err
+	}
+	content, wide := disguiseInStream(content)
+	reader, err := ipc.NewReader(bufio.NewReader(content), allocator)
 	if err != nil {
 		return batches{}, err
 	}
-	reader, err := ipc.NewReader(stream, allocator)
-	if err != nil {
-		return batches{}, err
-	}
-	return arrowBatches(reader.Schema(), reader), nil
+	return arrowBatches(reader.Schema(), reader, wide), nil
 }
 
 // guard turns the panics with which the library meets some damaged files into errors.
@@ -218,7 +223,10 @@ func source(ctx context.Context, f *raw.File, opts *raw.Options, format string, 
 	if index != nil {
 		opened.schema = index.extend(opened.schema)
 	}
-	leaves := leavesOf(f, opts, opened.schema)
+	leaves, err := leavesOf(f, opts, opened)
+	if err != nil {
+		return nil, err
+	}
 	if len(leaves) == 0 {
 		return nil, errors.New("the table has no column of numbers, text or times")
 	}

@@ -7,7 +7,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
@@ -23,6 +25,9 @@ type leaf struct {
 	path []int
 	// counts is set for integers that stand for times.
 	counts counting
+	// wide is set for integers of 128 bits, and matrix for a tensor with a channel axis.
+	wide   *wideIntegers
+	matrix *matrix
 }
 
 // counting says what integers count from an origin: steps of the calendar, or else so many nanoseconds.
@@ -48,7 +53,7 @@ var frames = map[arrow.Type]stamp.Frame{
 	arrow.TIME32: stamp.TimeOfDay, arrow.TIME64: stamp.TimeOfDay, arrow.DURATION: stamp.Elapsed,
 }
 
-func leavesOf(f *raw.File, opts *raw.Options, schema *arrow.Schema) (leaves []leaf) {
+func leavesOf(f *raw.File, opts *raw.Options, opened batches) (leaves []leaf, err error) {
 	var visit func(name string, field arrow.Field, path []int, lists int)
 	visit = func(name string, field arrow.Field, path []int, lists int) {
 		dataType := field.Type
@@ -69,6 +74,9 @@ func leavesOf(f *raw.File, opts *raw.Options, schema *arrow.Schema) (leaves []le
 		if l.counts = countingOf(field); l.counts.frame != 0 && id == arrow.INT64 {
 			l.Column = table.Column{Name: name, Frame: l.counts.frame, IsList: l.IsList}
 		}
+		if wide := opened.wide[path[0]]; wide != nil && id == arrow.FIXED_SIZE_BINARY {
+			l.DType, l.Whole, l.wide = timef.Float64, true, wide
+		}
 		list, isList := dataType.(arrow.ListLikeType)
 		fields, isStruct := dataType.(*arrow.StructType)
 		switch {
@@ -84,10 +92,19 @@ func leavesOf(f *raw.File, opts *raw.Options, schema *arrow.Schema) (leaves []le
 			f.Notef("column %s is of the type %s, which is not stored", name, field.Type)
 		}
 	}
-	for i, field := range schema.Fields() {
+	for i, field := range opened.schema.Fields() {
+		had := len(leaves)
 		visit(field.Name, field, []int{i}, 0)
+		if len(leaves) == had+1 && !slices.Contains(opts.Drop, field.Name) {
+			if leaves[had].matrix, err = matrixOf(f, opts, field); err != nil {
+				return nil, fmt.Errorf("column %s: %w", field.Name, err)
+			}
+		}
 	}
-	return leaves
+	if opts.Axes != "" && !slices.ContainsFunc(leaves, func(l leaf) bool { return l.matrix != nil }) {
+		f.Notef("--axes does not apply, since no column holds tensors")
+	}
+	return leaves, nil
 }
 
 // durationKey is the metadata that holds the unit of a column that [durationsAsIntegers] has changed.
@@ -101,6 +118,25 @@ func durationsAsIntegers(fields []pqarrow.SchemaField) {
 			f.Field.Metadata = arrow.MetadataFrom(map[string]string{durationKey: duration.Unit.Multiplier().String()})
 		}
 		durationsAsIntegers(f.Children)
+	}
+}
+
+// withoutAssumedZones takes away the UTC that the library gives to INT96 stamps. The type has no zone of its own.
+func withoutAssumedZones(manifest *pqarrow.SchemaManifest, columns *schema.Schema) {
+	for i, f := range manifest.ColIndexToField {
+		if columns.Column(i).PhysicalType() != parquet.Types.Int96 {
+			continue
+		}
+		zone := ""
+		if stored := manifest.OriginSchema; stored != nil {
+			fields, _ := stored.FieldsByName(f.Field.Name)
+			for _, field := range fields {
+				if stamps, ok := field.Type.(*arrow.TimestampType); ok {
+					zone = stamps.TimeZone
+				}
+			}
+		}
+		f.Field.Type = &arrow.TimestampType{Unit: arrow.Nanosecond, TimeZone: zone}
 	}
 }
 
@@ -163,6 +199,9 @@ func resolve(batch arrow.RecordBatch, leaves []leaf) ([]resolved, error) {
 func (r *resolved) check(needed int) error {
 	if r.values.Len() < needed {
 		return fmt.Errorf("%d values are too few for %d", r.values.Len(), needed)
+	}
+	if r.values.DataType().ID() == arrow.NULL { // It has no buffers, which the library takes for damage.
+		return nil
 	}
 	if err := array.ValidateFull(r.values); err != nil {
 		return err

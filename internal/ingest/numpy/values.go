@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/timeloom/timeloom/internal/half"
+	"github.com/x448/float16"
+
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
@@ -35,7 +36,7 @@ func (a *array) decoder(f *raw.File, opts *raw.Options) (frames.Decoded, error) 
 	case a.kind == 'b':
 		d.DType, d.Decode = timef.Bool, each(a, func(element []byte) bool { return element[0] != 0 })
 	case a.kind == 'f':
-		d.DType, d.Decode = timef.Float32, each(a, func(element []byte) float32 { return half.Float(uint16(a.bits(element))) })
+		d.DType, d.Decode = timef.Float32, each(a, func(element []byte) float32 { return float16.Frombits(uint16(a.bits(element))).Float32() })
 	default:
 		return a.narrow(f, opts)
 	}
@@ -130,7 +131,7 @@ func (a *array) scalar(index int64) (any, error) {
 		case a.kind == 'u':
 			value = a.integerText(element)
 		case a.width == 2:
-			value = float64(half.Float(uint16(bits)))
+			value = float64(float16.Frombits(uint16(bits)).Float32())
 		case a.width == 4:
 			value = float64(math.Float32frombits(uint32(bits)))
 		default:
