@@ -30,6 +30,7 @@ type EditOptions struct {
 	Join   []string `json:"join,omitempty"`
 	Tasks  []string `json:"tasks,omitempty"`
 	Events []string `json:"events,omitempty"`
+	Epoch  string   `json:"epoch,omitempty"`
 	On     string   `json:"on,omitempty"`
 	List   []string `json:"list,omitempty"`
 	Label  string   `json:"label,omitempty"`
@@ -47,7 +48,7 @@ type EditOptions struct {
 
 func (o *EditOptions) additions() *ingest.Options {
 	return &ingest.Options{
-		Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, On: o.On, SkipUnmatched: o.SkipUnmatched,
+		Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, Epoch: o.Epoch, On: o.On, SkipUnmatched: o.SkipUnmatched,
 		Options: raw.Options{
 			Lists: o.List, Label: o.Label, DateFormat: o.DateFormat, Timezone: o.Timezone, Decimal: o.Decimal,
 			Encoding: o.Encoding, Missing: o.Missing, Text: o.Text, Threads: o.Threads,

@@ -35,6 +35,10 @@ type ImportOptions struct {
 	Tasks []string `json:"tasks,omitempty"`
 	// Events lists NAME=FILES.
 	Events []string `json:"events,omitempty"`
+	// Epoch is how long each stage lasts, such as "30s", in files of events that give a stage on each line.
+	Epoch string `json:"epoch,omitempty"`
+	// Triggers lists the trigger channels that become events: CHANNEL or NAME=CHANNEL.
+	Triggers []string `json:"triggers,omitempty"`
 	// On pairs records with all three: FIELD, FIELD=COLUMN, or several of these with commas between.
 	On string `json:"on,omitempty"`
 	// List names the fields whose text is a list or a dictionary.
@@ -59,6 +63,10 @@ type ImportOptions struct {
 	Drop []string `json:"drop,omitempty"`
 	// Axes names the axes of a NumPy array in order, such as "record,time,channel".
 	Axes string `json:"axes,omitempty"`
+	// Arrays chooses among the arrays of HDF5, MATLAB and NetCDF files: NAME or NEW=NAME, where NAME may be a pattern.
+	Arrays []string `json:"arrays,omitempty"`
+	// KeepPatient stores the patient text of an EDF header, which may hold a name and a birth date.
+	KeepPatient bool `json:"keep_patient,omitempty"`
 
 	// SkipBad goes on past files that cannot be read, and SkipBadRows past rows.
 	SkipBad     bool `json:"skip_bad,omitempty"`
@@ -71,11 +79,12 @@ type ImportOptions struct {
 
 func (o *ImportOptions) internal() *ingest.Options {
 	return &ingest.Options{
-		Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, On: o.On, SkipBad: o.SkipBad,
+		Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, Epoch: o.Epoch, Triggers: o.Triggers, On: o.On, SkipBad: o.SkipBad,
 		Options: raw.Options{
 			Time: o.Time, Series: o.Series, Freq: o.Freq, DateFormat: o.DateFormat, Timezone: o.Timezone,
 			Lists: o.List, Label: o.Label, Separator: o.Separator, Decimal: o.Decimal, Encoding: o.Encoding,
 			Header: o.Header, Layout: o.Layout, Sheet: o.Sheet, Missing: o.Missing, Text: o.Text, Drop: o.Drop, Axes: o.Axes,
+			Arrays: o.Arrays, KeepPatient: o.KeepPatient,
 			SkipBadRows: o.SkipBadRows, KeepPartial: o.KeepPartial, RoundIntegers: o.RoundIntegers, Threads: o.Threads,
 		},
 	}

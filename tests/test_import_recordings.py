@@ -89,7 +89,7 @@ def check_edf(record, path):
         assert len(record.channels) == peer.signals_in_file
         for i, (name, channel) in enumerate(record.channels.items()):
             assert name.removesuffix("_2") == peer.getLabel(i)
-            assert_same_samples(channel, peer.readSignal(i))
+            assert_same_samples(channel, peer.readSignal(i, digital=name == "Status"))
             assert channel.hertz == pytest.approx(peer.getSampleFrequency(i), rel=1e-12)
         # getStartdatetime scales the fraction of a second wrongly. The reader holds it in units of 100 ns.
         assert record.start == peer.getStartdatetime().replace(microsecond=peer.starttime_subsecond // 10)

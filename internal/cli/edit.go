@@ -57,6 +57,7 @@ Fields, events and tasks are added as import adds them. --on can also name recor
 	flags.StringVar(&options.RemoveWhere, "remove-where", "", "remove the records whose fields meet an SQL `CONDITION`")
 	flags.BoolVar(&options.Cascade, "cascade", false, "also drop the tasks that need a removed record, and those derived from them")
 	pairingFlags(command, &options.Fields, &options.Join, &options.Events, &options.Tasks, &options.On, &options.List, &options.Label)
+	flags.StringVar(&options.Epoch, "epoch", "", "the `LENGTH` of each stage, such as 30s, in files of --events that give one a line")
 	flags.BoolVar(&options.SkipUnmatched, "skip-unmatched", false, "leave the records that --fields or --join cannot match as they are")
 	stampFlags(command, &options.DateFormat, &options.Timezone)
 	cellFlags(command, &options.Decimal, &options.Encoding, &options.Missing, &options.Text)

@@ -73,6 +73,8 @@ func readingFlags(command *cobra.Command, options *timeloom.ImportOptions) {
 	stampFlags(command, &options.DateFormat, &options.Timezone)
 
 	pairingFlags(command, &options.Fields, &options.Join, &options.Events, &options.Tasks, &options.On, &options.List, &options.Label)
+	flags.StringVar(&options.Epoch, "epoch", "", "the `LENGTH` of each stage, such as 30s, in files of --events that give one a line")
+	flags.StringArrayVar(&options.Triggers, "triggers", nil, "a trigger `CHANNEL` to turn into events, or NAME=CHANNEL")
 
 	flags.StringVar(&options.Separator, "separator", "", "the `CHARACTER` between cells (default: detected)")
 	cellFlags(command, &options.Decimal, &options.Encoding, &options.Missing, &options.Text)
@@ -81,6 +83,8 @@ func readingFlags(command *cobra.Command, options *timeloom.ImportOptions) {
 	flags.StringVar(&options.Sheet, "sheet", "", "the `NAME` of the workbook's sheet")
 	flags.StringArrayVar(&options.Drop, "drop", nil, "a `COLUMN` to leave out")
 	flags.StringVar(&options.Axes, "axes", "", "the `AXES` of an array in order, such as record,time,channel")
+	flags.StringArrayVar(&options.Arrays, "arrays", nil, "the `NAME` of an array to read from HDF5, MATLAB or NetCDF files, a pattern, or NEW=NAME")
+	flags.BoolVar(&options.KeepPatient, "keep-patient", false, "store the patient text of EDF headers, which may hold a name and a birth date")
 
 	flags.BoolVar(&options.SkipBad, "skip-bad", false, "go on past files that cannot be read, and list them")
 	flags.BoolVar(&options.SkipBadRows, "skip-bad-rows", false, "go on past rows that cannot be read")

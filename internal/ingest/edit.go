@@ -136,6 +136,17 @@ func storedFields(record *timef.Record) []*timef.Annotation {
 	return slices.DeleteFunc(slices.Clone(record.Annotations), func(a *timef.Annotation) bool { return a.Span != nil || a.Value.IsZero() })
 }
 
+// storedEvents returns the events of a record that have text.
+func storedEvents(record *timef.Record) (events []raw.Event) {
+	for _, a := range record.Annotations {
+		plain, _ := a.Value.Loaded()
+		if text, ok := plain.(string); ok && a.Span != nil {
+			events = append(events, raw.Event{Name: a.Name, Text: text, Onset: a.Span.Start, Duration: max(0, a.Span.End-a.Span.Start)})
+		}
+	}
+	return events
+}
+
 func (e *editor) gatherRecord(ctx context.Context, record *timef.Record) error {
 	if err := e.countRecord(); err != nil {
 		return err
@@ -154,7 +165,7 @@ func (e *editor) gatherRecord(ctx context.Context, record *timef.Record) error {
 		}
 		p.Fields = append(p.Fields, raw.Field{Name: field.Name, Value: value})
 	}
-	p.Stored = len(p.Fields)
+	p.Stored, p.StoredEvents = len(p.Fields), storedEvents(record)
 	for _, column := range []raw.Field{{Name: recordIDColumn, Value: record.ID}, {Name: recordKeyColumn, Value: record.Key}} {
 		if _, isField := e.stored[column.Name]; !isField && e.sources.PairsBy(column.Name) {
 			p.Fields = append(p.Fields, column)

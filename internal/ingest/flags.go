@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/exported"
 	"github.com/timeloom/timeloom/internal/ingest/find"
@@ -38,12 +37,9 @@ func (o *Options) dropChannels(in *find.Input, record *raw.Record) {
 		return
 	}
 	for _, name := range o.Drop {
-		isNamed := func(c raw.Channel) bool { return c.Name == name }
-		if !slices.ContainsFunc(record.Channels, isNamed) {
-			isNamed = func(c raw.Channel) bool { return strings.EqualFold(c.Name, name) }
-		}
-		had := len(record.Channels)
-		if record.Channels = slices.DeleteFunc(record.Channels, isNamed); len(record.Channels) == had {
+		if i := channelIndex(record.Channels, name); i >= 0 {
+			record.Channels = slices.Delete(record.Channels, i, i+1)
+		} else {
 			in.File.Notef("--drop: there is no channel %q", name)
 		}
 	}

@@ -21,6 +21,10 @@ type Options struct {
 	On string
 	// Events lists NAME=FILES.
 	Events []string
+	// Triggers lists the channels that become events: CHANNEL or NAME=CHANNEL.
+	Triggers []string
+	// Epoch is how long each line of a file of stages lasts.
+	Epoch string
 	// Tasks lists tables of prompts and answers.
 	Tasks []string
 	// SkipBad goes on past files that cannot be read.
@@ -49,6 +53,6 @@ func (o *Options) forFormats() *raw.Options { return &o.Options }
 
 func (o *Options) forFacts() facts.Options {
 	return facts.Options{
-		Options: o.forFormats(), Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, On: o.On, SkipUnmatched: o.SkipUnmatched,
+		Options: o.forFormats(), Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, Epoch: o.Epoch, On: o.On, SkipUnmatched: o.SkipUnmatched,
 	}
 }

@@ -153,7 +153,11 @@ func (im *importer) readRecords(ctx context.Context, in *find.Input, use func(*p
 			return nil
 		}
 		nameChannels(record.Channels, in.File)
-		if im.dropChannels(in, record); len(record.Channels) == 0 {
+		im.dropChannels(in, record)
+		if err := im.takeTriggers(ctx, in.File, record); err != nil {
+			return err
+		}
+		if len(record.Channels) == 0 {
 			in.File.Notef("records whose every channel is dropped are left out (--drop)")
 			return nil
 		}

@@ -24,9 +24,9 @@ type specs struct {
 }
 
 type specKey struct {
-	unit, enum string
-	dtype      timef.DType
-	audio      bool
+	unit, enum     string
+	dtype          timef.DType
+	audio, trigger bool
 }
 
 func newSpecs(notes *summary.Notes) *specs {
@@ -45,7 +45,7 @@ func (s *specs) signal(c raw.Channel) *timef.Signal {
 var notInType = regexp.MustCompile(`[^a-z0-9]+`)
 
 func (s *specs) spec(c raw.Channel) *timef.Spec {
-	key := specKey{unit: s.unit(c.Unit), dtype: c.DType, audio: c.Audio}
+	key := specKey{unit: s.unit(c.Unit), dtype: c.DType, audio: c.Audio, trigger: c.TriggerMask != 0}
 	if c.DType == timef.Enum {
 		key.enum = c.Name
 	}
@@ -58,6 +58,8 @@ func (s *specs) spec(c raw.Channel) *timef.Spec {
 		spec.Name = key.enum
 	case key.audio:
 		spec.Name, spec.Modality = "audio", timef.ModalityAudio
+	case key.trigger:
+		spec.Name = timef.TriggerSpecName
 	case key.unit != "":
 		spec.Name = key.unit
 	}
@@ -80,4 +82,14 @@ func (s *specs) unit(text string) string {
 	}
 	s.units[text] = long
 	return long
+}
+
+// channelOf returns a stored signal as the channel that gives its spec.
+func channelOf(signal *timef.Signal) raw.Channel {
+	spec := signal.Spec
+	c := raw.Channel{Name: signal.Name, Unit: spec.Unit, DType: spec.DType, Audio: spec.Modality == timef.ModalityAudio}
+	if spec.IsTrigger() {
+		c.TriggerMask = allBits
+	}
+	return c
 }

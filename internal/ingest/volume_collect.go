@@ -105,7 +105,7 @@ func (im *importer) collectRecord(ctx context.Context, record *timef.Record, ent
 		signal.ID, signal.Key, signal.Axis.Key = 0, "", ""
 		local := signal.Spec
 		im.specs.units[local.Unit] = local.Unit
-		shared := im.specs.spec(raw.Channel{Name: signal.Name, Unit: local.Unit, DType: local.DType, Audio: local.Modality == timef.ModalityAudio})
+		shared := im.specs.spec(channelOf(signal))
 		if local.DType == timef.Enum {
 			signal.Spec = shared // Its values are written again, to collect the categories of all volumes.
 		} else {

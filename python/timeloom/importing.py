@@ -131,7 +131,10 @@ def _tables(name: str, given: Any) -> list[Any]:
 
 def run_with_tables(run: Callable[[list[Any], dict[str, Any]], Any], files: list[Any], options: dict[str, Any]) -> Any:
     """Call `run` with files and options in which all that lay in memory has become a temporary file."""
-    options = with_lists(options, "list", "missing", "text", "drop")
+    for name in ("arrays", "triggers"):
+        if isinstance(renamed := options.get(name), Mapping):
+            options = options | {name: [f"{new}={old}" for new, old in renamed.items()]}
+    options = with_lists(options, "list", "missing", "text", "drop", "triggers", "arrays")
     if isinstance(events := options.get("events"), Mapping):
         options["events"] = [f"{name}={os.fspath(path)}" for name, paths in events.items() for path in listed(paths)]
     elif events is not None:

@@ -9,6 +9,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/timeloom/timeloom/internal/ingest/frames"
@@ -67,14 +68,18 @@ func (Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit fun
 	if r.lanes, err = frames.NewStore(f).Split(ctx, source, r.records, widths); err != nil {
 		return err
 	}
-	record := &raw.Record{Fields: h.fields()}
+	record := &raw.Record{Fields: h.fields(f, opts)}
 	if record.Events, err = r.readAnnotations(); err != nil {
 		return err
 	}
 	if record.Channels, err = r.channels(); err != nil {
 		return err
 	}
-	if start, ok := h.start(); ok {
+	if start, ok := h.start(); ok && h.hidesDate() {
+		start = start.Add(r.timeline.origin)
+		record.Fields = append(record.Fields, raw.Field{Name: "time_of_day", Value: start.Format("15:04:05.999999")})
+		record.Metadata = map[string]any{raw.FirstTimeOfDay: start.Sub(start.Truncate(24 * time.Hour)).Microseconds()}
+	} else if ok {
 		record.Start, record.Zoneless = new(start.Add(r.timeline.origin).UnixMicro()), true
 	} else {
 		f.Notef("the start %q is no date and time, so the record has no start time", h.date+" "+h.clock)
@@ -233,6 +238,11 @@ func (r *reader) channels() (channels []raw.Channel, err error) {
 			continue
 		}
 		scale, err := s.scale()
+		triggerMask := int64(0)
+		if h.width == 3 && strings.EqualFold(s.label, "Status") {
+			// BioSemi's codes are the levels themselves. The bits above these tell of the amplifier.
+			scale, err, triggerMask = frames.Scale{Factor: 1, Divisor: 1}, nil, 1<<17-1
+		}
 		if s.perRecord == 0 {
 			err = errors.New("it has no samples")
 		}
@@ -254,7 +264,7 @@ func (r *reader) channels() (channels []raw.Channel, err error) {
 		digital := frames.Digital{Lane: r.lanes[i], Width: h.width, Scale: scale, DType: scale.DType(8 * h.width), Invalid: frames.NoInvalid}
 		channels = append(channels, raw.Channel{
 			Name: s.label, Unit: s.unit, DType: digital.DType, Axis: place.axis,
-			Values: place.values(&r.timeline, digital, s.perRecord), Metadata: s.metadata(),
+			Values: place.values(&r.timeline, digital, s.perRecord), Metadata: s.metadata(), TriggerMask: triggerMask,
 		})
 	}
 	if channels == nil {

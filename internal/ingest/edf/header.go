@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -192,19 +193,36 @@ func (h *header) start() (time.Time, bool) {
 	return date.Add(sinceMidnight), err == nil
 }
 
-// fields returns what the header says of the patient and the recording. The name and birth date that EDF+ lists
-// are left out, because a dataset travels further than a recording.
-func (h *header) fields() (fields []raw.Field) {
+// hidesDate reports whether the date was taken out. The header's own is then a placeholder.
+func (h *header) hidesDate() bool {
+	words := strings.Fields(h.recording)
+	return len(words) > 1 && strings.EqualFold(words[0], "Startdate") && strings.EqualFold(words[1], "X")
+}
+
+// patientParts matches EDF+'s patient text: a code, the sex, the birth date and a name.
+var patientParts = regexp.MustCompile(`(?i)^(\S+) +([a-z?]|male|female|unknown) +(x|\d+[-./]\w+[-./]\d+) +\S`)
+
+// fields returns what the header says of the patient and the recording. A dataset travels further than a recording,
+// so text that may hold a name or a birth date is stored only on request.
+func (h *header) fields(f *raw.File, opts *raw.Options) (fields []raw.Field) {
 	add := func(name, text string) {
 		if text != "" && text != "X" {
 			fields = append(fields, raw.Field{Name: name, Value: text})
 		}
 	}
-	if words := strings.Fields(h.patient); len(words) >= 4 && len(words[1]) == 1 && strings.Contains("FMX", words[1]) {
-		add("patient", words[0])
-		add("sex", words[1])
-	} else {
+	switch parts := patientParts.FindStringSubmatch(h.patient); {
+	case parts != nil:
+		add("patient", parts[1])
+		if sex := strings.ToUpper(parts[2][:1]); sex == "F" || sex == "M" {
+			add("sex", sex)
+		}
+		if opts.KeepPatient {
+			add("patient_text", h.patient)
+		}
+	case opts.KeepPatient:
 		add("patient", h.patient)
+	case strings.Trim(h.patient, "X ") != "":
+		f.Notef("the header's patient text may hold a name, and is not stored (--keep-patient)")
 	}
 	if words := strings.Fields(h.recording); len(words) >= 5 && words[0] == "Startdate" {
 		add("recording", words[2])

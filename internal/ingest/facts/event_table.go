@@ -22,6 +22,10 @@ type eventTable struct {
 	// startDate and endDate give the day, where start and end hold times of day.
 	startDate, endDate      int
 	starts, ends, durations *eventTimes
+	// epoch is the length of an event that the table gives none for. Without starts, a record's rows follow each other.
+	epoch int64
+	// number is the column that counts such rows.
+	number int
 }
 
 // eventTimes is a column of times. A nil one has none.
@@ -36,12 +40,15 @@ func (s *Sources) loadEventTable(ctx context.Context, f *raw.File, event string)
 	if err != nil {
 		return nil, err
 	}
-	t := &eventTable{sideTable: side, event: event, start: -1, end: -1, duration: -1, startDate: -1, endDate: -1}
+	t := &eventTable{sideTable: side, event: event, start: -1, end: -1, duration: -1, startDate: -1, endDate: -1, epoch: s.epoch, number: -1}
 	t.end = t.columnWithWord("end", "stop", "until", "to")
 	t.duration = t.columnWithWord("duration", "length")
 	t.start = t.columnWithWord("start", "onset", "begin", "from", "time", "timestamp", "datetime", "date", "sample", "step")
-	if t.start < 0 {
-		return nil, fmt.Errorf("a table of events has a column start, onset or time, and perhaps end or duration; this one has %s",
+	if t.start < 0 && t.epoch > 0 {
+		t.number = t.columnWithWord("epoch")
+	} else if t.start < 0 {
+		return nil, fmt.Errorf("a table of events has a column start, onset or time, and perhaps end or duration; this one has %.200s. "+
+			"For a stage on each line, give their length, as in --epoch 30s",
 			strings.Join(t.Columns, ", "))
 	}
 	t.end, t.endDate = t.withDate(t.end, "end", "stop", "until", "to")
@@ -68,7 +75,7 @@ func (s *Sources) loadEventTable(ctx context.Context, f *raw.File, event string)
 }
 
 func (t *eventTable) hasRole(column int) bool {
-	return column == t.start || column == t.end || column == t.duration || column == t.startDate || column == t.endDate ||
+	return column == t.start || column == t.end || column == t.duration || column == t.startDate || column == t.endDate || column == t.number ||
 		slices.Contains(t.keyColumns, column)
 }
 
@@ -175,8 +182,11 @@ func (s *Sources) readTimes(t *eventTable, column, date int, f *raw.File) (*even
 }
 
 func (t *eventTable) addTo(record *raw.Record, rows []int) error {
-	for _, row := range rows {
+	for position, row := range rows {
 		event, err := t.eventOf(record, row)
+		if t.start < 0 && err == nil {
+			event.Onset, err = t.onsetOfEpoch(rows, position)
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.Place(row), err)
 		}
@@ -190,6 +200,10 @@ func (t *eventTable) eventOf(record *raw.Record, row int) (raw.Event, error) {
 	if t.text >= 0 {
 		event.Text = t.Text(row, t.text)
 	}
+	if t.start < 0 {
+		event.Duration = t.epoch
+		return event, nil
+	}
 	start, ok := t.starts.at(row)
 	if !ok {
 		return event, errors.New("the event has no start")
@@ -198,7 +212,7 @@ func (t *eventTable) eventOf(record *raw.Record, row int) (raw.Event, error) {
 	if event.Onset, err = offsetIn(record, start, t.starts.frame); err != nil {
 		return event, err
 	}
-	end := event.Onset
+	end := event.Onset + t.epoch
 	if time, ok := t.ends.at(row); ok {
 		end, err = offsetIn(record, time, t.ends.frame)
 	} else if length, ok := t.durations.at(row); ok {
@@ -215,6 +229,19 @@ func (t *eventTable) eventOf(record *raw.Record, row int) (raw.Event, error) {
 		err = errors.New("the event ends before it starts")
 	}
 	return event, err
+}
+
+// onsetOfEpoch places a row among those of a record, in a table without times.
+func (t *eventTable) onsetOfEpoch(rows []int, position int) (int64, error) {
+	if t.number < 0 {
+		return int64(position) * t.epoch, nil
+	}
+	first, _ := t.Cell(rows[0], t.number).Value.(int64)
+	number, ok := t.Cell(rows[position], t.number).Value.(int64)
+	if !ok || first != 0 && first != 1 || number < first || number > math.MaxInt64/t.epoch {
+		return 0, errors.New("epochs are whole numbers, and the first row has 0 or 1; otherwise give a column start, in seconds")
+	}
+	return (number - first) * t.epoch, nil
 }
 
 func (t *eventTimes) at(row int) (int64, bool) {

@@ -6,10 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/timeloom/timeloom/internal/ingest/find"
+	"github.com/timeloom/timeloom/internal/ingest/nsrr"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/internal/ingest/wfdb"
 )
@@ -34,7 +39,7 @@ type eventFile struct {
 // loadEvents pairs the files of one --events. Stems holds those of the import's own files.
 func (s *Sources) loadEvents(ctx context.Context, name string, inputs []*find.Input, stems map[string]bool, notes *summary.Notes) (*eventSource, error) {
 	e := &eventSource{name: name, sources: s, byKey: map[string][]*eventFile{}, byStem: map[string][]*eventFile{}}
-	hasNamesakes := slices.ContainsFunc(inputs, func(in *find.Input) bool { return stems[in.File.Stem()] })
+	hasNamesakes := slices.ContainsFunc(inputs, func(in *find.Input) bool { return stems[recordStem(in.File)] })
 	for _, in := range inputs {
 		if in.Err != nil || in.Format == nil {
 			return nil, fmt.Errorf("%s: %w", in.File.Name, raw.WithoutPath(cmp.Or(in.Err, errNoEventFormat)))
@@ -42,7 +47,11 @@ func (s *Sources) loadEvents(ctx context.Context, name string, inputs []*find.In
 		file := &eventFile{Input: in}
 		fields, _ := s.NameFields(in.File) // A name that --fields does not match is paired in another way.
 		key, hasKey := s.on.keyOf(fields)
-		if find.IsTable(in.Format) && len(s.on.columns) > 0 && (!hasKey || len(inputs) == 1) {
+		stages, err := e.stagesIn(ctx, in.File, in.Format)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", in.File.Name, err)
+		}
+		if stages == nil && find.IsTable(in.Format) && len(s.on.columns) > 0 && (!hasKey || len(inputs) == 1) {
 			table, err := s.loadEventTable(ctx, in.File, name)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", in.File.Name, err)
@@ -57,7 +66,7 @@ func (s *Sources) loadEvents(ctx context.Context, name string, inputs []*find.In
 		case hasKey:
 			e.byKey[key] = append(e.byKey[key], file)
 		case hasNamesakes && len(stems) > 1:
-			e.byStem[in.File.Stem()] = append(e.byStem[in.File.Stem()], file)
+			e.byStem[recordStem(in.File)] = append(e.byStem[recordStem(in.File)], file)
 		default:
 			e.unpaired = append(e.unpaired, file)
 		}
@@ -65,20 +74,38 @@ func (s *Sources) loadEvents(ctx context.Context, name string, inputs []*find.In
 	return e, nil
 }
 
-var errNoEventFormat = errors.New("events are read from EDF+, WFDB annotations and tables")
+var errNoEventFormat = errors.New("events are read from EDF+, WFDB annotations, NSRR's XML and tables")
+
+// recordStem returns the stem of the record that a file of events is named after. NSRR adds an ending to it.
+func recordStem(f *raw.File) string {
+	return strings.TrimSuffix(strings.TrimSuffix(f.Stem(), "-nsrr"), "-profusion")
+}
 
 // addTo gives a record its events.
-func (e *eventSource) addTo(ctx context.Context, record *raw.Record, f *raw.File) error {
+func (e *eventSource) addTo(ctx context.Context, p *Record, f *raw.File) error {
+	record := p.Record
 	key, _ := e.sources.on.keyOf(record.Fields)
 	for _, file := range slices.Concat(e.byKey[key], e.byStem[f.Stem()], e.unpaired) {
 		file.used.Store(true)
+		if _, isWFDB := file.Format.(wfdb.Annotations); isWFDB && file.File.Stem() == f.Stem() {
+			// The record has read this file already, under the name of its extension.
+			record.Events = slices.DeleteFunc(record.Events, func(event raw.Event) bool { return "."+event.Name == file.File.Ext() })
+		}
+		had := len(record.Events)
 		if err := e.addFile(ctx, record, file, f); err != nil {
 			return fmt.Errorf("its events in %s: %w", file.File.Name, raw.WithoutPath(err))
 		}
+		if err := p.addHypnogram(record.Events[had:], e.name, file.File.Name); err != nil {
+			return err
+		}
 	}
 	for _, table := range e.keyed {
+		had := len(record.Events)
 		if err := table.addTo(record, table.rowsOf(record, f)); err != nil {
 			return fmt.Errorf("its events in %s: %w", table.name, err)
+		}
+		if err := p.addHypnogram(record.Events[had:], e.name, table.name); err != nil {
+			return err
 		}
 	}
 	if !slices.ContainsFunc(record.Events, func(event raw.Event) bool { return event.Name == e.name }) {
@@ -95,6 +122,10 @@ func (e *eventSource) addFile(ctx context.Context, record *raw.Record, file *eve
 		}
 		f.Close()
 	}()
+	if stages, err := e.stagesIn(ctx, f, file.Format); stages != nil || err != nil {
+		record.Events = append(record.Events, stages...)
+		return err
+	}
 	if find.IsTable(file.Format) {
 		table, err := e.sources.loadEventTable(ctx, f, e.name)
 		if err != nil {
@@ -106,32 +137,63 @@ func (e *eventSource) addFile(ctx context.Context, record *raw.Record, file *eve
 		}
 		return table.addTo(record, rows)
 	}
-	if _, isWFDB := file.Format.(wfdb.Annotations); isWFDB && f.Stem() == recordFile.Stem() {
-		// The record has read this file already, under the name of its extension.
-		record.Events = slices.DeleteFunc(record.Events, func(event raw.Event) bool { return "."+event.Name == f.Ext() })
-	}
 	return file.Format.Read(ctx, f, e.sources.Options.Options, func(events *raw.Record) error {
 		if err := e.sources.placeInZone(events); err != nil {
 			return err
 		}
-		shift := int64(0)
-		switch {
-		case events.Start != nil && record.Start == nil:
-			f.Notef("the record has no start time, so they count from its first step")
-		case events.Start != nil:
-			if err := checkSameZone(record, events.Zoneless); err != nil {
-				return err
-			}
-			if shift = *events.Start - *record.Start; shift != 0 {
-				f.Notef("their file starts at %s and the record at %s, and they were aligned by that", summary.TimeText(*events.Start), summary.TimeText(*record.Start))
-			}
-		}
+		shift, err := shiftOf(events, record, f)
+		_, hasOwnNames := file.Format.(nsrr.Format)
 		for _, event := range events.Events {
-			event.Name, event.Onset = e.name, event.Onset+shift
+			if event.Name == "" || !hasOwnNames {
+				event.Name = e.name
+			}
+			event.Onset += shift
 			record.Events = append(record.Events, event)
 		}
-		return nil
+		return err
 	})
+}
+
+// stagesIn returns nil unless --epoch is given and the file has a stage on each line.
+func (e *eventSource) stagesIn(ctx context.Context, f *raw.File, format raw.Format) ([]raw.Event, error) {
+	if e.sources.epoch == 0 || !find.IsText(format) {
+		return nil, nil
+	}
+	return e.sources.readStages(ctx, f, e.name)
+}
+
+// shiftOf returns how long after a record the file of its events starts.
+func shiftOf(events, record *raw.Record, f *raw.File) (int64, error) {
+	if events.Start != nil && record.Start != nil {
+		if *events.Start != *record.Start {
+			f.Notef("their file starts at %s and the record at %s, and they were aligned by that", summary.TimeText(*events.Start), summary.TimeText(*record.Start))
+		}
+		return *events.Start - *record.Start, checkSameZone(record, events.Zoneless)
+	}
+	own, hasOwn := timeOfDay(events)
+	other, hasOther := timeOfDay(record)
+	if !hasOwn || !hasOther {
+		if hasOwn {
+			f.Notef("the record has no start time, so they count from its first step")
+		}
+		return 0, nil
+	}
+	shift := (own-other+stamp.Day+stamp.Day/2)%stamp.Day - stamp.Day/2
+	if shift != 0 {
+		f.Notef("a date is missing, so they were aligned with the record by the time of day, which differs by %s", time.Duration(shift)*time.Microsecond)
+	}
+	return shift, nil
+}
+
+// timeOfDay returns the microseconds from midnight to a record's start, as its clock showed them.
+func timeOfDay(record *raw.Record) (int64, bool) {
+	if record.Start == nil {
+		micros, err := strconv.ParseFloat(fmt.Sprint(record.Metadata[raw.FirstTimeOfDay]), 64)
+		return int64(micros), err == nil
+	}
+	zone, _ := stamp.LoadZone(record.Zone)
+	_, offset := time.UnixMicro(*record.Start).In(cmp.Or(zone, time.UTC)).Zone()
+	return ((*record.Start+int64(offset)*1e6)%stamp.Day + stamp.Day) % stamp.Day, true
 }
 
 func checkSameZone(record *raw.Record, eventsZoneless bool) error {

@@ -30,6 +30,9 @@ type Record struct {
 	Tasks [][]int
 	// Stored is the number of its first fields that an edit found in the dataset.
 	Stored int
+	// StoredEvents are those that an edit found there.
+	StoredEvents []raw.Event
+	hypnograms   []hypnogram
 }
 
 // Complete gives a record that was read from f all its fields, events and tasks. Named holds the fields of the file's
@@ -101,7 +104,7 @@ func nameText(path string) string { return norm.NFC.String(text.Escaped(path)) }
 
 func (s *Sources) pairEventsAndTasks(ctx context.Context, p *Record, f *raw.File) error {
 	for _, source := range s.events {
-		if err := source.addTo(ctx, p.Record, f); err != nil {
+		if err := source.addTo(ctx, p, f); err != nil {
 			return err
 		}
 	}

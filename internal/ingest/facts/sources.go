@@ -26,6 +26,8 @@ type Options struct {
 	Fields string
 	// Join and Tasks list tables, and Events lists NAME=FILES.
 	Join, Tasks, Events []string
+	// Epoch is how long each line of a file of stages lasts.
+	Epoch string
 	// On pairs records with rows and files.
 	On            string
 	SkipUnmatched bool
@@ -37,6 +39,8 @@ type Sources struct {
 	pattern *regexp.Regexp
 	on      pairing
 	zone    *time.Location
+	// epoch is Epoch in microseconds.
+	epoch   int64
 	paths   find.Paths
 	scratch string
 
@@ -70,6 +74,9 @@ func NewSources(o Options, scratch string) (s *Sources, err error) {
 		if name, files, _ := strings.Cut(events, "="); name == "" || files == "" {
 			return nil, fmt.Errorf("--events takes NAME=FILES, such as stage=hypnogram.edf, but is %q", events)
 		}
+	}
+	if s.epoch, err = o.parseEpoch(); err != nil {
+		return nil, err
 	}
 	s.zone, err = stamp.LoadZone(o.Timezone)
 	return s, err

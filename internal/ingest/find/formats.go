@@ -7,6 +7,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/edf"
 	"github.com/timeloom/timeloom/internal/ingest/exported"
+	"github.com/timeloom/timeloom/internal/ingest/nsrr"
 	"github.com/timeloom/timeloom/internal/ingest/numpy"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/sktime"
@@ -23,14 +24,14 @@ var plainTableFormats = tablefile.Formats()
 
 // allFormats returns the formats for one import. Of two that match a file equally well, the first wins.
 func allFormats() []raw.Format {
-	return slices.Concat([]raw.Format{&wfdb.Format{}, edf.Format{}, wav.Format{}, numpy.Format{}}, tableFormats, []raw.Format{wfdb.Annotations{}})
+	return slices.Concat([]raw.Format{&wfdb.Format{}, edf.Format{}, wav.Format{}, wav.FLAC{}, nsrr.Format{}, numpy.Format{}}, tableFormats, []raw.Format{wfdb.Annotations{}})
 }
 
 // IsRecording reports whether a format holds signals with their own rate and unit. Tables that lie among such
 // files describe them, and are no series themselves.
 func IsRecording(format raw.Format) bool {
 	switch format.(type) {
-	case *wfdb.Format, edf.Format, wav.Format:
+	case *wfdb.Format, edf.Format, wav.Format, wav.FLAC:
 		return true
 	}
 	return false
@@ -38,6 +39,9 @@ func IsRecording(format raw.Format) bool {
 
 // IsTable reports whether a format holds rows.
 func IsTable(format raw.Format) bool { return indexOfFormat(tableFormats, format) >= 0 }
+
+// IsText reports whether a format is delimited text.
+func IsText(format raw.Format) bool { return format.Name() == "delimited text" }
 
 // IsPlainTable reports whether a format holds columns that flags can name.
 func IsPlainTable(format raw.Format) bool { return indexOfFormat(plainTableFormats, format) >= 0 }

@@ -16,6 +16,10 @@ type Options struct {
 	Lists []string
 	// Axes names the axes of an array, such as "record,time,channel".
 	Axes string
+	// Arrays chooses among the arrays of a file: NAME or NEW=NAME, where NAME may be a pattern.
+	Arrays []string
+	// KeepPatient stores all that a recording's header says of the patient.
+	KeepPatient bool
 	// KeepPartial keeps the whole frames of a file that is shorter than its header says.
 	KeepPartial bool
 	// RoundIntegers stores integers that no TimeF dtype holds exactly as the nearest float64.

@@ -41,6 +41,8 @@ type Channel struct {
 	// Values must stay readable until the file is closed. Missing steps are nulls, and an enum gives its labels.
 	Values timef.Values
 	Audio  bool
+	// TriggerMask is set for a channel of event codes, and selects the bits that hold the code.
+	TriggerMask int64
 	// Metadata becomes the metadata of the stored signal.
 	Metadata map[string]any
 }

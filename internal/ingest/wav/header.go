@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 )
 
 // The format tags that are read.
@@ -92,3 +93,29 @@ func (h *header) parseFormat(content []byte, order binary.ByteOrder) error {
 	h.width = frameBytes / h.channels
 	return nil
 }
+
+// strayBytes returns how much of the file after the samples is neither a chunk nor a tag.
+func (h *header) strayBytes(file *io.SectionReader) int64 {
+	if h.dataSize < 0 {
+		return 0
+	}
+	var order binary.ByteOrder = binary.LittleEndian
+	if h.bigEndian {
+		order = binary.BigEndian
+	}
+	at := h.dataStart + h.dataSize + h.dataSize%2
+	for at < file.Size() {
+		var chunk [8]byte
+		_, err := file.ReadAt(chunk[:], at)
+		size := int64(order.Uint32(chunk[4:]))
+		if name := string(chunk[:3]); name == "ID3" || name == "TAG" {
+			return 0
+		} else if err != nil || !chunkName.Match(chunk[:4]) || at+8+size > file.Size() {
+			return file.Size() - at
+		}
+		at += 8 + size + size%2
+	}
+	return 0
+}
+
+var chunkName = regexp.MustCompile(`^[\w ]{4}$`)

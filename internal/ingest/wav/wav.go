@@ -1,10 +1,11 @@
-// Package wav reads WAV audio, with the values and types that SciPy gives.
+// Package wav reads WAV audio with the values and types that SciPy gives, and FLAC like it.
 package wav
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/big"
 	"slices"
 	"strconv"
@@ -50,11 +51,19 @@ func (Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit fun
 	if err != nil {
 		return err
 	}
-	period, err := timef.PeriodOfRate(big.NewRat(h.rate, 1))
+	length, err := h.countFrames(f, file.Size()-h.dataStart, opts)
 	if err != nil {
 		return err
 	}
-	length, err := h.countFrames(f, file.Size()-h.dataStart, opts)
+	if stray := h.strayBytes(file); stray >= int64(h.channels*h.width) {
+		f.Notef("%d bytes after the samples are not stored; if the recorder was cut off, they are samples that the header does not count", stray)
+	}
+	return emitAudio(ctx, f, file, h, length, values, emit)
+}
+
+// emitAudio emits a record of so many frames, which lie in file as the header says.
+func emitAudio(ctx context.Context, f *raw.File, file io.ReaderAt, h *header, length int64, values frames.Decoded, emit func(*raw.Record) error) error {
+	period, err := timef.PeriodOfRate(big.NewRat(h.rate, 1))
 	if err != nil {
 		return err
 	}

@@ -110,17 +110,21 @@ func (r *reader) measure(ctx context.Context, b *body, declared int64) (err erro
 	name, offset := b.file.Base(), b.signals[0].offset
 	short := frames.Shortfall{Body: name, Frames: "frames", DeclaredFrames: declared}
 	if b.encoding.isFLAC() {
-		var damage error
-		if b.decoded, damage, err = decodeFLAC(ctx, b.file, b.signals); err != nil {
+		flac, err := frames.DecodeFLAC(ctx, b.file)
+		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
+		if flac.Channels != len(b.signals) || flac.Bits > b.encoding.bits {
+			return fmt.Errorf("%s has %d channels of %d bits, but the header says %d of %d", name, flac.Channels, flac.Bits, len(b.signals), b.encoding.bits)
+		}
+		b.decoded = flac.Levels
 		// The offset of a FLAC file counts samples.
 		offset *= int64(len(b.signals) * b.encoding.width)
 		b.size = b.decoded.Size()
 		b.decoded = io.NewSectionReader(b.decoded, offset, max(0, b.size-offset))
 		b.whole = b.decoded.Size() / (b.perFrame * int64(b.encoding.width))
 		short.Body, short.Declared = name+", decoded,", offset+declared*b.perFrame*int64(b.encoding.width)
-		if damage != nil {
+		if damage := flac.Damage; damage != nil {
 			short.Body = fmt.Sprintf("%s, decoded up to its damage (%v),", name, damage)
 			if declared == 0 && !r.opts.KeepPartial {
 				return fmt.Errorf("%s is damaged after %d frames (%w); --keep-partial keeps them", name, b.whole, damage)
