@@ -10,13 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 
 	"github.com/timeloom/timeloom/internal/store"
+	"github.com/timeloom/timeloom/internal/store/cache"
 	"github.com/timeloom/timeloom/internal/values"
 )
 
@@ -25,9 +25,7 @@ import (
 const (
 	indexLayout = "timeloom index 5"
 	// A smaller index is read into the heap.
-	mapIndexAbove = 4 << 20
-	// An index that nobody has opened for this long is deleted when another is built.
-	indexLifetime = 30 * 24 * time.Hour
+	mapIndexAbove = 256 << 10
 )
 
 const (
@@ -59,48 +57,47 @@ func (r *Reader) openIndex(ctx context.Context) (*Index, error) {
 	if index, ok := mappedIndexes.Load(key); ok {
 		return index.(*Index), nil
 	}
-	dir, err := indexDir()
-	if err != nil { // Without a cache, the index lasts for this process only.
-		if dir, err = os.MkdirTemp("", "timeloom-index-"); err != nil {
-			return nil, err
-		}
-		defer os.RemoveAll(dir)
-	}
-	path := filepath.Join(dir, fmt.Sprintf("%x", key[:16]))
-	if index, err := loadIndex(path, key); err == nil {
-		_ = os.Chtimes(path, time.Time{}, time.Now()) // A read-only cache still serves.
-		return index, nil
-	}
-	if err := store.WriteFile(path, func(w io.Writer) error { return r.buildIndex(ctx, w, dir, key) }); err != nil {
+	name := fmt.Sprintf("%x", key[:16])
+	shared, path, err := indexPath(name)
+	if errors.Is(err, store.ErrCacheSize) {
 		return nil, err
 	}
-	sweepIndexes(dir)
+	if index, err := loadIndex(path, key); err == nil { // A read-only cache still serves.
+		cache.Touch(path)
+		return index, nil
+	}
+	if err != nil { // Without a cache, the index lasts for this process only.
+		dir, tempErr := os.MkdirTemp("", "timeloom-index-")
+		if tempErr != nil {
+			return nil, store.BlameCache(err)
+		}
+		defer os.RemoveAll(dir)
+		shared, path = nil, filepath.Join(dir, name)
+	}
+	if err := store.WriteFile(path, func(w io.Writer) error { return r.buildIndex(ctx, w, filepath.Dir(path), key) }); err != nil {
+		return nil, store.BlameCache(err)
+	}
 	index, err := loadIndex(path, key)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s (in TIMELOOM_CACHE): %w", path, err)
+	}
+	if info, err := os.Stat(path); err == nil && shared != nil {
+		_ = shared.Added(info.Size()) // The next eviction corrects the count.
 	}
 	return index, nil
 }
 
-func indexDir() (string, error) {
-	cache, err := store.CacheDir()
+// indexPath returns the place of an index in the cache. With an error, it cannot be written there.
+func indexPath(name string) (*cache.Cache, string, error) {
+	shared, err := store.OpenCache()
 	if err != nil {
-		return "", err
+		return nil, "", err
 	}
-	dir := filepath.Join(cache, "index")
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return "", err
+	path, err := shared.FilePath(cache.Indexes, name)
+	if err == nil {
+		err = unix.Access(filepath.Dir(path), unix.W_OK)
 	}
-	return dir, unix.Access(dir, unix.W_OK)
-}
-
-func sweepIndexes(dir string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > indexLifetime {
-			_ = os.Remove(filepath.Join(dir, entry.Name())) // Another process may have been faster.
-		}
-	}
+	return shared, path, err
 }
 
 func loadIndex(path string, key [sha256.Size]byte) (*Index, error) {

@@ -150,7 +150,7 @@ func (r *Reader) TaskBatches(ctx context.Context, filter TaskFilter, opts ReadOp
 			yield(nil, err)
 			return
 		}
-		defer r.leave(s)
+		defer s.leave()
 		for ids, err := range s.TaskIDs(ctx, filter, batchSize(opts, tasksPerBatch)) {
 			var tasks []*timef.Task
 			if err == nil {

@@ -35,8 +35,7 @@ type Reader struct {
 	values   *values.Reader
 	offsets  offsetCache
 
-	mutex   sync.Mutex
-	session *session
+	catalog *catalogSlot
 
 	indexMutex sync.Mutex
 	index      *Index
@@ -51,7 +50,7 @@ func Open(ctx context.Context, dir store.Dir, opts *OpenOptions) (*Reader, error
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{dir: dir, manifest: manifest, files: newFileTable()}
+	r := &Reader{dir: dir, manifest: manifest, files: newFileTable(), catalog: &catalogSlot{}}
 	if err := checkPresent(dir, manifest.Files.All()); err != nil {
 		return nil, err
 	}
@@ -82,22 +81,21 @@ func nameIn(dir store.Dir, path string) string {
 	return strings.TrimSuffix(dir.Location(), "/") + "/" + path
 }
 
-// checkPresent compares local files with their listed sizes. Remote ones are checked when they are read.
+// checkPresent compares local files with their listed sizes, and pins them. Remote ones are checked when they are read.
 func checkPresent(dir store.Dir, files []timef.File) error {
-	local, ok := dir.Local()
-	if !ok {
+	if _, local := dir.Local(); !local {
 		return nil
 	}
 	for _, file := range files {
-		info, err := os.Stat(filepath.Join(local, filepath.FromSlash(file.Path)))
+		size, err := store.Pin(dir, file.Path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			return timef.Errorf(timef.ErrFile, "%s: missing; copy or pull the dataset again", nameIn(dir, file.Path))
 		case err != nil:
 			return timef.Errorf(timef.ErrFile, "%w", err)
-		case file.Size >= 0 && info.Size() != file.Size:
+		case file.Size >= 0 && size != file.Size:
 			return timef.Errorf(timef.ErrFile, "%s: has %d bytes, and the manifest says %d; copy or pull the dataset again",
-				nameIn(dir, file.Path), info.Size(), file.Size)
+				nameIn(dir, file.Path), size, file.Size)
 		}
 	}
 	return nil
@@ -143,13 +141,7 @@ func (r *Reader) Fingerprint() string {
 
 // Close drops open files and caches. Calls under way finish first, and later ones open what they need again.
 func (r *Reader) Close() error {
-	r.mutex.Lock()
-	open := r.session
-	r.session = nil
-	r.mutex.Unlock()
-	if open != nil {
-		r.leave(open)
-	}
+	r.catalog.close()
 	r.indexMutex.Lock()
 	r.index = nil
 	r.indexMutex.Unlock()

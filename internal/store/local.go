@@ -8,14 +8,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/timeloom/timeloom/internal/store/disk"
 )
 
 type localDir struct {
-	shown string // as the user wrote it
-	path  string // absolute, without links
+	shown string   // as the user wrote it
+	path  string   // absolute, without links
+	pins  sync.Map // the stamp of each pinned file, by its path
 }
 
 func openLocal(location string) (Dir, error) {
@@ -87,20 +89,24 @@ func (d *localDir) ReadFile(ctx context.Context, path string, limit int64) ([]by
 	return data, nil
 }
 
-func (d *localDir) Open(_ context.Context, e Entry) (File, error) {
+func (d *localDir) Open(ctx context.Context, e Entry) (File, error) {
 	file, err := d.open(e)
 	if err != nil {
 		return nil, err
 	}
+	file.pin = d.pinOf(e)
+	if err := file.ReadAt(ctx, nil, 0); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
 	return file, nil
 }
 
-func (d *localDir) Fetch(_ context.Context, e Entry) (string, error) {
-	file, err := d.open(e)
+func (d *localDir) Fetch(ctx context.Context, e Entry) (string, error) {
+	file, err := d.Open(ctx, e)
 	if err != nil {
 		return "", err
 	}
-	return file.file.Name(), file.Close()
+	return file.(*localFile).file.Name(), file.Close()
 }
 
 func (d *localDir) open(e Entry) (*localFile, error) {
@@ -139,13 +145,22 @@ type localFile struct {
 	file *os.File
 	name string
 	size int64
+	pin  *pin // or nil
 }
 
 func (f *localFile) Size() int64  { return f.size }
 func (f *localFile) Close() error { return f.file.Close() }
 
-func (f *localFile) ReadAt(_ context.Context, p []byte, off int64) error {
+func (f *localFile) ReadAt(ctx context.Context, p []byte, off int64) error {
 	_, err := f.file.ReadAt(p, off)
+	for f.pin != nil {
+		if same, changed := f.pin.check(ctx, f.file, f.name); changed != nil {
+			return changed
+		} else if same {
+			break
+		}
+		_, err = f.file.ReadAt(p, off)
+	}
 	switch {
 	case err == nil:
 		return nil

@@ -4,23 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/timeloom/timeloom/internal/store/cache"
 	"github.com/timeloom/timeloom/internal/store/disk"
 	"github.com/timeloom/timeloom/internal/store/remote"
 )
-
-const defaultCacheSize = 10 << 30
 
 var validChecksum = regexp.MustCompile(`^sha256:[0-9a-fA-F]{64}$`)
 
@@ -36,18 +30,11 @@ type remoteDir struct {
 
 // RemoteDir returns a remote directory that is read through the disk cache.
 func RemoteDir(source remote.Source) (Dir, error) {
-	limit := uint64(defaultCacheSize)
-	if text := os.Getenv("TIMELOOM_CACHE_SIZE"); text != "" {
-		var err error
-		if limit, err = humanize.ParseBytes(text); err != nil || limit > math.MaxInt64 {
-			return nil, fmt.Errorf("TIMELOOM_CACHE_SIZE is %q; it must be a size such as 50GiB", text)
-		}
-	}
-	dir, err := CacheDir()
+	c, err := OpenCache()
 	if err != nil {
 		return nil, err
 	}
-	return newRemoteDir(source, cache.New(filepath.Join(dir, "remote"), int64(limit))), nil
+	return newRemoteDir(source, c), nil
 }
 
 func newRemoteDir(source remote.Source, c *cache.Cache) *remoteDir {
@@ -124,10 +111,11 @@ func (d *remoteDir) Fetch(ctx context.Context, e Entry) (string, error) {
 }
 
 // fetchWhole returns the path of a checked copy in the cache. Each process checks a copy once.
-func (f *remoteFile) fetchWhole(ctx context.Context) (string, error) {
+func (f *remoteFile) fetchWhole(ctx context.Context) (_ string, err error) {
+	defer func() { err = BlameCache(err) }()
 	f.wholeMu.Lock()
 	defer f.wholeMu.Unlock()
-	target, err := f.dir.cache.FilePath(strings.TrimPrefix(f.entry.Checksum, checksumPrefix) + path.Ext(f.entry.Path))
+	target, err := f.dir.cache.FilePath(cache.RemoteFiles, strings.TrimPrefix(f.entry.Checksum, checksumPrefix)+path.Ext(f.entry.Path))
 	if err != nil {
 		return "", err
 	}

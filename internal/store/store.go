@@ -55,6 +55,7 @@ type Dir interface {
 // File is an open file of a Dir. It is safe for concurrent use.
 type File interface {
 	// ReadAt fills p. A range that passes the end of the file is an error that wraps io.ErrUnexpectedEOF.
+	// If the file is pinned and has changed, any read, even an empty one, fails with ErrMismatch.
 	ReadAt(ctx context.Context, p []byte, off int64) error
 	Size() int64
 	Close() error

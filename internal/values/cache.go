@@ -1,6 +1,7 @@
 package values
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -22,7 +23,7 @@ func (s *slot[T]) get() *T {
 }
 
 // load returns the slot's thing, which at most one goroutine at a time makes and puts in c.
-func (s *slot[T]) load(c *cache, create func() (value *T, size int, err error)) (*T, error) {
+func (s *slot[T]) load(c share, create func() (value *T, size int, err error)) (*T, error) {
 	s.loading.Lock()
 	defer s.loading.Unlock()
 	if value := s.get(); value != nil {
@@ -33,7 +34,7 @@ func (s *slot[T]) load(c *cache, create func() (value *T, size int, err error)) 
 		return nil, err
 	}
 	s.value.Store(value)
-	c.add(s, size)
+	c.add(cached{s, int64(size), c.reader})
 	return value, nil
 }
 
@@ -58,13 +59,20 @@ type cache struct {
 
 type cached struct {
 	resident
-	size int64
+	size   int64
+	reader readerID
 }
 
-func (c *cache) add(r resident, size int) {
+// A share is one reader's use of a cache, which may serve others too.
+type share struct {
+	*cache
+	reader readerID
+}
+
+func (c *cache) add(entry cached) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for chances := len(c.queue); len(c.queue) > 0 && c.size.Load()+int64(size) > c.budget; chances-- {
+	for chances := len(c.queue); len(c.queue) > 0 && c.size.Load()+entry.size > c.budget; chances-- {
 		oldest := c.queue[0]
 		c.queue[0], c.queue = cached{}, c.queue[1:]
 		if chances > 0 && oldest.takeUsed() {
@@ -74,8 +82,8 @@ func (c *cache) add(r resident, size int) {
 		oldest.drop()
 		c.size.Add(-oldest.size)
 	}
-	c.queue = append(c.queue, cached{r, int64(size)})
-	c.size.Add(int64(size))
+	c.queue = append(c.queue, entry)
+	c.size.Add(entry.size)
 }
 
 // isRepeat notes that a thing was made, and reports whether it was made so lately that keeping it would have paid.
@@ -88,12 +96,15 @@ func (c *cache) isRepeat(seenAt *atomic.Int64, size int) bool {
 
 func (c *cache) hasRoom(size int) bool { return c.size.Load()+int64(size) <= c.budget }
 
-func (c *cache) clear() {
+// clear drops what the reader has put in.
+func (c share) clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, entry := range c.queue {
-		entry.drop()
-	}
-	c.queue = nil
-	c.size.Store(0)
+	c.queue = slices.DeleteFunc(c.queue, func(entry cached) bool {
+		if entry.reader == c.reader {
+			entry.drop()
+			c.size.Add(-entry.size)
+		}
+		return entry.reader == c.reader
+	})
 }

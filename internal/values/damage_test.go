@@ -183,7 +183,8 @@ func TestAVerdictLastsUntilTheFileChanges(t *testing.T) {
 	expect(false, "after a verdict")
 	real, err := filepath.EvalSymlinks(path)
 	check(t, err)
-	check(t, os.WriteFile(verdictPath(real), []byte("damaged"), 0o600))
+	_, record := verdictPath(real)
+	check(t, os.WriteFile(record, []byte("damaged"), 0o600))
 	expect(true, "after damage to the verdict")
 	expect(false, "after a new verdict")
 

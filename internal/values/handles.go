@@ -6,10 +6,21 @@ import (
 	"errors"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/timeloom/timeloom/internal/store"
 )
 
-const maxOpenFiles = 128
+// openFiles serves all readers of the process.
+var openFiles handles
+
+// fileBudget leaves three quarters of the process's limit to everything else.
+var fileBudget = sync.OnceValue(func() int {
+	const least, most = 8, 512
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
+	return int(min(max(limit.Cur/4, least), most))
+})
 
 // handles keeps the files that were read last open.
 type handles struct {
@@ -26,9 +37,9 @@ type handle struct {
 
 // listedFile is a store.File that is open only while it is in use or lately was.
 type listedFile struct {
-	handles *handles
-	dir     store.Dir
-	entry   store.Entry
+	reader readerID
+	dir    store.Dir
+	entry  store.Entry
 	// hasTwin says that the manifest lists another file of the same size, which could have taken this one's place.
 	hasTwin bool
 
@@ -51,7 +62,7 @@ func (f *listedFile) ReadAt(ctx context.Context, p []byte, off int64) error {
 	if err != nil {
 		return err
 	}
-	defer f.handles.release(h)
+	defer openFiles.release(h)
 	if err := h.ReadAt(ctx, p, off); err != nil {
 		return readError{err}
 	}
@@ -72,14 +83,14 @@ func (f *listedFile) learnSize(ctx context.Context) error {
 }
 
 func (f *listedFile) acquire(ctx context.Context) (*handle, error) {
-	if h := f.handles.use(f, nil); h != nil {
+	if h := openFiles.use(f, nil); h != nil {
 		return h, nil
 	}
 	file, err := f.dir.Open(ctx, f.entry)
 	if err != nil {
 		return nil, readError{err}
 	}
-	return f.handles.use(f, file), nil
+	return openFiles.use(f, file), nil
 }
 
 // use returns the handle of f with one more reader. If f has none, it makes one of opened, unless that is nil.
@@ -90,7 +101,7 @@ func (hs *handles) use(f *listedFile, opened store.File) *handle {
 	case f.open == nil && opened == nil:
 		return nil
 	case f.open == nil:
-		if hs.recent.Len() >= maxOpenFiles {
+		if hs.recent.Len() >= fileBudget() {
 			_ = hs.retire(hs.recent.Back()) // a file that was only read has nothing to lose
 		}
 		f.open = &handle{File: opened, owner: f}
@@ -120,11 +131,15 @@ func (hs *handles) retire(place *list.Element) error {
 	return h.Close()
 }
 
-func (hs *handles) closeAll() (err error) {
+func (hs *handles) closeAll(reader readerID) (err error) {
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
-	for hs.recent.Len() > 0 {
-		err = errors.Join(err, hs.retire(hs.recent.Back()))
+	for place := hs.recent.Front(); place != nil; {
+		next := place.Next()
+		if place.Value.(*handle).owner.reader == reader {
+			err = errors.Join(err, hs.retire(place))
+		}
+		place = next
 	}
 	return err
 }

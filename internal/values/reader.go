@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/timef"
@@ -35,30 +37,46 @@ type Location struct {
 
 // ReaderOptions tune a Reader. They never change what is read.
 type ReaderOptions struct {
-	// CacheBytes is a budget for decoded pages, which are then kept from their first use on. With 0, the reader keeps
-	// up to 64 MiB of pages that are in repeated use, and up to 256 MiB of other writers' large pages.
+	// CacheBytes is a budget for decoded pages, which are then kept from their first use on. With 0, all readers
+	// together keep up to 64 MiB of pages that are in repeated use, and up to 256 MiB of other writers' large pages.
 	CacheBytes int64
 }
 
-const (
-	indexCacheBytes     = 64 << 20
-	pageCacheBytes      = 64 << 20
-	largePageCacheBytes = 256 << 20
+// These caches serve all readers of the process.
+var (
+	indexCache     = &cache{budget: 128 << 20}
+	pageCache      = &cache{budget: 64 << 20}
+	largePageCache = &cache{budget: 256 << 20}
 )
+
+// A readerID marks what a reader holds of the process's files and caches.
+type readerID int64
+
+var lastReaderID atomic.Int64
 
 // Reader reads values, text and offsets. It is safe for concurrent use.
 type Reader struct {
+	holdings
 	sources  []source
-	handles  handles
 	decoders sync.Pool
-
-	indexes    *cache // footers, page tables and dictionaries
-	pages      *cache
-	largePages *cache
-	isEager    bool // pages are kept on first use while there is room
+	isEager  bool // pages are kept on first use while there is room
 
 	mu    sync.Mutex
 	sizes map[store.Dir]map[int64]int // how many listed files have each size
+}
+
+type holdings struct {
+	id         readerID
+	indexes    share // footers, page tables and dictionaries
+	pages      share
+	largePages share
+}
+
+func (h holdings) release() error {
+	h.indexes.clear()
+	h.pages.clear()
+	h.largePages.clear()
+	return openFiles.closeAll(h.id)
 }
 
 // source is a location and what is known about it.
@@ -70,27 +88,25 @@ type source struct {
 
 // NewReader returns a reader that opens files as it needs them.
 func NewReader(locations []Location, opts *ReaderOptions) *Reader {
+	id := readerID(lastReaderID.Add(1))
 	r := &Reader{
-		sources: make([]source, len(locations)), sizes: make(map[store.Dir]map[int64]int),
-		indexes: &cache{budget: indexCacheBytes}, pages: &cache{budget: pageCacheBytes}, largePages: &cache{budget: largePageCacheBytes},
+		holdings: holdings{id, share{indexCache, id}, share{pageCache, id}, share{largePageCache, id}},
+		sources:  make([]source, len(locations)),
+		sizes:    make(map[store.Dir]map[int64]int),
 	}
 	for i, location := range locations {
 		r.sources[i].Location = location
 	}
 	if opts != nil && opts.CacheBytes > 0 {
-		r.pages = &cache{budget: opts.CacheBytes}
+		r.pages = share{&cache{budget: opts.CacheBytes}, id}
 		r.largePages, r.isEager = r.pages, true
 	}
+	runtime.AddCleanup(r, func(h holdings) { _ = h.release() }, r.holdings)
 	return r
 }
 
-// Close closes the files and empties the caches. The reader stays usable, and then opens files again.
-func (r *Reader) Close() error {
-	r.indexes.clear()
-	r.pages.clear()
-	r.largePages.clear()
-	return r.handles.closeAll()
-}
+// Close closes the reader's files and drops its part of the caches. It stays usable, and then opens files again.
+func (r *Reader) Close() error { return r.release() }
 
 func (r *Reader) source(file int32) (*source, error) {
 	if file < 0 || int(file) >= len(r.sources) {
@@ -107,7 +123,7 @@ func (r *Reader) file(ctx context.Context, at *Location, path string) (*listedFi
 	if !ok {
 		return nil, errUnlisted
 	}
-	file := &listedFile{handles: &r.handles, dir: at.Dir, entry: entry, hasTwin: r.countOfSize(at, entry.Size) > 1}
+	file := &listedFile{reader: r.id, dir: at.Dir, entry: entry, hasTwin: r.countOfSize(at, entry.Size) > 1}
 	return file, file.learnSize(ctx)
 }
 

@@ -97,7 +97,7 @@ func TestCachedReadsDoNotAllocate(t *testing.T) {
 
 func TestOpenFilesAreBoundedAndCloseIsNotFinal(t *testing.T) {
 	const readers = 3
-	ds := write(t, quantised(seeded(1), maxOpenFiles+20, 10), 1, WriterOptions{GroupBytes: 1, ShardBytes: 1})
+	ds := write(t, quantised(seeded(1), fileBudget()+20, 10), 1, WriterOptions{GroupBytes: 1, ShardBytes: 1})
 	dir := ds.inMemory(t)
 	r := ds.openIn(dir, nil)
 	ds.checkAll(t, r)
@@ -111,7 +111,7 @@ func TestOpenFilesAreBoundedAndCloseIsNotFinal(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if peak, open := dir.peak.Load(), dir.open.Load(); peak > maxOpenFiles+2*readers || open != 0 {
+	if peak, open := dir.peak.Load(), dir.open.Load(); peak > int64(fileBudget()+2*readers) || open != 0 {
 		t.Errorf("%d files were open at once, and %d are still", peak, open)
 	}
 }

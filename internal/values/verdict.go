@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/timeloom/timeloom/internal/store"
+	diskcache "github.com/timeloom/timeloom/internal/store/cache"
 )
 
 const (
@@ -52,16 +53,17 @@ func (f *listedFile) check(ctx context.Context, checksItself bool) error {
 	path := filepath.Join(dir, filepath.FromSlash(f.entry.Path))
 	state, isSettled := describeFile(path)
 	verdict := state + " " + f.entry.Checksum + "\n"
-	record := verdictPath(path)
+	shared, record := verdictPath(path)
 	if remembered, err := os.ReadFile(record); err == nil && isSettled && string(remembered) == verdict {
+		diskcache.Touch(record)
 		return nil
 	}
 	if err := f.compareChecksum(ctx); err != nil {
 		return err
 	}
 	// A verdict that is lost or torn only costs another check.
-	if after, _ := describeFile(path); isSettled && after == state && record != "" && os.MkdirAll(filepath.Dir(record), 0o700) == nil {
-		_ = os.WriteFile(record, []byte(verdict), 0o600)
+	if after, _ := describeFile(path); isSettled && after == state && os.WriteFile(record, []byte(verdict), 0o600) == nil {
+		_ = shared.Added(int64(len(verdict)))
 	}
 	return nil
 }
@@ -93,11 +95,12 @@ func describeFile(path string) (state string, isSettled bool) {
 }
 
 // verdictPath returns where the verdict on a file is kept, or "" without a cache.
-func verdictPath(path string) string {
-	cache, err := store.CacheDir()
+func verdictPath(path string) (*diskcache.Cache, string) {
+	shared, err := store.OpenCache()
 	if err != nil {
-		return ""
+		return nil, ""
 	}
 	name := sha256.Sum256([]byte(path))
-	return filepath.Join(cache, "verified", hex.EncodeToString(name[:16]))
+	record, _ := shared.FilePath(diskcache.Verdicts, hex.EncodeToString(name[:16]))
+	return shared, record
 }

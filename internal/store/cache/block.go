@@ -51,7 +51,7 @@ type File struct {
 func (c *Cache) File(identity string, size int64) File {
 	sum := sha256.Sum256([]byte(identity))
 	name := hex.EncodeToString(sum[:16])
-	return File{cache: c, prefix: filepath.Join(c.dir, "blocks", name[:2], name) + "-", size: size}
+	return File{cache: c, prefix: filepath.Join(c.dir, string(remoteBlocks), name[:2], name) + "-", size: size}
 }
 
 // Blocks returns the number of blocks that the whole file has.

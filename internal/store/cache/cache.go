@@ -1,5 +1,5 @@
-// Package cache keeps parts of remote files on local disk, within one size limit for all processes that share the
-// directory. Nothing is synced: every read is checked, and what a crash has damaged is fetched again.
+// Package cache keeps remote data, and what is derived from datasets, on local disk, within one size limit for all
+// processes that share the directory. Nothing is synced: every read is checked, and what a crash has damaged is made again.
 package cache
 
 import (
@@ -17,13 +17,30 @@ import (
 )
 
 const (
-	usageName = "usage"
+	usageName = "timeloom-usage"
 	// touchEvery is how stale an entry's time of last use may be. Whole files used within it are never evicted,
 	// since their user opens them by path.
 	touchEvery = time.Minute
+	// abandonedAfter is the age at which a writer's workspace is taken for that of a dead one.
+	abandonedAfter = 24 * time.Hour
 	// diskBlock is what the smallest file costs.
 	diskBlock = 4 << 10
 )
+
+// An Area is a folder of the cache. Nothing outside the areas is counted or deleted, since users choose the directory.
+type Area string
+
+// The areas.
+const (
+	remoteBlocks Area = "remote/blocks"
+	RemoteFiles  Area = "remote/files"
+	Indexes      Area = "index"
+	Verdicts     Area = "verified"
+	// Derived holds what recipes compute from a dataset.
+	Derived Area = "derived"
+)
+
+var areas = []Area{remoteBlocks, RemoteFiles, Indexes, Verdicts, Derived}
 
 // Cache is a directory of blocks and whole files. It is safe for concurrent use.
 type Cache struct {
@@ -40,8 +57,8 @@ func (c *Cache) Limit() int64 { return c.limit }
 
 // FilePath returns the place of a whole file, and makes its directory. The caller writes and checks the file, then
 // calls Added, and later Touch.
-func (c *Cache) FilePath(name string) (string, error) {
-	dir := filepath.Join(c.dir, "files")
+func (c *Cache) FilePath(area Area, name string) (string, error) {
+	dir := filepath.Join(c.dir, string(area))
 	return filepath.Join(dir, name), os.MkdirAll(dir, 0o700)
 }
 
@@ -82,19 +99,25 @@ func (c *Cache) evict() int64 {
 	}
 	var entries []entry
 	var total int64
-	_ = filepath.WalkDir(c.dir, func(path string, d fs.DirEntry, err error) error {
-		if err != nil || d.IsDir() || d.Name() == usageName {
+	visit := func(path string, d fs.DirEntry, err error) error {
+		if err != nil {
 			return nil //nolint:nilerr // entries come and go during the walk
 		}
-		if info, err := d.Info(); err == nil {
+		switch info, err := d.Info(); {
+		case err != nil:
+		case d.IsDir() && strings.HasPrefix(d.Name(), ".") && time.Since(info.ModTime()) < abandonedAfter:
+			return fs.SkipDir // a file is being written in it
+		case !d.IsDir():
 			total += onDisk(info.Size())
-			inUse := time.Since(info.ModTime()) < touchEvery && !strings.HasSuffix(path, blockSuffix)
-			if !inUse {
+			if time.Since(info.ModTime()) >= touchEvery || strings.HasSuffix(path, blockSuffix) {
 				entries = append(entries, entry{path, onDisk(info.Size()), info.ModTime()})
 			}
 		}
 		return nil
-	})
+	}
+	for _, area := range areas {
+		_ = filepath.WalkDir(filepath.Join(c.dir, string(area)), visit)
+	}
 	slices.SortFunc(entries, func(a, b entry) int { return a.used.Compare(b.used) })
 	for _, e := range entries {
 		if total <= c.limit/10*9 {
