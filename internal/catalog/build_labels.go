@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/timeloom/timeloom/internal/metajson"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -80,8 +81,11 @@ func labelSetIdentity(ctx context.Context, set *timef.LabelSet) (string, error) 
 		if err != nil {
 			return "", err
 		}
-		annotations = append(annotations,
-			mustEncode([]any{a.Name, plain, a.Unit, a.Description, a.ContentMetadata, a.Provenance, a.Confidence, a.Metadata}))
+		text, _, err := metajson.Encode([]any{a.Name, plain, a.Unit, a.Description, a.ContentMetadata, a.Provenance, a.Confidence, a.Metadata})
+		if err != nil {
+			return "", timef.Errorf(timef.ErrInvalid, "the annotation %q of a label set: %w", a.Name, err)
+		}
+		annotations = append(annotations, text)
 	}
 	slices.Sort(annotations)
 	return fmt.Sprint(set.MultiLabel, set.Ordered, labels, annotations), nil
@@ -162,7 +166,11 @@ func (b *Builder) addLabelSets(ctx context.Context, lastAnnotationID int64) (err
 			set.Labels = labelsNamed(slices.Sorted(maps.Keys(built.known)))
 		}
 		if b.isSchema3() {
-			err = cmp.Or(err, b.row("label_sets").Int(built.id).Text(mustEncode(set.Labels)).Bool(set.MultiLabel).Bool(set.Ordered).EndRow())
+			labels, _, encodeErr := metajson.Encode(set.Labels)
+			if encodeErr != nil {
+				return timef.Errorf(timef.ErrInvalid, "the labels of %q: %w", built.name, encodeErr)
+			}
+			err = cmp.Or(err, b.row("label_sets").Int(built.id).Text(labels).Bool(set.MultiLabel).Bool(set.Ordered).EndRow())
 			continue
 		}
 		holder := timef.Field(built.name, timef.TextList(set.Names()))

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/timeloom/timeloom/internal/units"
+	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -47,6 +48,9 @@ type PlacedSignal struct {
 
 // AddSignal stores a signal's own row and its chunks.
 func (b *Builder) AddSignal(ctx context.Context, signal *timef.Signal, placed PlacedSignal) error {
+	if spec := placed.Spec; !b.isSchema3() && len(spec.Shape) > 0 && spec.DType.Tensor() == tensor.String {
+		return timef.Errorf(timef.ErrInvalid, "spec %q has a tensor of %s at each step, which timenet misreads in format 0.11; use --format schema3", spec.Type, spec.DType)
+	}
 	extra, axis := b.keptKey(signal.ID, signal.Key), signal.Axis
 	b.keepSpec(&extra, placed.Spec)
 	extra.setIf(placed.Position > 0, "position", placed.Position)

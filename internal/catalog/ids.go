@@ -3,10 +3,12 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/timeloom/timeloom/internal/catalog/duck"
 	"github.com/timeloom/timeloom/timef"
@@ -103,8 +105,11 @@ func (c *Catalog) CheckIDs(ctx context.Context, kind timef.Kind, ids []int64) er
 }
 
 // textList returns an SQL expression, and its one argument, for a list of texts.
+// It leaves out text that is not UTF-8, which matches nothing that is stored.
 func textList(texts []string) (expression, arg string) {
-	return `from_json(?, '["VARCHAR"]')`, mustEncode(texts)
+	valid := slices.DeleteFunc(append([]string{}, texts...), func(text string) bool { return !utf8.ValidString(text) })
+	list, _ := json.Marshal(valid) // strings always encode
+	return `from_json(?, '["VARCHAR"]')`, string(list)
 }
 
 // IDsOfKeys returns the ID of each key.

@@ -167,10 +167,11 @@ func (d *metadataDecoder) userText(text []byte) ([]byte, error) {
 		return text, nil
 	}
 	metadata, _, err := d.decode(text)
-	if metadata == nil {
+	if metadata == nil || err != nil {
 		return emptyObject, err
 	}
-	return []byte(mustEncode(map[string]any(metadata))), err
+	encoded, _, err := metajson.Encode(map[string]any(metadata))
+	return []byte(encoded), err
 }
 
 // contentMetadataDecoder returns a decoder for the metadata of annotation contents.
@@ -179,13 +180,4 @@ func (c *Catalog) contentMetadataDecoder() *metadataDecoder {
 		return &metadataDecoder{dropKeys: []string{descriptionKey}}
 	}
 	return &metadataDecoder{}
-}
-
-// mustEncode is for plain data. Text that is not UTF-8 matches nothing stored, and is written as null.
-func mustEncode(value any) string {
-	text, _, err := metajson.Encode(value)
-	if err != nil {
-		return "null"
-	}
-	return text
 }

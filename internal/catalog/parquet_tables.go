@@ -12,6 +12,7 @@ import (
 	"text/template"
 
 	"github.com/timeloom/timeloom/internal/catalog/duck"
+	"github.com/timeloom/timeloom/internal/metajson"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -103,7 +104,11 @@ func (p *parquetTables) addManifestTables(ctx context.Context) error {
 		return err
 	}
 	if raw.DerivedFrom != nil {
-		p.Properties["derived_from"] = mustEncode(raw.DerivedFrom)
+		text, _, err := metajson.Encode(raw.DerivedFrom)
+		if err != nil {
+			return err
+		}
+		p.Properties["derived_from"] = text
 	}
 	type specRow struct {
 		*timef.Spec
@@ -115,10 +120,18 @@ func (p *parquetTables) addManifestTables(ctx context.Context) error {
 		for _, name := range []string{"data_source", "unit_sampling_rate", "unit_timestamp"} {
 			extra[name] = raw.Schema.Specs[i][name]
 		}
-		specs = append(specs, specRow{spec, mustEncode(extra)})
+		text, _, err := metajson.Encode(extra)
+		if err != nil {
+			return err
+		}
+		specs = append(specs, specRow{spec, text})
 	}
 	for table, rows := range map[string]any{"manifest_specs": specs, "manifest_annotations": manifest.Schema.Annotations} {
-		if _, err := p.db.Ints(ctx, "CREATE TABLE "+table+" AS SELECT unnest(?::JSON::JSON[]) AS entry", mustEncode(rows)); err != nil {
+		text, _, err := metajson.Encode(rows)
+		if err != nil {
+			return err
+		}
+		if _, err := p.db.Ints(ctx, "CREATE TABLE "+table+" AS SELECT unnest(?::JSON::JSON[]) AS entry", text); err != nil {
 			return err
 		}
 	}

@@ -126,6 +126,21 @@ func TestWhatTheWriterRefuses(t *testing.T) {
 	}
 }
 
+func TestTensorsOfTextNeedSchema3(t *testing.T) {
+	for _, spec := range []*timef.Spec{{DType: "str"}, {DType: timef.Enum, Categories: []string{"a"}}} {
+		spec.Type, spec.Shape = "pair", []int{2}
+		write := func(format timef.Format) error {
+			d := newDraft()
+			d.signal.Spec, d.signal.Values = spec, timef.ValuesOf(tensor.New([]string{"a", "a", "a", "a"}, 2, 2))
+			options := release.WriterOptions{Target: filepath.Join(t.TempDir(), "set"), Format: format}
+			options.Values.Backend = timef.BackendZarr
+			return d.write(t, options)
+		}
+		fails(t, write(timef.Format011), timef.ErrInvalid, "--format schema3")
+		same(t, "the error in schema3", write(timef.FormatSchema3), nil)
+	}
+}
+
 func TestAnOffsetThatOnlySchema3Holds(t *testing.T) {
 	t.Parallel()
 	d, dir := newDraft(), t.TempDir()

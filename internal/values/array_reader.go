@@ -142,11 +142,18 @@ func (r *Reader) openSection(ctx context.Context, src *source, a *array, index i
 // rows returns the leading rows of [row, row+n) that lie in one slab, and their number.
 func (d *Decoder) rows(ctx context.Context, src *source, a *array, decoder *slabDecoder, row, n int64) (block.Span, int64, error) {
 	var slab *block.Block
+	first := row % a.SlabRows()
+	rows := min(a.SlabRows(), a.Shape[0]-(row-first))
 	s, err := d.reader.openSection(ctx, src, a, row/a.SectionRows())
 	if err == nil {
 		index := row % a.SectionRows() / a.SlabRows()
 		slab, err = d.cachedBlock(&s.slabs[index], &decoder.last, !a.ChecksItself(), func() (*block.Block, error) {
-			return decoder.Slab(ctx, a.Array, s.Section, index)
+			slab, err := decoder.Slab(ctx, a.Array, s.Section, index)
+			if err == nil { // The padding of the last slab can be most of it, and is not worth keeping.
+				slab.Len = slab.Len / int(a.SlabRows()) * int(rows)
+				slab.Values = slab.Values.Slice(0, slab.Len)
+			}
+			return slab, err
 		})
 	}
 	if fault, ok := errors.AsType[*zarr.FileError](err); ok {
@@ -155,8 +162,8 @@ func (d *Decoder) rows(ctx context.Context, src *source, a *array, decoder *slab
 	if err != nil {
 		return block.Span{}, 0, err
 	}
-	first, width := row%a.SlabRows(), int64(slab.Len)/a.SlabRows()
-	n = min(n, a.SlabRows()-first)
+	width := int64(slab.Len) / rows
+	n = min(n, rows-first)
 	return slab.Span(int(first*width), int((first+n)*width), nil), n, nil
 }
 

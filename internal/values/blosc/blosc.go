@@ -38,7 +38,7 @@ type Decoder struct {
 }
 
 // Decode decompresses src, into the memory of buffer if that is large enough.
-func (d *Decoder) Decode(buffer, src []byte) ([]byte, error) {
+func (d *Decoder) Decode(buffer, src []byte, limit int64) ([]byte, error) {
 	if len(src) < headerSize || int(binary.LittleEndian.Uint32(src[12:])) != len(src) {
 		return nil, errMalformed
 	}
@@ -47,7 +47,7 @@ func (d *Decoder) Decode(buffer, src []byte) ([]byte, error) {
 	}
 	flags, typeSize := src[2], int(src[3])
 	size, blockSize := int(binary.LittleEndian.Uint32(src[4:])), int(binary.LittleEndian.Uint32(src[8:]))
-	if err := compress.CheckSize(int64(size), len(src)); err != nil {
+	if err := compress.CheckSize(int64(size), limit); err != nil {
 		return nil, err
 	}
 	if flags&copied != 0 || size == 0 {
@@ -161,7 +161,7 @@ func (e *Encoder) Append(dst, src []byte, typeSize int, method compress.Method) 
 		}
 		binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
 	}
-	if len(dst)-base > headerSize+len(src) || compress.CheckSize(int64(len(src)), len(dst)-base) != nil {
+	if len(dst)-base > headerSize+len(src) || int64(len(src)) > compress.Limit(0, len(dst)-base) {
 		dst = append(dst[:base+headerSize], src...)
 		dst[base+2] |= copied
 	}

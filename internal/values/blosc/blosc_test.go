@@ -31,7 +31,7 @@ func TestRoundTrip(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got, err := d.Decode(nil, stored[1:]); err != nil || !bytes.Equal(got, data) {
+			if got, err := d.Decode(nil, stored[1:], 1<<26); err != nil || !bytes.Equal(got, data) {
 				t.Errorf("%d bytes in elements of %d differ (%v)", n, typeSize, err)
 			}
 		}
@@ -72,7 +72,7 @@ func FuzzDecode(f *testing.F) {
 		if stored = slices.Clone(stored); len(stored) >= headerSize {
 			binary.LittleEndian.PutUint32(stored[12:], uint32(len(stored)))
 		}
-		if got, err := d.Decode(nil, stored); err == nil && len(got) != int(binary.LittleEndian.Uint32(stored[4:])) {
+		if got, err := d.Decode(nil, stored, 1<<26); err == nil && len(got) != int(binary.LittleEndian.Uint32(stored[4:])) {
 			t.Errorf("it gave %d bytes, which the header does not state", len(got))
 		}
 	})

@@ -59,7 +59,7 @@ func TestThePairKernelMatchesTheLibrary(t *testing.T) {
 			data[i] = byte(rng.ExpFloat64() * spread * float64(i) / float64(len(data)))
 		}
 		stored := e.appendEntropyFrame(nil, data, []int{len(data) / 5})
-		want, err := DecodeUnsized(Zstd, stored)
+		want, err := DecodeUnsized(Zstd, stored, freeDecoded)
 		got := make([]byte, len(data)+1)
 		if !d.decodeEntropyFrame(got[:len(data)], stored) || err != nil || !bytes.Equal(want, data) || !bytes.Equal(got, append(want, 0)) {
 			t.Fatalf("%d bytes of spread %v differ (%v)", len(data), spread, err)
@@ -82,7 +82,7 @@ func TestWordFrames(t *testing.T) {
 				positions[i] = uint16(rarest + rng.IntN(50))
 				want = binary.LittleEndian.AppendUint16(want, words[positions[i]])
 			}
-			if got, err := DecodeUnsized(Zstd, new(Encoder).AppendWords(nil, prefix, code, positions)); err != nil || !bytes.Equal(got, want) {
+			if got, err := DecodeUnsized(Zstd, new(Encoder).AppendWords(nil, prefix, code, positions), freeDecoded); err != nil || !bytes.Equal(got, want) {
 				t.Errorf("%d words from %d differ (%v)", n, rarest, err)
 			}
 		}
@@ -126,12 +126,12 @@ func TestHadoopFraming(t *testing.T) {
 func TestABombIsRefusedAndOurOwnDataIsNot(t *testing.T) {
 	const claimed = 200 << 20
 	stored := new(Encoder).appendEntropyFrame(nil, []byte("tiny"), nil)
-	if CheckSize(claimed, len(stored)) == nil || CheckSize(MaxDecoded+1, MaxDecoded) == nil {
+	if CheckSize(claimed, Limit(0, len(stored))) == nil || CheckSize(MaxDecoded+1, Limit(2*MaxDecoded, MaxDecoded)) == nil {
 		t.Error("a bomb passed")
 	}
 	stored = PadZstd(stored, claimed)
 	got := make([]byte, 4)
-	if err := new(Decoder).Decode(Zstd, got, stored); err != nil || string(got) != "tiny" || CheckSize(claimed, len(stored)) != nil {
+	if err := new(Decoder).Decode(Zstd, got, stored); err != nil || string(got) != "tiny" || CheckSize(claimed, Limit(0, len(stored))) != nil {
 		t.Errorf("padded data gave %q (%v)", got, err)
 	}
 }
@@ -150,7 +150,7 @@ func FuzzDecode(f *testing.F) {
 		if codec %= uint8(Zstd + 1); d.Decode(Codec(codec), got, stored) != nil || Codec(codec) != Zstd {
 			return
 		}
-		if want, err := DecodeUnsized(Zstd, stored); err == nil && !bytes.Equal(got, want) {
+		if want, err := DecodeUnsized(Zstd, stored, freeDecoded); err == nil && !bytes.Equal(got, want) {
 			t.Error("the two decoders disagree")
 		}
 	})

@@ -39,15 +39,22 @@ const (
 	maxRatio    = 4096
 )
 
-// CheckSize refuses a decoded size that is out of all proportion to the stored bytes that claim it.
-func CheckSize(decoded int64, stored int) error {
-	if limit := allowance(stored); decoded < 0 || decoded > limit {
-		return fmt.Errorf("%d stored bytes claim to decode to %d, and the limit for them is %d", stored, decoded, limit)
+// ErrTooLarge marks a page or chunk that may be sound, but is more than we decode.
+var ErrTooLarge = errors.New("write the dataset again with smaller pieces (in timenet, chunk_max_bytes and row_group_target_bytes)")
+
+// Limit returns the most that stored bytes may decode to: what their shape needs, which is 0 if that is unknown, or
+// else a size in proportion to theirs.
+func Limit(needed int64, stored int) int64 {
+	return min(MaxDecoded, max(needed, freeDecoded+maxRatio*int64(stored)))
+}
+
+// CheckSize refuses a decoded size that is over a [Limit].
+func CheckSize(decoded, limit int64) error {
+	if decoded < 0 || decoded > limit {
+		return fmt.Errorf("it decodes to %d bytes, and the limit for it is %d; if the file is sound, %w", decoded, limit, ErrTooLarge)
 	}
 	return nil
 }
-
-func allowance(stored int) int64 { return min(MaxDecoded, freeDecoded+maxRatio*int64(stored)) }
 
 var errSize = errors.New("it does not decompress to the stated size")
 
@@ -87,7 +94,7 @@ func (d *Decoder) decode(codec Codec, dst, src []byte) (int, error) {
 	case Zstd:
 		return d.decodeZstd(dst, src)
 	}
-	stream, err := openStream(codec, src)
+	stream, err := openStream(codec, src, int64(len(dst)))
 	if err != nil {
 		return 0, err
 	}
@@ -101,20 +108,20 @@ func (d *Decoder) decode(codec Codec, dst, src []byte) (int, error) {
 }
 
 // DecodeUnsized decompresses Gzip, Zlib or Zstd data whose decoded size is not known.
-func DecodeUnsized(codec Codec, src []byte) ([]byte, error) {
-	stream, err := openStream(codec, src)
+func DecodeUnsized(codec Codec, src []byte, limit int64) ([]byte, error) {
+	stream, err := openStream(codec, src, limit)
 	if err != nil {
 		return nil, err
 	}
 	defer stream.Close()
-	out, err := io.ReadAll(io.LimitReader(stream, allowance(len(src))+1))
+	out, err := io.ReadAll(io.LimitReader(stream, limit+1))
 	if err != nil {
 		return nil, err
 	}
-	return out, CheckSize(int64(len(out)), len(src))
+	return out, CheckSize(int64(len(out)), limit)
 }
 
-func openStream(codec Codec, src []byte) (io.ReadCloser, error) {
+func openStream(codec Codec, src []byte, limit int64) (io.ReadCloser, error) {
 	switch codec {
 	case Gzip:
 		return gzip.NewReader(bytes.NewReader(src))
@@ -124,7 +131,7 @@ func openStream(codec Codec, src []byte) (io.ReadCloser, error) {
 		return io.NopCloser(brotli.NewReader(bytes.NewReader(src))), nil
 	}
 	stream, err := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1),
-		zstd.WithDecoderMaxWindow(uint64(allowance(len(src)))))
+		zstd.WithDecoderMaxWindow(uint64(limit)))
 	if err != nil {
 		return nil, err
 	}

@@ -85,7 +85,7 @@ func appendBlockHeader(dst []byte, kind, size int, last bool) []byte {
 // PadZstd lengthens Zstandard data with a frame that decoders skip, if it is too short to pass CheckSize.
 func PadZstd(stored []byte, decoded int64) []byte {
 	const skippableMagic = 0x184D2A50
-	missing := decoded - allowance(len(stored))
+	missing := decoded - Limit(0, len(stored))
 	if missing <= 0 {
 		return stored
 	}

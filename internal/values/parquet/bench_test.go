@@ -48,7 +48,7 @@ func BenchmarkDecompressPages(b *testing.B) {
 	library := must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)))
 	defer library.Close()
 	for name, decompress := range map[string]func(*Chunk, []byte, int64){
-		"ours":    func(c *Chunk, body []byte, size int64) { must(d.decompress(c.codec, body, size)) },
+		"ours":    func(c *Chunk, body []byte, size int64) { must(d.decompress(c, body, size)) },
 		"library": func(_ *Chunk, body []byte, _ int64) { d.body = must(library.DecodeAll(body, d.body[:0])) },
 	} {
 		b.Run(name, func(b *testing.B) {

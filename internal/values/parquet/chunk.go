@@ -24,11 +24,11 @@ var codecs = map[format.CompressionCodec]compress.Codec{
 // index these are its pages. Without one, rows may cross pages, and so all data pages are one part.
 type Chunk struct {
 	column
-	codec      compress.Codec
-	sealed     bool
-	rows       int64
-	dictionary part // of size 0 if there is none
-	parts      []part
+	codec       compress.Codec
+	sealed      bool
+	rows, slots int64
+	dictionary  part // of size 0 if there is none
+	parts       []part
 }
 
 type part struct {
@@ -44,7 +44,7 @@ func (f *Footer) ReadChunk(ctx context.Context, file store.File, group int, name
 		return nil, fmt.Errorf("there is no column %q", name)
 	}
 	info := f.groups[group].chunks[position]
-	chunk := &Chunk{column: f.columns[position], sealed: f.Sealed, rows: f.groups[group].rows}
+	chunk := &Chunk{column: f.columns[position], sealed: f.Sealed, rows: f.groups[group].rows, slots: info.slots}
 	if chunk.DType == 0 {
 		return nil, fmt.Errorf("column %q holds neither numbers, booleans nor strings, nor lists of them", name)
 	}

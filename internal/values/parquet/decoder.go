@@ -49,7 +49,7 @@ func (d *Decoder) decodeDictionary(ctx context.Context, file store.File, c *Chun
 	if header.kind != format.DictionaryPage || header.encoding != format.Plain && header.encoding != oldDictionaryEncoding {
 		return none, errors.New("it is not a dictionary page")
 	}
-	if body, err = d.decompress(c.codec, body, header.decoded); err != nil {
+	if body, err = d.decompress(c, body, header.decoded); err != nil {
 		return none, err
 	}
 	if header.slots*int64(max(4, c.DType.Size())) > 32*int64(len(body)) {
@@ -87,7 +87,7 @@ func (d *Decoder) decodePart(ctx context.Context, file store.File, c *Chunk, p p
 			continue
 		}
 		slots += header.slots
-		if err := compress.CheckSize(slots*c.slotBytes(), len(d.stored)); err != nil {
+		if err := compress.CheckSize(slots*c.slotBytes(), c.limit(d.stored)); err != nil {
 			return nil, err
 		}
 		if err := d.decodePage(c, header, body, dictionary); err != nil {
@@ -111,15 +111,20 @@ func (f Field) slotBytes() int64 {
 	return block.StringOverhead
 }
 
-func (d *Decoder) decompress(codec compress.Codec, body []byte, size int64) ([]byte, error) {
-	if codec == compress.None || len(body) == 0 {
+// limit returns the most that stored bytes of the chunk may decode to: all that the footer declares, with their levels.
+func (c *Chunk) limit(stored []byte) int64 {
+	return compress.Limit(min(c.slots, compress.MaxDecoded)*(c.slotBytes()+1), len(stored))
+}
+
+func (d *Decoder) decompress(c *Chunk, body []byte, size int64) ([]byte, error) {
+	if c.codec == compress.None || len(body) == 0 {
 		return body, nil
 	}
-	if err := compress.CheckSize(size, len(body)); err != nil {
+	if err := compress.CheckSize(size, c.limit(body)); err != nil {
 		return nil, err
 	}
 	d.body = block.Resize(d.body, int(size))
-	return d.body, d.codecs.Decode(codec, d.body, body)
+	return d.body, d.codecs.Decode(c.codec, d.body, body)
 }
 
 // splitPage returns the three sections of a data page, decompressed.
@@ -129,7 +134,7 @@ func (d *Decoder) splitPage(c *Chunk, header pageHeader, body []byte) (repetitio
 		if header.hasOldLevels && c.IsList {
 			return nil, nil, nil, errors.New("levels in the deprecated BIT_PACKED encoding are not supported")
 		}
-		if values, err = d.decompress(c.codec, body, header.decoded); err != nil {
+		if values, err = d.decompress(c, body, header.decoded); err != nil {
 			return nil, nil, nil, err
 		}
 		if repetition, values, err = cutLevels(values, c.IsList); err != nil {
@@ -143,7 +148,7 @@ func (d *Decoder) splitPage(c *Chunk, header pageHeader, body []byte) (repetitio
 			return nil, nil, nil, errShort
 		}
 		if values = body[end:]; !header.isRaw {
-			values, err = d.decompress(c.codec, values, header.decoded-end)
+			values, err = d.decompress(c, values, header.decoded-end)
 		}
 		return body[:header.repetitionBytes], body[header.repetitionBytes:end], values, err
 	}

@@ -76,7 +76,7 @@ func decodePrefixStrings(dst []string, data []byte) error {
 	for _, prefix := range prefixes {
 		total += int64(prefix)
 	}
-	if err := compress.CheckSize(total, len(data)); err != nil {
+	if err := compress.CheckSize(total, compress.Limit(0, len(data))); err != nil {
 		return err
 	}
 	if err := decodeLengthStrings(dst, suffixes); err != nil {

@@ -65,6 +65,7 @@ func (e extent) read(ctx context.Context, file store.File, buffer []byte) ([]byt
 type chunkInfo struct {
 	codec        format.CompressionCodec
 	pages, index extent
+	slots        int64 // its values, nulls and empty lists
 }
 
 // ReadFooter reads the footer of a file.
@@ -174,6 +175,8 @@ func (c *chunkInfo) readMetadata(r *thriftReader) (located bool) {
 		switch id {
 		case 4:
 			c.codec = format.CompressionCodec(r.int())
+		case 5:
+			c.slots = r.count()
 		case 7:
 			c.pages.size = r.count()
 		case 9:

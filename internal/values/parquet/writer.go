@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/timeloom/timeloom/internal/values/compress"
+	"github.com/timeloom/timeloom/internal/version"
 )
 
 var codecIDs = map[compress.Codec]format.CompressionCodec{
@@ -26,7 +27,7 @@ type Writer struct {
 
 // NewWriter starts a file with these columns.
 func NewWriter(out io.Writer, fields []Field) (*Writer, error) {
-	w := &Writer{out: out, fields: fields, footer: format.FileMetaData{Version: 2, CreatedBy: "timeloom"}}
+	w := &Writer{out: out, fields: fields, footer: format.FileMetaData{Version: 2, CreatedBy: "timeloom version " + version.String()}}
 	w.footer.Schema = []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(fields)))}}
 	for _, field := range fields {
 		w.footer.Schema = append(w.footer.Schema, field.schemaElements()...)

@@ -8,12 +8,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/values/block"
+	"github.com/timeloom/timeloom/internal/values/compress"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -24,7 +27,6 @@ const (
 	MaxMetadataBytes = 16 << 20
 
 	maxDimensions      = 32
-	maxSlabBytes       = 256 << 20
 	maxChunksInFile    = 1 << 20
 	maxChunksInSlab    = 1 << 16
 	maxChunksInSection = 1 << 22
@@ -48,7 +50,7 @@ type metadata struct {
 	Format       int             `json:"zarr_format"`
 	NodeType     string          `json:"node_type"`
 	Shape        []int64         `json:"shape"`
-	DataType     json.RawMessage `json:"data_type"`
+	DataType     named           `json:"data_type"`
 	Grid         named           `json:"chunk_grid"`
 	KeyEncoding  named           `json:"chunk_key_encoding"`
 	Fill         json.RawMessage `json:"fill_value"`
@@ -71,6 +73,33 @@ type named struct {
 	} `json:"configuration"`
 }
 
+// UnmarshalJSON also takes a bare name, which stands for an extension without settings.
+func (n *named) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &n.Name) == nil {
+		return nil
+	}
+	type plain named
+	return json.Unmarshal(data, (*plain)(n))
+}
+
+var knownKeys = strings.Fields(`zarr_format node_type shape data_type chunk_grid chunk_key_encoding fill_value codecs
+	storage_transformers attributes dimension_names`)
+
+// checkKeys refuses an unknown key, which may change what the bytes mean, unless it says that it can be ignored.
+func checkKeys(data []byte) error {
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(data, &members); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		var extension map[string]any
+		if !slices.Contains(knownKeys, key) && (json.Unmarshal(members[key], &extension) != nil || extension["must_understand"] != false) {
+			return fmt.Errorf(`the key %.60q is not supported, and does not say "must_understand": false`, key)
+		}
+	}
+	return nil
+}
+
 // ParseArray reads an array's MetadataFile.
 func ParseArray(data []byte) (*Array, error) {
 	var m metadata
@@ -80,14 +109,15 @@ func ParseArray(data []byte) (*Array, error) {
 	if m.Format != 3 || m.NodeType != "array" {
 		return nil, errors.New("it does not describe an array of Zarr version 3")
 	}
+	if err := checkKeys(data); err != nil {
+		return nil, err
+	}
 	if len(m.Transformers) > 0 || m.Grid.Name != "regular" {
 		return nil, errors.New("only a regular grid without storage transformers is supported")
 	}
-	var typeName string
-	_ = json.Unmarshal(m.DataType, &typeName) // an extension's object leaves the name empty
-	dtype, err := tensor.ParseDType(strings.Replace(typeName, "string", "str", 1))
+	dtype, err := tensor.ParseDType(strings.Replace(m.DataType.Name, "string", "str", 1))
 	if err != nil {
-		return nil, fmt.Errorf("data type %.60s is not supported", m.DataType)
+		return nil, fmt.Errorf("data type %.60q is not supported", m.DataType.Name)
 	}
 	a := &Array{Shape: m.Shape, DType: dtype, fileShape: m.Grid.Configuration.ChunkShape}
 	if a.fill, err = parseFill(dtype, m.Fill); err != nil {
@@ -159,8 +189,8 @@ func (a *Array) checkShapes() error {
 		}
 		slabBytes, inFile, inSlab = slabBytes*across*float64(chunk), inFile*float64(file/chunk), inSlab*across
 	}
-	if slabBytes > maxSlabBytes {
-		return fmt.Errorf("the chunks that hold a row take %.0f bytes, and the limit is %d", slabBytes, maxSlabBytes)
+	if slabBytes > compress.MaxDecoded {
+		return fmt.Errorf("the chunks that hold a row take %.0f bytes, and the limit is %d; %w", slabBytes, compress.MaxDecoded, compress.ErrTooLarge)
 	}
 	if inFile > maxChunksInFile || inSlab > maxChunksInSlab || inFile*float64(product(a.filesAcross())) > maxChunksInSection {
 		return fmt.Errorf("the array has too many chunks: %.0f in a file (at most %d) and %.0f across a row (at most %d)",

@@ -1,6 +1,7 @@
 package zarr
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -72,20 +73,19 @@ func appendCRC(data []byte) []byte {
 
 // decodeChunk returns the n elements of a stored chunk, in d's memory.
 func (d *Decoder) decodeChunk(a *Array, data []byte, n int) (values block.Vector, err error) {
-	stored := len(data)
+	// Text takes at least its lengths. The slack is for a checksum, or for one compressor within another.
+	needed := int64(n) * int64(cmp.Or(a.DType.Size(), 4))
+	limit := compress.Limit(needed+needed/8, len(data))
 	for i, wrapper := range slices.Backward(a.codecs.wrappers) {
 		switch wrapper {
 		case crcCodec:
 			data, err = cutCRC(data)
 		case bloscCodec:
-			if data, err = d.blosc.Decode(d.unwrapped[i], data); err == nil {
+			if data, err = d.blosc.Decode(d.unwrapped[i], data, limit); err == nil {
 				d.unwrapped[i] = data
 			}
 		default:
-			data, err = compress.DecodeUnsized(compressors[wrapper], data)
-		}
-		if err == nil {
-			err = compress.CheckSize(int64(len(data)), stored) // one compressor within another gets no second allowance
+			data, err = compress.DecodeUnsized(compressors[wrapper], data, limit)
 		}
 		if err != nil {
 			return values, err

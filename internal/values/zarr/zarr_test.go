@@ -58,6 +58,10 @@ func TestFillValues(t *testing.T) {
 func TestMetadataThatIsRefused(t *testing.T) {
 	for _, c := range [][3]string{
 		{`"zarr_format": 3`, `"zarr_format": 2`, "version 3"},
+		{`"shape"`, `"scale": 2, "shape"`, `"scale"`},
+		{`"shape"`, `"scale": {"by": 2}, "shape"`, `"scale"`},
+		{`"shape"`, `"scale": {"must_understand": true}, "shape"`, `"scale"`},
+		{`[2, 2]`, `[1073741824, 4]`, "chunk_max_bytes"},
 		{`"float32"`, `"complex64"`, "complex64"},
 		{`"0x3f800000"`, `"one"`, "fill value"},
 		{`{"name": "bytes"}`, `{"name": "transpose"}, {"name": "bytes"}`, `codec "transpose"`},
@@ -71,6 +75,14 @@ func TestMetadataThatIsRefused(t *testing.T) {
 		if _, err := ParseArray([]byte(strings.Replace(plainArray, c[0], c[1], 1))); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s gave %v, want %q", c[1], err, c[2])
 		}
+	}
+}
+
+func TestBareNamesAndKeysThatMayBeIgnored(t *testing.T) {
+	text := strings.NewReplacer(`{"name": "bytes"}`, `"bytes", "crc32c"`, `{"name": "default"}`, `"default"`, `"float32"`, `{"name": "float32"}`,
+		`"shape"`, `"hint": {"must_understand": false}, "attributes": {}, "shape"`).Replace(plainArray)
+	if a, err := ParseArray([]byte(text)); err != nil || !a.ChecksItself() {
+		t.Errorf("got %+v, %v", a, err)
 	}
 }
 
