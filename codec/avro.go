@@ -3,10 +3,11 @@ package codec
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/klauspost/compress/flate"
@@ -15,6 +16,7 @@ import (
 )
 
 // Avro is the Avro object container. It reads with the schema in the file, and blocks in any Compression.
+// The members of a map are read in the order of their keys.
 type Avro struct {
 	// Schema is the JSON of any Avro schema, such as [AvroSchema] makes. Without one, it is inferred from the rows as
 	// for [Parquet], with every field nullable.
@@ -58,13 +60,10 @@ func (c Avro) WriteRows(w io.Writer, rows Rows) error {
 			return c.WriteRows(w, rows)
 		})
 	}
-	schema, err := avro.Parse(c.Schema)
+	encoder := avroEncoder{c.IgnoreExtra, avroRecords{}, map[string]*columns{}}
+	schema, err := avro.Parse(c.Schema, onEveryType(avro.CustomType{Encode: encoder.value})...)
 	if err != nil {
 		return fmt.Errorf("the Avro schema: %w", err)
-	}
-	root, err := compileAvro(schema, c.IgnoreExtra)
-	if err != nil {
-		return err
 	}
 	options := []ocf.WriterOpt{ocf.WithBlockBytes(avroBlockBytes)}
 	compression, err := avroCompression(c.Compression)
@@ -80,11 +79,16 @@ func (c Avro) WriteRows(w io.Writer, rows Rows) error {
 	if err != nil {
 		return err
 	}
+	encoder.records.add(schema.Root())
 	var datum []byte
 	err = consume(rows, func(row any) (err error) {
-		if datum, err = root.encode(datum[:0], row, 0); err == nil {
-			_, err = container.Write(datum)
+		if row, err = avroInput(row); err != nil {
+			return err
 		}
+		if datum, err = schema.AppendEncode(datum[:0], row); err != nil {
+			return avroError(ErrUnsupported, err)
+		}
+		_, err = container.Write(datum)
 		return err
 	})
 	if err != nil {
@@ -120,176 +124,45 @@ func (c Avro) ReadRows(r io.Reader) Rows { return c.read(r, false) }
 
 func (c Avro) read(r io.Reader, rowsAreKept bool) Rows {
 	return produce(func(emit func(any) error) error {
-		file := avroFile{r: bufio.NewReader(r), limit: byteLimit(c.MaxBytes)}
-		root, err := file.readHeader()
+		d := avroDecoder{records: avroRecords{}, input: countingReader{Reader: r}, limit: byteLimit(c.MaxBytes)}
+		file, err := ocf.NewReader(&d.input, ocf.WithMaxBlockBytes(d.limit), ocf.WithMaxDecompressedBlockBytes(d.limit),
+			// fastavro writes names that Avro forbids, such as "a b".
+			ocf.WithSchemaOpts(append(onEveryType(avro.CustomType{Decode: d.value}), avro.WithLaxNames(nil))...))
 		if err != nil {
-			return fmt.Errorf("the Avro header: %w", err)
+			return fmt.Errorf("the header of the Avro container: %w", avroError(ErrMalformed, err))
 		}
-		if file.compression != nil {
-			defer file.compression.Close()
-		}
-		d := avroDecoder{limit: file.limit}
-		for block := 1; ; block++ {
-			if _, err := file.r.Peek(1); errors.Is(err, io.EOF) {
+		defer file.Close()
+		d.records.add(file.Schema().Root())
+		for number := 0; ; number++ {
+			var row any
+			if err := file.Decode(&row); errors.Is(err, io.EOF) {
 				return nil
+			} else if err != nil {
+				return inRow(number, avroError(ErrMalformed, err))
+			}
+			if err := emit(row); err != nil {
+				return err
 			}
 			if !rowsAreKept {
-				d.expanded = 0
-			}
-			if err := file.readBlock(&d, root, emit); err != nil {
-				return fmt.Errorf("block %d of the Avro file: %w", block, err)
+				d.used = 0
 			}
 		}
 	})
 }
 
-// avroFile reads the container. The library's reader gives records only as Go maps, which lose the order of fields.
-type avroFile struct {
-	r           *bufio.Reader
-	limit       int64
-	sync        string
-	compression ocf.Codec
-}
+// The library has no kinds for its limits.
+var avroLimit = regexp.MustCompile(`raise WithMax|zero-byte|size exceeded`)
 
-var errAvroCutShort = malformed("the input is cut short")
-
-func avroReadError(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errAvroCutShort
-	}
-	return asMalformed("Avro", err)
-}
-
-func (f *avroFile) long() (int64, error) {
-	n, err := binary.ReadVarint(f.r)
-	return n, avroReadError(err)
-}
-
-// bytes grows its result with what arrives, so that a false length allocates nothing.
-func (f *avroFile) bytes(n int64) ([]byte, error) {
-	if n < 0 {
-		return nil, malformed("a length is negative")
-	}
-	if n > f.limit {
-		return nil, tooLarge("it claims", f.limit)
-	}
-	data := bytes.NewBuffer(make([]byte, 0, min(n, flushBytes)+bytes.MinRead))
-	_, err := io.CopyN(data, f.r, n)
-	return data.Bytes(), avroReadError(err)
-}
-
-func (f *avroFile) sized() ([]byte, error) {
-	n, err := f.long()
-	if err != nil {
-		return nil, err
-	}
-	return f.bytes(n)
-}
-
-func (f *avroFile) readHeader() (*avroType, error) {
-	if magic, err := f.bytes(4); err != nil {
-		return nil, err
-	} else if string(magic) != "Obj\x01" {
-		return nil, malformed("the input does not start as an Avro container does")
-	}
-	schemaText, compression, err := f.readMetadata()
-	if err != nil {
-		return nil, err
-	}
-	sync, err := f.bytes(16)
-	if err != nil {
-		return nil, err
-	}
-	f.sync = string(sync)
-	// fastavro writes names that Avro forbids, such as "a b".
-	schema, err := avro.Parse(schemaText, avro.WithLaxNames(nil))
-	if err != nil {
-		return nil, asMalformed("its schema", err)
-	}
-	root, err := compileAvro(schema, false)
-	if err != nil {
-		return nil, err
-	}
-	f.compression, err = avroCompression(compression)
-	return root, err
-}
-
-func (f *avroFile) readMetadata() (schema, compression string, err error) {
-	for {
-		count, err := f.long()
-		if count < 0 && err == nil { // a size in bytes follows
-			count = -count
-			_, err = f.long()
-		}
-		if count <= 0 || err != nil {
-			return schema, compression, err
-		}
-		for range count {
-			key, err := f.sized()
-			if err != nil {
-				return "", "", err
-			}
-			value, err := f.sized()
-			if err != nil {
-				return "", "", err
-			}
-			switch string(key) {
-			case "avro.schema":
-				schema = string(value)
-			case "avro.codec":
-				compression = string(value)
-			}
-		}
-	}
-}
-
-func (f *avroFile) readBlock(d *avroDecoder, root *avroType, emit func(any) error) error {
-	count, err := f.long()
-	if err != nil {
+// avroError gives an error of the library a kind, unless it has one of ours.
+func avroError(kind, err error) error {
+	switch text := err.Error(); {
+	case strings.Contains(text, "recursion limit exceeded"):
+		return errTooDeep
+	case errors.Is(err, kind) || errors.Is(err, ErrLimit):
 		return err
+	case avroLimit.MatchString(text):
+		return fmt.Errorf("%w: %s", ErrLimit, strings.NewReplacer("WithMaxBlockBytes", "MaxBytes", "WithMaxDecompressedBlockBytes", "MaxBytes").Replace(text))
+	default:
+		return fmt.Errorf("%w: %w", kind, err)
 	}
-	data, err := f.sized()
-	if err != nil {
-		return err
-	}
-	if sync, err := f.bytes(16); err != nil {
-		return err
-	} else if string(sync) != f.sync || count < 0 {
-		return malformed("its count or its sync marker is damaged")
-	}
-	if f.compression != nil {
-		stored := len(data)
-		if data, err = f.decompress(data); err != nil {
-			return err
-		}
-		d.expand(int64(len(data) - stored))
-	}
-	d.data = string(data)
-	d.claim(count, root)
-	for ; count > 0 && d.err == nil; count-- {
-		if row := d.value(root, 0); d.err == nil {
-			if err := emit(row); err != nil {
-				return err
-			}
-		}
-	}
-	if d.err == nil && d.data != "" {
-		return malformed("%d bytes follow its last row", len(d.data))
-	}
-	return d.err
-}
-
-func (f *avroFile) decompress(data []byte) (plain []byte, err error) {
-	switch f.compression.Name() {
-	case "deflate":
-		plain, err = readAll(flate.NewReader(bytes.NewReader(data)), f.limit)
-	case "zstandard":
-		plain, err = Decompress(Zstd{}, data, f.limit)
-	default: // Snappy starts with its size
-		if size, _ := binary.Uvarint(data); size > uint64(f.limit) {
-			return nil, tooLarge("it holds", f.limit)
-		}
-		plain, err = f.compression.Decompress(data)
-	}
-	return plain, avroReadError(err)
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -12,6 +13,8 @@ import (
 )
 
 var avroName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+var avroTypeNames = strings.Fields("null boolean int long float double string bytes fixed enum array map record union")
 
 // AvroSchema infers the JSON of an Avro schema from one example row. An integer is an int if it fits 32 bits, and
 // else a long. A mapping is a record named after its key, and the items of a list after the list, with "_item".
@@ -133,7 +136,7 @@ type avroNames map[string]bool
 
 func (used avroNames) fresh(name string) string {
 	unique := name
-	for n := 2; used[unique] || slices.Contains(avroKindNames, unique); n++ {
+	for n := 2; used[unique] || slices.Contains(avroTypeNames, unique); n++ {
 		unique = fmt.Sprintf("%s_%d", name, n)
 	}
 	used[unique] = true

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/timeloom/timeloom/internal/pyfloat"
 )
 
 // csvEncoder is our own because encoding/csv quotes other cells than Python does, and rewrites CR inside them.
@@ -111,7 +113,7 @@ func (e *csvEncoder) cell(value any) error {
 		}
 	case float64:
 		if e.plainNumbers {
-			e.out = appendFloatRepr(e.out, v)
+			e.out = pyfloat.AppendRepr(e.out, v)
 			return nil
 		}
 	case nil:

@@ -166,7 +166,7 @@ func TestNothingIsDroppedOrCut(t *testing.T) {
 		{field(`"int"`), one(1.5), "1.5"},
 		{field(`"int"`), one(true), "true"},
 		{field(`"int"`), []any{Object{}}, "missing"},
-		{field(`["null", "double"]`), one(1<<53 + 1), "null or double"},
+		{field(`["null", "double"]`), one(1<<53 + 1), "9007199254740993"},
 		{field(`{"type": "long", "logicalType": "timestamp-millis"}`), one(noon.Add(time.Microsecond)), "timestamp-millis"},
 		{Avro{}, literal(t, `[{"a b": 1}]`), `"a b"`},
 		{column(`"int8"`), extra, `"b"`},
@@ -231,6 +231,20 @@ func TestAvroSchema(t *testing.T) {
 	c = Avro{IgnoreExtra: true, Schema: `{"type": "record", "name": "R", "fields": [
 		{"name": "a", "type": "int", "default": 4}, {"name": "b", "type": ["string", "null"]}]}`}
 	checkText(t, show(t, must(c.Unmarshal(must(c.Marshal(literal(t, `[{"c": 1}]`)))(t)))(t)), `[{'a': 4, 'b': None}]`)
+}
+
+func TestAvroTypesThatAreReadAsTheyAreStored(t *testing.T) {
+	c := Avro{Schema: `{"type": "error", "name": "R", "fields": [
+		{"name": "id", "type": {"type": "string", "logicalType": "uuid"}},
+		{"name": "span", "type": {"type": "fixed", "name": "D", "size": 12, "logicalType": "duration"}},
+		{"name": "none", "type": ["null", {"type": "array", "items": "int"}]},
+		{"name": "tags", "type": {"type": "map", "values": "int"}}]}`}
+	row := Object{
+		{"id", "123e4567-e89b-12d3-a456-426614174000"}, {"span", []byte("twelve bytes")},
+		{"none", []any(nil)}, {"tags", Object{{"z", 1}, {"a", 2}}},
+	}
+	checkText(t, show(t, must(c.Unmarshal(must(c.Marshal([]any{row}))(t)))(t)),
+		`[{'id': '123e4567-e89b-12d3-a456-426614174000', 'span': b'twelve bytes', 'none': [], 'tags': {'a': 2, 'z': 1}}]`)
 }
 
 func TestParquetSpecs(t *testing.T) {

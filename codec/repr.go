@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/timeloom/timeloom/internal/pyfloat"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -60,7 +61,7 @@ func appendRepr(out []byte, value any, depth int) ([]byte, error) {
 	case uint64, *big.Int, Decimal:
 		return fmt.Append(out, v), nil
 	case float64:
-		return appendFloatRepr(out, v), nil
+		return pyfloat.AppendRepr(out, v), nil
 	case string:
 		if !isPythonText(v) {
 			return nil, notUTF8(v)

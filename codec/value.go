@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/timeloom/timeloom/internal/pyfloat"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -154,7 +155,7 @@ func describe(value any) string {
 	case bool, int64, uint64, Decimal:
 		return fmt.Sprint(v)
 	case float64:
-		return string(appendFloatRepr(nil, v))
+		return string(pyfloat.AppendRepr(nil, v))
 	case *big.Int:
 		return fmt.Sprintf("an integer of %d bits", v.BitLen())
 	case string:

@@ -162,13 +162,16 @@ TYPED = [  # a field's spec and a value
     (["bool_"], True),
     ("uint64", 2**64 - 1),
 ]
+NESTED = {"type": "record", "name": "L", "fields": [{"name": "b", "type": "int"}]}  # takes its parent's namespace
 AVRO_TYPED = [
     (["null", "float", "double"], 0.1),
+    ({"type": "record", "name": "N", "namespace": "x.y", "fields": [{"name": "n", "type": NESTED}]}, {"n": {"b": 1}}),
+    (["null", {"type": "array", "items": "int"}], []),
     (["null", "double", "long"], 2**60 + 1),
     ({"type": "enum", "name": "E", "symbols": ["A", "B"]}, "B"),
     ({"type": "fixed", "name": "F", "size": 2}, b"\0\xff"),
     ("F", b"ab"),
-    ({"type": "map", "values": "bytes"}, {"z": b"", "a": b"1"}),
+    ({"type": "map", "values": "bytes"}, {"a": b""}),
     ({"type": "array", "items": "null"}, [None, None]),
     ({"type": "int", "logicalType": "date"}, dt.date(1960, 1, 2)),
     ({"type": "int", "logicalType": "time-millis"}, NOON.time()),

@@ -18,7 +18,7 @@ const (
 // Decode returns nil, bool, int64, float64, string, []any or map[string]any. An integer beyond int64 stays a
 // json.Number.
 func Decode(text string) (any, error) {
-	decoder := json.NewDecoder(strings.NewReader(replaceBareWords(text)))
+	decoder := json.NewDecoder(strings.NewReader(ReplaceBareWords(text, " "+nanNumber+" ", " "+infinityNumber+" ", " -"+infinityNumber+" ")))
 	decoder.UseNumber()
 	var value any
 	if err := decoder.Decode(&value); err != nil {
@@ -30,7 +30,8 @@ func Decode(text string) (any, error) {
 	return settleNumbers(value), nil
 }
 
-func replaceBareWords(text string) string {
+// ReplaceBareWords puts other text in the place of each NaN, Infinity and -Infinity outside a string.
+func ReplaceBareWords(text, nan, infinity, minusInfinity string) string {
 	if !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
 		return text
 	}
@@ -44,11 +45,11 @@ func replaceBareWords(text string) string {
 		case text[0] == '"':
 			quoted = !quoted
 		case !quoted && strings.HasPrefix(text, "NaN"):
-			size, piece = len("NaN"), " "+nanNumber+" "
+			size, piece = len("NaN"), nan
 		case !quoted && strings.HasPrefix(text, "Infinity"):
-			size, piece = len("Infinity"), " "+infinityNumber+" "
+			size, piece = len("Infinity"), infinity
 		case !quoted && strings.HasPrefix(text, "-Infinity"):
-			size, piece = len("-Infinity"), " -"+infinityNumber+" "
+			size, piece = len("-Infinity"), minusInfinity
 		}
 		out.WriteString(piece)
 		text = text[size:]

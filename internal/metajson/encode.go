@@ -11,9 +11,10 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/timeloom/timeloom/internal/pyfloat"
 )
 
 // MaxDepth is the deepest nesting that is written.
@@ -118,19 +119,15 @@ func (e *encoder) object(members map[string]any, depth int) error {
 
 func (e *encoder) float(number float64) {
 	var text string
-	switch size := math.Abs(number); {
+	switch {
 	case math.IsNaN(number):
 		text, e.strict = "NaN", false
 	case math.IsInf(number, 1):
 		text, e.strict = "Infinity", false
 	case math.IsInf(number, -1):
 		text, e.strict = "-Infinity", false
-	case size >= 1e16 || size != 0 && size < 1e-4:
-		text = strconv.FormatFloat(number, 'e', -1, 64)
 	default:
-		if text = strconv.FormatFloat(number, 'f', -1, 64); !strings.Contains(text, ".") {
-			text += ".0"
-		}
+		e.out = pyfloat.AppendRepr(e.out, number)
 	}
 	e.out = append(e.out, text...)
 }

@@ -8,7 +8,8 @@ import (
 
 // floors is the table of docs/architecture.md. A package's folders share its floor, and may import each other.
 var floors = [][]string{
-	{"internal/progress", "internal/version", "internal/metajson", "internal/units", "internal/text", "internal/arrowcheck", "internal/hugepage", "internal/testenv"},
+	{"internal/pyfloat"},
+	{"internal/progress", "internal/metajson", "internal/version", "internal/units", "internal/text", "internal/arrowcheck", "internal/hugepage", "internal/testenv"},
 	{"tensor", "internal/store"},
 	{"timef", "internal/pyformat", "internal/target"},
 	{"internal/period", "loader", "codec", "fabric", "internal/catalog", "internal/values"},

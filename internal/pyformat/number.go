@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/timeloom/timeloom/internal/pyfloat"
 )
 
 func (s *spec) suitsInteger(n *big.Int) bool {
@@ -81,22 +83,20 @@ func (s *spec) finite(x float64) string {
 	return text
 }
 
-// general formats with so many significant digits, or the fewest that identify x if precision is negative. Without
-// a type, a number in fixed notation keeps a digit after its point.
+// general formats with so many significant digits, or as repr does if precision is negative. Without a type, a number
+// in fixed notation keeps a digit after its point.
 func (s *spec) general(x float64, precision int) string {
-	const shortestLimit = 16
-	decimals, limit := -1, shortestLimit
-	if precision >= 0 {
-		if decimals, limit = max(precision, 1)-1, max(precision, 1); s.verb == 0 {
-			limit--
-		}
+	if precision < 0 {
+		return string(pyfloat.AppendRepr(nil, x))
+	}
+	limit := max(precision, 1)
+	decimals := limit - 1
+	if s.verb == 0 {
+		limit--
 	}
 	mantissa, exponent := cutExponent(strconv.FormatFloat(x, 'e', decimals, 64))
 	if power, _ := strconv.Atoi(exponent[1:]); power >= -4 && power < limit {
-		if decimals >= 0 {
-			decimals -= power
-		}
-		mantissa, exponent = strconv.FormatFloat(x, 'f', decimals, 64), ""
+		mantissa, exponent = strconv.FormatFloat(x, 'f', decimals-power, 64), ""
 	}
 	if !s.alternate && strings.Contains(mantissa, ".") {
 		mantissa = strings.TrimSuffix(strings.TrimRight(mantissa, "0"), ".")

@@ -3,6 +3,8 @@ package column
 import (
 	"bytes"
 	"encoding/json"
+
+	"github.com/timeloom/timeloom/internal/metajson"
 )
 
 // jsonLines is the format with an object on each line.
@@ -20,7 +22,8 @@ func (j jsonLines) next() (row, error) {
 	if start == end {
 		return row{text: text}, nil
 	}
-	object := finite(text[start:end])
+	// JSON lacks these words of Python's. Numbers of the same length leave every value in its place.
+	object := []byte(metajson.ReplaceBareWords(string(text[start:end]), "111", "11111111", "-11111111"))
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	if token, _ := decoder.Token(); token != json.Delim('{') || !json.Valid(object) {
 		return row{}, j.errorf("each line must be a JSON object")
@@ -48,25 +51,6 @@ func (j jsonLines) next() (row, error) {
 		return r, nil
 	}
 	return row{}, j.errorf("the object has no key %q", j.name)
-}
-
-// finite overwrites the NaN and Infinity that Python writes, and JSON lacks, with numbers of the same length.
-func finite(text []byte) []byte {
-	text = bytes.Clone(text)
-	inString := false
-	for i := 0; i < len(text); i++ {
-		switch {
-		case inString && text[i] == '\\':
-			i++
-		case text[i] == '"':
-			inString = !inString
-		case !inString && bytes.HasPrefix(text[i:], []byte("NaN")):
-			copy(text[i:], "111")
-		case !inString && bytes.HasPrefix(text[i:], []byte("Infinity")):
-			copy(text[i:], "11111111")
-		}
-	}
-	return text
 }
 
 func (jsonLines) spell(old row, value string) []byte {
