@@ -62,7 +62,9 @@ def test_the_git_url_and_then_its_wheel_install_and_run_the_main_job(tmp_path):
     check_main_job(tmp_path / "git")
 
     (wheel,) = cache.rglob("timeloom-*-py3-none-*.whl")  # pip keeps what it builds from an exact commit
-    assert not wheel.name.endswith("-any.whl")
+    if sys.platform == "linux":
+        tag = json.loads(run(sys.executable, "-m", "auditwheel", "show", "--json", wheel))["overall_tag"]
+        assert tag.startswith("manylinux_") and wheel.name.endswith(f"-{tag}.whl")
     install(tmp_path / "wheel", wheel, PATH="")  # so with neither Go nor a compiler
     check_main_job(tmp_path / "wheel")
 
@@ -79,3 +81,5 @@ def check_main_job(home):
     assert found["rows"] == [[start, start // 30] for start in range(0, 60, 10)]
     assert found["version"] in run(scripts / "timeloom", "version", **as_user)
     assert json.loads(run(scripts / "python", "-m", "timeloom", "verify", "log", "--json", **as_user))["values"] == 120
+    run(scripts / "timeloom", "demo", **as_user)
+    assert (home / "timeloom-demo" / "ecg" / "manifest.json").exists()

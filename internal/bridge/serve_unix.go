@@ -104,6 +104,7 @@ func (s *server) connect(ctx context.Context, files []*os.File) error {
 		return fmt.Errorf("got %d of its %d files; too many may be open", len(files), filesPerConnection)
 	}
 	socket, shared, lifeline := files[0], files[1], files[2]
+	_, _ = lifeline.Write([]byte{0}) // the receipt, after which the sender closes its copies
 	info, err := shared.Stat()
 	if err != nil {
 		return err

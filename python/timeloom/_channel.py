@@ -21,6 +21,8 @@ from ._json import to_json
 
 Bytes = NDArray[np.uint8]
 
+_RECEIPT_SECONDS = 30  # A child that is out of open files gets none of ours, and sends no receipt.
+
 RING_SLOTS = 4
 SLOT_BYTES = 1 << 20
 
@@ -64,6 +66,8 @@ class Channel:
             os.ftruncate(shared, RING_SLOTS * SLOT_BYTES)
             self._slots = list(np.frombuffer(mmap.mmap(shared, 0), np.uint8).reshape(RING_SLOTS, SLOT_BYTES))
             socket.send_fds(control, [b"\0"], [far_socket.fileno(), shared, far_lifeline.fileno()])
+            # macOS can drop a socket that is closed while it is on its way, so wait for the child's receipt, or its end.
+            wait([self._lifeline, control], _RECEIPT_SECONDS)
         finally:
             os.close(shared)
             far_socket.close()
