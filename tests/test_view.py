@@ -303,12 +303,13 @@ def test_the_readout_is_the_stored_value_of_the_marked_sample(browser, tmp_path)
                 assert height == pytest.approx([0.07, 0.5, 0.93][step], abs=0.02)
 
 
-def test_the_overview_counts_gaps_as_missing(browser, cli, shared, tmp_path):
+def test_the_overview_has_the_imports_notes_and_counts_gaps_as_missing(browser, cli, shared, tmp_path):
     cli("import", shared / "data" / "csv" / "speed_7578.csv", "-o", tmp_path / "speed")
     intervals = np.diff(timeloom.open(tmp_path / "speed").get(Record, 1).signals[0].times())
     usual = np.median(intervals)
     share = (intervals - usual)[intervals > 1.5 * usual].sum() / intervals.sum()
     with viewing(browser, tmp_path / "speed") as page:
+        expect(page.locator(".notes")).to_contain_text("the axis is irregular")
         assert share > 0.5
         expect(page.locator(".missing")).to_have_text(f"{100 * share:.3g}%")
         expect(page.locator(".why")).to_contain_text("of the time is in gaps; 0% of steps are null")
