@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"sync"
 )
 
@@ -20,6 +21,7 @@ type Loader struct {
 
 	mu       sync.Mutex
 	at       place
+	last     delivery // without its value
 	run      *run
 	identity *State
 }
@@ -82,7 +84,7 @@ func (l *Loader) Next(ctx context.Context) (any, error) {
 	if l.run != current {
 		return nil, context.Canceled // by Close or Restore
 	}
-	l.at = next.after
+	l.at, l.last = next.after, delivery{seed: next.seed, rows: next.rows, after: next.after}
 	return next.value, nil
 }
 
@@ -109,7 +111,7 @@ func (l *Loader) start(ctx context.Context) *run {
 	defer l.mu.Unlock()
 	if l.run == nil {
 		crew := newCrew(context.WithoutCancel(ctx), l.pipeline.Threads)
-		l.run = &run{crew, l.pipeline.deliveries(crew, l.at)}
+		l.run = &run{crew, l.pipeline.inEpoch(l.at.epoch).deliveries(crew, l.at)}
 	}
 	return l.run
 }
@@ -158,6 +160,38 @@ func (l *Loader) Len() (batches int64, known bool) {
 		return p.positions / p.stepRows(), true
 	}
 	return ceilDiv(p.positions, p.stepRows()), true
+}
+
+// Source returns what the loader reads.
+func (l *Loader) Source() Source { return l.pipeline.source }
+
+// Options returns the loader's options, with their defaults filled in.
+func (l *Loader) Options() Options {
+	opts := l.pipeline.Options
+	opts.Operations, opts.AfterBatch = slices.Clone(opts.Operations), slices.Clone(opts.AfterBatch)
+	return opts
+}
+
+// BatchSeed returns the [Element.Seed] that [Options.AfterBatch] got with the batch that Next returned last.
+func (l *Loader) BatchSeed() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.last.seed
+}
+
+// RowKeys returns the index and the seed that [ChunkMap] would get with each row of the batch that Next returned
+// last, so that a caller can apply a function itself. It returns nothing unless the pipeline is one to one.
+func (l *Loader) RowKeys() (indices []int64, seeds []uint64) {
+	l.mu.Lock()
+	last := l.last
+	l.mu.Unlock()
+	p := l.pipeline.inEpoch(last.after.epoch)
+	for row := last.after.rows - last.rows; p.oneToOne && row < last.after.rows; row++ {
+		if p.isOwn(row) {
+			indices, seeds = append(indices, row), append(seeds, p.seedAt(p.positionOf(row)))
+		}
+	}
+	return indices, seeds
 }
 
 // Warning says how to keep ranks from repeating each other's work. It is empty if they do not.

@@ -62,6 +62,10 @@ type Options struct {
 	// share out. It changes the output, so keep it fixed. The default is 1.
 	Lanes int `json:"lanes"`
 
+	// Worker and Workers keep every Workers-th batch of this rank, for processes that take turns to feed one loop.
+	Worker  int `json:"worker"`
+	Workers int `json:"workers"`
+
 	// Threads bounds the goroutines that read and transform. The default is GOMAXPROCS.
 	Threads int `json:"threads"`
 	// Prefetch bounds the pieces of work that each stage keeps ahead of the reader. A piece is one batch, or
@@ -108,6 +112,8 @@ func (o Options) check() error {
 		{"the shard index", o.ShardIndex, max(o.ShardCount, 1) - 1},
 		{"the world size", o.WorldSize, largestSize},
 		{"the rank", o.Rank, max(o.WorldSize, 1) - 1},
+		{"the number of workers", o.Workers, largestSize},
+		{"the worker", o.Worker, max(o.Workers, 1) - 1},
 		{"the number of lanes", o.Lanes, mostLanes},
 		{"the number of threads", o.Threads, mostThreads},
 		{"prefetch", o.Prefetch, 1 << 16},

@@ -12,6 +12,7 @@ type pipeline struct {
 	source    Source
 	rows      int64 // in the source
 	positions int64 // in this shard's stream
+	first     int64 // the position at which the epoch starts; see inEpoch
 	stages    []stage
 	finish    []stage // of AfterBatch
 	oneToOne  bool
@@ -51,9 +52,16 @@ func (p *pipeline) laneGroups() int {
 
 func (p *pipeline) computesLane(lane int) bool { return lane%p.laneGroups() == p.Rank%p.laneGroups() }
 
+// positionOf returns the position in the whole stream of a position of the shard.
+func (p *pipeline) positionOf(local int64) int64 {
+	return p.first + local*int64(p.ShardCount) + int64(p.ShardIndex)
+}
+
+func (p *pipeline) seedAt(position int64) uint64 { return derive2(p.Seed, recordStream, position) }
+
 // key returns what to read for a position of the shard.
 func (p *pipeline) key(local int64) (Key, error) {
-	key := Key{Position: local*int64(p.ShardCount) + int64(p.ShardIndex), Seed: p.Seed}
+	key := Key{Position: p.positionOf(local), Seed: p.Seed}
 	key.Row, key.Epoch = p.Sampler.Sample(p.Seed, key.Position)
 	if key.Row < 0 || key.Row >= p.rows {
 		return key, errorf(ErrValue, "the sampler gave row %d of a source of %d", key.Row, p.rows)
@@ -70,7 +78,7 @@ func (p *pipeline) unread(local int64) item {
 func (p *pipeline) locate(it *item) (Key, error) {
 	it.position = it.Index*int64(p.ShardCount) + int64(p.ShardIndex) // known even if the sampler panics
 	key, err := p.key(it.Index)
-	it.row, it.Seed = key.Row, derive2(p.Seed, recordStream, key.Position)
+	it.row, it.Seed = key.Row, p.seedAt(key.Position)
 	return key, err
 }
 

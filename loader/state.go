@@ -21,10 +21,12 @@ type State struct {
 	Operations string `json:"operations"`
 	Order      string `json:"order"`
 	Seed       uint64 `json:"seed"`
-	// Epochs is set only if a cursor can lie inside something that the stream's end has shaped. Other streams may
-	// resume with more epochs.
+	// Epochs is set only if a cursor can lie inside something that the stream's end has shaped, or if Epoch is not
+	// zero. Other streams may resume with more epochs.
 	Epochs int `json:"epochs,omitempty"`
 
+	// Epoch is the one that [Loader.SetEpoch] chose.
+	Epoch int64 `json:"epoch,omitempty"`
 	// Rows counts the rows delivered to all ranks together.
 	Rows int64 `json:"rows"`
 	// Turn is the lane that gives the next row.
@@ -52,6 +54,10 @@ func MergeStates(states ...State) (State, error) {
 		}
 		if len(state.Lanes) != len(merged.Lanes) {
 			return State{}, errorf(ErrState, "state %d or state 0 is damaged: only one of them has a place for its lane", i)
+		}
+		if state.Epoch != merged.Epoch {
+			return State{}, errorf(ErrState, "state 0 is in epoch %d and state %d in epoch %d; save all ranks after the same step",
+				merged.Epoch, i, state.Epoch)
 		}
 		if state.Rows != merged.Rows {
 			return State{}, errorf(ErrState, "state 0 is at row %d and state %d at row %d; save all ranks after the same step",
@@ -105,6 +111,7 @@ func (l *Loader) State(ctx context.Context) (State, error) {
 	l.mu.Lock()
 	at := l.at
 	l.mu.Unlock()
+	state = l.pipeline.stateIn(state, at.epoch)
 	state.Rows, state.Turn, state.Lanes = at.rows, at.turn, nil
 	for lane, from := range at.lanes {
 		var numbers []int64
@@ -130,7 +137,7 @@ func (l *Loader) Restore(ctx context.Context, state State) error {
 	if state.Version != stateVersion {
 		return errorf(ErrState, "the state has version %d, and this loader reads version %d", state.Version, stateVersion)
 	}
-	if differences := state.differences(now); differences != "" {
+	if differences := state.differences(l.pipeline.stateIn(now, state.Epoch)); differences != "" {
 		return errorf(ErrState, "%s", differences)
 	}
 	if err := state.checkWhole(); err != nil {
@@ -141,6 +148,14 @@ func (l *Loader) Restore(ctx context.Context, state State) error {
 		l.moveTo(&at)
 	}
 	return err
+}
+
+// stateIn sets a state's epoch. Where a later epoch starts depends on the passes in each.
+func (p *pipeline) stateIn(state State, epoch int64) State {
+	if state.Epoch = epoch; epoch > 0 {
+		state.Epochs = p.Epochs
+	}
+	return state
 }
 
 // identify returns the state's description of the stream.
@@ -225,13 +240,13 @@ func (p *pipeline) beginning() place {
 func (p *pipeline) placeOf(state State) (place, error) {
 	damaged := errorf(ErrState, "the state is damaged: its place is not one that this loader can have saved")
 	isOutOfRange := func(n int64) bool { return n < 0 || n > unbounded }
-	if isOutOfRange(state.Rows) || state.Turn < 0 || state.Turn >= p.Lanes || len(state.Lanes) != len(p.beginning().lanes) {
+	if state.Epoch < 0 || isOutOfRange(state.Rows) || state.Turn < 0 || state.Turn >= p.Lanes || len(state.Lanes) != len(p.beginning().lanes) {
 		return place{}, damaged
 	}
 	if p.laneGroups() > 1 && int64(state.Turn) != state.Rows%int64(p.Lanes) {
 		return place{}, errorf(ErrState, "the state was saved after a lane had ended, so it cannot resume with lanes spread over ranks")
 	}
-	at := place{rows: state.Rows, turn: state.Turn}
+	at := place{epoch: state.Epoch, rows: state.Rows, turn: state.Turn}
 	reached := state.Rows
 	if !p.oneToOne {
 		reached = 0

@@ -11,6 +11,7 @@ import (
 
 // place is how far a stream has been delivered, to all ranks together.
 type place struct {
+	epoch int64
 	rows  int64
 	turn  int      // the lane that gives the next row
 	lanes []cursor // nil in a one-to-one pipeline, where rows says it all
@@ -30,6 +31,8 @@ type step struct {
 type delivery struct {
 	value any
 	err   error
+	seed  uint64 // of the last row
+	rows  int64  // of all ranks
 	after place
 }
 
@@ -45,6 +48,9 @@ func (p *pipeline) deliveries(c *crew, from place) *prefetcher[delivery] {
 		}
 	} else {
 		next = p.laneSteps(c, from)
+	}
+	if p.Workers > 1 {
+		next = p.workerSteps(next)
 	}
 	limits := p.limitsFor(slices.Concat(builder.rowStages, p.finish), max(p.BatchSize, 1))
 	return prefetch(c, limits, func(units int) (work[delivery], error) {
@@ -63,6 +69,19 @@ func (p *pipeline) mayLeaveRankEmpty(from place) bool {
 }
 
 func (p *pipeline) isOwn(row int64) bool { return row%int64(p.WorldSize) == int64(p.Rank) }
+
+// workerSteps passes over the steps of other workers. A failure has no rows, and reaches every worker.
+func (p *pipeline) workerSteps(next func() (step, error)) func() (step, error) {
+	return func() (step, error) {
+		for {
+			s, err := next()
+			number := (s.after.rows - s.rows) / p.stepRows()
+			if err != nil || s.rows == 0 || number%int64(p.Workers) == int64(p.Worker) {
+				return s, err
+			}
+		}
+	}
+}
 
 // directSteps plans the steps of a one-to-one pipeline, where row r is position r, so that a rank reads only its own.
 func (p *pipeline) directSteps(at place) func() (step, error) {
@@ -131,7 +150,7 @@ func (p *pipeline) laneSteps(c *crew, at place) func() (step, error) {
 		if s.real = len(s.items); s.real == 0 {
 			s.items = append(s.items, pattern)
 		}
-		s.after = place{at.rows, at.turn, slices.Clone(at.lanes)}
+		s.after = place{at.epoch, at.rows, at.turn, slices.Clone(at.lanes)}
 		return s, nil
 	}
 }
@@ -155,7 +174,7 @@ func (b *batchBuilder) build(ctx context.Context, steps []step) ([]delivery, int
 	runStages(ctx, b.finish, batches)
 	deliveries, bytes := make([]delivery, len(batches)), int64(0)
 	for i, batch := range batches {
-		deliveries[i] = delivery{value: batch.Value, after: steps[i].after}
+		deliveries[i] = delivery{value: batch.Value, seed: batch.Seed, rows: steps[i].rows, after: steps[i].after}
 		if batch.Err != nil {
 			deliveries[i].err = batch.failure()
 		}

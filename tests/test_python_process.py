@@ -98,6 +98,28 @@ def test_killing_the_parent_leaves_no_child_and_no_file(tmp_path):
                 os.kill(lingering, signal.SIGKILL)
 
 
+SIGNALLED = """
+import multiprocessing, os, signal, sys
+import timeloom as tl
+from timeloom import _engine
+
+signal.signal(signal.SIGTERM, lambda *_: print("asked to stop"))
+loader = tl.DataLoader(range(100_000), [tl.Map(abs)], batch_size=10, worker_count=1, start_method="spawn")
+iterator = iter(loader)
+next(iterator)
+for process in [_engine.current().process.pid, multiprocessing.active_children()[0].pid, os.getpid()]:
+    os.kill(process, signal.SIGTERM)
+for _ in range(2000):
+    next(iterator)
+print(loader.state_dict()["rows"])
+"""
+
+
+def test_after_sigterm_to_every_process_the_program_can_go_on_and_save():
+    done = subprocess.run([sys.executable, "-c", SIGNALLED], capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout) == (0, "asked to stop\n20010\n"), done.stderr
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it counts in /proc")
 def test_abandoned_loops_leave_no_files_open():
     def open_files():

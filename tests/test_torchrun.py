@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import timeloom as tl
+from ranks import LOOPBACK
 from s3server import free_ports
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "train_distributed.py"
@@ -17,10 +18,6 @@ import json, sys, torch._dynamo, torch.distributed.run
 for arguments in json.loads(sys.argv[1]):
     torch.distributed.run.main(arguments)
 """
-LOOPBACK = {
-    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-    "RES_OPTIONS": "attempts:0",  # or else PyTorch asks a name server about its own address
-}
 
 
 def torchrun(*runs):

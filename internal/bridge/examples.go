@@ -53,15 +53,49 @@ func init() {
 	method("example_origin", func(c *call, e *examples, row int64) (any, error) {
 		return e.Source().(*feed.Examples).Origin(c.ctx, row)
 	})
-	method("get_examples", func(c *call, e *examples, rows []int64) (_ any, err error) {
-		values := make([]any, len(rows))
-		for i, row := range rows {
-			if values[i], err = e.Get(c.ctx, row); err != nil {
-				return nil, err
-			}
+	method("get_examples", getExamples)
+	method("get_batch", getBatch)
+}
+
+// reads are rows, with the keys of their random draws.
+type reads struct {
+	Rows      []int64
+	Seed      uint64
+	Positions []int64 // nil gives the examples of Get
+}
+
+func (r reads) keys() []loader.Key {
+	keys := make([]loader.Key, len(r.Rows))
+	for i, row := range r.Rows {
+		keys[i] = loader.Key{Row: row, Seed: r.Seed}
+		if i < len(r.Positions) {
+			keys[i].Position = r.Positions[i]
 		}
-		return encodeList(values, &c.out)
-	})
+	}
+	return keys
+}
+
+func getExamples(c *call, e *examples, wanted reads) (_ any, err error) {
+	values := make([]any, len(wanted.Rows))
+	for i, key := range wanted.keys() {
+		if wanted.Positions == nil {
+			values[i], err = e.Get(c.ctx, key.Row)
+		} else {
+			values[i], err = e.Source().Read(c.ctx, key)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return encodeList(values, &c.out)
+}
+
+func getBatch(c *call, e *examples, wanted reads) (any, error) {
+	batch, err := e.Source().(loader.BatchSource).ReadBatch(c.ctx, wanted.keys())
+	if err != nil {
+		return nil, err
+	}
+	return encodeValue(batch, &c.out)
 }
 
 func mix(c *call, arguments struct {
@@ -96,7 +130,7 @@ func (p *plan) openExamples(c *call, r *remote, steps, afterBatch []loader.Opera
 	if err != nil {
 		return nil, err
 	}
-	if r != nil && len(steps)+len(afterBatch) == 0 {
+	if r != nil && !p.hasStages() {
 		r.recycle = e.Recycle
 	}
 	opts := timeloom.BatchOptions{Operations: steps, AfterBatch: afterBatch, Fingerprint: p.Recipe, Threads: p.threads()}

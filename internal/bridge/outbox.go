@@ -34,27 +34,22 @@ func newOutbox(isDirect bool) *outbox {
 	return &outbox{isReady: flag(), isFilled: flag(), hasRoom: flag(), isDirect: isDirect}
 }
 
-func signal(flag chan struct{}) {
+func raise(flag chan struct{}) {
 	select {
 	case flag <- struct{}{}:
 	default:
 	}
 }
 
-func (o *outbox) fill(ctx context.Context, l *loader.Loader) {
+func (o *outbox) fill(ctx context.Context, p *plan, l *loader.Loader) {
 	for {
-		batch, err := l.Next(ctx)
-		var state loader.State
-		if err == nil {
-			state, err = l.State(ctx)
-		}
-		err = o.add(batch, placeOf(state), err)
-		if signal(o.isReady); err != nil {
-			signal(o.isFilled)
+		err := o.add(p.next(ctx, l))
+		if raise(o.isReady); err != nil {
+			raise(o.isFilled)
 			return
 		}
 		for o.isFull() && ctx.Err() == nil {
-			signal(o.isFilled)
+			raise(o.isFilled)
 			select {
 			case <-o.hasRoom:
 			case <-ctx.Done():
@@ -124,7 +119,7 @@ func (o *outbox) empty() (deliveries []delivery, attached attachments, end error
 		o.sending = o.bytes
 	}
 	o.deliveries, o.attached, o.bytes = nil, nil, 0
-	signal(o.hasRoom)
+	raise(o.hasRoom)
 	return deliveries, attached, o.end
 }
 
@@ -132,5 +127,5 @@ func (o *outbox) sent() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.sending = 0
-	signal(o.hasRoom)
+	raise(o.hasRoom)
 }

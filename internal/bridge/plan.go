@@ -12,19 +12,26 @@ import (
 
 // plan describes a loader. Python's functions appear in it as numbered stages.
 type plan struct {
-	// The source is either examples or a Python sequence.
+	// The source is examples, a Python sequence, or a mixture of both.
 	Examples *handle   `json:"examples"`
 	Sequence *sequence `json:"sequence"`
+	Mixture  *mixture  `json:"mixture"`
 	// Options are those of the examples' batches, or of a general loader.
 	Options json.RawMessage `json:"options"`
 	// Recipe describes Python's functions.
 	Recipe string `json:"recipe"`
+	Epoch  int64  `json:"epoch"`
+	// Turn holds this process's number among the workers of PyTorch's DataLoader, and how many those are.
+	Turn [2]int `json:"turn"`
 
 	Steps      []planStep `json:"steps"`
 	Collate    *int       `json:"collate"`
 	AfterBatch []planStep `json:"after_batch"`
 	// Workers is the number of processes that run the stages. Without any, the reader does.
 	Workers int `json:"workers"`
+	// These ask for the keys of functions that the reader applies to a delivered batch, or to its rows.
+	BatchKeys bool `json:"batch_keys"`
+	RowKeys   bool `json:"row_keys"`
 }
 
 // planStep has one of its fields set, or Stage and Drops.
@@ -88,6 +95,27 @@ func (s *sequence) sampler(shuffle bool) (_ loader.Sampler, err error) {
 
 // open makes the loader, whose stages wait at r.
 func (p *plan) open(c *call, r *remote) (*loader.Loader, error) {
+	l, err := p.openSource(c, r)
+	if err != nil {
+		return nil, err
+	}
+	opts := l.Options()
+	opts.Worker, opts.Workers = p.Turn[0], p.Turn[1]
+	if p.Collate != nil {
+		opts.Operations = append(opts.Operations, keepKeys)
+		opts.Collate = func(rows []any) (any, error) {
+			batch := []loader.Element{{Value: group(rows), Index: rows[len(rows)-1].(*keyed).Index}}
+			r.run(r.ctx, *p.Collate, batch)
+			return batch[0].Value, batch[0].Err
+		}
+	}
+	if l, err = loader.New(l.Source(), &opts); err != nil {
+		return nil, err
+	}
+	return l, l.SetEpoch(p.Epoch)
+}
+
+func (p *plan) openSource(c *call, r *remote) (*loader.Loader, error) {
 	steps, err := operationsOf(p.Steps, c.in, r)
 	if err != nil {
 		return nil, err
@@ -103,26 +131,24 @@ func (p *plan) open(c *call, r *remote) (*loader.Loader, error) {
 	if err := decodeOptions(p.Options, &opts); err != nil {
 		return nil, err
 	}
+	if p.Mixture != nil {
+		return p.openMixture(c, opts)
+	}
 	if opts.PaddingValues, err = decodeFields(opts.PaddingValues, c.in); err != nil {
 		return nil, err
 	}
 	if opts.Sampler, err = p.Sequence.sampler(opts.Shuffle); err != nil {
 		return nil, err
 	}
-	if p.Collate != nil {
-		opts.Operations = append(opts.Operations, keepKeys)
-		opts.Collate = func(rows []any) (any, error) {
-			batch := []loader.Element{{Value: group(rows), Index: rows[len(rows)-1].(*keyed).Index}}
-			r.run(r.ctx, *p.Collate, batch)
-			return batch[0].Value, batch[0].Err
-		}
-	}
 	return loader.New(p.Sequence, &opts)
 }
 
+// hasStages reports whether Go must ask Python for any work.
+func (p *plan) hasStages() bool { return len(p.Steps)+len(p.AfterBatch) > 0 || p.Collate != nil }
+
 // threads allows for those that only wait for Python, which should always find another task ready.
 func (p *plan) threads() int {
-	if len(p.Steps)+len(p.AfterBatch) == 0 && p.Collate == nil {
+	if !p.hasStages() {
 		return 0
 	}
 	return runtime.GOMAXPROCS(0) + max(2*p.Workers, 4)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/signal"
 	"runtime"
 	"sync"
 	"time"
@@ -33,6 +34,8 @@ func Serve(ctx context.Context, control *os.File, parent int) error {
 	if err != nil || !isUnix {
 		return errors.New("standard input is not a Unix socket; the Python package starts this command itself")
 	}
+	// A scheduler signals every process of a job. The parent may want to finish its step and save, and this ends with it.
+	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGTERM)
 	ctx, cancel := context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() { socket.Close() })
 	// A fork that Python's hooks missed can hold control open after the parent has gone.

@@ -24,12 +24,38 @@ func init() {
 // place is the part of a state that moves. Python keeps the one that came with the last batch that it handed out, so
 // it can save or go on from there whatever becomes of the stream, or of this process.
 type place struct {
-	Rows  int64     `json:"rows"`
-	Turn  int       `json:"turn,omitempty"`
-	Lanes [][]int64 `json:"lanes,omitempty"`
+	Epochs int       `json:"epochs,omitempty"`
+	Epoch  int64     `json:"epoch,omitempty"`
+	Rows   int64     `json:"rows"`
+	Turn   int       `json:"turn,omitempty"`
+	Lanes  [][]int64 `json:"lanes,omitempty"`
+
+	// The keys of the batch before the place travel with it, if the plan asks for them.
+	Seed    *uint64  `json:"seed,omitempty"`
+	Indices []int64  `json:"indices,omitempty"`
+	Seeds   []uint64 `json:"seeds,omitempty"`
 }
 
-func placeOf(state loader.State) place { return place{state.Rows, state.Turn, state.Lanes} }
+func placeOf(state loader.State) place {
+	return place{Epochs: state.Epochs, Epoch: state.Epoch, Rows: state.Rows, Turn: state.Turn, Lanes: state.Lanes}
+}
+
+// next returns a batch and the place after it.
+func (p *plan) next(ctx context.Context, l *loader.Loader) (any, place, error) {
+	batch, err := l.Next(ctx)
+	if err != nil {
+		return nil, place{}, err
+	}
+	state, err := l.State(ctx)
+	after := placeOf(state)
+	if p.BatchKeys {
+		after.Seed = new(l.BatchSeed())
+	}
+	if p.RowKeys {
+		after.Indices, after.Seeds = l.RowKeys()
+	}
+	return batch, after, err
+}
 
 // inspect checks a plan, and a state if there is one, and describes the loader as it then is.
 func inspect(c *call, arguments struct {
@@ -48,6 +74,7 @@ func inspect(c *call, arguments struct {
 	}
 	state, err := l.State(c.ctx)
 	described := map[string]any{"state": state, "place": placeOf(state), "warning": l.Warning(), "length": nil}
+	described["operations"] = len(l.Options().Operations)
 	if n, known := l.Len(); known {
 		described["length"] = n
 	}
@@ -88,7 +115,7 @@ func stream(c *call, arguments struct {
 	defer c.objects.release(h)
 	box := newOutbox(r.recycle != nil)
 	var pump sync.WaitGroup
-	pump.Go(func() { box.fill(ctx, l) })
+	pump.Go(func() { box.fill(ctx, &arguments.Plan, l) })
 	defer func() {
 		cancel()
 		pump.Wait()
@@ -145,7 +172,7 @@ func (c *call) deliver(r *remote, memory *borrower, deliveries []delivery, tasks
 	return err
 }
 
-// moveTo puts a loader at a place that this same plan reached. A place of this rank's alone lacks the lanes of the
+// moveTo puts a loader at a place that this same plan reached in its epoch. A place of this rank's alone lacks the lanes of the
 // others, which it never reads, so they may stay at their start.
 func moveTo(ctx context.Context, l *loader.Loader, to *place) error {
 	if to == nil {

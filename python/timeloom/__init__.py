@@ -9,6 +9,7 @@ The work is done by the `timeloom` command, which runs as a child of this proces
 from `timeloom.ray`; the other modules may change.
 """
 
+from .batches import Batches
 from .dataset import Dataset, open
 from .errors import (
     EngineError,
@@ -22,10 +23,11 @@ from .errors import (
     TimeloomError,
     ValidationError,
 )
-from .examples import Batches, Examples, mix
+from .examples import Examples, mix
 from .importing import dry_run, import_arrays, import_dataframe, import_files
 from .jobs import convert, edit, export, start_edit, verify
 from .loader import Loader, LoaderIterator, merge_states
+from .mixture import Mixture
 from .model import (
     ALL_EAGER,
     ALL_LAZY,
@@ -42,7 +44,7 @@ from .model import (
 )
 from .packing import Pack
 from .registry import list_datasets, pull, push
-from .sequences import DataLoader, Mixture, Subset, train_validation_split
+from .sequences import DataLoader, Subset, train_validation_split
 from .signals import Axis, Missing, Signal, Spec
 from .spans import Annotation, Span
 from .tasks import (

@@ -9,6 +9,7 @@ from __future__ import annotations
 import atexit
 import collections
 import contextlib
+import functools
 import importlib.metadata
 import os
 import socket
@@ -21,8 +22,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import errors
-from ._arena import new_arena
+from . import _callers, _dataloader, errors
+from ._arena import Arena, new_arena
 from ._channel import Bytes, Channel
 from ._report import ProgressLine, note
 from ._wire import Decoder, Held
@@ -57,18 +58,58 @@ def find_command() -> str:
     raise errors.EngineError("the timeloom command is absent; install the package with pip, or set TIMELOOM_BINARY")
 
 
-class Engine:
-    """One child process, with a pool of connections to it."""
+class Link:
+    """A pool of connections to an engine. By itself, it leads from a worker to the engine of the worker's parent."""
+
+    arena: Arena | None = None
+
+    def __init__(self, control: socket.socket) -> None:
+        self.control = control
+        self.is_usable = True
+        self.released: collections.deque[int] = collections.deque(maxlen=0)  # the objects are the parent's
+        self.lent: Link | None = None  # what a forked worker has in this one's place
+        self._idle: collections.deque[Channel] = collections.deque()
+
+    def take_channel(self) -> Channel:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return Channel(self.control)
+
+    def return_channel(self, channel: Channel) -> None:
+        if len(self._idle) < _MOST_IDLE_CHANNELS:
+            self._idle.append(channel)
+        else:
+            channel.close()
+
+    def call(self, operation: str, arguments: object, attachments: Sequence[Bytes] = ()) -> tuple[Any, Decoder]:
+        """Run an operation that has no items. Return its result, and a decoder for the values in that."""
+        with Conversation(self) as conversation:
+            conversation.request(operation, arguments, attachments)
+            return conversation.receive()[1], Decoder(conversation.attachments)
+
+    def explain_loss(self, cause: OSError) -> errors.EngineError:
+        self.is_usable = False
+        return errors.EngineError(f"the timeloom process of this worker's parent closed a connection ({cause})")
+
+    def abandon(self) -> None:
+        self.is_usable = False
+        self.control.close()
+        while self._idle:
+            self._idle.pop().close()
+
+
+class Engine(Link):
+    """One child process."""
 
     def __init__(self) -> None:
-        self.is_usable = True
-        self.released: collections.deque[int] = collections.deque()
-        self._idle: collections.deque[Channel] = collections.deque()
+        control, far_control = socket.socketpair()
+        control.settimeout(None)
+        super().__init__(control)
+        self.released = collections.deque()
         self._following = threading.Lock()
         self._directory, self._environment = os.getcwd(), dict(os.environ)
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
-        self.control, far_control = socket.socketpair()
-        self.control.settimeout(None)
         command = [find_command(), "bridge", "--parent", str(os.getpid())]
         self.arena = new_arena()
         files = [self.arena.file] if self.arena else []
@@ -89,24 +130,6 @@ class Engine:
             far_control.close()
             for file in files:
                 os.close(file)
-
-    def take_channel(self) -> Channel:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return Channel(self.control)
-
-    def return_channel(self, channel: Channel) -> None:
-        if len(self._idle) < _MOST_IDLE_CHANNELS:
-            self._idle.append(channel)
-        else:
-            channel.close()
-
-    def call(self, operation: str, arguments: object, attachments: Sequence[Bytes] = ()) -> tuple[Any, Decoder]:
-        """Run an operation that has no items. Return its result, and a decoder for the values in that."""
-        with Conversation(self) as conversation:
-            conversation.request(operation, arguments, attachments)
-            return conversation.receive()[1], Decoder(conversation.attachments)
 
     def follow(self) -> Engine:
         """Give the child this process's working directory and environment, if they have changed."""
@@ -132,17 +155,14 @@ class Engine:
         return errors.EngineError(f"the timeloom process {what}" + (f"; it wrote:\n{output}" if output else ""))
 
     def abandon(self) -> None:
-        self.is_usable = False
-        self.control.close()
+        super().abandon()
         self._stderr.close()
-        while self._idle:
-            self._idle.pop().close()
 
 
 class Conversation:
     """A request and all that follows it. Leaving it before its end cancels the work."""
 
-    def __init__(self, engine: Engine, held: Held | None = None) -> None:
+    def __init__(self, engine: Link, held: Held | None = None) -> None:
         self.engine = engine
         self.attachments: list[Bytes] = []
         self._held = held
@@ -241,8 +261,8 @@ def scratch_directory() -> Iterator[Path]:
 class Handle:
     """An object in one engine, which lets go of it after this is collected."""
 
-    def __init__(self, engine: Engine, number: int) -> None:
-        self.engine = engine
+    def __init__(self, engine: Any, number: int) -> None:
+        self.engine: Engine = engine  # or only a Link, if this is borrowed
         self.number = number
         weakref.finalize(self, engine.released.append, number)
 
@@ -255,9 +275,23 @@ class Reopening:
 
     def __init__(self, handle: Handle | None = None) -> None:
         self._handle = handle
+        self._borrowed: Handle | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Reopening, ()
+        if not _dataloader.is_spawning_worker():
+            return Reopening, ()
+        handle = self.peek()
+        return _in_spawned_worker, (
+            _dataloader.Inheritance(),
+            handle and handle.engine.control,
+            handle and handle.number,
+        )
+
+    def borrowed(self) -> Handle | None:
+        """In a worker, return the parent's handle. Reading through it saves opening the object again."""
+        if self._borrowed is None and self._handle and self._handle.engine.lent:
+            self._borrowed = Handle(self._handle.engine.lent, self._handle.number)
+        return self._borrowed if self._borrowed and self._borrowed.engine.is_usable else None
 
     def get(self, open_in: Callable[[Engine], Handle]) -> Handle:
         handle = self._handle
@@ -274,11 +308,31 @@ class Reopening:
 
 
 _opening = threading.RLock()
+_links: weakref.WeakSet[Link] = weakref.WeakSet()  # to a parent's engine
+
+
+@functools.cache
+def _link_through(control: socket.socket) -> Link:
+    _links.add(link := Link(control))
+    return link
+
+
+def _in_spawned_worker(_: object, control: socket.socket | None, number: int) -> Reopening:
+    reopening = Reopening()
+    if control is not None:
+        reopening._borrowed = Handle(_link_through(control), number)
+    return reopening
 
 
 def _after_fork() -> None:
     global _current, _starting, _opening
+    for link in _links:
+        link.abandon()
     if _current is not None:
+        if _current.is_usable and (
+            _dataloader.is_starting_worker() or _callers.instance("timeloom._workers", "Workers")
+        ):
+            _current.lent = _link_through(_current.control.dup())
         _current.abandon()
         _current.process.returncode = 0  # it is not this process's child to wait for
     _current, _starting, _opening = None, threading.Lock(), threading.RLock()
@@ -286,6 +340,8 @@ def _after_fork() -> None:
 
 def _stop() -> None:
     if _current is not None:
+        with contextlib.suppress(OSError):
+            _current.control.shutdown(socket.SHUT_RDWR)  # workers may still hold it open
         _current.abandon()
         with contextlib.suppress(subprocess.TimeoutExpired):
             _current.process.wait(_EXIT_SECONDS)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from . import transforms
 from ._fingerprint import name_of
 from ._stages import Apply, ApplyWithGenerator, ApplyWithIndex, ByPart, Collate, Keep, Stage, Step, may_drop
+from ._torch import MarkTensors
 from .packing import Pack
 from .transforms import is_grain
 
@@ -83,10 +84,13 @@ class Pipeline:
         steps, self.steps = self.steps, []
         return steps
 
-    def collate(self, function: Callable[[list[Any]], Any], output: Literal["sealed", "batch", "open"]) -> int:
-        """Add the stage of the final batch, and return its number."""
-        step = self._collating(function)
-        self.stages.append(Stage([step], output))
+    def collate(self, function: Callable[[list[Any]], Any], options: dict[str, Any]) -> int:
+        """Add the stage of the final batch of a loader with these options, and return its number."""
+        if options["pad_remainder"] or options["world_size"] > 1 and not options["drop_remainder"]:
+            stage = Stage([self._collating(MarkTensors(function))], "open" if options["pad_remainder"] else "batch")
+        else:
+            stage = Stage([self._collating(function)])
+        self.stages.append(stage)
         return len(self.stages) - 1
 
     def drops(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import multiprocessing
+import multiprocessing.util
 import pickle
 import signal
 import socket
@@ -24,6 +25,8 @@ class Workers:
         context: Any = multiprocessing.get_context(method)
         payload = runner if method == "fork" else _pickled(runner)
         self._processes: list[multiprocessing.Process] = []
+        # At exit multiprocessing sends SIGTERM and waits, and workers ignore that signal.
+        self.stop = multiprocessing.util.Finalize(self, _stop, (self._processes,), exitpriority=0)
         with control.dup() as lent:  # a fork closes the engine's own
             for _ in range(count):
                 process = context.Process(target=_serve, args=(lent, remote, payload), daemon=True)
@@ -39,12 +42,13 @@ class Workers:
         statuses = [process.exitcode for process in self._processes if process.exitcode is not None]
         return EngineError(f"a worker process ended unexpectedly, with status {', '.join(map(str, statuses))}")
 
-    def stop(self) -> None:
-        for process in self._processes:
-            process.kill()
-        for process in self._processes:
-            process.join()
-            process.close()
+
+def _stop(processes: list[multiprocessing.Process]) -> None:
+    for process in processes:
+        process.kill()
+    for process in processes:
+        process.join()
+        process.close()
 
 
 def _pickled(runner: Runner) -> bytes:
@@ -56,7 +60,9 @@ def _pickled(runner: Runner) -> bytes:
 
 
 def _serve(control: socket.socket, remote: int, payload: Runner | bytes) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the reader, which stops its workers
+    # Ctrl-C and a scheduler's signals are for the reader, which may want to finish its step.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2):
+        signal.signal(number, signal.SIG_IGN)
     runner: Runner = pickle.loads(payload) if isinstance(payload, bytes) else payload
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)  # its thread pool does not survive a fork

@@ -1,37 +1,34 @@
-"""Examples, and batches of them."""
+"""The examples that a recipe makes, and mixes of them."""
 
 from __future__ import annotations
 
-import copy
 import operator
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 import numpy as np
 
-from . import _checks
-from ._engine import Engine, Handle, Reopening
+from ._engine import Engine, Handle, Link, Reopening
 from ._json import to_json, with_plain_keys
 from ._options import StrPath, listed, open_options
-from ._pipeline import PerPart, Pipeline
+from ._pipeline import PerPart
 from ._report import abridge, html_table
-from ._stages import DROPPED, Apply, Context, run_steps
-from ._torch import to_torch
+from ._rows import Unusual, columns_of, rows_of
 from ._wire import Decoder
-from .errors import FileError, ValidationError
-from .loader import ENDLESS, Loader, Plan, ranks
-from .sequences import Mixture
-from .transforms import Compose, Filter, Map, Operation, RandomMap
+from .batches import Batchable, Draws
+from .errors import FileError, NotFoundError, ValidationError
+from .mixture import Mixture
+from .model import Record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from .dataset import Dataset
 
-_EXAMPLES_AT_A_TIME = 16
+_HELD_OUT_SPLITS = ("validation", "valid", "val", "test", "testing")
 
 
 @dataclass
@@ -63,6 +60,13 @@ class RecipeArguments:
             return engine.call("open_mix", self.arguments, attachments)
         return self.dataset._handle().call("examples", self.arguments, attachments)
 
+    def dataset_of(self, examples: Examples, part: int) -> Dataset:
+        from .dataset import Dataset
+
+        if self.dataset is not None:
+            return self.dataset
+        return Dataset(examples.counts()[part]["dataset"], self.arguments["open"])
+
 
 @dataclass
 class _MixArguments:
@@ -71,6 +75,9 @@ class _MixArguments:
 
     def open(self, engine: Engine) -> tuple[Any, Decoder]:
         return engine.call("mix", {"parts": [part._handle().number for part in self.parts], "weights": self.weights})
+
+    def dataset_of(self, examples: Examples, part: int) -> Dataset:
+        return self.parts[part]._arguments.dataset_of(self.parts[part], 0)
 
 
 @dataclass
@@ -81,8 +88,11 @@ class _SplitArguments:
     def open(self, engine: Engine) -> tuple[Any, Decoder]:
         return self.sibling._handle().call("examples_of_split", self.name)
 
+    def dataset_of(self, examples: Examples, part: int) -> Dataset:
+        return self.sibling._arguments.dataset_of(examples, part)
 
-class Examples:
+
+class Examples(Batchable):
     """What a recipe makes of a dataset or a mix: a sequence of dictionaries of arrays.
 
     It is safe for threads and survives forks and pickling, so it also serves as a source for PyTorch and Grain.
@@ -99,7 +109,15 @@ class Examples:
         self, arguments: RecipeArguments | _MixArguments | _SplitArguments, name: str, split: str | None
     ) -> None:
         self._arguments, self._name, self._split = arguments, name, split
-        self._operations: tuple[Operation, ...] = ()
+        if isinstance(arguments, _MixArguments):
+            self._is_mix, self._is_held_out = True, all(part._is_held_out for part in arguments.parts)
+        else:
+            self._is_mix = (
+                arguments.sibling._is_mix if isinstance(arguments, _SplitArguments) else arguments.dataset is None
+            )
+            self._is_held_out = str(split).lower() in _HELD_OUT_SPLITS
+        self._is_padded = False  # a batch has been found to hold more than its examples
+        self._record_ids: dict[int, tuple[Dataset, list[int]]] = {}
         self._fingerprint: str | None = None
         self._remote = Reopening()
         self._handle()
@@ -147,63 +165,52 @@ class Examples:
         example, row = self[index], operator.index(index) % len(self)
         return plot_example(example, self._handle().call("example_origin", row)[0], row, channels)
 
-    def _with(self, operation: Operation) -> Examples:
-        extended = copy.copy(self)
-        extended._operations += (operation,)
-        return extended
+    def record(self, example: Mapping[str, Any]) -> Record:
+        """Return the record that an example comes from, as in `ex.record(ex[0])`."""
+        if not isinstance(example, Mapping) or np.ndim(example["record"]):
+            raise TypeError("record takes one example, as in ex.record(ex[0]); for a batch, use ex.records")
+        return self._record_at(example.get("dataset", 0) if self._is_mix else 0, example["record"])
 
-    def map(self, function: Callable[[Any], Any]) -> Examples:
-        """Return examples that have been through `function(example)`."""
-        return self._with(Map(function))
+    def records(self, batch: Mapping[str, Any]) -> list[Record | None]:
+        """Return the record that each example of a batch comes from, and None for a row of padding."""
+        if not isinstance(batch, Mapping) or np.ndim(batch["record"]) != 1:
+            raise TypeError("records takes a batch that is not packed; for one example, use ex.record")
+        parts = batch["dataset"].tolist() if self._is_mix else [0] * len(batch["record"])
+        places = list(zip(parts, batch["record"].tolist(), strict=True))
+        found = {place: self._record_at(*place) for place in set(places) if place[1] >= 0}
+        return [found.get(place) for place in places]
 
-    def random_map(self, function: Callable[[Any, np.random.Generator], Any]) -> Examples:
-        """Return examples that have been through `function(example, generator)`.
-
-        In `batches` the generator is keyed by seed, epoch and position. Under `examples[i]` it is keyed by i alone.
-        """
-        return self._with(RandomMap(function))
-
-    def filter(self, function: Callable[[Any], object]) -> Examples:
-        """Return the examples for which `function` is true. They can be looped over and batched, but not indexed."""
-        return self._with(Filter(function))
-
-    def _pipeline(self, is_one_rank: bool) -> Pipeline:
-        pipeline = Pipeline(is_one_rank=is_one_rank)
-        for operation in self._operations:
-            pipeline.add(operation)
-        return pipeline
-
-    def _is_filtered(self) -> bool:
-        return bool(self._operations) and self._pipeline(True).drops()
+    def _record_at(self, part: int, position: int) -> Record:
+        if part not in self._record_ids:
+            dataset = self._arguments.dataset_of(self, part)
+            self._record_ids[part] = dataset, dataset.record_ids()
+        dataset, ids = self._record_ids[part]
+        if not 0 <= position < len(ids):
+            raise NotFoundError(f"there is no record at position {position} among {len(ids)}")
+        return dataset.get(Record, ids[position])
 
     def __len__(self) -> int:
-        if self._is_filtered():
-            raise TypeError("filtered examples have no length or index; loop over them, or use the recipe's where")
-        return self._length
+        self._reader()  # PyTorch's DataLoader asks before it starts its workers, which then share what is open here
+        return super().__len__()
 
-    def __getitem__(self, index: SupportsIndex | slice) -> Any:
-        if isinstance(index, slice):
-            return self.__getitems__(range(len(self))[index])
-        return self.__getitems__([index])[0]
+    def _reader(self) -> Handle:
+        return self._remote.borrowed() or self._handle()
 
-    def __getitems__(self, indices: Iterable[SupportsIndex]) -> list[Any]:
-        """Return several examples in one trip. PyTorch's loader uses this."""
-        rows, length = [operator.index(index) for index in indices], len(self)
-        for row in rows:
-            if not -length <= row < length:
-                raise IndexError(f"there is no example {row} among {length}")
-        return list(self._read([row % length for row in rows]))
+    def _source(self, identified: bool) -> tuple[Link, dict[str, Any]]:
+        handle = self._reader()
+        return handle.engine, {"examples": handle.number}
 
-    def _read(self, rows: Sequence[int]) -> Iterator[Any]:
-        encoded, decoder = self._handle().call("get_examples", rows)
-        steps = self._pipeline(True).pending if self._operations else []
-        for row, example in zip(rows, decoder.value(encoded), strict=True):
-            if (example := run_steps(steps, example, Context(row, row))) is not DROPPED:
-                yield example
-
-    def __iter__(self) -> Iterator[Any]:
-        for start in range(0, self._length, _EXAMPLES_AT_A_TIME):
-            yield from self._read(range(start, min(start + _EXAMPLES_AT_A_TIME, self._length)))
+    def _fetch(self, rows: Sequence[int], draws: Draws | None) -> list[Any]:
+        reads = {"rows": rows, **(vars(draws) if draws else {})}
+        if draws and len(rows) > 1 and not self._is_padded:
+            encoded, decoder = self._reader().call("get_batch", reads)
+            try:
+                return rows_of(columns_of(decoder.batch(encoded)))
+            except Unusual:
+                self._is_padded = True
+        encoded, decoder = self._reader().call("get_examples", reads)
+        examples: list[Any] = decoder.value(encoded)
+        return examples
 
     def _facts(self) -> list[tuple[str, str]]:
         facts = {
@@ -221,96 +228,6 @@ class Examples:
     def _repr_html_(self) -> str:
         return html_table(f"{self._length:,} examples of {self._name}", self._facts())
 
-    def batches(
-        self,
-        batch_size: int,
-        *,
-        shuffle: bool | None = None,
-        seed: int = 0,
-        epochs: float | None = None,
-        format: Literal["numpy", "torch"] = "numpy",
-        drop_remainder: bool = False,
-        pad_remainder: bool = False,
-        rank: int | None = None,
-        world_size: int | None = None,
-        lanes: int | None = None,
-        workers: int = 0,
-        start_method: str | None = None,
-        threads: int | None = None,
-        prefetch: int | None = None,
-        prefetch_bytes: int | None = None,
-    ) -> Batches:
-        """Return a loader of batches, each a dictionary of arrays that belongs to the caller.
-
-        Args:
-            batch_size: The examples that each rank gets in a step.
-            shuffle: Read each epoch in a new order. By default the recipe decides.
-            epochs: The passes, which form one stream, or `math.inf`. The default is 1, and endless for a mix.
-            format: "numpy" or "torch". Text is a list of strings in both.
-            drop_remainder: Drop a short last step.
-            pad_remainder: Fill a short last batch with padding rows, and mark the real ones in "row_mask".
-            rank, world_size: This process's share. The default comes from `torch.distributed` if it is running.
-            lanes: Replaces the recipe's lanes.
-            workers: Processes that run the attached Python functions. With 0 they run in the caller.
-            start_method: How workers start: "fork" (the default on Linux), "spawn" or "forkserver".
-            threads, prefetch, prefetch_bytes: Bound the work done ahead. They never change a batch.
-        """
-        if format not in ("numpy", "torch"):
-            raise ValidationError(f'format must be "numpy" or "torch", not {format!r}')
-        options = {
-            "batch_size": _checks.size("batch_size", batch_size),
-            "shuffle": None if shuffle is None else _checks.flag("shuffle", shuffle),
-            "seed": _checks.seed(seed, 64),
-            "epochs": None if epochs is None else ENDLESS if epochs == float("inf") else _checks.size("epochs", epochs),
-            "drop_remainder": drop_remainder,
-            "pad_remainder": pad_remainder,
-            **ranks(rank, world_size),
-            "lanes": lanes,
-            "threads": threads,
-            "prefetch": prefetch,
-            "prefetch_bytes": prefetch_bytes,
-        }
-        settings = _Settings(options, _checks.size("workers", workers, 0), start_method, format == "torch")
-        return Batches(self, settings, ())
-
-
-@dataclass
-class _Settings:
-    options: dict[str, Any]
-    workers: int
-    start_method: str | None
-    as_torch: bool
-
-
-class Batches(Loader):
-    """A stream of batches of examples; see `Examples.batches`."""
-
-    def __init__(self, examples: Examples, settings: _Settings, functions: tuple[Callable[[Any], Any], ...]) -> None:
-        self.examples, self._settings, self._functions = examples, settings, functions
-        pipeline = examples._pipeline(settings.options["world_size"] == 1)
-        pipeline.flush("open")
-        document = {"options": settings.options, "workers": settings.workers, "recipe": ", ".join(pipeline.names)}
-        document["steps"] = pipeline.take_steps()
-        plan = Plan(document, pipeline.stages, settings.start_method)
-        if functions and settings.workers:
-            pipeline.pending = [Apply(function) for function in (to_torch,) * settings.as_torch + functions]
-            pipeline.flush(all_return=True)
-            document["after_batch"] = pipeline.take_steps()
-        else:
-            plan.as_torch, plan.convert = settings.as_torch, Compose(*map(Map, functions)) if functions else None
-        super().__init__(plan)
-
-    def _source(self, identified: bool) -> tuple[Engine, dict[str, Any]]:
-        handle = self.examples._handle()
-        return handle.engine, {"examples": handle.number}
-
-    def map(self, function: Callable[[Any], Any]) -> Batches:
-        """Return a loader whose batches have been through `function(batch)`. It starts where this one would."""
-        mapped = Batches(self.examples, self._settings, (*self._functions, _checks.function("function", function)))
-        if self._resumes:
-            mapped._place, mapped._resumes = self._place, True
-        return mapped
-
 
 @overload
 def mix(parts: Sequence[Examples], weights: Sequence[float] | None = None) -> Examples: ...
@@ -323,8 +240,8 @@ def mix(parts: Any, weights: Sequence[float] | None = None, **options: Any) -> E
 
     Args:
         parts: `Examples`, which keep their attached functions. Their mix has the key "dataset" and endless batches.
-            Or a recipe with the key `mix`, as a file or a mapping. Or plain sequences, whose mix is a source for
-            `DataLoader`.
+            Or a recipe with the key `mix`, as a file or a mapping. Python sequences can be parts too, and that
+            mix has `batches` and is a source for `DataLoader`.
         options: For a recipe, the keywords of `Dataset.examples`, and `registry` and `sources_root`.
     """
     if isinstance(parts, str | os.PathLike | Mapping) and weights is None:

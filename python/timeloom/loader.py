@@ -1,39 +1,27 @@
-"""What all loaders share: iteration, ranks and checkpoints."""
+"""What all loaders share: loops, epochs, ranks and checkpoints."""
 
 from __future__ import annotations
 
 import json
 import os
-import sys
+import uuid
 import weakref
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from . import _alike, _checks, _engine
-from ._channel import WatchedProcessEnded
+from . import _checks, _dataloader, _engine, _lightning
 from ._report import note
-from ._stages import Runner, Stage
-from ._torch import array_to_torch, to_torch
-from ._wire import Decoder, Held
-from ._workers import Workers
-from .errors import StateError, ValidationError
+from ._stream import Deliveries, Plan, deliveries
+from .errors import StateError
 
+# A whole state, or the part of one that moves, which is called a place. An epoch's start needs no more than its number.
 State = dict[str, Any]
+# What a loop does after another. It reads the next epoch, goes on where that one stopped, or starts the same epoch
+# again. A fixed loader also ignores `set_epoch`.
+Sequel = Literal["advance", "continue", "repeat", "fixed"]
 
 ENDLESS = -1  # as a number of epochs in Go
-
-
-def ranks(rank: int | None, world_size: int | None) -> dict[str, int]:
-    """Return the options for rank and world size: as given, else from a running `torch.distributed`."""
-    distributed = sys.modules.get("torch.distributed")
-    if distributed and distributed.is_available() and distributed.is_initialized():
-        world_size = distributed.get_world_size() if world_size is None else world_size
-        rank = distributed.get_rank() if rank is None and world_size != 1 else rank
-    if rank is None and world_size not in (None, 1):
-        raise ValidationError("world_size needs a rank, unless torch.distributed is running")
-    size = _checks.size("world_size", 1 if world_size is None else world_size)
-    return {"rank": _checks.size("rank", 0 if rank is None else rank, 0), "world_size": size}
 
 
 def merge_states(states: Sequence[Mapping[str, Any]]) -> State:
@@ -43,57 +31,127 @@ def merge_states(states: Sequence[Mapping[str, Any]]) -> State:
 
 
 @dataclass
-class Plan:
-    """All that makes a stream, but its source."""
+class _Share:
+    """A loader's plan for one rank."""
 
-    document: dict[str, Any]
-    stages: list[Stage]
-    start_method: str | None = None
-    # Batches of examples hold text as lists; those of Python sequences, as NumPy does.
-    text_arrays: bool = False
-    as_torch: bool = False
-    convert: Callable[[Any], Any] | None = field(default=None, repr=False)
+    plan: Plan
+    length: int | None
+    identity: State | None = None
 
 
 class Loader:
-    """A stream of batches. Each loop over it starts at the beginning, or at the state that was loaded just before."""
+    """A stream of batches. It may be made before `torch.distributed` runs, since each loop settles its rank."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._place: State | None = None  # after the last batch of the latest loop
-        self._resumes = False
+    def __init__(self, options: dict[str, Any], rank: int | None, world_size: int | None, sequel: Sequel) -> None:
+        self._options, self._ranks, self._sequel = options, (rank, world_size), sequel
+        self._shares: dict[tuple[int, int], _Share] = {}
         self._loops_ended = 0
-        self._latest: weakref.ref[LoaderIterator] | None = None
-        self._identity: State | None = None
-        described = self._inspect(identified=False)
-        self._length: int | None = described["length"]
-        if described["warning"]:
-            note(described["warning"])
+        self._move({}, "new")
+        self._share()
 
-    def _source(self, identified: bool) -> tuple[_engine.Engine, dict[str, Any]]:
+    def _move(self, place: State, due: Literal["new", "chosen", "loaded", "read"]) -> None:
+        """Set the place, and say how the loader came there."""
+        self._place, self._due = place, due
+        self._latest: weakref.ref[LoaderIterator] | None = None
+        self._trail: _lightning.Trail | None = None
+        # The copies in the workers of PyTorch's DataLoader count their loops from here.
+        self._token, self._worker_loops = uuid.uuid4().hex, 0
+
+    def _compile(self, options: dict[str, Any]) -> Plan:
+        raise NotImplementedError
+
+    def _source(self, identified: bool) -> tuple[_engine.Link, dict[str, Any]]:
         """Return the plan's entries for the source, and the engine that knows it."""
         raise NotImplementedError
 
-    def _inspect(self, *, identified: bool, state: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    def _share(self) -> _Share:
+        ranks = _dataloader.ranks(*self._ranks)
+        if ranks not in self._shares:
+            plan = self._compile(self._options | {"rank": ranks[0], "world_size": ranks[1]})
+            described = self._inspect(plan.document)
+            if described["warning"]:
+                note(described["warning"])
+            self._shares[ranks] = _Share(plan, described["length"])
+        return self._shares[ranks]
+
+    def _inspect(self, document: dict[str, Any], identified: bool = False, state: Any = None) -> dict[str, Any]:
         engine, source = self._source(identified)
-        described: dict[str, Any] = engine.call("inspect", {"plan": self._plan.document | source, "state": state})[0]
+        described: dict[str, Any] = engine.call("inspect", {"plan": document | source, "state": state})[0]
         return described
 
     def __iter__(self) -> LoaderIterator:
-        if not self._resumes:
-            self._place = None
-            if self._loops_ended == 1 and self._plan.document["options"]["shuffle"]:
-                note("every loop over a loader has the same order; ask for several epochs, or for another seed")
-        self._resumes = False
-        iterator = LoaderIterator(self, self._place)
-        self._latest = weakref.ref(iterator)
+        if fit_loop := _lightning.fit_loop(self):
+            return fit_loop  # type: ignore[return-value]
+        is_divided = self._ranks != (None, None) or self._options.get("shard_count", 1) > 1
+        if turn := _dataloader.worker_turn(is_divided):
+            return self._loop_in_worker(turn)
+        if self._sequel == "repeat" and self._due == "read" and self._loops_ended == 1 and self._options["shuffle"]:
+            note("every loop over this loader has the same order; call its set_epoch before each")
+        self._trail = None
+        return self._loop_from(self._start())
+
+    def _loop_from(self, start: State) -> LoaderIterator:
+        iterator = LoaderIterator(self, start)
+        if self._due == "read":
+            self._due = "new"  # a loop counts only once it has delivered a batch
+        self._place, self._latest = start, weakref.ref(iterator)
         return iterator
 
+    def _loop_in_worker(self, turn: tuple[int, int]) -> LoaderIterator:
+        start = self._start()
+        loops = _dataloader.count_loop(self._token, self._worker_loops)
+        self._worker_loops += 1
+        if loops:
+            start = self._start_of(start.get("epoch", 0) + loops * (self._sequel != "repeat"))
+        return LoaderIterator(self, start, turn)
+
+    def _start(self) -> State:
+        """Return where the next loop starts."""
+        place = self._place
+        if self._due == "loaded" and self._sequel == "advance" and self._is_finished(place):
+            return self._epoch_after(place)
+        if self._due != "read" or self._sequel == "continue":
+            return place
+        return self._start_of(place.get("epoch", 0) + (self._sequel == "advance"))
+
+    def _start_of(self, epoch: int) -> State:
+        return {"epoch": epoch} if epoch and self._sequel != "fixed" else {}
+
+    def _epoch_after(self, place: State) -> State:
+        """Return the start of the first epoch of which nothing has been read."""
+        return self._start_of(place.get("epoch", 0) + 1) if place.get("rows") else place
+
+    def _is_finished(self, place: State) -> bool:
+        share, rows = self._share(), place.get("rows", 0)
+        step = max(self._options["batch_size"], 1) * share.plan.document["options"]["world_size"]
+        if not rows or share.length is not None and rows <= (share.length - 1) * step:
+            return False
+        probe = LoaderIterator(self, place)
+        try:
+            next(probe)
+        except Exception as error:  # the loop itself will meet any failure
+            return isinstance(error, StopIteration)
+        finally:
+            probe.close()
+        return False
+
+    @property
+    def epoch(self) -> int:
+        """The epoch that the next loop reads, counted from 0."""
+        return int(self._start().get("epoch", 0))
+
+    def set_epoch(self, epoch: int) -> None:
+        """Make the next loop read an epoch from its start, or from a state of that epoch that has just been loaded."""
+        start = self._start_of(_checks.size("epoch", epoch, 0))
+        stays = self._due in ("loaded", "chosen") and self._place.get("epoch") == start.get("epoch")
+        self._move(self._place if stays else start, "chosen")
+
     def __len__(self) -> int:
-        """Count the batches of the whole stream, which is possible if it is finite and one to one."""
-        if self._length is None:
+        """Count the batches that this rank gets in a whole loop, which is possible if it is finite and one to one."""
+        length = self._share().length
+        if length is None:
             raise TypeError("the length is unknown, because the stream is endless, or filters, expands or packs")
-        return self._length
+        return length
 
     if not TYPE_CHECKING:  # so that type checkers still refuse an index
 
@@ -104,20 +162,25 @@ class Loader:
             )
 
     def __bool__(self) -> bool:
-        return self._length != 0
+        return self._share().length != 0
 
     def __repr__(self) -> str:
-        defaults = {"world_size": 1, "shard_count": 1, "lanes": 1, "epochs": 1}
-        options = {k: v for k, v in self._plan.document["options"].items() if v and v != defaults.get(k)}
-        count = "an unknown number of" if self._length is None else f"{self._length:,}"
+        share, defaults = self._share(), {"world_size": 1, "shard_count": 1, "lanes": 1, "epochs": 1}
+        options = {k: v for k, v in share.plan.document["options"].items() if v and v != defaults.get(k)}
+        count = "an unknown number of" if share.length is None else f"{share.length:,}"
         return f"<Loader of {count} batches: {', '.join(f'{k}={v!r}' for k, v in options.items())}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_latest": None}
+        return vars(self) | {"_latest": None, "_trail": None, "_inheritance": _dataloader.Inheritance()}
 
     def state_dict(self) -> State:
-        """Return a checkpoint of what the latest loop has handed out. It is small, and plain JSON."""
-        return self._state_at(self._place)
+        """Return a checkpoint of the epoch, and of what the latest loop has handed out. It is small, and plain JSON."""
+        if _dataloader.was_read_by_workers(self._token):
+            raise StateError(
+                "the workers of PyTorch's DataLoader read copies of this loader, so it does not know its place; "
+                "loop over the loader itself"
+            )
+        return self._state_at(self._trail.trained() if self._trail else self._place)
 
     def load_state_dict(self, state: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
         """Make the next loop go on from a checkpoint, on any number of ranks. A list of partial states is merged.
@@ -125,19 +188,23 @@ class Loader:
         Raises:
             StateError: The state is of other data, another recipe or another seed. The message says which.
         """
-        self._place, self._resumes, self._latest = self._place_of(state), True, None
+        self._move(self._place_of(state), "loaded")
 
-    def _state_at(self, place: State | None) -> State:
-        if self._identity is None:
-            self._identity = self._inspect(identified=True)["state"]
-        copy: State = json.loads(json.dumps(self._identity | (place or {})))
+    def _state_at(self, place: State) -> State:
+        share = self._share()
+        if share.identity is None:
+            share.identity = self._inspect(share.plan.document, True)["state"]
+        if place and "rows" not in place:
+            place = self._inspect(share.plan.document | place)["place"]
+        copy: State = json.loads(json.dumps(share.identity | place))
         return copy
 
     def _place_of(self, state: Any) -> State:
+        document = self._share().plan.document
         try:
             if isinstance(state, Sequence) and not isinstance(state, str | bytes):
                 state = merge_states(state)
-            place: State = self._inspect(identified=True, state=dict(state))["place"]
+            place: State = self._inspect(document, True, dict(state))["place"]
         except (TypeError, ValueError) as error:
             if isinstance(error, StateError):
                 raise
@@ -148,10 +215,10 @@ class Loader:
 class LoaderIterator(Iterator[Any]):
     """One loop over a loader. After an exception or Ctrl-C, the next call goes on with the batch that was due."""
 
-    def __init__(self, loader: Loader, place: State | None) -> None:
-        self._loader = loader
-        self._place = place
-        self._run: Generator[tuple[Any, State] | None, None, None] | None = None
+    def __init__(self, loader: Loader, place: State, turn: tuple[int, int] = (0, 1)) -> None:
+        self._loader, self._place, self._turn = loader, place, turn
+        self._plan = loader._share().plan
+        self._run: Deliveries | None = None
         self._process = 0
         self._is_over = False
 
@@ -165,22 +232,26 @@ class LoaderIterator(Iterator[Any]):
             raise
         if delivery is None:
             self._is_over = True
-            self._loader._loops_ended += 1
+            self._loader._loops_ended += self._move_to(self._place)
             raise StopIteration
         self._move_to(delivery[1])
         return delivery[0]
 
-    def _started(self) -> Generator[tuple[Any, State] | None, None, None]:
+    def _started(self) -> Deliveries:
         if self._run is None or self._process != os.getpid():
-            run = _stream(self._loader._plan, *self._loader._source(False), self._place)
+            engine, source = self._loader._source(False)
+            run = deliveries(self._plan, engine, source | {"turn": self._turn}, self._place)
             next(run)
             self._run, self._process = run, os.getpid()
         return self._run
 
-    def _move_to(self, place: State) -> None:
-        self._place = place
-        if self._loader._latest is not None and self._loader._latest() is self:
-            self._loader._place = place
+    def _move_to(self, place: State) -> bool:
+        """Set the place, and return whether the loader follows this loop."""
+        self._place, loader = place, self._loader
+        is_latest = loader._latest is not None and loader._latest() is self
+        if is_latest:
+            loader._place, loader._due = place, "read"
+        return is_latest
 
     def start_prefetch(self) -> None:
         """Begin the background work before the first batch is asked for."""
@@ -202,52 +273,3 @@ class LoaderIterator(Iterator[Any]):
         self.close()
         self._is_over = False
         self._move_to(place)
-
-
-def _finished(plan: Plan, batch: Any, after: State) -> tuple[Any, State]:
-    return plan.convert(batch) if plan.convert else batch, after
-
-
-def _stream(
-    plan: Plan, engine: _engine.Engine, source: dict[str, Any], place: State | None
-) -> Generator[tuple[Any, State] | None, None, None]:
-    """Yield None once the work has started, and then each batch with the place after it."""
-    held, workers, process = Held(), None, os.getpid()
-    runner = Runner(plan.stages, plan.text_arrays, held)
-    as_format = array_to_torch() if plan.as_torch else None
-    try:
-        with _engine.Conversation(engine, held) as conversation:
-            arena = engine.arena.file if engine.arena else None
-            conversation.request("stream", {"plan": plan.document | source, "from": place, "arena": arena})
-            remote = conversation.receive()[1]
-            if count := plan.document["workers"] if plan.stages else 0:
-                distant = Runner(plan.stages, plan.text_arrays)
-                workers = Workers(engine.control, remote, distant, count, plan.start_method)
-            conversation.send([])
-            yield None
-            while True:
-                if workers:
-                    conversation.channel.wait(workers.sentinels())
-                is_turn, turn = conversation.receive()
-                if not is_turn:
-                    return
-                attachments, tasks = conversation.attachments, turn.get("tasks")
-                blocks = engine.arena.take(turn["loans"]) if engine.arena and "loans" in turn else {}
-                if not tasks:
-                    conversation.send([])  # early, so that Go makes the next message ready meanwhile
-                decoder = Decoder(attachments, held, text_arrays=plan.text_arrays)
-                ready = _alike.unpack(turn.get("alike", ()), decoder, blocks, as_format)
-                del blocks  # so that only a batch keeps its own
-                while ready:
-                    yield _finished(plan, *ready.popleft()) if plan.convert else ready.popleft()
-                for delivery in turn.get("deliveries", ()):
-                    batch = decoder.batch(delivery["value"])
-                    yield _finished(plan, to_torch(batch) if plan.as_torch else batch, delivery["after"])
-                if tasks:
-                    conversation.send(*runner.answer(tasks, attachments))
-    except WatchedProcessEnded:
-        assert workers
-        raise workers.explain_loss() from None
-    finally:
-        if workers and os.getpid() == process:
-            workers.stop()

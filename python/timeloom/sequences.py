@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
-import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Real
@@ -14,19 +12,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _checks, _engine, _fingerprint
 from ._pipeline import Pipeline
+from ._sources import as_source
 from ._stages import Read, Sample
+from ._stream import Plan
 from .errors import ValidationError
-from .loader import ENDLESS, Loader, Plan, ranks
+from .loader import ENDLESS, Loader
+from .mixture import Mixture
 from .packing import encode_scalar
 from .transforms import Batch
 
 _LONGEST_SAMPLER = 1 << 60
-
-
-def _check_source(name: str, source: Any) -> None:
-    is_indexed = hasattr(source, "__len__") and hasattr(source, "__getitem__")
-    if not is_indexed or isinstance(source, str | bytes | Mapping | Loader):
-        raise TypeError(f"{name} must have a length and integer indexing, unlike {type(source).__name__}")
 
 
 class Subset:
@@ -62,7 +57,7 @@ def train_validation_split(
 
     Validation takes the first rows of the order, which with `shuffle` is `np.random.default_rng(seed).permutation`.
     """
-    _check_source("source", source)
+    source = as_source("source", source)
     if isinstance(validation_size, bool) or not isinstance(validation_size, Real):
         raise TypeError(f"validation_size must be a count or a fraction, not {validation_size!r}")
     size = {"count" if _checks.is_integer(validation_size) else "fraction": validation_size}
@@ -75,37 +70,13 @@ def train_validation_split(
     return Subset(source, train), Subset(source, validation)
 
 
-class Mixture:
-    """Sequences that a `DataLoader` interleaves by weight. Indexed directly, they lie end to end."""
-
-    def __init__(self, parts: Sequence[Any], weights: Sequence[float]) -> None:
-        for part in parts:
-            _check_source("each part", part)
-        self.parts = list(parts)
-        self.weights = list(weights)
-        self._starts = [0, *itertools.accumulate(map(len, parts))]
-
-    def __len__(self) -> int:
-        return self._starts[-1]
-
-    def __getitem__(self, row: int) -> Any:
-        row = range(len(self))[row]
-        part = bisect.bisect_right(self._starts, row) - 1
-        return self.parts[part][row - self._starts[part]]
-
-    def __repr__(self) -> str:
-        return f"<Mixture of {[len(part) for part in self.parts]} rows by {self.weights}>"
-
-    def fingerprint(self) -> str:
-        """Identify the parts, for checkpoints."""
-        return _fingerprint.digest(map(_fingerprint.of_source, self.parts))
-
-
 class DataLoader(Loader):
-    """Read any sequence through operations, in an order that depends on the seed alone.
+    """Read any sequence through operations, in an order that depends on the seed and the epoch alone.
+
+    Each loop starts again. `set_epoch` gives it another order.
 
     Args:
-        source: Anything with a length and integer indexing. It is never copied.
+        source: Anything with a length and integer indexing, or a DataFrame. It is never copied.
         operations: Timeloom's operations and Grain's transforms, in order.
         batch_size: The rows that each rank gets in a step. Without it, records come singly.
         drop_remainder: Drop a short last step.
@@ -119,7 +90,7 @@ class DataLoader(Loader):
         read_options: Grain's `ReadOptions`, accepted and not used: `worker_count` is what reads in parallel.
         balance: The class of each row. Every class is then drawn equally often.
         pad_remainder: Fill a short last batch with zeros or `padding_values`, and mark real rows in "row_mask".
-        rank, world_size: This process's share. The default comes from `torch.distributed` if it is running.
+        rank, world_size: This process's share. By default `torch.distributed` is asked when a loop starts.
         lanes: Independent parts of a pipeline that is not one to one, which the ranks of an endless run share out.
         prefetch_bytes: Bounds the memory of work done ahead.
         start_method: How workers start: "fork" (the default on Linux), "spawn" or "forkserver".
@@ -151,7 +122,7 @@ class DataLoader(Loader):
         prefetch_bytes: int | None = None,
         start_method: str | None = None,
     ) -> None:
-        _check_source("source", source)
+        self._rows = as_source("source", source)
         if operations is not None and (not isinstance(operations, Sequence) or isinstance(operations, str | bytes)):
             raise TypeError(f"operations must be a sequence, not {type(operations).__name__}")
         self.source, self.sampler = source, sampler
@@ -174,38 +145,33 @@ class DataLoader(Loader):
             raise ValidationError(f"shard_index must be below shard_count={shard_count}, not {shard_index}")
         if collate_fn is not None and batch_size is None:
             raise ValidationError("collate_fn needs a batch_size")
-        # Whoever gives shards has divided the work already.
-        options |= ranks(rank, 1 if shard_count > 1 and world_size is None else world_size)
         if sampler is None:
-            self._sequence = _order(source, shuffle, balance)
+            self._sequence = _order(self._rows, shuffle, balance)
         else:
-            _check_source("sampler", sampler)
+            as_source("sampler", sampler)
             self._sequence = {"parts": [min(len(sampler), _LONGEST_SAMPLER)]}
             options |= {"shuffle": False, "epochs": 1, "shard_index": 0, "shard_count": 1}
         self._data: str | None = None
-        document, pipeline = self._compile(operations or (), options, collate_fn)
-        super().__init__(Plan(document | {"workers": workers}, pipeline.stages, start_method, text_arrays=True))
+        self._operations, self._collate = tuple(operations or ()), collate_fn
+        self._workers, self._start_method = workers, start_method
+        # Whoever gives shards has divided the work already.
+        super().__init__(options, rank, 1 if shard_count > 1 and world_size is None else world_size, "repeat")
 
-    def _compile(
-        self, operations: Sequence[Any], options: dict[str, Any], collate_fn: Callable[[list[Any]], Any] | None
-    ) -> tuple[dict[str, Any], Pipeline]:
+    def _compile(self, options: dict[str, Any]) -> Plan:
         pipeline = Pipeline(is_one_rank=options["world_size"] == 1)
-        pipeline.pending = [Read(self.source)] if self.sampler is None else [Sample(self.sampler), Read(self.source)]
-        for operation in operations:
+        pipeline.pending = [Read(self._rows)] if self.sampler is None else [Sample(self.sampler), Read(self._rows)]
+        for operation in self._operations:
             pipeline.add(operation)
-        document: dict[str, Any] = {"options": options, "recipe": ", ".join(pipeline.names)}
+        document: dict[str, Any] = {"options": options, "recipe": ", ".join(pipeline.names), "workers": self._workers}
         if options["batch_size"]:
-            may_pad = options["world_size"] > 1 and not options["drop_remainder"]
-            collate = Batch(options["batch_size"], collate_fn=collate_fn).collate
-            document["collate"] = pipeline.collate(
-                collate, "open" if options["pad_remainder"] else "batch" if may_pad else "sealed"
-            )
+            collate = Batch(options["batch_size"], collate_fn=self._collate).collate
+            document["collate"] = pipeline.collate(collate, options)
         pipeline.flush()
-        return document | {"steps": pipeline.steps}, pipeline
+        return Plan(document | {"steps": pipeline.steps}, pipeline.stages, self._start_method, text_arrays=True)
 
-    def _source(self, identified: bool) -> tuple[_engine.Engine, dict[str, Any]]:
+    def _source(self, identified: bool) -> tuple[_engine.Link, dict[str, Any]]:
         if identified and self._data is None:
-            self._data = _fingerprint.of_source(self.source)
+            self._data = _fingerprint.of_source(self._rows)
             if self.sampler is not None:
                 self._data += " " + _fingerprint.of_source(self.sampler)
         return _engine.current(), {"sequence": self._sequence | {"data": self._data if identified else ""}}
