@@ -81,5 +81,5 @@ def check_main_job(home):
     assert found["rows"] == [[start, start // 30] for start in range(0, 60, 10)]
     assert found["version"] in run(scripts / "timeloom", "version", **as_user)
     assert json.loads(run(scripts / "python", "-m", "timeloom", "verify", "log", "--json", **as_user))["values"] == 120
-    run(scripts / "timeloom", "demo", **as_user)
+    run(scripts / "timeloom", "demo", "-o", "timeloom-demo", **as_user)
     assert (home / "timeloom-demo" / "ecg" / "manifest.json").exists()

@@ -37,7 +37,7 @@ jobs:
         run: |
           "$RUNNER_TEMP/env/bin/pip" install dist/*.whl
           cd "$RUNNER_TEMP"
-          env/bin/timeloom demo
+          env/bin/timeloom demo -o timeloom-demo
           env/bin/python -c 'import timeloom; assert list(timeloom.open("timeloom-demo/ecg").examples().batches(4))'
       - name: Compare the tag with the version
         if: github.ref_type == 'tag'

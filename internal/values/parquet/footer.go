@@ -2,8 +2,16 @@
 // columns. It exists because general readers decode a whole row group to give one row, and copy values several times.
 //
 // Files that it writes carry a seal, which extends the pages' checksums to all else that a read depends on. It lies in
-// gaps that other readers skip: each offset index is followed by a CRC of each page header and a CRC of both together,
-// and the footer is preceded by its own CRC and a mark.
+// gaps that other readers skip. Each number is a CRC-32 (IEEE) in four little-endian bytes:
+//
+//	PAR1  pages
+//	for each column chunk:  offset index
+//	                        CRC of the dictionary page's header, or 0
+//	                        CRC of each data page's header
+//	                        CRC of the index and those CRCs
+//	CRC of the footer  "TLSEAL01"  footer  length  PAR1
+//
+// A file without the mark is treated as another writer's.
 package parquet
 
 import (
