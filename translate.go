@@ -1,8 +1,5 @@
 package timeloom
 
-// Options and results are translated to and from those of internal packages. They are never aliases, so that no change
-// there can change the API.
-
 func orDefault[T any](opts *T) (options T) {
 	if opts != nil {
 		options = *opts

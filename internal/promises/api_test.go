@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"cmp"
 	"fmt"
 	"go/importer"
 	"go/token"
@@ -26,7 +27,8 @@ func TestNoOtherPackageIsExported(t *testing.T) {
 func TestGoAPI(t *testing.T) {
 	all := packages(t)
 	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(all[path].Export) })
-	api := &listing{seen: map[*types.TypeName]bool{}}
+	api := &listing{seen: map[*types.TypeName]bool{}, aliases: map[types.Object]types.Object{}}
+	var objects []types.Object
 	for _, path := range exported {
 		pkg, err := compiled.Import(path)
 		if err != nil {
@@ -34,9 +36,13 @@ func TestGoAPI(t *testing.T) {
 		}
 		for _, name := range pkg.Scope().Names() {
 			if object := pkg.Scope().Lookup(name); object.Exported() {
-				api.addObject(object)
+				objects = append(objects, object)
+				api.noteAlias(object)
 			}
 		}
+	}
+	for _, object := range objects {
+		api.addObject(object)
 	}
 	for _, foreign := range api.foreign {
 		if path := foreign.Pkg().Path(); !all[path].Standard && !strings.HasPrefix(path, "github.com/apache/arrow-go/") {
@@ -50,13 +56,26 @@ type listing struct {
 	lines   []string
 	seen    map[*types.TypeName]bool
 	foreign []*types.TypeName
+	// aliases holds the exported name of each internal type that has one.
+	aliases map[types.Object]types.Object
+}
+
+func (l *listing) noteAlias(object types.Object) {
+	if name, ok := object.(*types.TypeName); ok && name.IsAlias() {
+		if named, ok := types.Unalias(name.Type()).(*types.Named); ok && strings.HasPrefix(named.Obj().Pkg().Path(), module+"/internal/") {
+			l.aliases[named.Obj()] = object
+		}
+	}
 }
 
 func (l *listing) add(format string, args ...any) {
 	l.lines = append(l.lines, fmt.Sprintf(format, args...))
 }
 
-func nameOf(object types.Object) string { return object.Pkg().Name() + "." + object.Name() }
+func (l *listing) nameOf(object types.Object) string {
+	object = cmp.Or(l.aliases[object], object)
+	return object.Pkg().Name() + "." + object.Name()
+}
 
 // text writes a type without the names of parameters, which callers cannot rely on, and lists the types within it.
 func (l *listing) text(t types.Type) string {
@@ -82,7 +101,7 @@ func (l *listing) text(t types.Type) string {
 		for argument := range t.TypeArgs().Types() {
 			arguments = append(arguments, l.text(argument))
 		}
-		return strings.TrimSuffix(nameOf(t.Obj())+"["+strings.Join(arguments, ", ")+"]", "[]")
+		return strings.TrimSuffix(l.nameOf(t.Obj())+"["+strings.Join(arguments, ", ")+"]", "[]")
 	default:
 		return types.TypeString(t, (*types.Package).Name)
 	}
@@ -99,13 +118,13 @@ func (l *listing) tuple(variables *types.Tuple) string {
 func (l *listing) addObject(object types.Object) {
 	switch object := object.(type) {
 	case *types.Const:
-		l.add("%s const %s = %s", nameOf(object), l.text(object.Type()), object.Val().ExactString())
+		l.add("%s const %s = %s", l.nameOf(object), l.text(object.Type()), object.Val().ExactString())
 	case *types.TypeName:
-		if text := l.text(object.Type()); object.IsAlias() {
-			l.add("%s = %s", nameOf(object), text)
+		if text := l.text(object.Type()); text != l.nameOf(object) && object.IsAlias() {
+			l.add("%s = %s", l.nameOf(object), text)
 		}
 	default:
-		l.add("%s %s", nameOf(object), l.text(object.Type()))
+		l.add("%s %s", l.nameOf(object), l.text(object.Type()))
 	}
 }
 
@@ -115,28 +134,28 @@ func (l *listing) addType(named *types.Named) {
 		return
 	}
 	l.seen[object] = true
-	if !slices.Contains(exported, object.Pkg().Path()) {
+	if !slices.Contains(exported, object.Pkg().Path()) && l.aliases[object] == nil {
 		l.foreign = append(l.foreign, object)
 		return
 	}
 	switch underlying := named.Underlying().(type) {
 	case *types.Struct:
-		l.add("%s struct", nameOf(object))
+		l.add("%s struct", l.nameOf(object))
 		for i := range underlying.NumFields() {
 			if field := underlying.Field(i); field.Exported() {
-				l.add("%s", strings.TrimSpace(nameOf(object)+"."+field.Name()+" "+l.text(field.Type())+" "+underlying.Tag(i)))
+				l.add("%s", strings.TrimSpace(l.nameOf(object)+"."+field.Name()+" "+l.text(field.Type())+" "+underlying.Tag(i)))
 			}
 		}
 	case *types.Interface:
 		// The count is part of the promise: another method would break those who implement it.
-		l.add("%s interface of %d methods", nameOf(object), underlying.NumMethods())
+		l.add("%s interface of %d methods", l.nameOf(object), underlying.NumMethods())
 		l.addMethods(object, slices.Collect(underlying.Methods()))
 	default:
-		l.add("%s type %s", nameOf(object), l.text(underlying))
+		l.add("%s type %s", l.nameOf(object), l.text(underlying))
 	}
 	var methods []*types.Func // with those that embedded types promote
 	for selection := range types.NewMethodSet(types.NewPointer(named)).Methods() {
-		if method := selection.Obj().(*types.Func); method.Pkg() == nil || slices.Contains(exported, method.Pkg().Path()) {
+		if method := selection.Obj().(*types.Func); method.Pkg() == nil || method.Pkg() == object.Pkg() || slices.Contains(exported, method.Pkg().Path()) {
 			methods = append(methods, method)
 		}
 	}
@@ -146,7 +165,7 @@ func (l *listing) addType(named *types.Named) {
 func (l *listing) addMethods(owner types.Object, methods []*types.Func) {
 	for _, method := range methods {
 		if method.Exported() {
-			l.add("%s.%s %s", nameOf(owner), method.Name(), l.text(method.Type()))
+			l.add("%s.%s %s", l.nameOf(owner), method.Name(), l.text(method.Type()))
 		}
 	}
 }
