@@ -21,6 +21,17 @@ type ImportOptions struct {
 	// Time names the column of time stamps, and Series the column that tells the series of a long table apart.
 	Time   string `json:"time,omitempty"`
 	Series string `json:"series,omitempty"`
+	// Concat makes one record of tables that continue each other, and ConcatBy one for each value of a field.
+	Concat   bool   `json:"concat,omitempty"`
+	ConcatBy string `json:"concat_by,omitempty"`
+	// Pivot is TAG=VALUE, and makes a channel of each tag.
+	Pivot string `json:"pivot,omitempty"`
+	// Where is an SQL condition that keeps rows, such as "quality = 'Good'".
+	Where string `json:"where,omitempty"`
+	// Sort sorts rows by time even where their order suggests a broken clock or several series.
+	Sort bool `json:"sort,omitempty"`
+	// FirstYear is the earliest year that two digits may mean.
+	FirstYear int `json:"first_year,omitempty"`
 	// Freq is a period such as "1min" or a rate such as "64Hz". Stamps move to the nearest slot of its grid.
 	Freq string `json:"freq,omitempty"`
 	// DateFormat is the layout of stamps, such as "%d/%m/%Y", "dmy" or "unix-ms".
@@ -40,6 +51,7 @@ type ImportOptions struct {
 	// Triggers lists the trigger channels that become events: CHANNEL or NAME=CHANNEL.
 	Triggers []string `json:"triggers,omitempty"`
 	// On pairs records with all three: FIELD, FIELD=COLUMN, or several of these with commas between.
+	// Semicolons give each Join its own, as in "store;item".
 	On string `json:"on,omitempty"`
 	// List names the fields whose text is a list or a dictionary.
 	List []string `json:"list,omitempty"`
@@ -56,8 +68,10 @@ type ImportOptions struct {
 	Layout string `json:"layout,omitempty"`
 	// Sheet names the sheet of a workbook.
 	Sheet string `json:"sheet,omitempty"`
-	// Missing lists more spellings of a missing value.
-	Missing []string `json:"missing,omitempty"`
+	// Missing lists more spellings of a missing value, and NotMissing numbers such as -999 that are real. Each is
+	// VALUE or COLUMN=VALUE.
+	Missing    []string `json:"missing,omitempty"`
+	NotMissing []string `json:"not_missing,omitempty"`
 	// Text names columns and fields that hold text whatever they look like, and Drop columns to leave out.
 	Text []string `json:"text,omitempty"`
 	Drop []string `json:"drop,omitempty"`
@@ -82,6 +96,7 @@ func (o *ImportOptions) internal() *ingest.Options {
 		Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, Epoch: o.Epoch, Triggers: o.Triggers, On: o.On, SkipBad: o.SkipBad,
 		Options: raw.Options{
 			Time: o.Time, Series: o.Series, Freq: o.Freq, DateFormat: o.DateFormat, Timezone: o.Timezone,
+			Concat: o.Concat, ConcatBy: o.ConcatBy, Pivot: o.Pivot, Where: o.Where, Sort: o.Sort, FirstYear: o.FirstYear, NotMissing: o.NotMissing,
 			Lists: o.List, Label: o.Label, Separator: o.Separator, Decimal: o.Decimal, Encoding: o.Encoding,
 			Header: o.Header, Layout: o.Layout, Sheet: o.Sheet, Missing: o.Missing, Text: o.Text, Drop: o.Drop, Axes: o.Axes,
 			Arrays: o.Arrays, KeepPatient: o.KeepPatient,

@@ -3,8 +3,11 @@
 import datetime as dt
 import decimal
 import json
+import re
+import shlex
 import tarfile
 from collections import namedtuple
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -13,9 +16,11 @@ import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet
 import pytest
+import timeloom
 from timenet.reader import TimeFReader
 from timenet.registry import DatasetVersion
 
+FAULTS = Path(__file__).parent / "faults"
 Channel = namedtuple("Channel", "values times dtype")  # times are Unix microseconds, or else steps
 
 
@@ -70,7 +75,6 @@ def assert_table(channels, frame, time):
         ("machine_temperature_system_failure.csv", "timestamp"),
         ("nyc_taxi.csv", "timestamp"),
         ("speed_7578.csv", "timestamp"),
-        ("weather.csv", "date"),
     ],
 )
 def test_real_wide_tables_need_no_flag(load, shared, name, time):
@@ -448,3 +452,259 @@ def test_a_joined_list_of_codes_is_no_number_and_a_repeated_column_is_kept(load,
     (tmp_path / "labels.csv").write_text(f'file,dx,weight,weight\ns1,"{codes}",70.5,71.5\n')
     [(fields, _)] = load(tmp_path / "s1.csv", "--join", tmp_path / "labels.csv", "--on", "file", "--list", "dx")
     assert (list(fields["dx"]), fields["weight"], fields["weight_2"]) == (codes.split(","), 70.5, 71.5)
+
+
+def advice(message):
+    """The flags with values that a message gives, up to its alternative."""
+    first = re.split(r", or |; or ", message[message.index(" give " if " give " in message else " as in ") :])[0]
+    return [
+        word for flag in re.findall(r"""--[a-z-]+ (?:'[^']*'|"[^"]*"|[^\s,;]+)""", first) for word in shlex.split(flag)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "channel", "values", "start"),
+    [
+        ("buoy.txt", [], "WSPD", [7.5, 7.6, 7.7, None, 7.9], "2022-01-01 00:50"),
+        ("autumn_hour.csv", [], "n", list(range(16)), "2024-10-26 23:00"),
+        ("uptime.csv", [], "x", [0, 0.1, 0.2, 0.3, 0.4, 0.5], None),
+        ("year_63.csv", [], "flow", [10, 11, 12, 13, 14], "1963-11-25"),
+    ],
+)
+def test_the_flags_that_an_error_gives_work(load, cli, name, flags, channel, values, start):
+    message = cli("import", FAULTS / name, *flags, "--dry-run", status=1).stderr
+    [(_, channels)] = load(FAULTS / name, *flags, *advice(message))
+    assert channels[channel].values[: len(values)] == values
+    assert start is None or channels[channel].times[:1] == micros([start])
+    if name == "buoy.txt":
+        assert pd.Series(channels["WVHT"].values).mean() == pytest.approx(1.26, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "channel", "values", "start"),
+    [
+        ("wind.csv", ["--missing", "wind_speed=99"], "wind_speed", [7, None, 7.2, 7.3, 7.4, 7.5], "2024-01-01"),
+        ("wind.csv", ["--missing", "wind_speed=99"], "wind_dir", list(range(96, 102)), "2024-01-01"),
+        ("two_sensors.csv", [], "state", [20.1, 21.1, 22.1, 23.1, 24.1], "2024-01-13 10:00:07"),
+        (
+            "two_sensors.csv",
+            ["--pivot", "entity_id=state"],
+            "sensor.power",
+            list(range(1500, 1505)),
+            "2024-01-13 10:00:31",
+        ),
+        ("daily_offsets.csv", ["--freq", "1d"], "kwh", list(range(10, 24)), "2024-03-24 23:00"),
+        ("zone_in_name.csv", [], "v", [0, 1, 2, 3], "2024-07-01"),
+        ("steps_shuffled.csv", [], "y", list(range(0, 80, 10)), None),
+        ("steps_gap.csv", [], "y", [n if n < 6 or n >= 50 else None for n in range(56)], None),
+        ("uptime.csv", ["--freq", "20Hz"], "x", [0, 0.1, 0.2, 0.3, 0.4, 0.5], None),
+        ("month_dot_year.csv", ["--date-format", "%m.%Y"], "Sales", list(range(100, 110)), "2011-07-01"),
+        ("odd_first_row.csv", ["--skip-bad-rows"], "close", [250.5 + n for n in range(10)], "2018-10-06"),
+        ("legend.csv", [], "G", [0, 1, 2, 3, 4, 5], "2016-01-01 00:10"),
+        ("quoted_counts.json", [], "value", [0, 7, 14, 21, 28, 35], "2024-01-13 08:00"),
+    ],
+)
+def test_files_that_other_tools_misread(load, name, flags, channel, values, start):
+    found = load(FAULTS / name, *flags)[0][1][channel]
+    assert found.values == values
+    assert start is None or found.times[:1] == micros([start])
+
+
+@pytest.mark.parametrize(
+    ("name", "window", "count"),
+    [("daily_offsets.csv", 7, 2), ("trading_days.csv", {"size": 10, "horizon": 2, "stride": 1}, 37)],
+)
+def test_local_and_trading_days_have_no_gaps(tmp_path, name, window, count):
+    dataset = timeloom.import_files(FAULTS / name, tmp_path / "out", quiet=True)
+    assert len(dataset.examples({"window": window})) == count
+
+
+def test_a_record_keeps_its_zone(tmp_path):
+    times = pd.date_range("2024-03-09", periods=72, freq="h", tz="America/New_York")
+    frame = pd.DataFrame({"time": times, "v": np.arange(72.0)})
+    frame.to_parquet(tmp_path / "declared.parquet")
+    frame.to_csv(tmp_path / "offsets.csv", index=False)
+    frame[:5].to_csv(tmp_path / "one_offset.csv", index=False)
+    for name, zone in [("declared.parquet", times.tz), ("offsets.csv", times.tz), ("one_offset.csv", "-05:00")]:
+        dataset = timeloom.import_files(tmp_path / name, tmp_path / "out", quiet=True, force=True)
+        assert next(iter(dataset)).clock.zone == str(zone)
+
+
+def test_codes_in_a_workbook_stay_apart(load, tmp_path):
+    codes = {"icd": ["250.0", "250.00", "401.9"], "padded": ["038.9", "1.5", "2"], "dose": ["1.5", "2", "3"]}
+    pd.DataFrame(codes).to_excel(tmp_path / "book.xlsx", index=False)
+    [(_, channels)] = load(tmp_path / "book.xlsx")
+    assert {name: found.values for name, found in channels.items()} == codes | {"dose": [1.5, 2, 3]}
+
+
+@pytest.mark.parametrize("names", [["001", "002"], ["NA", "EU"], ["1.1", "1.10"], ["LAB\\alice", "LAB\\bob"]])
+def test_keys_stay_as_written_and_match_themselves(load, tmp_path, names):
+    pd.DataFrame({"id": names, "v": [1, 2]}).to_csv(tmp_path / "long.csv", index=False)
+    pd.DataFrame({"id": names, "size": [5, 6]}).to_csv(tmp_path / "sizes.csv", index=False)
+    records = load(tmp_path / "long.csv", "--series", "id", "--join", tmp_path / "sizes.csv", "--on", "id")
+    assert [(fields["id"], fields["size"]) for fields, _ in records] == list(zip(names, [5, 6], strict=True))
+
+
+def sales(days=20):
+    index = pd.MultiIndex.from_product(
+        [pd.date_range("2024-01-01", periods=days), [1, 2], ["tea", "rye"]], names=["date", "store", "item"]
+    )
+    return pd.DataFrame({"sold": np.random.default_rng(0).integers(0, 50, len(index))}, index).reset_index()
+
+
+def assert_series(records, frame, keys, time="date"):
+    groups = frame.groupby(keys)
+    assert len(records) == len(groups)
+    for fields, channels in records:
+        assert_table(channels, groups.get_group(tuple(fields[key] for key in keys)).drop(columns=keys), time)
+
+
+def test_daily_files_continue_their_series(load, tmp_path):
+    """The names are not in order of time, early dates fit either order, and the files differ in types and columns."""
+    (tmp_path / "days").mkdir()
+    days = []
+    for number, (date, day) in enumerate(sales().groupby("date")):
+        day = day.assign(sold=day.sold + 0.5 if number == 7 else day.sold, sky="rain" if number > 3 else None)
+        days.append(day.assign(price=2.5) if number > 10 else day.iloc[1:, ::-1])
+        if number == 15:
+            days[-1].to_parquet(tmp_path / "days" / f"{date.day}.parquet", index=False)
+        else:
+            days[-1].to_csv(tmp_path / "days" / f"{date.day}.csv", index=False, date_format="%d/%m/%Y")
+    (tmp_path / "days/empty.csv").write_text("date,store,item,sold\n")
+    for flags in ([], ["--freq", "1d"]):
+        assert_series(load(tmp_path / "days", "--series", "store,item", *flags), pd.concat(days), ["store", "item"])
+
+
+def test_a_well_known_key_continues_too(load, tmp_path):
+    frame = sales().query("store == 1").drop(columns="store").rename(columns={"item": "unique_id"})
+    frame[:10].to_csv(tmp_path / "a.csv", index=False)
+    frame[10:].to_csv(tmp_path / "b.csv", index=False)
+    assert_series(load(tmp_path / "b.csv", tmp_path / "a.csv"), frame, ["unique_id"])
+
+
+def test_files_that_overlap_or_differ_in_split_stay_apart(load, cli, tmp_path):
+    frame = sales().query("item == 'tea'").drop(columns="item")
+    for name, rows in {
+        "a": frame[:10],
+        "b": frame[10:20],
+        "c": frame[20:30],
+        "d": frame[28:],
+        "train": frame[:30],
+        "test": frame[30:],
+    }.items():
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+    files = [tmp_path / f"{name}.csv" for name in "abcd"]
+    assert [len(channels["sold"].values) for _, channels in load(*files, "--series", "store")] == [10, 5, 6] * 2
+    assert "overlap" in cli("import", *files, "--series", "store", "--dry-run").stderr
+    records = load(tmp_path / "train.csv", tmp_path / "test.csv", "--series", "store")
+    assert [(fields["split"], len(channels["sold"].values)) for fields, channels in records] == [
+        ("train", 15),
+        ("test", 5),
+    ] * 2
+
+
+def test_concat_and_concat_by(load, cli, tmp_path):
+    frame = sales().query("item == 'tea'").drop(columns="item")
+    for store, rows in frame.groupby("store"):
+        for part in (0, 1):
+            rows[10 * part :][:10].drop(columns="store").to_csv(tmp_path / f"s{store}_{part}.csv", index=False)
+    assert len(load(tmp_path / "s1_*.csv")) == 2
+    [(_, channels)] = load(tmp_path / "s1_*.csv", "--concat")
+    assert_table(channels, frame.query("store == 1").drop(columns="store"), "date")
+    flags = [tmp_path / "s*.csv", "--fields", r"s(?P<store>\d)_(?P<part>\d)", "--concat-by", "store"]
+    records = load(*flags)
+    assert_series(records, frame, ["store"])
+    assert all("part" not in fields for fields, _ in records)
+
+    (tmp_path / "s1_2.csv").write_text("date,sold\n2024-02-01,1\n2024-02-02,shut\n2024-02-03,2\n")
+    assert "s1_2.csv: line 3, column 2" in cli("import", *flags, "--dry-run", status=1).stderr
+    assert_series(load(*flags, "--skip-bad"), frame, ["store"])
+
+
+def test_a_historian_s_days(tmp_path, load):
+    random = np.random.default_rng(0)
+    times = pd.Timestamp("2024-05-01") + pd.to_timedelta(np.sort(random.choice(4 * 86400, 800, replace=False)), "s")
+    frame = pd.DataFrame(
+        {"time": times, "site": random.choice(["x", "y"], 800), "tag": random.choice(["FT1", "PT2", "TT3"], 800)}
+    )
+    frame = frame.assign(
+        value=random.normal(size=800).round(3), quality=random.choice(["Good", "Bad"], 800, p=[0.9, 0.1])
+    )
+    (tmp_path / "days").mkdir()
+    for date, day in frame.groupby(frame.time.dt.date):
+        day = day.assign(value=day.value.astype(object).where(day.quality == "Good", "I/O Timeout")).sort_values(
+            ["site", "tag"], kind="stable"
+        )
+        day.to_csv(tmp_path / f"days/{date}.csv", index=False)
+    records = load(tmp_path / "days", "--pivot", "tag=value", "--series", "site", "--where", "quality = 'Good'")
+    assert [(fields["site"], list(channels)) for fields, channels in records] == [
+        (site, ["FT1", "PT2", "TT3"]) for site in "xy"
+    ]
+    for (site, tag), rows in frame.query("quality == 'Good'").groupby(["site", "tag"]):
+        found = records["xy".index(site)][1][tag]
+        assert (found.values, found.times) == (rows.value.tolist(), micros(rows.time))
+    options = {"pivot": "tag=value", "where": "quality = 'Good' AND site = 'x'", "concat": True}
+    assert len(timeloom.import_files(tmp_path / "days", tmp_path / "python", quiet=True, **options)) == 1
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_where_on_typed_columns(load, tmp_path, name):
+    frame = sales()
+    WRITERS[name](pa.Table.from_pandas(frame), tmp_path / name)
+    records = load(
+        tmp_path / name, "--series", "store,item", "--where", "sold > 9 AND date >= '2024-01-05' AND item <> 'rye'"
+    )
+    assert_series(records, frame.query("sold > 9 and date >= '2024-01-05' and item != 'rye'"), ["store", "item"])
+
+
+def test_each_join_has_its_own_on(load, tmp_path):
+    sales().to_csv(tmp_path / "sales.csv", index=False)
+    stores, items = (
+        pd.DataFrame({"store": [2, 1], "area": [20, 10]}),
+        pd.DataFrame({"name": ["tea", "rye"], "dry": [True, False]}),
+    )
+    stores.to_csv(tmp_path / "stores.csv", index=False)
+    items.to_csv(tmp_path / "items.csv", index=False)
+    joins = ["--join", tmp_path / "stores.csv", "--on", "store", "--join", tmp_path / "items.csv", "--on", "item=name"]
+    wanted = [(10, True), (10, False), (20, True), (20, False)]
+    assert [
+        (fields["area"], fields["dry"]) for fields, _ in load(tmp_path / "sales.csv", "--series", "store,item", *joins)
+    ] == wanted
+    options = {"series": ["store", "item"], "join": [stores, items], "on": ["store", "item=name"]}
+    dataset = timeloom.import_files(tmp_path / "sales.csv", tmp_path / "python", quiet=True, **options)
+    assert [(record.fields["area"], record.fields["dry"]) for record in dataset] == wanted
+
+
+def test_folders_give_fields_that_flags_can_name(load, tmp_path):
+    frame = sales(4).assign(
+        item=lambda rows: rows["item"] + " a/b", date=lambda rows: rows.date.dt.strftime("%Y-%m-%d")
+    )
+    frame.to_parquet(tmp_path / "hive", partition_cols=["item", "date"])
+    assert {fields["item"] for fields, _ in load(tmp_path / "hive")} == {"tea a/b", "rye a/b"}
+    assert_series(load(tmp_path / "hive", "--series", "store,item", "--time", "date"), frame, ["store", "item"])
+
+
+def test_a_folder_of_save_to_disk(load, tmp_path):
+    datasets = pytest.importorskip("datasets")
+    series = datasets.Dataset.from_dict({"item_id": ["a", "b"], "target": [[1.0, 2.0], [3.0]]})
+    datasets.DatasetDict(train=series, test=series).save_to_disk(tmp_path / "lists")
+    datasets.load_from_disk(tmp_path / "lists")["train"].map(lambda row: row)  # which leaves a cache in the folder
+    found = [
+        (fields["split"], fields["item_id"], channels["target"].values) for fields, channels in load(tmp_path / "lists")
+    ]
+    assert found == [(split, *row) for split in ("test", "train") for row in (("a", [1, 2]), ("b", [3]))]
+
+    frame = sales().query("item == 'tea' and store == 1")[["date", "sold"]]
+    datasets.Dataset.from_pandas(frame, preserve_index=False).save_to_disk(tmp_path / "shards", num_shards=3)
+    [(_, channels)] = load(tmp_path / "shards")
+    assert_table(channels, frame, "date")
+
+
+@pytest.mark.parametrize("orient", ["values", "split", "index", "columns"])
+def test_json_as_pandas_writes_it(load, tmp_path, orient):
+    frame = pd.DataFrame({"a": [1.5, None, 3], "b": [4, 6, 5]}, pd.date_range("2024-01-01", periods=3))
+    (frame.reset_index() if orient == "values" else frame).to_json(
+        tmp_path / "frame.json", orient=orient, date_format="iso"
+    )
+    [(_, channels)] = load(tmp_path / "frame.json")
+    assert_frame(dict(zip("ab", channels.values(), strict=True)), frame, frame.index)

@@ -46,7 +46,10 @@ func pairingFlags(command *cobra.Command, fields *string, join, events, tasks *[
 	flags.StringArrayVar(join, "join", nil, "a `TABLE` whose columns become fields")
 	flags.StringArrayVar(events, "events", nil, "events from EDF+, WFDB annotations or tables, as `NAME=FILES`")
 	flags.StringArrayVar(tasks, "tasks", nil, "a `TABLE` of prompts and answers")
-	flags.StringVar(on, "on", "", "the `FIELD` that pairs records with --join, --events and --tasks; or FIELD=COLUMN")
+	flags.Func("on", "the `FIELD` that pairs records with --join, --events and --tasks; or FIELD=COLUMN; once, or once for each --join", func(text string) error {
+		*on = strings.TrimPrefix(*on+";"+text, ";")
+		return nil
+	})
 	flags.StringArrayVar(list, "list", nil, "a `FIELD` whose list or dictionary becomes its items or keys")
 	flags.StringVar(label, "label", "", "a `FIELD` that also gives each record a task")
 }
@@ -61,6 +64,6 @@ func cellFlags(command *cobra.Command, decimal, encoding *string, missing, text 
 	flags := command.Flags()
 	choiceFlag(command, decimal, "decimal", "the decimal mark (default: detected)", ".", ",")
 	flags.StringVar(encoding, "encoding", "", "the `NAME` of the text's encoding, such as windows-1252 (default: UTF-8)")
-	flags.StringArrayVar(missing, "missing", nil, "another `SPELLING` of a missing value, such as -999")
+	flags.StringArrayVar(missing, "missing", nil, "another spelling of a missing value, as `[COLUMN=]VALUE`")
 	flags.StringArrayVar(text, "text", nil, "a `COLUMN` or field that holds text, whatever it looks like")
 }

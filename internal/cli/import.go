@@ -28,7 +28,8 @@ The format is detected:
   benchmarks  .ts, .tsf, UCR .tsv, GluonTS
   arrays      .npy, .npz`,
 		Example: `  timeloom import sensors.csv --time date --freq 1min -o sensors
-  timeloom import sales.xlsx --series store,item --date-format dmy --missing=-999 --dry-run
+  timeloom import sales.xlsx --series store,item --date-format dmy --missing price=0 --dry-run
+  timeloom import days/ --pivot tag=value --where "quality = 'Good'" --concat -o plant
   timeloom import beats.csv --layout rows --label column_188 --freq 125Hz -o beats
   timeloom import ecgs --fields '(?P<id>\d+)' --join labels.csv --on id --label diagnosis -o ecg
   timeloom import night.edf --events stage=hypnogram.edf -o sleep`,
@@ -70,7 +71,13 @@ func readingFlags(command *cobra.Command, options *timeloom.ImportOptions) {
 	flags.StringVar(&options.Time, "time", "", "the `COLUMN` of time stamps; several, as in date,clock; or none (default: detected)")
 	flags.StringVar(&options.Freq, "freq", "", "the `STEP`, such as 1min or 64Hz; stamps move to the nearest slot, and empty slots are missing")
 	flags.StringVar(&options.Series, "series", "", "the `COLUMN` that names the series in a long table, or several, as in store,item")
+	flags.StringVar(&options.Pivot, "pivot", "", "make a channel of each tag, given the columns of tags and values as `TAG=VALUE`")
+	flags.StringVar(&options.Where, "where", "", "keep the rows that meet an SQL `CONDITION`, such as \"quality = 'Good'\"")
+	flags.BoolVar(&options.Concat, "concat", false, "make one record of tables that continue each other")
+	flags.StringVar(&options.ConcatBy, "concat-by", "", "make one record of the tables that share this `FIELD`")
 	stampFlags(command, &options.DateFormat, &options.Timezone)
+	flags.IntVar(&options.FirstYear, "first-year", 0, "the earliest `YEAR` that two digits may mean (default: 1969, and none in the future)")
+	flags.BoolVar(&options.Sort, "sort", false, "sort rows by time even where their order suggests a broken clock or several series")
 
 	pairingFlags(command, &options.Fields, &options.Join, &options.Events, &options.Tasks, &options.On, &options.List, &options.Label)
 	flags.StringVar(&options.Epoch, "epoch", "", "the `LENGTH` of each stage, such as 30s, in files of --events that give one a line")
@@ -78,6 +85,7 @@ func readingFlags(command *cobra.Command, options *timeloom.ImportOptions) {
 
 	flags.StringVar(&options.Separator, "separator", "", "the `CHARACTER` between cells (default: detected)")
 	cellFlags(command, &options.Decimal, &options.Encoding, &options.Missing, &options.Text)
+	flags.StringArrayVar(&options.NotMissing, "not-missing", nil, "a number such as -999 that is a real value, as `[COLUMN=]VALUE`")
 	flags.StringVar(&options.Header, "header", "", "the `LINE` that names the columns, or none (default: detected)")
 	choiceFlag(command, &options.Layout, "layout", "a column per channel, or a series per row (default: detected)", "wide", "rows")
 	flags.StringVar(&options.Sheet, "sheet", "", "the `NAME` of the workbook's sheet")

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/exported"
 	"github.com/timeloom/timeloom/internal/ingest/find"
@@ -23,6 +24,8 @@ func (o *Options) noteIdleFlags(in *find.Input) {
 	}{
 		{"--time", o.Time, hasColumns || isExported}, {"--series", o.Series, hasColumns || isExported}, {"--layout", o.Layout, hasColumns},
 		{"--header", o.Header, hasColumns}, {"--separator", o.Separator, hasColumns}, {"--sheet", o.Sheet, hasColumns},
+		{"--pivot", o.Pivot, hasColumns}, {"--where", o.Where, hasColumns}, {"--concat-by", o.ConcatBy, hasColumns},
+		{"--concat", ifSet(o.Concat), hasColumns}, {"--sort", ifSet(o.Sort), hasColumns}, {"--not-missing", strings.Join(o.NotMissing, ""), hasColumns},
 		{"--axes", o.Axes, isArray || in.Format.Name() == "Parquet" || in.Format.Name() == "Arrow"},
 	} {
 		if flag.value != "" && !flag.applies {
@@ -43,4 +46,11 @@ func (o *Options) dropChannels(in *find.Input, record *raw.Record) {
 			in.File.Notef("--drop: there is no channel %q", name)
 		}
 	}
+}
+
+func ifSet(flag bool) string {
+	if flag {
+		return "true"
+	}
+	return ""
 }

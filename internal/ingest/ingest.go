@@ -74,6 +74,7 @@ func (im *importer) findInputs(ctx context.Context, arguments []string) (*find.L
 			stems[in.File.Stem()] = true
 		}
 	}
+	im.joined = im.gatherTables(ctx, inputs)
 	return inputs, im.sources.Load(ctx, stems, &im.notes)
 }
 
@@ -126,6 +127,8 @@ type importer struct {
 	finder  *find.Finder
 	sources *facts.Sources
 	root    find.Root
+	// joined is nil unless several tables are read as one.
+	joined *joined
 	// oneFile spares notes the name of the file.
 	oneFile bool
 
@@ -170,6 +173,8 @@ func (im *importer) writeFile(ctx context.Context, r *reading) error {
 	switch err := raw.WithoutPath(r.failure); {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case im.joined.startsWith(r.Input):
+		return im.finishJoined(r)
 	case r.skippable && !errors.Is(err, syscall.ENOSPC):
 		im.summary.Skipped = append(im.summary.Skipped, summary.Skipped{File: r.File.Name, Reason: err.Error()})
 		return nil

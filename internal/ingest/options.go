@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/facts"
 	"github.com/timeloom/timeloom/internal/ingest/numpy"
@@ -42,6 +43,12 @@ func (o *Options) Check() error {
 		if _, err := period.Parse(o.Freq); err != nil {
 			return fmt.Errorf("--freq: %w", err)
 		}
+	}
+	if tag, value, _ := strings.Cut(o.Pivot, "="); o.Pivot != "" && (tag == "" || value == "") {
+		return fmt.Errorf("--pivot takes the column of tags and that of values, as in tag=value, but is %q", o.Pivot)
+	}
+	if o.FirstYear != 0 && (o.FirstYear < 1000 || o.FirstYear > 9000) {
+		return fmt.Errorf("--first-year takes a year of four digits, such as 1950, but is %d", o.FirstYear)
 	}
 	if _, err := facts.NewSources(o.forFacts(), ""); err != nil {
 		return err

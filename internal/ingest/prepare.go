@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/timeloom/timeloom/internal/ingest/facts"
-	"github.com/timeloom/timeloom/internal/ingest/find"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stats"
 	"github.com/timeloom/timeloom/timef"
@@ -24,9 +23,17 @@ type prepared struct {
 	steps, cost int64
 }
 
-func (im *importer) prepare(ctx context.Context, in *find.Input, record *raw.Record, named []raw.Field) (*prepared, error) {
+// describeFile tells a file its fields, which the flags of a table can name as columns. It returns those of its name.
+func (im *importer) describeFile(f *raw.File) (named []raw.Field, err error) {
+	if named, err = im.sources.NameFields(f); err == nil {
+		f.Fields = im.sources.FileFields(f, im.root.Below(f), named)
+	}
+	return named, err
+}
+
+func (im *importer) prepare(ctx context.Context, f *raw.File, record *raw.Record, folder string, named []raw.Field) (*prepared, error) {
 	p := &prepared{Record: &facts.Record{Record: record}}
-	if err := im.sources.Complete(ctx, p.Record, in.File, im.root.Below(in.File), named); err != nil {
+	if err := im.sources.Complete(ctx, p.Record, f, folder, named); err != nil {
 		return nil, err
 	}
 	return p, p.load(ctx)

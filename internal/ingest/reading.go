@@ -41,6 +41,7 @@ func (im *importer) readAll(ctx context.Context, inputs *find.List) error {
 		return err
 	}
 	defer files.Close()
+	defer im.joined.close()
 	task := progress.Start(ctx, "importing", files.Size, progress.Bytes)
 	defer task.Done()
 	ctx, cancel := context.WithCancel(ctx)
@@ -108,6 +109,9 @@ func (im *importer) read(ctx context.Context, r *reading) error {
 			return ctx.Err()
 		}
 	}
+	if im.joined.startsWith(r.Input) {
+		return im.readJoined(ctx, r, send)
+	}
 	if !im.SkipBad {
 		return im.readRecords(ctx, r.Input, send)
 	}
@@ -143,7 +147,7 @@ func (im *importer) readRecords(ctx context.Context, in *find.Input, use func(*p
 		return err
 	}
 	im.noteIdleFlags(in)
-	named, err := im.sources.NameFields(in.File)
+	named, err := im.describeFile(in.File)
 	if err != nil {
 		return err
 	}
@@ -161,7 +165,7 @@ func (im *importer) readRecords(ctx context.Context, in *find.Input, use func(*p
 			in.File.Notef("records whose every channel is dropped are left out (--drop)")
 			return nil
 		}
-		p, err := im.prepare(ctx, in, record, named)
+		p, err := im.prepare(ctx, in.File, record, im.root.Below(in.File), named)
 		if err != nil {
 			return err
 		}

@@ -134,12 +134,17 @@ def run_with_tables(run: Callable[[list[Any], dict[str, Any]], Any], files: list
     for name in ("arrays", "triggers"):
         if isinstance(renamed := options.get(name), Mapping):
             options = options | {name: [f"{new}={old}" for new, old in renamed.items()]}
-    options = with_lists(options, "list", "missing", "text", "drop", "triggers", "arrays")
+    options = with_lists(options, "list", "missing", "not_missing", "text", "drop", "triggers", "arrays")
     if isinstance(events := options.get("events"), Mapping):
         options["events"] = [f"{name}={os.fspath(path)}" for name, paths in events.items() for path in listed(paths)]
     elif events is not None:
         options["events"] = listed(events)
     tables = {name: _tables(name, options[name]) for name in ("join", "tasks") if options.get(name) is not None}
+    # A list names several columns, but beside several tables `on` has an item for each.
+    separators = {"series": ",", "concat_by": ",", "on": ";" if len(tables.get("join", ())) > 1 else ","}
+    for name, separator in separators.items():
+        if isinstance(options.get(name), list | tuple):
+            options[name] = separator.join(one if isinstance(one, str) else ",".join(one) for one in options[name])
     with contextlib.ExitStack() as stack:
 
         def saved(given: list[Any]) -> list[Any]:

@@ -3,6 +3,7 @@ package cell
 import (
 	"bytes"
 	"strconv"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -83,3 +84,14 @@ func Count[N int | int64](n N, noun string) string {
 	}
 	return digits + " " + noun + "s"
 }
+
+// Shorten cuts the middle out of a text that is too long for a message.
+func Shorten(text string, longest int) string {
+	if len(text) <= longest {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longest/2]+"…"+text[len(text)-longest/2:], "")
+}
+
+// IsPadded reports whether a number begins with a zero that it would lose, as 007 and 038.9 do.
+func IsPadded(text []byte) bool { return len(text) > 1 && text[0] == '0' && text[1]-'0' <= 9 }

@@ -105,5 +105,5 @@ func (v *Vector) Take() *tensor.Tensor {
 
 // InexactError continues a message about an integer that no TimeF dtype holds.
 func InexactError(text []byte) error {
-	return fmt.Errorf("no TimeF dtype holds the integer %s exactly; --round-integers stores the nearest float64", text)
+	return fmt.Errorf("no TimeF dtype holds the integer %s exactly; --round-integers stores the nearest float64", Shorten(string(text), 60))
 }

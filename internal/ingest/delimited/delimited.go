@@ -75,7 +75,11 @@ func Source(f *raw.File, opts *raw.Options) (*table.Source, error) {
 	if strings.IndexByte(rareSeparators[1:], r.separator) >= 0 && opts.Separator == "" {
 		f.Notef("cells are taken to be separated by %q (--separator)", r.separator)
 	}
-	return &table.Source{Blocks: r.blocks, Split: r.splitChecked, Noun: "line", Semicolons: r.separator == ';', Commas: r.separator == ',', Spaces: r.separator == ' '}, nil
+	source := &table.Source{Blocks: r.blocks, Split: r.splitChecked, Noun: "line", Semicolons: r.separator == ';', Commas: r.separator == ',', Spaces: r.separator == ' '}
+	if !r.returns && r.hasLongRows(head) {
+		source.Rest = r.cutRows()
+	}
+	return source, nil
 }
 
 // isNoise reports whether a file starts with many different control characters, as compressed or binary data does.
@@ -107,6 +111,8 @@ type reader struct {
 	// reports says that progress is told, and reported how far.
 	reports  bool
 	reported int64
+	// measured says that no line is past the limit.
+	measured bool
 }
 
 const (
@@ -114,6 +120,8 @@ const (
 	blockBytes = 512 << 10
 	// tailBytes of text are always left for the next block, so that the last has the whole footer.
 	tailBytes = 8 << 10
+	// headBytes is the most that the dialect is told from.
+	headBytes = 4 << 20
 	// longestRow bounds the memory that a quote without its partner can take.
 	longestRow = 256 << 20
 )
@@ -126,7 +134,7 @@ func (r *reader) head() ([]byte, error) {
 	}
 	defer stream.Close()
 	var head []byte
-	for size, ended := 128<<10, false; !ended && size <= longestRow && bytes.Count(head, []byte("\n"))+bytes.Count(head, []byte("\r")) < 8; size *= 2 {
+	for size, ended := 128<<10, false; !ended && size <= headBytes && bytes.Count(head, []byte("\n"))+bytes.Count(head, []byte("\r")) < 8; size *= 2 {
 		if head, ended, err = fill(stream, head, size); err != nil {
 			return nil, err
 		}
@@ -187,9 +195,14 @@ func (r *reader) blocks(ctx context.Context) iter.Seq2[*table.Block, error] {
 // readRows fills a block's text, beginning with rest, and returns where its whole rows end. The first block
 // has enough rows to find the header by.
 func (r *reader) readRows(ctx context.Context, stream io.Reader, b *table.Block, rest []byte) (end int, err error) {
-	const firstRows, firstBytes = 64, 16 << 20
+	const firstRows, firstBytes = 64, 8 << 20
 	b.Text = append(b.Text, rest...)
-	for size := len(rest) + blockBytes; size <= 2*longestRow; size *= 2 {
+	for size := len(rest) + blockBytes; len(b.Text) <= longestRow+tailBytes; size = min(2*size, longestRow+2*tailBytes) {
+		if size > firstBytes && !r.measured {
+			if err := r.measureLines(ctx); err != nil {
+				return 0, err
+			}
+		}
 		if b.Text, b.Last, err = fill(stream, b.Text, size); err != nil || ctx.Err() != nil {
 			return 0, errors.Join(err, ctx.Err())
 		}
@@ -206,7 +219,7 @@ func (r *reader) readRows(ctx context.Context, stream io.Reader, b *table.Block,
 			return end, nil
 		}
 	}
-	return 0, fmt.Errorf("line %d: the row is longer than %d MB; look for a quote that is never closed", b.FirstLine, longestRow>>20)
+	return 0, fmt.Errorf("line %d: the row is longer than %d MiB; look for a quote that is never closed", b.FirstLine, longestRow>>20)
 }
 
 func (r *reader) splitChecked(b *table.Block) error {

@@ -36,7 +36,7 @@ type eventTimes struct {
 }
 
 func (s *Sources) loadEventTable(ctx context.Context, f *raw.File, event string) (*eventTable, error) {
-	side, err := s.loadTable(ctx, f, false)
+	side, err := s.loadTable(ctx, f, s.on, false)
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +168,7 @@ func (s *Sources) readTimes(t *eventTable, column, date int, f *raw.File) (*even
 			f.Notef("the column %q was read as seconds; name it %q or %q for other units", name, name+"_ms", name+"_step")
 		}
 	}
-	times, frame, faulty, err := stamp.ParseAll(name, cells, format, s.zone)
+	times, frame, faulty, err := stamp.ParseAll(name, cells, format, s.zone, s.FirstYear)
 	if err != nil && faulty >= 0 {
 		return nil, fmt.Errorf("%s, column %q: %w", t.Place(rows[faulty]), name, err)
 	} else if err != nil {

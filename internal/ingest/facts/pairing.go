@@ -61,6 +61,7 @@ func joinKey(parts []string) string {
 // keyText spells a value so that equal numbers are equal texts: "06000", 6000 and "6000.0" all give "6000".
 func keyText(value any) string {
 	text := norm.NFC.String(strings.TrimSpace(valueText(value)))
+	text = strings.TrimPrefix(strings.ReplaceAll(text, `\`, "/"), "./") // as a path may be written
 	// Whole numbers stay digits, because identifiers are often longer than a float holds.
 	if whole, fraction, _ := strings.Cut(text, "."); isDigits(whole) && strings.Trim(fraction, "0") == "" {
 		if whole = strings.TrimLeft(whole, "0"); whole == "" {

@@ -1,8 +1,10 @@
 package facts
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -77,10 +79,11 @@ func (s *Sources) Amend(ctx context.Context, p *Record, file *raw.File) error {
 	return s.pairEventsAndTasks(ctx, p, file)
 }
 
-// NameFields returns the fields that --fields finds in a file's name.
+// NameFields returns the fields that --fields finds in a file's name, and those of its folders.
 func (s *Sources) NameFields(f *raw.File) ([]raw.Field, error) {
+	fields := folderFields(f.Name)
 	if s.pattern == nil {
-		return nil, nil
+		return fields, nil
 	}
 	name := f.Base()
 	if strings.Contains(s.Fields, "/") {
@@ -90,13 +93,42 @@ func (s *Sources) NameFields(f *raw.File) ([]raw.Field, error) {
 	if match == nil {
 		return nil, fmt.Errorf("--fields '%s' finds nothing in the name %q", s.Fields, name)
 	}
-	var fields []raw.Field
 	for i, group := range s.pattern.SubexpNames() {
 		if group != "" && match[i] != "" {
+			fields = slices.DeleteFunc(fields, func(other raw.Field) bool { return other.Name == group })
 			fields = append(fields, raw.Field{Name: group, Value: raw.Cell(match[i])})
 		}
 	}
 	return fields, nil
+}
+
+// folderFields reads folders such as site=a, as Hive, Spark and PyArrow name them.
+func folderFields(path string) (fields []raw.Field) {
+	if !strings.Contains(path, "=") {
+		return nil
+	}
+	for folder := range strings.SplitSeq(filepath.Dir(path), "/") {
+		name, value, _ := strings.Cut(folder, "=")
+		if unescaped, err := url.PathUnescape(value); err == nil {
+			value = unescaped
+		}
+		if name != "" && value != "" && value != "__HIVE_DEFAULT_PARTITION__" {
+			fields = slices.DeleteFunc(fields, func(outer raw.Field) bool { return outer.Name == nameText(name) })
+			fields = append(fields, raw.Field{Name: nameText(name), Value: raw.Cell(nameText(value))})
+		}
+	}
+	return fields
+}
+
+// FileFields returns the fields that all records of a file will have, as far as they are known before it is read.
+func (s *Sources) FileFields(f *raw.File, folder string, named []raw.Field) []raw.Field {
+	record := &raw.Record{Fields: append(slices.Clip(named), raw.Field{Name: FolderField, Value: cmp.Or(nameText(folder), ".")})}
+	for i := 0; s.ConcatBy != "" && i < len(s.joins); i++ {
+		if rows := s.joins[i].rowsOf(record, f); len(rows) == 1 {
+			s.joins[i].addRow(record, rows[0], f)
+		}
+	}
+	return record.Fields
 }
 
 // nameText returns a path as text that can be stored. macOS splits accents off.

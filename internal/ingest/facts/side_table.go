@@ -32,14 +32,14 @@ type sideTable struct {
 }
 
 // loadTable reads a table. Unless it needs the columns of --on, one without them goes with the only record.
-func (s *Sources) loadTable(ctx context.Context, f *raw.File, needsKey bool) (*sideTable, error) {
+func (s *Sources) loadTable(ctx context.Context, f *raw.File, on pairing, needsKey bool) (*sideTable, error) {
 	defer f.Close()
-	whole, err := tablefile.Read(ctx, f, s.Options.Options, s.on.columns...)
+	whole, err := tablefile.Read(ctx, f, s.Options.Options, on.columns...)
 	if err != nil {
 		return nil, err
 	}
-	t := &sideTable{Whole: whole, name: f.Name, on: s.on, paths: s.paths, used: make([]atomic.Bool, whole.Len())}
-	for _, name := range s.on.columns {
+	t := &sideTable{Whole: whole, name: f.Name, on: on, paths: s.paths, used: make([]atomic.Bool, whole.Len())}
+	for _, name := range on.columns {
 		column, err := whole.Column(name)
 		if err != nil && needsKey {
 			return nil, fmt.Errorf("--on: %w; if the column has another name than the field, give --on FIELD=COLUMN, or --on FIELD=column_1 if the table has no header", err)
@@ -78,7 +78,7 @@ func (t *sideTable) keyOfRow(row int) string {
 		if parts[i] = cell.Text; isFloat(cell.Value) && strings.Contains(cell.Text, ",") {
 			parts[i] = valueText(cell.Value) // a decimal comma
 		}
-		parts[i] = keyText(strings.TrimPrefix(strings.ReplaceAll(parts[i], `\`, "/"), "./"))
+		parts[i] = keyText(parts[i])
 	}
 	return joinKey(parts)
 }
@@ -95,7 +95,7 @@ func (t *sideTable) rowsOf(record *raw.Record, f *raw.File) (rows []int) {
 	case len(t.keyColumns) == 0:
 		rows = t.rowsWithKey("")
 	case ok:
-		rows = t.rowsWithKey(key)
+		rows = t.spelledAlike(t.rowsWithKey(key), record)
 	case len(t.keyColumns) == 1:
 		for _, key := range fileKeys(f, t.paths) {
 			if rows = t.rowsWithKey(key); rows != nil {
@@ -107,6 +107,28 @@ func (t *sideTable) rowsOf(record *raw.Record, f *raw.File) (rows []int) {
 		t.used[row].Store(true)
 	}
 	return rows
+}
+
+// spelledAlike narrows rows to those that write a record's key exactly as it does, if some do. That keeps 1.1 from
+// 1.10, and 01 from 1, where they are different names.
+func (t *sideTable) spelledAlike(rows []int, record *raw.Record) []int {
+	if len(rows) < 2 {
+		return rows
+	}
+	alike := slices.DeleteFunc(slices.Clone(rows), func(row int) bool {
+		for i, column := range t.keyColumns {
+			value := record.Fields[findField(record.Fields, t.on.fields[i])].Value
+			_, isText := value.(string)
+			if name := valueText(value); (isText || !isDigits(name)) && t.Text(row, column) != name {
+				return true
+			}
+		}
+		return false
+	})
+	if len(alike) == 0 {
+		return rows
+	}
+	return alike
 }
 
 // addRow gives the record the columns of a row as fields.

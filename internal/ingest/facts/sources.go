@@ -28,7 +28,7 @@ type Options struct {
 	Join, Tasks, Events []string
 	// Epoch is how long each line of a file of stages lasts.
 	Epoch string
-	// On pairs records with rows and files.
+	// On pairs records with rows and files. With semicolons, it has a pairing for each of Join, and then one for the rest.
 	On            string
 	SkipUnmatched bool
 }
@@ -37,6 +37,8 @@ type Options struct {
 type Sources struct {
 	Options
 	pattern *regexp.Regexp
+	// onJoins has the pairing of each --join, and on that of events and tasks.
+	onJoins []pairing
 	on      pairing
 	zone    *time.Location
 	// epoch is Epoch in microseconds.
@@ -61,7 +63,7 @@ func NewSources(o Options, scratch string) (s *Sources, err error) {
 			return nil, fmt.Errorf(`--fields '%s' has no named group, such as (?P<subject>\d+)`, o.Fields)
 		}
 	}
-	if s.on, err = parsePairing(o.On); err != nil {
+	if err := s.parseOn(); err != nil {
 		return nil, err
 	}
 	switch {
@@ -82,17 +84,38 @@ func NewSources(o Options, scratch string) (s *Sources, err error) {
 	return s, err
 }
 
+func (s *Sources) parseOn() (err error) {
+	given := strings.Split(s.On, ";")
+	wanted := len(s.Join) + min(1, len(s.Events)+len(s.Tasks))
+	if len(given) == 1 {
+		given = slices.Repeat(given, max(1, wanted))
+	} else if len(given) != wanted {
+		return fmt.Errorf("--on is given %d times; give it once, or once for each --join and then once more if there are --events or --tasks; "+
+			"for several columns write --on a,b", len(given))
+	}
+	for _, text := range given {
+		if s.on, err = parsePairing(text); err != nil {
+			return err
+		}
+		s.onJoins = append(s.onJoins, s.on)
+	}
+	return nil
+}
+
 // sideFiles are the files of --join, --tasks and of each --events.
 type sideFiles struct {
-	joins, tasks []*find.Input
-	events       [][]*find.Input
+	tasks         []*find.Input
+	joins, events [][]*find.Input
 }
 
 // Find returns the files that the options name.
 func (s *Sources) Find(ctx context.Context, finder *find.Finder) (all []*find.Input, err error) {
 	side := &s.found
-	if side.joins, err = finder.ForFlag(ctx, "--join", s.Join...); err != nil {
-		return nil, err
+	side.joins = make([][]*find.Input, len(s.Join))
+	for i, files := range s.Join {
+		if side.joins[i], err = finder.ForFlag(ctx, "--join", files); err != nil {
+			return nil, err
+		}
 	}
 	if side.tasks, err = finder.ForFlag(ctx, "--tasks", s.Tasks...); err != nil {
 		return nil, err
@@ -104,19 +127,21 @@ func (s *Sources) Find(ctx context.Context, finder *find.Finder) (all []*find.In
 			return nil, err
 		}
 	}
-	return slices.Concat(side.joins, side.tasks, slices.Concat(side.events...)), nil
+	return slices.Concat(slices.Concat(side.joins...), side.tasks, slices.Concat(side.events...)), nil
 }
 
 // Load reads the tables and pairs the files of events. Stems holds those of the records' own files.
 func (s *Sources) Load(ctx context.Context, stems map[string]bool, notes *summary.Notes) error {
 	side := s.found
-	for _, in := range side.joins {
-		table, err := s.loadTable(ctx, in.File, true)
-		if err != nil {
-			return timef.Errorf(timef.ErrInvalid, "%s: %w", in.File.Name, raw.WithoutPath(err))
+	for i, files := range side.joins {
+		for _, in := range files {
+			table, err := s.loadTable(ctx, in.File, s.onJoins[i], true)
+			if err != nil {
+				return timef.Errorf(timef.ErrInvalid, "%s: %w", in.File.Name, raw.WithoutPath(err))
+			}
+			s.joins = append(s.joins, table)
+			notes.AddAll(in.File.Name, in.File)
 		}
-		s.joins = append(s.joins, table)
-		notes.AddAll(in.File.Name, in.File)
 	}
 	for _, in := range side.tasks {
 		table, err := s.loadTasks(ctx, in.File)
@@ -189,7 +214,9 @@ func (s *Sources) NoteUnmatched(notes *summary.Notes) {
 }
 
 // PairsBy reports whether --on names a field.
-func (s *Sources) PairsBy(field string) bool { return slices.Contains(s.on.fields, field) }
+func (s *Sources) PairsBy(field string) bool {
+	return slices.ContainsFunc(s.onJoins, func(on pairing) bool { return slices.Contains(on.fields, field) })
+}
 
 // Given returns the names of the fields that the options give values to, in lower case.
 func (s *Sources) Given() map[string]bool {

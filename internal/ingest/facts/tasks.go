@@ -17,7 +17,7 @@ type taskTable struct {
 }
 
 func (s *Sources) loadTasks(ctx context.Context, f *raw.File) (*taskTable, error) {
-	side, err := s.loadTable(ctx, f, false)
+	side, err := s.loadTable(ctx, f, s.on, false)
 	if err != nil {
 		return nil, err
 	}

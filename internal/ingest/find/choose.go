@@ -93,6 +93,8 @@ func leaveOutStrays(inputs *List, notes *summary.Notes) {
 		switch {
 		case in.named || in.Err != nil:
 			return true
+		case isHuggingFaceExtra(in.File):
+			notes.AddFor(in.File.Name, "the descriptions and caches in a folder of save_to_disk are left out")
 		case in.match == raw.NoMatch || isPaperwork(in.File):
 			notes.AddFor(in.File.Name, "files of no known format are left out")
 		case in.match == raw.Possible && hasLikely[in.argument]:
@@ -110,4 +112,11 @@ func leaveOutStrays(inputs *List, notes *summary.Notes) {
 func isPaperwork(f *raw.File) bool {
 	names := []string{"readme", "license", "licence", "changelog", "records", "annotators", "sha256sums", "md5sums"}
 	return f.Ext() == ".md" || (f.Ext() == "" || f.Ext() == ".txt") && slices.Contains(names, strings.ToLower(f.Stem()))
+}
+
+// isHuggingFaceExtra reports whether a file lies in a folder of Hugging Face's save_to_disk, and holds none of its rows.
+func isHuggingFaceExtra(f *raw.File) bool {
+	name := f.Base()
+	isExtra := name == "state.json" || name == "dataset_info.json" || strings.HasPrefix(name, "cache-") && f.Ext() == ".arrow"
+	return name == "dataset_dict.json" || isExtra && f.Sibling("state.json") != nil && f.Sibling("dataset_info.json") != nil
 }

@@ -126,3 +126,22 @@ func (l *List) KeepShare(index, count int) {
 		return volume == index
 	})
 }
+
+// Gather returns the files that are read together, if there are several. The first stays in the list for them all.
+func (l *List) Gather(belongs func(*Input) bool) (group []*Input) {
+	first := -1
+	for i := range l.files {
+		if in := l.at(i); belongs(in) {
+			if group = append(group, in); first < 0 {
+				first = i
+			} else {
+				l.files[first].Size += in.Size
+			}
+		}
+	}
+	if len(group) < 2 {
+		return nil
+	}
+	l.keep(func(in *Input) bool { return !belongs(in) || in.File.Name == group[0].File.Name })
+	return group
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
@@ -17,7 +18,7 @@ type member struct{ key, value []byte }
 const indexKey = "Unnamed: index"
 
 // findFrame returns a list of objects for the rows of a file that is one data frame, as pandas writes it by columns,
-// by index or split. It returns nil for any other file, whose faults are reported when it is read as rows.
+// by index or split, or that has its values keyed by time. It returns nil for any other file, whose faults are reported when it is read as rows.
 func (r *reader) findFrame(ctx context.Context) []byte {
 	var outer []member
 	for o, err := range objects(ctx, r.file, r.opts, false) {
@@ -28,14 +29,30 @@ func (r *reader) findFrame(ctx context.Context) []byte {
 			return nil
 		}
 	}
-	if len(outer) == 3 && string(outer[0].key) == "columns" && string(outer[1].key) == "index" && string(outer[2].key) == "data" {
-		return splitFrame(elements(outer[0].value), elements(outer[1].value), elements(outer[2].value))
+	valueOf := func(key string) [][]byte {
+		if i := slices.IndexFunc(outer, func(m member) bool { return string(m.key) == key }); i >= 0 {
+			return elements(outer[i].value)
+		}
+		return nil
 	}
-	return nestedFrame(outer)
+	if names, data := valueOf("columns"), valueOf("data"); names != nil && data != nil {
+		return splitFrame(names, valueOf("index"), data)
+	}
+	if frame := nestedFrame(outer); frame != nil {
+		return frame
+	}
+	var dated datedFrame
+	if dated.find(outer, nil); dated.others != nil && dated.series != nil && !dated.isRow {
+		r.file.Notef("only what is keyed by time is read, and not %s", cell.Shorten(strings.Join(dated.others, ", "), 200))
+	}
+	return dated.list()
 }
 
 func splitFrame(names, index, data [][]byte) []byte {
-	if len(index) != len(data) || len(data) == 0 {
+	if index == nil {
+		index = slices.Repeat([][]byte{[]byte("null")}, len(data))
+	}
+	if len(index) != len(data) {
 		return nil
 	}
 	columns := make([][]byte, len(names))
@@ -80,11 +97,7 @@ func nestedFrame(outer []member) []byte {
 		if len(list) > longestObject {
 			return nil
 		}
-		text := label.key
-		if _, kind := cell.Plain(text, '.'); kind == cell.NotNumber {
-			text = quote(text)
-		}
-		list = appendRow(list, text, columns, func(c int) []byte { return value(row, c) })
+		list = appendRow(list, labelOf(label.key), columns, func(c int) []byte { return value(row, c) })
 	}
 	return list
 }
@@ -93,13 +106,28 @@ func nestedFrame(outer []member) []byte {
 func indexRank(members []member) int {
 	rank := 2
 	for _, m := range members {
-		if value, kind := cell.Plain(m.key, '.'); kind != cell.NotNumber && value < 1e8 {
-			rank = 1
-		} else if kind == cell.NotNumber && stamp.ShapeOf(m.key) == stamp.NoStamp {
+		if isTime(m.key) {
+			continue
+		}
+		if _, kind := cell.Plain(m.key, '.'); kind == cell.NotNumber {
 			return 0
 		}
+		rank = 1
 	}
 	return rank
+}
+
+func isTime(text []byte) bool {
+	value, kind := cell.Plain(text, '.')
+	return value >= 1e8 || (kind == cell.NotNumber || len(text) == len("20240131")) && stamp.ShapeOf(text) != stamp.NoStamp
+}
+
+// labelOf returns a key as a value.
+func labelOf(key []byte) []byte {
+	if _, kind := cell.Plain(key, '.'); kind == cell.NotNumber {
+		return quote(key)
+	}
+	return key
 }
 
 func appendRow(list, label []byte, columns [][]byte, value func(c int) []byte) []byte {

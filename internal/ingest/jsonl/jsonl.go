@@ -8,20 +8,24 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"regexp"
 
 	"github.com/timeloom/timeloom/internal/ingest/delimited"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 )
 
+var arrayStart = regexp.MustCompile(`^\s*\[\s*\[`)
+
 // Detect says whether a file holds JSON objects. Other JSON, such as settings, is only read if it is named.
 func Detect(f *raw.File, head []byte) raw.Match {
+	isArrays := arrayStart.Match(head)
 	head = bytes.TrimLeft(delimited.DecodeHead(head), " \t\r\n[")
 	isObject := bytes.HasPrefix(head, []byte("{"))
 	_, afterTarget, _ := bytes.Cut(head, []byte(`"target"`))
 	switch ext := f.Ext(); {
 	case isObject && bytes.HasPrefix(bytes.TrimLeft(afterTarget, ": \t\r\n"), []byte("[")):
 		return raw.Certain
-	case ext == ".jsonl" || ext == ".ndjson" || ext == ".json" && (bytes.Contains(head, []byte("}\n{")) || bytes.Contains(head, []byte("}\r\n{"))):
+	case ext == ".jsonl" || ext == ".ndjson" || ext == ".json" && (isArrays || bytes.Contains(head, []byte("}\n{")) || bytes.Contains(head, []byte("}\r\n{"))):
 		return raw.Likely
 	case ext == ".json":
 		return raw.Possible

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	mostKeys = 100_000
+	mostKeys   = 100_000
+	blockBytes = 512 << 10
 	// deepest is how many objects within each other are flattened.
 	deepest = 8
 )
@@ -46,6 +47,12 @@ type reader struct {
 }
 
 func (r *reader) source(ctx context.Context) (*table.Source, error) {
+	if r.holdsArrays(ctx) {
+		return &table.Source{Noun: "item", StoresNumbers: true, Blocks: r.arrayBlocks}, nil
+	}
+	if r.opts.Header != "" {
+		r.file.Notef("--header does not apply to JSON objects")
+	}
 	source := &table.Source{Noun: "line", StoresNumbers: true, Freq: frequency(r.file), Blocks: r.blocks}
 	if r.frame = r.findFrame(ctx); r.frame != nil {
 		source.Noun = "item"
@@ -69,6 +76,7 @@ func (r *reader) findColumns(ctx context.Context, source *table.Source) (only *o
 	var keys []string
 	// valued has every key, and says whether it ever has a value.
 	valued, numeric := map[string]bool{}, map[string]bool{}
+	quoted := map[string]*quotedCells{}
 	rows := 0
 	for row, err := range r.rows(ctx, false) {
 		if rows, only = rows+1, nil; rows == 1 {
@@ -78,12 +86,14 @@ func (r *reader) findColumns(ctx context.Context, source *table.Source) (only *o
 			err = r.cells(row, func(key, value []byte) error {
 				wasValued, known := valued[string(key)]
 				if !known {
-					keys = append(keys, string(key))
+					keys, quoted[string(key)] = append(keys, string(key)), &quotedCells{}
 				}
 				if !wasValued {
 					valued[string(key)] = string(value) != "null"
 				}
-				if !isText(value) && !numeric[string(key)] {
+				if value[0] == '"' {
+					quoted[string(key)].add(value[1 : len(value)-1])
+				} else if string(value) != "null" && !numeric[string(key)] {
 					numeric[string(key)] = true
 				}
 				if len(keys) > mostKeys {
@@ -109,7 +119,11 @@ func (r *reader) findColumns(ctx context.Context, source *table.Source) (only *o
 			continue
 		}
 		column := table.Column{Name: cell.Text([]byte(key))}
-		if !numeric[key] {
+		switch q := quoted[key]; {
+		case numeric[key] || q.decimals && !q.isCode:
+		case r.flattens && q.wholes > q.words && !q.isCode:
+			column.Quoted = true
+		default:
 			column.DType = timef.String
 		}
 		r.places[key], source.Columns = len(source.Columns), append(source.Columns, column)
@@ -210,17 +224,27 @@ func (r *reader) isKeptWhole(key []byte) bool {
 	return slices.ContainsFunc(r.opts.Lists, isKey) || slices.ContainsFunc(r.opts.Text, isKey) || slices.ContainsFunc(r.opts.Drop, isKey)
 }
 
-// isText reports whether a value is null or a string, and not a measurement in quotes.
-func isText(value []byte) bool {
-	if value[0] != '"' {
-		return string(value) == "null"
+// quotedCells is what the strings of a column have been.
+type quotedCells struct {
+	wholes, words int
+	// isCode says that a number would lose digits, as "007" would.
+	decimals, isCode bool
+}
+
+func (q *quotedCells) add(text []byte) {
+	_, kind := cell.Plain(text, '.')
+	q.isCode = q.isCode || kind == cell.Inexact || kind != cell.NotNumber && cell.IsPadded(text)
+	switch {
+	case kind == cell.Real:
+		q.decimals = true
+	case kind != cell.NotNumber:
+		q.wholes++
+	case !cell.IsMissing(text):
+		q.words++
 	}
-	_, kind := cell.Plain(value[1:len(value)-1], '.')
-	return kind != cell.Real
 }
 
 func (r *reader) blocks(ctx context.Context) iter.Seq2[*table.Block, error] {
-	const blockBytes = 512 << 10
 	return func(yield func(*table.Block, error) bool) {
 		b := table.NewBlock()
 		for object, err := range r.rows(ctx, true) {
@@ -252,16 +276,22 @@ func (r *reader) addRow(b *table.Block, o object) error {
 		if !isColumn {
 			return nil
 		}
-		if value[0] == '"' {
-			value, err = unquote(value)
-		} else if string(value) == "null" {
-			value = nil
-		} else if r.opts.Decimal == "," && value[0] != '[' && value[0] != '{' {
-			value = bytes.Replace(value, []byte("."), []byte(","), 1)
-		}
-		start := len(b.Text)
-		b.Text = append(append(b.Text, value...), '\n')
-		b.Spans[first+column] = table.Span{Start: uint32(start), End: uint32(start + len(value))}
+		b.Spans[first+column], err = r.addCell(b, value)
 		return err
 	})
+}
+
+// addCell appends a value to a block's text as a cell would hold it.
+func (r *reader) addCell(b *table.Block, value []byte) (span table.Span, err error) {
+	switch {
+	case value[0] == '"':
+		value, err = unquote(value)
+	case string(value) == "null":
+		value = nil
+	case r.opts.Decimal == "," && value[0] != '[' && value[0] != '{':
+		value = bytes.Replace(value, []byte("."), []byte(","), 1)
+	}
+	start := len(b.Text)
+	b.Text = append(append(b.Text, value...), '\n')
+	return table.Span{Start: uint32(start), End: uint32(start + len(value))}, err
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 )
 
 // File is one input on local disk. It owns the handles and scratch files that its records' values read from,
@@ -19,6 +21,8 @@ type File struct {
 	Name string
 	// Path is where its bytes lie, compressed if it ends in ".gz", ".zst" or the like.
 	Path string
+	// Fields are those that its name and its folders give it.
+	Fields []Field
 	// Progress, if set, is told of [File.Advance].
 	Progress func(bytes int64)
 
@@ -30,10 +34,13 @@ type resources struct {
 	scratchDir string
 
 	mu      sync.Mutex
-	handles []*os.File
+	handles []io.Closer
 	scratch []string
 	notes   []Note
 }
+
+// LongestMessage bounds a note or an error that quotes a file.
+const LongestMessage = 2000
 
 // Note is a remark for the summary. Notes of one kind from many files are shortened to the first few.
 type Note struct{ Kind, Text string }
@@ -136,9 +143,7 @@ func (f *File) Open() (*io.SectionReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.mu.Lock()
-	f.handles = append(f.handles, file)
-	f.mu.Unlock()
+	f.Own(file)
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
@@ -176,6 +181,13 @@ func (f *File) Scratch() (*os.File, error) {
 	return file, nil
 }
 
+// Own has f close something when it is closed itself.
+func (f *File) Own(handle io.Closer) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.handles = append(f.handles, handle)
+}
+
 // Advance reports that n more bytes of the file have been read. It is optional, and worthwhile in long files.
 func (f *File) Advance(n int64) {
 	if f.Progress != nil {
@@ -186,7 +198,7 @@ func (f *File) Advance(n int64) {
 // Notef records something that was inferred, moved or dropped, with the flag that changes it. The text leaves
 // out the file's name, and repeats are dropped. The format string is the note's kind.
 func (f *File) Notef(format string, args ...any) {
-	f.AddNote(Note{Kind: format, Text: fmt.Sprintf(format, args...)})
+	f.AddNote(Note{Kind: format, Text: cell.Shorten(fmt.Sprintf(format, args...), LongestMessage)})
 }
 
 // AddNote is [File.Notef] for a note that is already made.

@@ -8,6 +8,17 @@ type Options struct {
 	Freq string
 	// Series names the column that tells the series of a long table apart.
 	Series string
+	// Concat joins the tables of several files into one record, and ConcatBy those that agree in these fields.
+	Concat   bool
+	ConcatBy string
+	// Pivot is TAG=VALUE: the column that names each row's channel, and the column of values.
+	Pivot string
+	// Where is an SQL condition that a row must meet.
+	Where string
+	// Sort sorts rows by time even where their order suggests a broken clock.
+	Sort bool
+	// FirstYear is the earliest year that two digits may mean.
+	FirstYear int
 	// DateFormat is the layout of dates.
 	DateFormat string
 	// Label names the field that holds each record's class or target.
@@ -37,8 +48,9 @@ type Options struct {
 	Layout string
 	// Sheet names the sheet of a workbook.
 	Sheet string
-	// Missing lists more spellings of a missing value.
-	Missing []string
+	// Missing lists more spellings of a missing value, and NotMissing numbers that are real although they look like
+	// codes for one. Each is VALUE or COLUMN=VALUE.
+	Missing, NotMissing []string
 	// Text names columns that hold text, whatever they look like.
 	Text []string
 	// Drop names columns to leave out.

@@ -27,6 +27,7 @@ type Record struct {
 // Keys of [Record.Metadata], for a record without a date whose axis counts from its first stamp. They hold that stamp.
 const (
 	FirstTime      = "first_time_us"
+	FirstStep      = "first_step"
 	FirstTimeOfDay = "first_time_of_day_us"
 )
 

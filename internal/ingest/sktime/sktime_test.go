@@ -23,7 +23,7 @@ var cases = []tabletest.Case{
 	{Name: "channels out of step", Content: timed + "(2007-01-01 00:00:00,1),(2007-01-01 00:01:00,2):(2007-01-01 00:01:30,4),(2007-01-01 00:00:30,3):1\n",
 		Want: "label=1 2007-01-01 @1min dim_0:float64=1,2 @(30s,90s) dim_1:float64=3,4"},
 	{Name: "a later case settles the layout", Content: timed + "(1/2/2007,1),(2/2/2007,2):1\n(13/2/2007,3):1\n", Want: "label=1 2007-02-01 @1d dim_0:float64=1,2 || label=1 2007-02-13 @(0) dim_0:float64=3"},
-	{Name: "numbered steps", Content: timed + "(0,1),(1,2),(5,3):1\n", Want: "label=1 @order dim_0:float64=1,2,3", Note: "gaps"},
+	{Name: "numbered steps", Content: timed + "(0,1),(1,2),(5,3):1\n", Want: "label=1 @order dim_0:float64=1,2,_,_,_,3", Note: "3 step numbers without a row"},
 	{Name: "no pairs", Content: timed + "1,2:1\n", Error: "line 5"},
 	{Name: "an unknown class", Content: plain + "1,2:Left\n", Error: `line 6: the label "Left" is not among those of @classLabel (Up Down)`},
 	{Name: "a channel short", Content: plain + "1:2:Up\n1:Up\n", Error: "line 7: the case has 1 channel, but the file has 2"},

@@ -3,6 +3,9 @@ package stamp
 import (
 	"fmt"
 	"math"
+	"math/bits"
+	"slices"
+	"time"
 
 	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/timef"
@@ -10,20 +13,20 @@ import (
 
 // Cadence finds what rule the sorted stamps of a series follow.
 type Cadence struct {
-	// Frame is that of the stamps. The caller sets it.
+	// Frame is that of the stamps, and Zone their zone if it is known. The caller sets both.
 	Frame Frame
+	Zone  *time.Location
 	// Count, First and Last describe the stamps so far. Repeats counts those equal to the one before.
 	Count, First, Last, Repeats int64
 	// Shortest and Longest are the distances between stamps that differ.
 	Shortest, Longest int64
 
-	// offDays says that some distance is not whole days, and offWeekdays that it is not the next business day.
-	offDays, offWeekdays bool
-	// weekends has a bit for each day of the week after which a gap of three days began.
-	weekends uint8
+	// offDays says that some distance is not whole days. Until then, days is their sum, and weekdays has a bit for
+	// each day of the week with a stamp, counted from that of the first.
+	offDays  bool
+	days     int64
+	weekdays uint8
 }
-
-var businessDay, _ = period.Parse("1bd")
 
 // Add takes the next stamp.
 func (c *Cadence) Add(micros int64) {
@@ -50,16 +53,8 @@ func (c *Cadence) addDays(distance int64) {
 	days := (distance + Day/2) / Day
 	drift := max(distance-days*Day, days*Day-distance)
 	c.offDays = days == 0 || drift > 0 && (c.Frame != UTC || drift != Hour && drift != Hour/2) // daylight saving
-	weekday := period.Weekday(c.Last)
-	if c.Frame == UTC {
-		weekday = period.Weekday(c.Last + Day/2) // local midnights fall on either side of UTC's
-	}
-	if days == 3 {
-		c.weekends |= 1 << weekday
-	}
-	// Friday is 4. A zone's afternoon can also look like the day after.
-	friday := weekday == 4 || c.Frame == UTC && weekday == 5
-	c.offWeekdays = c.offWeekdays || days == 3 && !friday || days != 3 && days != 1
+	c.days += days
+	c.weekdays |= 1 | 1<<(c.days%7)
 }
 
 // calendarStep returns the step of the calendar that the stamps follow without a gap, or "".
@@ -77,22 +72,27 @@ func (c *Cadence) calendarStep() string {
 		return step.String()
 	case shortest == longest:
 		return period.FormatLength(shortest * Day)
-	case !c.offWeekdays && c.weekends&(c.weekends-1) == 0 && c.hasEveryWeekend():
-		return businessDay.String()
+	case c.isTradingDays():
+		return "1bd"
 	}
 	return ""
 }
 
-// hasEveryWeekend reports whether no Saturday or Sunday has a stamp, given that all gaps are weekends.
-func (c *Cadence) hasEveryWeekend() bool {
-	first := c.First
-	if c.Frame == UTC {
-		if first += Day / 2; c.weekends == 1<<5 {
-			first -= Day
-		}
+// isTradingDays reports whether the stamps are the days from Monday to Friday, but for a few holidays.
+func (c *Cadence) isTradingDays() bool {
+	const longestHoliday = 11*Day + Hour // from a Friday to the second Tuesday after
+	firsts := []int64{period.Weekday(period.Wall(c.First, c.Zone))}
+	if c.Frame == UTC && c.Zone == nil { // The local day may be the one before or after UTC's.
+		firsts = []int64{period.Weekday(c.First + Day/2), period.Weekday(c.First - Day/2)}
 	}
-	end := businessDay.At(first, c.Count-1) - first + c.First
-	return period.Weekday(first) < 5 && max(end-c.Last, c.Last-end) <= Hour
+	return slices.ContainsFunc(firsts, func(first int64) bool {
+		if c.weekdays&(1<<((12-first)%7)|1<<((13-first)%7)) != 0 {
+			return false
+		}
+		weekends := (first + c.days) / 7
+		holidays := c.days + 1 - 2*weekends - c.Count
+		return holidays == 0 || bits.OnesCount8(c.weekdays) == 5 && weekends >= 2 && holidays <= max(2, c.Count/6) && c.Longest <= longestHoliday
+	})
 }
 
 // LikelyStep returns a round period or rate that the stamps only jitter around, as --freq takes it, or "".

@@ -1,6 +1,7 @@
 package stamp
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -33,48 +34,46 @@ func (p *spelling) date(o order) (micros int64, ok bool) {
 	first := item{value: 1, digits: 1}
 	switch {
 	case p.period == 'Q':
-		return civil(a, item{value: 3*b.value - 2}, first, p.count == 2 && a.digits == 4)
+		return p.civil(a, item{value: 3*b.value - 2}, first, p.count == 2 && a.digits == 4)
 	case p.period == 'W':
 		return isoWeek(a, b.value, max(c.value, 3-p.count))
 	case p.count == 2 && (a.isMonth || b.digits == 4):
-		return civil(b, a, first, !p.hasClock && (a.isMonth || !p.dotted))
+		return p.civil(b, a, first, !p.hasClock && (a.isMonth || !p.dotted))
 	case p.count == 2:
-		return civil(a, b, first, !p.hasClock && a.digits == 4 && (b.isMonth || !p.dotted))
+		return p.civil(a, b, first, !p.hasClock && a.digits == 4 && (b.isMonth || !p.dotted))
 	case a.isMonth:
-		return civil(c, a, b, true)
+		return p.civil(c, a, b, true)
 	case b.isMonth && a.digits == 4:
-		return civil(a, b, c, true)
+		return p.civil(a, b, c, true)
 	case b.isMonth:
-		return civil(c, b, a, true)
+		return p.civil(c, b, a, true)
 	case o == dayFirst:
-		return civil(c, b, a, true)
+		return p.civil(c, b, a, true)
 	case o == monthFirst:
-		return civil(c, a, b, true)
+		return p.civil(c, a, b, true)
 	}
-	return civil(a, b, c, a.digits == 4 || !p.dotted && b.digits == 2 && c.digits == 2)
+	return p.civil(a, b, c, a.digits == 4 || !p.dotted && b.digits == 2 && c.digits == 2)
 }
 
 // hasShortYear reports whether no part of the date has four digits.
 func (p *spelling) hasShortYear() bool {
-	return p.count > 0 && max(p.items[0].digits, p.items[1].digits, p.items[2].digits) < 4
+	return p.shortYear || p.items[0] != (item{}) && max(p.items[0].digits, p.items[1].digits, p.items[2].digits) < 4
 }
 
-func civil(year, month, day item, plausible bool) (micros int64, ok bool) {
+func (p *spelling) civil(year, month, day item, plausible bool) (micros int64, ok bool) {
 	if !plausible || year.digits != 2 && year.digits != 4 || month.digits > 2 || day.digits > 2 || day.isMonth {
 		return 0, false
 	}
 	if year.digits == 2 {
-		year.value = fullYear(year.value)
+		year.value = fullYear(year.value, p.firstYear)
 	}
 	return midnight(year.value, month.value, day.value)
 }
 
-// fullYear follows POSIX, as Python does.
-func fullYear(short int) int {
-	if short < 69 {
-		return 2000 + short
-	}
-	return 1900 + short
+// fullYear returns the year from first on that ends in two digits. Without a first it follows POSIX, as Python does.
+func fullYear(short, first int) int {
+	first = cmp.Or(first, 1969)
+	return first + (short-first%100+100)%100
 }
 
 // midnight returns the start of a day in Unix microseconds, if the calendar has that day.

@@ -3,6 +3,7 @@ package stamp
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -46,8 +47,26 @@ var counters = func() map[string]counter {
 	return all
 }()
 
-// Numbers are taken for Unix times if they fall between these seconds, in 1973 and 2128.
-const firstUnix, lastUnix = 100_000_000, 5_000_000_000
+// Numbers may be Unix times if they fall between the first two of these seconds, in 1973 and 2128. Before the third,
+// in 2000, a counter since boot is as likely. No time lies past the last, in the year 10000.
+const firstUnix, lastUnix, likelyUnix, endOfTime = 100_000_000, 5_000_000_000, 946_684_800, 253_402_300_800
+
+var unixFormats = [...]string{"unix", "unix-ms", "unix-us", "unix-ns"}
+
+// unixUnit returns the place in unixFormats of the one unit in which a number may be a Unix time, or -1.
+func unixUnit(text []byte) int {
+	value, _ := cell.Plain(text, '.')
+	return unixUnitOf(value)
+}
+
+func unixUnitOf(value float64) int {
+	for i := range unixFormats {
+		if scale := math.Pow10(3 * i); value >= firstUnix*scale && value < lastUnix*scale {
+			return i
+		}
+	}
+	return -1
+}
 
 func (c *counter) parse(text []byte) (Stamp, bool) {
 	if day, clock, found := bytes.Cut(text, []byte(" ")); found && c.frame == Zoneless && bytes.IndexByte(clock, ':') > 0 {
@@ -72,6 +91,9 @@ func (c *counter) parse(text []byte) (Stamp, bool) {
 	if c.precision > 0 {
 		micros += c.precision / 2
 		micros -= (micros%c.precision + c.precision) % c.precision
+	}
+	if c.frame == UTC && micros >= endOfTime*Second {
+		return Stamp{}, false
 	}
 	return Stamp{Micros: c.origin + micros, Frame: c.frame}, !c.inferred || micros >= firstUnix*Second && micros < lastUnix*Second
 }
@@ -130,4 +152,9 @@ func UnitIn(name string) (format string) {
 		}
 	}
 	return format
+}
+
+// NamesSteps reports whether a column's name is one that forecasting libraries give to step numbers.
+func NamesSteps(name string) bool {
+	return slices.Contains([]string{"timeidx", "timeindex", "tidx", "timestep", "stepidx", "stepindex", "ds"}, strings.Join(Words(name), ""))
 }

@@ -31,6 +31,8 @@ type Stamp struct {
 	Frame  Frame
 	// Fold is not 0 if a zone's clocks showed this time twice. The second time is that much later.
 	Fold int64
+	// Offset is how far the clocks were ahead of UTC, where the stamp or its zone says so.
+	Offset int64
 }
 
 // Layout reads the stamps of one column. It is safe for concurrent use.
@@ -40,8 +42,10 @@ type Layout struct {
 	count   *counter
 	order   order
 	zone    *time.Location
-	// shortYears says that the stamps were seen to have years of two digits.
-	shortYears bool
+	// chosen says that the order was chosen from the dates, and is not merely that of ISO 8601.
+	chosen bool
+	// FirstYear is that of --first-year: the earliest year that two digits may mean.
+	FirstYear int
 }
 
 // FormatHelp lists what [NewLayout] accepts, for messages.
@@ -73,28 +77,73 @@ func NewLayout(format string, zone *time.Location) (*Layout, error) {
 // IsSteps reports whether the layout reads positions and not times.
 func (l *Layout) IsSteps() bool { return l.count != nil && l.count.frame == Steps }
 
-// HasShortYears reports whether the century of the stamps is assumed.
-func (l *Layout) HasShortYears() bool { return l.shortYears || strings.Contains(l.pattern, "%y") }
+// Counts reports whether the layout reads numbers of some unit of time.
+func (l *Layout) Counts() bool { return l.count != nil && l.count.frame != Steps }
+
+// ChosenOrder returns the order of day, month and year if it was told from the dates, and otherwise "".
+func (l *Layout) ChosenOrder() string {
+	if !l.chosen {
+		return ""
+	}
+	return l.order.String()
+}
+
+// In returns the layout for stamps whose zone is another.
+func (l *Layout) In(zone *time.Location) *Layout {
+	placed := *l
+	placed.zone = zone
+	return &placed
+}
+
+// nextYear is where the future begins, which no two-digit year is taken to mean.
+var nextYear, _ = midnight(time.Now().Year()+1, 1, 1)
 
 // Parse reads a trimmed cell. If it fails, [Layout.Explain] says why.
-func (l *Layout) Parse(text []byte) (Stamp, bool) {
-	stamp, zoneName, ok := l.parse(text)
-	if ok && stamp.Frame == Zoneless && (l.zone != nil || zoneName != nil) {
-		return l.place(stamp.Micros, zoneName)
+func (l *Layout) Parse(text []byte) (stamp Stamp, ok bool) {
+	if l.order == yearFirst && l.zone == nil {
+		if stamp, ok = parseISO(text); ok {
+			return stamp, true
+		}
 	}
-	return stamp, ok
+	var p spelling
+	stamp, ok = l.parse(text, &p)
+	switch {
+	case !ok || l.isFuture(stamp, &p):
+		return stamp, false
+	case stamp.Frame == Zoneless && (l.zone != nil || p.zoneName != nil):
+		return l.place(stamp.Micros, p.zoneName)
+	}
+	return stamp, true
+}
+
+func (l *Layout) isFuture(stamp Stamp, p *spelling) bool {
+	return stamp.Micros >= nextYear && l.FirstYear == 0 && p.hasShortYear()
+}
+
+// LacksCentury reports whether a cell is refused only because its two-digit year would lie in the future.
+func (l *Layout) LacksCentury(text []byte) bool {
+	var p spelling
+	stamp, ok := l.parse(text, &p)
+	return ok && l.isFuture(stamp, &p)
 }
 
 // Explain continues the sentence "the text ..." for a cell that [Layout.Parse] refuses.
 func (l *Layout) Explain(text []byte) string {
-	_, zoneName, ok := l.parse(text)
-	switch {
-	case ok && zoneName != nil:
-		return fmt.Sprintf("is in the zone %s, which is not clear by itself; name it with --timezone, such as America/Chicago", zoneName)
+	var p spelling
+	stamp, ok := l.parse(text, &p)
+	switch year := time.UnixMicro(stamp.Micros).UTC().Year(); {
+	case ok && l.isFuture(stamp, &p):
+		return fmt.Sprintf("has a year of two digits that may be %d or %d; give --first-year %d for years up to this one, or --first-year 1969 for years up to 2068",
+			year-100, year, time.Now().Year()-99)
+	case ok && p.zoneName != nil:
+		return fmt.Sprintf("is in the zone %s, which is not clear by itself; name it with --timezone, such as America/Chicago", p.zoneName)
 	case ok:
 		return fmt.Sprintf("does not exist in %s, where clocks skip it; check --timezone", l.zone)
 	case l.pattern != "":
 		return fmt.Sprintf("does not fit the layout %q; check --date-format", l.pattern)
+	case l.count != nil && l.count.frame == UTC && unixUnit(text) >= 0:
+		return fmt.Sprintf("looks like %s, but the column is read as %s; write one unit throughout, or check --date-format",
+			counters[unixFormats[unixUnit(text)]].name, l.count.name)
 	case l.count != nil:
 		return fmt.Sprintf("is not a time in %s; check --date-format", l.count.name)
 	}
@@ -111,28 +160,28 @@ func (o order) String() string {
 	return "year first"
 }
 
-func (l *Layout) parse(text []byte) (stamp Stamp, zoneName []byte, ok bool) {
-	var p spelling
+// parse reads a stamp without regard to a zone's name, which it leaves in p.
+func (l *Layout) parse(text []byte, p *spelling) (stamp Stamp, ok bool) {
 	switch {
 	case l.count != nil:
-		stamp, ok = l.count.parse(text)
-		return stamp, nil, ok
+		return l.count.parse(text)
 	case l.pattern != "":
-		stamp.Micros, p, ok = matchPattern(l.pattern, text)
+		stamp.Micros, *p, ok = matchPattern(l.pattern, text, l.FirstYear)
 	default:
 		if l.order == yearFirst {
 			if stamp, ok = parseISO(text); ok {
-				return stamp, nil, true
+				return stamp, true
 			}
 		}
-		if p, ok = scan(text); !ok {
+		if *p, ok = scan(text); !ok {
 			stamp.Micros, ok = parseDuration(text)
-			return Stamp{Micros: stamp.Micros, Frame: Elapsed}, nil, ok
+			return Stamp{Micros: stamp.Micros, Frame: Elapsed}, ok
 		}
-		if p.count > 0 {
+		if p.firstYear = l.FirstYear; p.count > 0 {
 			stamp.Micros, ok = p.date(l.order)
 		}
 	}
+	stamp.Offset = p.offset
 	stamp.Micros += p.clock - p.offset
 	switch {
 	case p.count == 0:
@@ -142,7 +191,7 @@ func (l *Layout) parse(text []byte) (stamp Stamp, zoneName []byte, ok bool) {
 	default:
 		stamp.Frame = Zoneless
 	}
-	return stamp, p.zoneName, ok
+	return stamp, ok
 }
 
 // parseISO is the fast path for 2006-01-02, then 15:04:05, a fraction, and Z or an offset.
@@ -178,7 +227,7 @@ func parseISO(text []byte) (stamp Stamp, ok bool) {
 	case '+', '-':
 		var p spelling
 		valid = valid && p.scanOffset(&s)
-		stamp.Micros, stamp.Frame = stamp.Micros-p.offset, UTC
+		stamp.Micros, stamp.Frame, stamp.Offset = stamp.Micros-p.offset, UTC, p.offset
 	}
 	return stamp, ok && valid && s.done()
 }

@@ -36,7 +36,7 @@ func compilePattern(format string) (pattern string, ok bool) {
 
 // matchPattern returns the midnight of text, and its clock and zone in p. A pattern may stop after the date
 // or the seconds, and the text after the date: what remains is read in any spelling.
-func matchPattern(pattern string, text []byte) (micros int64, p spelling, ok bool) {
+func matchPattern(pattern string, text []byte, firstYear int) (micros int64, p spelling, ok bool) {
 	s := scanner{text: text}
 	year, month, day, dayOfYear := 0, 1, 1, 0
 	var clock [3]int
@@ -66,7 +66,7 @@ func matchPattern(pattern string, text []byte) (micros int64, p spelling, ok boo
 			p.count, digits = 3, digits/4
 		case c == 'y':
 			year, digits = s.number(2)
-			p.count, year = 3, fullYear(year)
+			p.count, p.shortYear, year = 3, true, fullYear(year, firstYear)
 		case c == 'm':
 			month, digits = s.number(2)
 		case c == 'd':

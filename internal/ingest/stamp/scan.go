@@ -22,6 +22,10 @@ type spelling struct {
 	// dotted says that points part the date, as they never do when a short year comes first.
 	dotted bool
 
+	// firstYear is the earliest that two digits may mean, or 0 for 1969. shortYear says that a pattern read such a year.
+	firstYear int
+	shortYear bool
+
 	// isSpan says that an end followed, which is not read.
 	isSpan bool
 	// half is 'a' or 'p' if a word for the morning or the afternoon came before the clock.

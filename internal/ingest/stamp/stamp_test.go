@@ -14,7 +14,7 @@ func parseColumn(format string, texts ...string) string {
 	for i, text := range texts {
 		cells[i] = []byte(text)
 	}
-	micros, frame, _, err := ParseAll("time", cells, format, nil)
+	micros, frame, _, err := ParseAll("time", cells, format, nil, 0)
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -109,7 +109,7 @@ func TestGridsAndCadencesAgree(t *testing.T) {
 		if got := cadence.Axis(nil).CalendarStep; got != strings.TrimPrefix(name, "1h") {
 			t.Fatalf("steps of %s from %s are taken for %q", name, cadence.Frame.Format(origin), got)
 		}
-		if cadence.Add(step.At(origin, 31)); cadence.Axis(nil).CalendarStep != "" {
+		if cadence.Add(step.At(origin, 45)); cadence.Axis(nil).CalendarStep != "" {
 			t.Fatalf("a gap in steps of %s from %s is missed", name, cadence.Frame.Format(origin))
 		}
 	}

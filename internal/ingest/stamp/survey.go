@@ -1,9 +1,9 @@
 package stamp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -17,13 +17,16 @@ import (
 type Survey struct {
 	// Step is that of --freq, if it is given. It tells the unit of numbers that have none.
 	Step period.Step
+	// Beside is the layout of the same column in other files, if they settle one. It tells the order of dates that fit several.
+	Beside *Layout
 
 	dates, numbers int
 	// ruledOut holds the orders that some date contradicts, up to the first date that contradicts all the rest.
-	ruledOut  order
-	example   string
-	shortYear bool
-	spans     bool
+	ruledOut order
+	// fitting counts the dates that fit each order.
+	fitting [3]int
+	example string
+	spans   bool
 	// months counts the dates like 2021-05, and seasons those of them like 2009/10, whose month is also the next year.
 	months, seasons int
 	courses         [3]course
@@ -35,8 +38,15 @@ type Survey struct {
 	fractional  bool
 	// skips says that some number is more than one above the one before.
 	skips bool
-	// width is the length of all numbers if each is a valid compact date, and otherwise -1.
-	width int
+	// compact counts the numbers that are valid compact dates, by their length.
+	compact [15]int
+	// unix describes the numbers that may be Unix times, for each unit.
+	unix [len(unixFormats)]unixTimes
+}
+
+type unixTimes struct {
+	// unlikely counts those that are neither recent nor whole minutes.
+	n, unlikely int
 }
 
 // course counts how often a reading of the dates rises and falls.
@@ -68,6 +78,9 @@ func (v *Survey) Add(text []byte) {
 		return
 	}
 	fits := p.orders()
+	for i := range v.fitting {
+		v.fitting[i] += int(fits >> i & 1)
+	}
 	if fits&^v.ruledOut == 0 {
 		return
 	}
@@ -75,7 +88,7 @@ func (v *Survey) Add(text []byte) {
 		v.example = string(text)
 	}
 	v.ruledOut |= anyOrder &^ fits
-	v.shortYear, v.spans = v.shortYear || p.hasShortYear(), v.spans || p.isSpan
+	v.spans = v.spans || p.isSpan
 	if year, month := p.items[0], p.items[1]; p.count == 2 && p.period == 0 && year.digits == 4 && !month.isMonth {
 		if v.months++; month.value == (year.value+1)%100 {
 			v.seasons++
@@ -94,24 +107,15 @@ func (v *Survey) Add(text []byte) {
 	v.dates++
 }
 
-func (v *Survey) addNumber(text []byte, value float64) {
-	if v.numbers == 0 {
-		v.low, v.high, v.last, v.width = value, value, value, len(text)
-		v.firstNumber = string(text)
-	}
-	v.numbers++
-	v.low, v.high = min(v.low, value), max(v.high, value)
-	v.fractional = v.fractional || value != math.Trunc(value)
-	if distance := math.Abs(value - v.last); distance > 0 && (v.closest == 0 || distance < v.closest) {
-		v.closest = distance
-	}
-	v.skips, v.last = v.skips || value > v.last+1, value
-	if v.width > 0 {
-		pattern, known := compactPatterns[len(text)]
-		if _, _, ok := matchPattern(pattern, text); !known || !ok || len(text) != v.width || string(text[:2]) < "15" || string(text[:2]) > "21" {
-			v.width = -1
+// orders returns those that most dates fit. Between equals, the earlier dates decide.
+func (v *Survey) orders() order {
+	var most order
+	for i, n := range v.fitting {
+		if n == slices.Max(v.fitting[:]) {
+			most |= 1 << i
 		}
 	}
+	return cmp.Or(most&^v.ruledOut, most)
 }
 
 // Layout returns the one layout that fits the cells so far, and a remark if that took more than reading them.
@@ -123,7 +127,7 @@ func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remar
 			return nil, "", err
 		}
 		layout, err := NewLayout(format, zone)
-		if err == nil && format == v.unixFormat() {
+		if unix, _ := v.unixFormat(); err == nil && format == unix {
 			layout.count.inferred = true
 		}
 		return layout, remark, err
@@ -138,7 +142,7 @@ func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remar
 	case v.months == v.dates && slices.Contains(Words(name), "week"):
 		return nil, "", errors.New("dates such as 2021-05 may be weeks; write those as 2021-W05" + asMonths)
 	}
-	fits := anyOrder &^ v.ruledOut
+	fits := v.orders()
 	// Nearly every date with a short year also fits with the year first, but only the true reading keeps its direction.
 	if other := fits &^ yearFirst; v.example != "" && fits&yearFirst != 0 && bits.OnesCount8(uint8(other)) == 1 {
 		if turns, otherTurns := v.courses[2].turns(), v.courses[bits.TrailingZeros8(uint8(other))].turns(); turns > 0 && otherTurns == 0 {
@@ -153,20 +157,18 @@ func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remar
 	case bits.OnesCount8(uint8(fits)) > 1 && fits&orderIn(name) != 0:
 		fits = orderIn(name)
 		remark = "dates are read " + fits.String() + ", as the name says"
+	case bits.OnesCount8(uint8(fits)) > 1 && v.Beside != nil && fits&v.Beside.order != 0:
+		fits = v.Beside.order
+		remark = "dates are read " + fits.String() + ", as in the other files"
 	case bits.OnesCount8(uint8(fits)) > 1:
 		return nil, "", v.ambiguity(fits)
 	case fits != yearFirst:
 		remark = "dates are read " + fits.String()
 	}
-	if v.shortYear && remark == "" {
-		remark = "two-digit years are read as 1969 to 2068"
-	} else if v.shortYear {
-		remark += ", with two-digit years as 1969 to 2068"
-	}
 	if v.spans {
 		remark = strings.TrimPrefix(remark+"; spans are read by their start", "; ")
 	}
-	return &Layout{order: fits, zone: zone, shortYears: v.shortYear}, remark, nil
+	return &Layout{order: fits, zone: zone, chosen: v.example != ""}, remark, nil
 }
 
 // orderIn returns the order that a name such as "Date (MM/DD/YYYY)" states, or 0.
@@ -195,22 +197,6 @@ func (v *Survey) ambiguity(fits order) error {
 	return fmt.Errorf("dates such as %q can be read %s throughout; give %s, or a pattern such as '%%d/%%m/%%Y'", v.example, readings, flags)
 }
 
-// IsCalendar reports whether the cells are numbers that look like dates or Unix times.
-func (v *Survey) IsCalendar() bool {
-	return v.numbers > v.dates && (v.width > 4 || v.unixFormat() != "")
-}
-
-// IsUnix reports whether the cells of a column with this name are read as Unix times.
-func (v *Survey) IsUnix(name string) bool {
-	layout, _, err := v.Layout(name, nil)
-	return err == nil && layout.count != nil && layout.count.frame == UTC
-}
-
-// IsTooFine reports whether the numbers are elapsed times of which some are less than a microsecond apart.
-func (v *Survey) IsTooFine(l *Layout) bool {
-	return l.count != nil && l.count.frame == Elapsed && v.closest > 0 && v.closest*max(float64(l.count.unit), 1e-3) < 0.99
-}
-
 // HasDates reports whether most cells are dates or clock times, as opposed to numbers.
 func (v *Survey) HasDates() bool { return v.dates > v.numbers }
 
@@ -225,64 +211,9 @@ func (v *Survey) IsPlain() bool {
 	return v.dates > v.numbers && v.seasons < v.dates && (v.example == "" || bits.OnesCount8(uint8(v.ruledOut)) == 2)
 }
 
-// unixFormat returns the one unit in which the numbers are likely Unix times.
-func (v *Survey) unixFormat() string {
-	for i, format := range [...]string{"unix", "unix-ms", "unix-us", "unix-ns"} {
-		if scale := math.Pow10(3 * i); v.low >= firstUnix*scale && v.high < lastUnix*scale {
-			return format
-		}
-	}
-	return ""
-}
-
-// unitOfStep returns the unit in which the closest numbers are about one Step apart, or "". Units are so far apart
-// that only one can fit.
-func (v *Survey) unitOfStep() string {
-	for name, count := range counters {
-		if count.frame == Elapsed && v.Step.Period.Num > 0 {
-			if steps := v.closest * max(float64(count.unit), 1e-3) / v.Step.MeanLength(); steps > 0.5 && steps < 1.5 {
-				return name
-			}
-		}
-	}
-	return ""
-}
-
-var unixOf = map[string]string{"seconds": "unix", "milliseconds": "unix-ms", "microseconds": "unix-us", "nanoseconds": "unix-ns"}
-
-func (v *Survey) numberFormat(name string) (format, remark string, err error) {
-	words, unit, unix := Words(name), UnitIn(name), v.unixFormat()
-	has := func(wanted ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
-	}
-	switch {
-	case unit != "" && (unix == "" || unixOf[unit] != unix) && !has("unix", "epoch"):
-		return unit, "numbers are read as elapsed " + unit, nil
-	case unixOf[unit] != "":
-		format = unixOf[unit]
-	case v.width == 10 && !has("unix", "epoch"):
-		return "", "", fmt.Errorf("numbers such as %s can be dates with an hour, or Unix times; give --date-format %%Y%%m%%d%%H or --date-format unix", v.firstNumber)
-	case v.width >= 8 && v.width != 10, v.width > 0 && v.width < 8 && has("year", "yr", "jahr", "date", "month", "period", "ds", "yyyymm", "start"):
-		return compactPatterns[v.width], "numbers are read as dates in the layout " + compactPatterns[v.width], nil
-	case unix != "":
-		format = unix
-	case v.low > 10000 && v.high < 80000 && has("date", "datetime", "timestamp", "datum", "ds"):
-		return "", "", fmt.Errorf("numbers such as %s may be a spreadsheet's serial dates; if so give --date-format excel, and otherwise %s", v.firstNumber, FormatHelp)
-	case v.width == len("202401") && v.skips:
-		return "", "", fmt.Errorf("numbers such as %s may be months; if so give --date-format %%Y%%m, and otherwise %s", v.firstNumber, FormatHelp)
-	case !v.fractional && !v.skips:
-		return "steps", "numbers are read as steps, which give an order but no times", nil
-	case v.unitOfStep() != "":
-		return v.unitOfStep(), "numbers are read as elapsed " + v.unitOfStep() + ", the one unit that fits --freq", nil
-	default:
-		return "", "", fmt.Errorf("numbers such as %s have no unit; --date-format takes %s", v.firstNumber, FormatHelp)
-	}
-	return format, "numbers are read as " + counters[format].name, nil
-}
-
 // ParseAll reads a whole column of trimmed cells, none of them missing, in the given --date-format or else the
 // one layout that fits. If one cell is at fault, its index is returned, and otherwise -1.
-func ParseAll(name string, cells [][]byte, format string, zone *time.Location) (micros []int64, frame Frame, faulty int, err error) {
+func ParseAll(name string, cells [][]byte, format string, zone *time.Location, firstYear int) (micros []int64, frame Frame, faulty int, err error) {
 	var layout *Layout
 	if format != "" {
 		layout, err = NewLayout(format, zone)
@@ -296,6 +227,7 @@ func ParseAll(name string, cells [][]byte, format string, zone *time.Location) (
 	if err != nil {
 		return nil, 0, -1, err
 	}
+	layout.FirstYear = firstYear
 	var sequence Sequence
 	micros = make([]int64, len(cells))
 	for i, text := range cells {
@@ -316,9 +248,9 @@ func ParseAll(name string, cells [][]byte, format string, zone *time.Location) (
 func Mismatch(found, others Frame) string {
 	switch {
 	case found == Zoneless && others == UTC:
-		return "has no zone, although the stamps before it have; --timezone gives it one"
+		return "has no zone, although the other stamps have; --timezone gives it one"
 	case found == UTC && others == Zoneless:
-		return "has a zone, although the stamps before it have none; --timezone gives them one"
+		return "has a zone, although the other stamps have none; --timezone gives them one"
 	}
-	return "is not the same kind of time as the stamps before it"
+	return "is not the same kind of time as the other stamps"
 }

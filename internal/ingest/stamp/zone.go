@@ -1,10 +1,16 @@
 package stamp
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/period"
 )
 
@@ -24,96 +30,149 @@ func InZone(wall int64, zone *time.Location) (micros int64, ok bool) {
 	return stamp.Micros, ok
 }
 
-// MayBeFold reports whether a wall-clock reading is early on a Sunday of the months in which most zones put their
-// clocks back. It only chooses the words of a message.
-func MayBeFold(wall int64) bool {
-	moment := time.UnixMicro(wall).UTC()
-	return moment.Weekday() == time.Sunday && moment.Hour() < 4 && slices.Contains([]time.Month{time.April, time.October, time.November}, moment.Month())
-}
-
 // place turns a wall-clock reading into Unix time, by its abbreviation or by the layout's zone.
-func (l *Layout) place(wall int64, zoneName []byte) (Stamp, bool) {
-	var found []int64
+func (l *Layout) place(wall int64, zoneName []byte) (s Stamp, ok bool) {
 	if l.zone != nil {
 		// No zone changes twice in two days, so the offsets a day before and after are all that can apply.
-		for _, near := range [...]int64{wall - Day, wall + Day} {
-			_, offset := time.UnixMicro(near).In(l.zone).Zone()
-			instant := wall - int64(offset)*Second
-			name, actual := time.UnixMicro(instant).In(l.zone).Zone()
-			if actual == offset && (zoneName == nil || name == string(zoneName)) {
-				found = append(found, instant)
+		before, after := offsetAt(wall-Day, l.zone), offsetAt(wall+Day, l.zone)
+		if before == after && zoneName == nil {
+			return Stamp{Micros: wall - before, Frame: UTC, Offset: before}, true
+		}
+		for _, offset := range [...]int64{before, after} {
+			name, actual := time.UnixMicro(wall - offset).In(l.zone).Zone()
+			switch {
+			case int64(actual)*Second != offset || zoneName != nil && name != string(zoneName):
+			case ok:
+				s.Fold = s.Offset - offset
+			default:
+				s, ok = Stamp{Micros: wall - offset, Frame: UTC, Offset: offset}, true
 			}
 		}
 	}
-	if len(found) > 0 {
-		return Stamp{Micros: found[0], Frame: UTC, Fold: found[len(found)-1] - found[0]}, true
+	if ok {
+		return s, true
 	}
 	minutes, ok := zoneMinutes[string(zoneName)]
-	return Stamp{Micros: wall - minutes*Minute, Frame: UTC}, ok
+	return Stamp{Micros: wall - minutes*Minute, Frame: UTC, Offset: minutes * Minute}, ok
 }
 
-// Sequence follows the stamps of one series in file order, to settle what a stamp alone leaves open.
-type Sequence struct {
-	last, step int64
-	days       int64
-	started    bool
-	// rises and falls describe the steps between times of day.
-	rises, falls moves
-}
+func offsetAt(micros int64, zone *time.Location) int64 { return period.Wall(micros, zone) - micros }
 
-// moves counts steps in one direction, and keeps the longest.
-type moves struct{ n, longest, from, to int64 }
-
-func (m *moves) add(from, to int64) {
-	if m.n++; max(to-from, from-to) > m.longest {
-		m.longest, m.from, m.to = max(to-from, from-to), from, to
-	}
-}
-
-// jitter is how far a row may be out of order among times of day, as when several threads write one log.
-const jitter = Minute
-
-// Next returns the time of a stamp, and whether the rows before it decided that. An hour that the clocks repeat
-// is read as the first one until the stamps turn back. A time of day that falls by over 12 hours has passed midnight,
-// and so has one that rises that far while the rows run backwards.
-func (q *Sequence) Next(s Stamp) (micros int64, inferred bool) {
-	micros = s.Micros
-	switch {
-	case s.Fold > 0 && q.started:
-		tied := q.step >= s.Fold || -q.step >= s.Fold
-		if later := micros + s.Fold; q.step >= 0 && (micros < q.last || tied && micros == q.last) ||
-			q.step < 0 && (later < q.last || !tied && later == q.last) {
-			micros = later
-		}
-	case s.Frame == TimeOfDay && q.started:
-		switch rise := micros + q.days - q.last; {
-		case rise < -12*Hour:
-			q.days, inferred = q.days+Day, true
-		case rise > 12*Hour && q.falls.n > q.rises.n, rise >= Day-jitter && q.days > 0:
-			q.days, inferred = q.days-Day, true
-		}
-		if micros += q.days; micros > q.last {
-			q.rises.add(q.last, micros)
-		} else if micros < q.last {
-			q.falls.add(q.last, micros)
+// commonZones has a zone for each of the usual rules of daylight saving.
+var commonZones = sync.OnceValue(func() (zones []*time.Location) {
+	for name := range strings.FieldsSeq(`Europe/Berlin Europe/London Europe/Helsinki America/New_York America/Chicago America/Denver
+		America/Los_Angeles America/Anchorage America/Halifax America/St_Johns America/Mexico_City America/Santiago America/Sao_Paulo
+		Australia/Sydney Australia/Adelaide Pacific/Auckland Atlantic/Azores Asia/Jerusalem Africa/Cairo Europe/Moscow`) {
+		if zone, err := period.Zone(name); err == nil {
+			zones = append(zones, zone)
 		}
 	}
-	if q.started && micros != q.last {
-		q.step = micros - q.last
+	return zones
+})
+
+// FoldZone returns the name of a zone whose clocks showed a reading twice, or "".
+func FoldZone(wall int64) string {
+	for _, zone := range commonZones() {
+		if s, _ := (&Layout{zone: zone}).place(wall, nil); s.Fold > 0 {
+			return zone.String()
+		}
 	}
-	q.last, q.started = micros, true
-	return micros, inferred || s.Fold > 0
+	return ""
 }
 
-// Disorder returns an error if times of day ran both ways, so that the day of a row cannot be told.
-func (q *Sequence) Disorder() error {
-	against := q.falls
-	if q.falls.n > q.rises.n || q.falls.n == q.rises.n && q.rises.longest > q.falls.longest {
-		against = q.rises
+// Mark is how far a series' clocks were ahead of UTC at a time.
+type Mark struct{ Micros, Offset int64 }
+
+// ZoneOf returns a zone that has all of the offsets: one of those that the table names, else the one fixed offset,
+// else a common zone. It returns nil if none fits, and for UTC, which says nothing about a place.
+func ZoneOf(marks []Mark, named []*time.Location) *time.Location {
+	fits := func(zone *time.Location) bool {
+		return !slices.ContainsFunc(marks, func(m Mark) bool { return offsetAt(m.Micros, zone) != m.Offset })
 	}
-	if q.rises.n == 0 || q.falls.n == 0 || against.longest <= jitter {
+	if len(marks) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the times have no date and turn from %s to %s, so their order is unknown; add the date or the hour that they lack, "+
-		"or keep the file's order with --time none", TimeOfDay.Format(against.from), TimeOfDay.Format(against.to))
+	if i := slices.IndexFunc(named, fits); i >= 0 {
+		return named[i]
+	}
+	if !slices.ContainsFunc(marks, func(m Mark) bool { return m.Offset != marks[0].Offset }) {
+		if marks[0].Offset == 0 {
+			return nil
+		}
+		return fixedZone(marks[0].Offset)
+	}
+	if i := slices.IndexFunc(commonZones(), fits); i >= 0 {
+		return commonZones()[i]
+	}
+	return nil
+}
+
+func fixedZone(offset int64) *time.Location {
+	zone, _ := period.Zone(time.Unix(0, 0).In(time.FixedZone("", int(offset/Second))).Format("-07:00"))
+	return zone
+}
+
+// StatedZone reads a cell such as "Europe/Berlin", "+02:00", "-5" or "EDT". The zone of --timezone, if there is one,
+// says what its own abbreviations mean. It returns nil for any other text.
+func StatedZone(text string, given *time.Location) *time.Location {
+	if offset, ok := offsetOfName(text, given); ok {
+		return fixedZone(offset)
+	}
+	if minutes, ok := zoneMinutes[text]; ok {
+		return fixedZone(minutes * Minute)
+	}
+	if hours, kind := cell.Plain([]byte(text), '.'); kind != cell.NotNumber && math.Abs(hours) <= 14 {
+		return fixedZone(int64(hours * float64(Hour)))
+	}
+	if text == "Z" || text == "GMT" {
+		return time.UTC
+	}
+	zone, _ := period.Zone(text)
+	return zone
+}
+
+// offsetOfName returns the offset that an abbreviation stands for in a zone, in winter or in summer.
+func offsetOfName(name string, zone *time.Location) (offset int64, ok bool) {
+	for _, month := range [...]time.Month{time.January, time.July} {
+		if own, seconds := time.Date(2024, month, 1, 0, 0, 0, 0, cmp.Or(zone, time.UTC)).Zone(); own == name && zone != nil {
+			return int64(seconds) * Second, true
+		}
+	}
+	return 0, false
+}
+
+var (
+	zoneInName = regexp.MustCompile(`[A-Z][a-z]+(/[A-Z][A-Za-z_]+)+|(?i:UTC|GMT) ?[+-]\d\d?(:?\d\d)?`)
+	// alsoWords are the abbreviations that only name a zone in capitals.
+	alsoWords = []string{"EST", "WEST", "WET"}
+)
+
+// ZoneIn returns the zone that a column's name states, as "Time (UTC)" and "MTU (CET/CEST)" do, or nil. If the name
+// has an abbreviation of the given zone, it returns that zone.
+func ZoneIn(name string, given *time.Location) *time.Location {
+	for _, found := range zoneInName.FindAllString(name, -1) {
+		if zone, _ := period.Zone(strings.NewReplacer(" ", "", "utc", "", "gmt", "").Replace(found)); zone != nil {
+			return zone
+		}
+	}
+	var names []string
+	for _, word := range Words(name) {
+		switch word = strings.ToUpper(word); {
+		case word == "UTC" || word == "GMT":
+			return time.UTC
+		case isZoneName([]byte(word)) && (strings.Contains(name, word) || !slices.Contains(alsoWords, word)):
+			names = append(names, word)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	} else if len(names) == 1 && given == nil {
+		return fixedZone(zoneMinutes[names[0]] * Minute)
+	}
+	for _, zone := range append([]*time.Location{given}, commonZones()...) {
+		if !slices.ContainsFunc(names, func(name string) bool { _, ok := offsetOfName(name, zone); return !ok }) && (zone == given || len(names) > 1) {
+			return zone
+		}
+	}
+	return fixedZone(zoneMinutes[names[0]] * Minute)
 }

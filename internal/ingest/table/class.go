@@ -20,6 +20,8 @@ const (
 	classSeries
 	classText
 	classes
+	// classMixed is the column of values under --pivot, which has numbers for some tags and text for others.
+	classMixed
 )
 
 // look is the class of a cell, with what else its column needs to know.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 // clock is how the time of a row is read.
@@ -27,25 +28,37 @@ type clock struct {
 	frame  stamp.Frame
 	// hoursFirst says that times such as 12:30 are taken for hours and minutes, although nothing says so.
 	hoursFirst bool
+	// zone is that of --timezone or of the columns' names. zoneColumn gives each row's instead, or is -1.
+	zone       *time.Location
+	zoneColumn int
+	// shownIn is the zone that the file declares for the column.
+	shownIn *time.Location
+	notes
 }
 
 // newClock settles the layout of the time in some columns, reading as far into the file as that takes.
-func (t *table) newClock(ctx context.Context, columns []int) (k *clock, remark string, err error) {
-	k = &clock{columns: columns, frame: t.columns[columns[0]].Frame}
-	if len(columns) == 1 && k.frame != 0 && (k.frame != stamp.Zoneless || t.zone == nil) {
-		return k, "", nil
+func (t *schema) newClock(ctx context.Context, columns []int, beside *evidence) (k *clock, err error) {
+	k = &clock{columns: columns, frame: t.columns[columns[0]].Frame, shownIn: t.columns[columns[0]].Zone}
+	if t.findZone(k); len(columns) == 1 && k.isDeclared() {
+		k.zoneColumn = -1
+		return k, nil
 	}
 	t.planJoin(k)
 	var buffer []byte
-	err = t.settleLayout(ctx, k, &remark, func(b *Block, row int, add func([]byte)) {
-		if text := k.text(b, row, &buffer); !t.isMissing(text) {
+	err = t.settleLayout(ctx, k, beside, func(b *Block, row int, add func([]byte)) {
+		if text := k.text(b, row, &buffer); !t.missingIn(columns[0]).has(text) {
 			add(text)
 		}
 	})
 	if k.padded > 0 {
-		remark = strings.TrimPrefix(remark+"; numbers such as 930 in "+t.columns[columns[k.padded]].Name+" are read as hours and minutes", "; ")
+		k.notef("numbers such as 930 in %s are read as hours and minutes (--date-format)", t.columns[columns[k.padded]].Name)
 	}
-	return k, remark, err
+	return k, err
+}
+
+// isDeclared reports whether the file stores times that need no parsing and no placing.
+func (k *clock) isDeclared() bool {
+	return k.frame != 0 && (k.frame != stamp.Zoneless || k.zone == nil && k.zoneColumn < 0)
 }
 
 var (
@@ -56,9 +69,10 @@ var (
 const minutesHint = "for minutes and seconds give --date-format %M:%S"
 
 // settleLayout sets the layout and frame of a clock from the stamps that cells gives for each row.
-func (t *table) settleLayout(ctx context.Context, k *clock, remark *string, cells func(b *Block, row int, add func([]byte))) error {
+func (t *schema) settleLayout(ctx context.Context, k *clock, beside *evidence, cells func(b *Block, row int, add func([]byte))) error {
 	name := t.columns[k.columns[0]].Name
-	survey, format := stamp.Survey{Step: t.step}, cmp.Or(t.opts.DateFormat, k.format)
+	empty := stamp.Survey{Step: t.step, Beside: beside.dateLayout()}
+	survey, format, remark := empty, cmp.Or(t.opts.DateFormat, k.format), ""
 	var firsts [][]byte
 	var unsettled error
 	consider := func(b *Block) error {
@@ -73,14 +87,14 @@ func (t *table) settleLayout(ctx context.Context, k *clock, remark *string, cell
 			}
 		}
 		if format != "" && t.columns[k.columns[0]].Frame == 0 {
-			k.layout, unsettled = stamp.NewLayout(format, t.zone)
-		} else if k.layout, *remark, unsettled = survey.Layout(t.timeName(k.columns[0]), t.zone); survey.IsOpen() {
+			k.layout, unsettled = stamp.NewLayout(format, k.zone)
+		} else if k.layout, remark, unsettled = survey.Layout(t.timeName(k.columns[0]), k.zone); survey.IsOpen() {
 			return nil
 		}
 		return errEnough
 	}
-	if consider(t.sample) == nil && !t.sample.Last {
-		survey, firsts = stamp.Survey{Step: t.step}, nil
+	if consider(t.sample) == nil && !t.isWhole {
+		survey, firsts = empty, nil
 		if _, err := t.visit(ctx, consider); err != nil {
 			return err
 		}
@@ -88,26 +102,46 @@ func (t *table) settleLayout(ctx context.Context, k *clock, remark *string, cell
 	if unsettled != nil {
 		return fmt.Errorf("column %s: %w", name, unsettled)
 	}
-	k.frame = 0
-	for _, text := range firsts {
-		if s, ok := k.layout.Parse(text); ok && k.frame == 0 {
-			k.frame = s.Frame
-		}
+	if remark != "" {
+		k.notef("in %s, %s (--date-format)", name, remark)
 	}
-	if k.hoursFirst = format == "" && len(firsts) > 0 && twoPartClock.Match(firsts[0]); k.hoursFirst {
-		t.file.Notef("in %s, times such as %s are read as hours and minutes; %s", name, firsts[0], minutesHint)
+	k.layout.FirstYear = t.opts.FirstYear
+	example := k.settleFrame(firsts)
+	if k.hoursFirst = format == "" && twoPartClock.Match(example); k.hoursFirst {
+		k.notef("in %s, times such as %s are read as hours and minutes; %s", name, example, minutesHint)
 	}
 	if survey.IsTooFine(k.layout) {
-		t.file.Notef("the times in %s are less than a microsecond apart, which TimeF cannot tell apart; --time none keeps them as a channel", name)
+		k.notef("the times in %s are less than a microsecond apart, which TimeF cannot tell apart; --time none keeps them as a channel", name)
 	} else if slices.ContainsFunc(firsts, finerThanMicros.Match) {
-		t.file.Notef("the times in %s are cut to whole microseconds", name)
+		k.notef("the times in %s are cut to whole microseconds", name)
 	}
-	return nil
+	return t.settleZone(k, example)
+}
+
+// settleFrame takes the frame that most of some stamps have, and returns the first of those.
+func (k *clock) settleFrame(stamps [][]byte) (example []byte) {
+	frames := make([]stamp.Frame, len(stamps))
+	for i, text := range stamps {
+		if s, ok := k.layout.Parse(text); ok {
+			frames[i] = s.Frame
+		}
+	}
+	k.frame = 0
+	most := 0
+	for i, frame := range frames {
+		if n := countFunc(frames, (&clock{frame: frame}).takes); n > most && frame != 0 {
+			k.frame, most, example = frame, n, stamps[i]
+		}
+	}
+	return example
 }
 
 // planJoin says how the cells of several columns are put together so that they spell one stamp.
-func (t *table) planJoin(k *clock) {
+func (t *schema) planJoin(k *clock) {
 	if len(k.columns) == 1 {
+		if t.isMonthAndYear(k.columns[0]) {
+			k.format = "%m.%Y"
+		}
 		return
 	}
 	glue := func(first ...string) { k.glue = append(first, slices.Repeat([]string{":"}, len(k.columns))...) }
@@ -117,7 +151,7 @@ func (t *table) planJoin(k *clock) {
 	}
 	// dateColumns is how many come before the time of day.
 	dateColumns := 2
-	switch first := trimPoint(t.sample.Cell(0, k.columns[0])); {
+	switch first := trimPoint(t.typical(k.columns[0])); {
 	case strings.Contains(t.opts.DateFormat, " "):
 		k.glue = slices.Repeat([]string{" "}, len(k.columns))
 		return
@@ -220,8 +254,21 @@ func (k *clock) read(text []byte) (s stamp.Stamp, fault string) {
 	return s, ""
 }
 
-// noteClock says which columns gave the time and how they were read.
-func (t *table) noteClock(k *clock, remark string) {
+// wallClock returns what gives the time of each row of a block as its clocks showed it.
+func (k *clock) wallClock(b *Block) func(row int) (int64, bool) {
+	if k.layout == nil {
+		times := make([]uint64, len(b.Rows))
+		b.Typed.Fill(k.columns[0], times)
+		return func(row int) (int64, bool) { return period.Wall(int64(times[row]), k.shownIn), times[row] != Null }
+	}
+	return func(row int) (int64, bool) {
+		s, ok := k.layout.Parse(b.Cell(row, k.columns[0]))
+		return s.Micros + s.Offset, ok
+	}
+}
+
+// noteClock says which columns gave the time and how they were read, and tells of the flags that had no effect on it.
+func (t *schema) noteClock(k *clock) {
 	var names []string
 	for _, c := range k.columns {
 		names = append(names, t.columns[c].Name)
@@ -229,7 +276,22 @@ func (t *table) noteClock(k *clock, remark string) {
 	if t.opts.Time == "" {
 		t.file.Notef("the time is taken from %s (--time)", strings.Join(names, " and "))
 	}
-	if remark != "" {
-		t.file.Notef("in %s, %s (--date-format)", names[0], remark)
+	k.tell(t.file)
+	if t.opts.DateFormat != "" && t.columns[k.columns[0]].Frame != 0 {
+		t.file.Notef("--date-format does not apply to %s, which the file stores as times", names[0])
+	}
+	if t.zone != nil && k.frame != stamp.UTC {
+		t.file.Notef("--timezone does not apply to %s, whose times have no date", names[0])
+	}
+}
+
+// noteUntimed tells of the flags that need a time, for a table that has none.
+func (t *schema) noteUntimed() {
+	const idle = "%s does not apply, since no column is taken for the time (--time)"
+	if t.opts.DateFormat != "" {
+		t.file.Notef(idle, "--date-format")
+	}
+	if t.zone != nil {
+		t.file.Notef(idle, "--timezone")
 	}
 }

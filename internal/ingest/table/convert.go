@@ -1,142 +1,168 @@
 package table
 
 import (
-	"fmt"
+	"errors"
 	"math"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/ingest/table/spill"
+	"github.com/timeloom/timeloom/internal/period"
 )
+
+// slots are the places of a row's 64-bit cells: first one for each column, and then these, each -1 if it is not needed.
+type slots struct {
+	time, track, file, line int
+	width                   int
+}
 
 // batch is a block as 64-bit cells. Text is an index into the batch's own labels.
 type batch struct {
 	cells   []uint64
 	columns [][]uint64
 	labels  []labels
-	stats   []stats
-	// unreadSlots are the channels that have cells marked [unread].
-	unreadSlots []int
-	// folds has [stamp.Stamp.Fold] for each row, if there is a --timezone.
-	folds []int64
+	// stats has an element for each channel of the plan, and unread lists those that have cells marked [unread].
+	stats  []stats
+	unread []int
+	// stamps has the times in full, if they were read with a zone.
+	stamps []stamp.Stamp
+	zones  rowZones
 	// filled is the number of rows up to the last that is not empty.
 	filled int
 
-	bad    tally
+	bad    badRows
 	err    error
 	buffer []byte
-}
-
-// labels numbers the different texts of a column in the order of their first appearance.
-type labels struct {
-	codes map[string]uint64
-	texts []string
-	last  uint64
-}
-
-func (l *labels) code(text []byte) (code uint64, isNew bool) {
-	if len(l.texts) > 0 && l.texts[l.last] == string(text) {
-		return l.last, false
-	}
-	code, known := l.codes[string(text)]
-	if !known {
-		if l.codes == nil {
-			l.codes = map[string]uint64{}
-		}
-		code, l.texts = uint64(len(l.texts)), append(l.texts, string(text))
-		l.codes[l.texts[code]] = code
-	}
-	l.last = code
-	return code, !known
 }
 
 // stats is what decides a channel's dtype and notes.
 type stats struct {
 	values int64
-	// real says that a number was written with decimals, and wide that one does not fit an int32.
-	real, wide, rounded bool
-	// suspect is a value that loggers write for a missing one, or 0.
-	suspect float64
+	spread cell.Spread
+	// real says that a number was written with decimals, and varied that there are too many texts for an enum.
+	real, varied, rounded bool
 }
 
-func (s *stats) add(other stats) {
+func (s *stats) add(other *stats) {
 	s.values += other.values
-	s.real, s.wide, s.rounded = s.real || other.real, s.wide || other.wide, s.rounded || other.rounded
-	s.suspect = min(s.suspect, other.suspect)
+	s.spread.Merge(&other.spread)
+	s.real, s.rounded = s.real || other.real, s.rounded || other.rounded
 }
+
+// converter reads the blocks of one file as a plan says.
+type converter struct {
+	*plan
+	slots slots
+	// absent lists the slots of the columns that only other files have.
+	absent []int
+	// midnightEndsDay says that 00:00 is written for 24:00.
+	midnightEndsDay bool
+	spare           sync.Pool // of batches
+}
+
+// errSurprise says that a cell contradicts what was concluded from a sample.
+var errSurprise = errors.New("the sample was not typical")
 
 // convert reads the cells of a block. It runs on several blocks at once.
-func (l *loader) convert(b *Block) *batch {
-	out, _ := l.spare.Get().(*batch)
-	if out == nil {
-		out = &batch{columns: make([][]uint64, l.width)}
-	}
-	rows := len(b.Rows)
-	*out = batch{
-		cells: slices.Grow(out.cells[:0], rows*l.width)[:rows*l.width], columns: out.columns, folds: out.folds[:0], unreadSlots: out.unreadSlots[:0],
-		labels: make([]labels, l.width), stats: make([]stats, len(l.channels)),
-	}
-	for slot := range out.columns {
-		out.columns[slot] = out.cells[slot*rows:][:rows]
-	}
-	if out.err = l.fill(b, out); out.err != nil {
+func (v *converter) convert(b *Block) *batch {
+	out := v.newBatch(len(b.Rows))
+	if out.err = v.fill(b, out); out.err != nil {
 		return out
 	}
 	n := 0
 	for row := range b.Rows {
 		isEmpty := b.Typed == nil && len(b.Cell(row, 0)) == 0 && b.filledWidth(row) == 0
-		if isEmpty && (l.clock != nil || l.series != nil) {
+		if isEmpty && (v.clock != nil || v.keys != nil || v.tag >= 0) {
 			continue
 		}
-		switch err := l.convertRow(b, row, out, n); {
-		case err == nil:
-			if n++; !isEmpty || l.given {
+		err := v.convertRow(b, row, out, n)
+		if err == nil {
+			if n++; !isEmpty || v.given {
 				out.filled = n
 			}
-		case l.opts.SkipBadRows && err != errSurprise: //nolint:errorlint // never wrapped
-			out.bad.addLine(b.Rows[row].Line)
-		default:
+			continue
+		}
+		_, isFinal := errors.AsType[unskippable](err)
+		if (isFinal || errors.Is(err, errSurprise)) && (v.opts.SkipBadRows || out.bad.n == 0) {
 			out.err = err
 			return out
 		}
+		out.bad.add(badRows{tally{1, b.Rows[row].Line}, err})
+	}
+	if out.bad.n > 0 && !v.opts.SkipBadRows {
+		out.err = v.withSkipHint(out.bad.fault, out.bad.n, n)
+		return out
 	}
 	for slot := range out.columns {
 		out.columns[slot] = out.columns[slot][:n]
 	}
-	for slot := range l.channels {
-		l.summarize(out.columns[slot], l.channels[slot].class, &out.stats[slot])
+	for i := range v.channels {
+		v.channels[i].summarize(out.columns[v.channels[i].slot], &out.stats[i])
 	}
 	return out
 }
 
-// unread marks a cell that is left for [loader.convertCell]. Like [Null] it is a NaN that no arithmetic produces.
-const unread = Null + 1
+func (v *converter) newBatch(rows int) *batch {
+	width := v.slots.width
+	out, _ := v.spare.Get().(*batch)
+	if out == nil {
+		out = &batch{columns: make([][]uint64, width), labels: make([]labels, width)}
+	}
+	*out = batch{
+		cells: slices.Grow(out.cells[:0], rows*width)[:rows*width], columns: out.columns, labels: out.labels,
+		stamps: out.stamps[:0], unread: out.unread[:0], stats: make([]stats, len(v.channels)),
+	}
+	for slot := range out.columns {
+		out.columns[slot] = out.cells[slot*rows:][:rows]
+		out.labels[slot].reset()
+	}
+	for _, slot := range v.absent {
+		fillWith(out.columns[slot], Null)
+	}
+	return out
+}
+
+func fillWith(cells []uint64, value uint64) {
+	for i := range cells {
+		cells[i] = value
+	}
+}
+
+// Like [Null], these are NaNs that no arithmetic produces.
+const (
+	// unread marks a cell that is left for [converter.convertCell].
+	unread = Null + 1
+	// textMark is above the number of a text in a column that also has numbers.
+	textMark uint64 = 0x7FF9 << 48
+)
+
+func isMarkedText(bits uint64) bool { return bits>>48 == textMark>>48 }
 
 // fill takes, a column at a time, the cells that have a declared type or are plain numbers.
-func (l *loader) fill(b *Block, out *batch) error {
-	for slot := range l.channels {
-		channel, column := &l.channels[slot], out.columns[slot]
-		complete := channel.filled
+func (v *converter) fill(b *Block, out *batch) error {
+	for i := range v.channels {
+		channel := &v.channels[i]
+		column, complete := out.columns[channel.slot], channel.filled
 		switch {
 		case channel.filled:
 			row := b.Typed.Fill(channel.column, column)
-			if out.stats[slot].rounded = row >= 0; row >= 0 && !l.opts.RoundIntegers {
-				return l.inexact(b, row, channel.column)
+			if out.stats[i].rounded = row >= 0; row >= 0 && !v.opts.RoundIntegers {
+				return v.inexact(b, row, channel.column)
 			}
-		case channel.class == classNumber:
-			complete, out.stats[slot].real = fillPlain(b, channel.column, channel.mark, column)
+			out.stats[i].real = !v.columns[channel.column].Whole && v.columns[channel.column].DType.Tensor().IsFloat()
+		case b.Typed == nil && (channel.class == classNumber || channel.class == classMixed):
+			complete, out.stats[i].real = fillPlain(b, channel.column, channel.mark, column)
 		default:
-			for row := range column {
-				column[row] = unread
-			}
+			fillWith(column, unread)
 		}
 		if !complete {
-			out.unreadSlots = append(out.unreadSlots, slot)
+			out.unread = append(out.unread, i)
 		}
 	}
-	if l.clock != nil && l.clock.layout == nil {
-		b.Typed.Fill(l.clock.columns[0], out.columns[l.timeSlot])
+	if v.clock != nil && v.clock.layout == nil {
+		b.Typed.Fill(v.clock.columns[0], out.columns[v.slots.time])
 	}
 	return nil
 }
@@ -162,164 +188,204 @@ func fillPlain(b *Block, column int, mark byte, dst []uint64) (complete, real bo
 	return kinds&(1<<cell.NotNumber|1<<cell.Inexact) == 0, kinds&(1<<cell.Real) != 0
 }
 
-func (t *table) inexact(b *Block, row, column int) error {
-	return t.cellError(b, row, column, "%v, and --text keeps the column's digits", cell.InexactError(b.Cell(row, column)))
+func (v *converter) inexact(b *Block, row, column int) error {
+	return unskippable{v.cellError(b, row, column, "%v, and --text keeps the column's digits", cell.InexactError(b.Cell(row, column)))}
 }
 
 // convertRow writes a row of the block as row n of the batch.
-func (l *loader) convertRow(b *Block, row int, out *batch, n int) error {
+func (v *converter) convertRow(b *Block, row int, out *batch, n int) (err error) {
 	r := b.Rows[row]
-	if int(r.Count) != len(l.columns) {
-		if err := l.checkWidth(b, row); err != nil {
+	if int(r.Count) != v.width {
+		if err := v.checkWidth(b, row); err != nil {
 			return err
 		}
 	}
-	var fold int64
-	if l.clock != nil {
-		var err error
-		if fold, err = l.convertTime(b, row, out, n); err != nil {
+	var s stamp.Stamp
+	if v.clock != nil {
+		if s, err = v.convertTime(b, row, out); err != nil {
 			return err
 		}
+		out.columns[v.slots.time][n] = uint64(s.Micros)
 	}
-	slots := out.unreadSlots
-	if n < row {
-		slots = l.slots
-	}
-	for _, slot := range slots {
-		value := out.columns[slot][row]
-		if value == unread {
-			var err error
-			if value, err = l.convertCell(b, row, slot, out); err != nil {
+	for _, i := range out.unread {
+		if cells := out.columns[v.channels[i].slot]; cells[row] == unread {
+			if cells[row], err = v.convertCell(b, row, i, out); err != nil {
 				return err
 			}
 		}
-		out.columns[slot][n] = value
 	}
-	if l.series != nil {
-		if err := l.convertSeries(b, row, out, n); err != nil {
+	for i := 0; n < row && i < len(v.channels); i++ {
+		cells := out.columns[v.channels[i].slot]
+		cells[n] = cells[row]
+	}
+	if v.slots.track >= 0 {
+		if out.columns[v.slots.track][n], err = v.convertKey(b, row, out); err != nil {
 			return err
 		}
 	}
-	if l.lineSlot >= 0 {
-		out.columns[l.lineSlot][n] = uint64(r.Line)
+	if v.slots.line >= 0 {
+		out.columns[v.slots.line][n] = uint64(r.Line)
 	}
-	if l.zone != nil {
-		out.folds = append(out.folds, fold)
+	if s.Frame == stamp.UTC {
+		out.stamps = append(out.stamps, s)
 	}
 	return nil
 }
 
-const skipHint = "or leave such rows out with --skip-bad-rows"
-
-func (l *loader) convertTime(b *Block, row int, out *batch, n int) (fold int64, err error) {
-	k, times := l.clock, out.columns[l.timeSlot]
+// convertTime reads the time of a row. One that needed no parsing has no frame.
+func (v *converter) convertTime(b *Block, row int, out *batch) (s stamp.Stamp, err error) {
+	k, layout := v.clock, v.clock.layout
 	var text []byte
-	if k.layout == nil {
-		if times[n] = times[row]; times[n] != Null {
-			return 0, nil
-		}
+	var ok bool
+	if layout == nil {
+		declared := out.columns[v.slots.time][row]
+		s, ok = stamp.Stamp{Micros: int64(declared)}, declared != Null
 	} else {
-		text = k.text(b, row, &out.buffer)
-		if s, ok := k.layout.Parse(text); ok && k.takes(s.Frame) {
-			times[n] = uint64(s.Micros)
-			return s.Fold, nil
+		if k.zoneColumn >= 0 {
+			if layout, err = out.zones.layoutOf(v.plan, b, row); err != nil {
+				return s, err
+			}
 		}
+		text = k.text(b, row, &out.buffer)
+		s, ok = layout.Parse(text)
+		ok = ok && k.takes(s.Frame)
 	}
-	if l.isMissing(text) {
-		return 0, l.cellError(b, row, k.columns[0], "the row has no time; fill it in, %s", skipHint)
+	switch {
+	case !ok:
+		return s, v.timeFault(b, row, layout, text)
+	case k.zoneColumn >= 0 && v.zone != nil && period.Wall(s.Micros, v.zone) != s.Micros+s.Offset:
+		return s, unskippable{v.cellError(b, row, k.zoneColumn, "the row's zone is %s, which contradicts --timezone %s; leave the flag out, or the column with --drop",
+			cell.Quote(b.Cell(row, k.zoneColumn)), v.zone)}
+	case v.midnightEndsDay && (s.Micros+s.Offset)%stamp.Day == 0:
+		s.Micros = period.Instant(s.Micros+s.Offset+stamp.Day, k.zone)
+		s.Offset = period.Wall(s.Micros, k.zone) - s.Micros
 	}
-	_, fault := k.read(text)
-	return 0, l.cellError(b, row, k.columns[0], "%s %s, %s", cell.Quote(text), fault, skipHint)
+	return s, nil
 }
 
-// seriesGlue joins the cells of several columns of --series. No trimmed cell ends in it.
-const seriesGlue = "\x00\n"
+func (v *converter) timeFault(b *Block, row int, layout *stamp.Layout, text []byte) error {
+	k := *v.clock
+	if v.missingIn(k.columns[0]).has(text) {
+		return skippable{v.cellError(b, row, k.columns[0], "the row has no time; fill it in")}
+	}
+	k.layout = layout
+	_, fault := k.read(text)
+	err := v.cellError(b, row, k.columns[0], "%s %s", cell.Quote(text), fault)
+	if layout.LacksCentury(text) {
+		return unskippable{err}
+	}
+	return skippable{err}
+}
 
-func (l *loader) convertSeries(b *Block, row int, out *batch, n int) error {
+// keyGlue ends each part of a key. No trimmed cell ends in it.
+const keyGlue = "\x00\n"
+
+// convertKey returns the batch's number for a row's key, which is the cells of its series and then its tag.
+func (v *converter) convertKey(b *Block, row int, out *batch) (uint64, error) {
 	out.buffer = out.buffer[:0]
-	for _, c := range l.series {
+	for _, c := range v.keys {
 		text := b.Cell(row, c)
 		if len(text) == 0 {
-			return l.cellError(b, row, c, "the row names no series; fill it in, %s", skipHint)
+			return 0, skippable{v.cellError(b, row, c, "the row names no series; fill it in")}
 		}
-		out.buffer = append(append(out.buffer, text...), seriesGlue...)
+		out.buffer = append(append(out.buffer, text...), keyGlue...)
 	}
-	out.columns[l.seriesSlot][n], _ = out.labels[l.seriesSlot].code(out.buffer)
-	return nil
+	if v.tag >= 0 {
+		text := b.Cell(row, v.tag)
+		if len(text) == 0 {
+			return 0, skippable{v.cellError(b, row, v.tag, "the row names no channel; fill it in")}
+		}
+		out.buffer = append(out.buffer, text...)
+	}
+	code, _ := out.labels[v.slots.track].code(out.buffer)
+	return code, nil
 }
 
-func splitSeries(key string) []string { return strings.Split(key, seriesGlue) }
-
 // convertCell reads what the fast path for plain numbers did not.
-func (l *loader) convertCell(b *Block, row, slot int, out *batch) (uint64, error) {
-	channel, seen := &l.channels[slot], &out.stats[slot]
+func (v *converter) convertCell(b *Block, row, i int, out *batch) (uint64, error) {
+	channel, seen := &v.channels[i], &out.stats[i]
 	text := b.Cell(row, channel.column)
 	if channel.class == classText {
-		if l.isNull(text, channel.column) {
-			return Null, nil
-		}
-		if len(text) > spill.MaxText/3 { // composing accents can triple the length
-			return 0, l.cellError(b, row, channel.column, "%s is too long for one value; leave the column out with --drop", cell.Count(len(text), "byte"))
-		}
-		code, isNew := out.labels[slot].code(text)
-		if isNew && channel.doubted && !l.surveyed && cell.MarksOf(text) != 0 {
-			return 0, errSurprise
-		}
-		return code, nil
+		return v.convertText(b, row, channel, out)
 	}
-	if l.isMissing(text) {
+	if channel.missing.has(text) {
 		return Null, nil
 	}
 	value, kind := channel.read(text)
 	if channel.class == classBool {
-		value, kind = 0, cell.NotNumber
-		if truth, ok := cell.Bool(text); ok && truth {
+		truth, ok := cell.Bool(text)
+		if value, kind = 0, cell.NotNumber; truth {
 			return math.Float64bits(1), nil
 		} else if ok {
 			return 0, nil
 		}
 	}
 	switch {
-	case kind == cell.NotNumber && !l.surveyed:
+	case kind == cell.NotNumber && channel.class == classMixed && cell.MarksOf(text) == 0:
+		code, _ := out.labels[channel.slot].code(text)
+		return textMark | code, nil
+	case kind == cell.NotNumber && !v.surveyed:
 		return 0, errSurprise
-	case kind == cell.NotNumber && b.Rows[row].Line < l.firstLine+bodyRows && !l.given && !l.source.Aside && l.isNames(b, row):
-		return 0, l.cellError(b, row, channel.column, "%s is text among numbers; if this %s names the columns, give --header %d",
-			cell.Quote(text), l.source.Noun, b.Rows[row].Line)
+	case kind == cell.NotNumber && v.mayBeHeader(b, row):
+		return 0, v.cellError(b, row, channel.column, "%s is text among numbers; if this %s names the columns, give --header %d",
+			cell.Quote(text), v.source.Noun, b.Rows[row].Line)
 	case kind == cell.NotNumber:
-		return 0, l.cellError(b, row, channel.column, "%s", notNumber(text, &channel.notation))
-	case kind == cell.Inexact && !l.opts.RoundIntegers:
-		return 0, l.inexact(b, row, channel.column)
+		return 0, v.cellError(b, row, channel.column, "%s", notNumber(text, &channel.notation))
+	case kind == cell.Inexact && (string(text) == "9223372036854775807" || string(text) == "18446744073709551615"): // codes
+		return math.Float64bits(value), nil
+	case kind == cell.Inexact && !v.opts.RoundIntegers:
+		return 0, v.inexact(b, row, channel.column)
 	}
 	seen.real, seen.rounded = seen.real || kind == cell.Real, seen.rounded || kind == cell.Inexact
 	return math.Float64bits(value), nil
 }
 
+func (v *converter) convertText(b *Block, row int, channel *channelPlan, out *batch) (uint64, error) {
+	text := b.Cell(row, channel.column)
+	if v.isNull(text, channel.column) {
+		return Null, nil
+	}
+	if len(text) > spill.MaxText/3 { // composing accents can triple the length
+		return 0, v.cellError(b, row, channel.column, "%s is too long for one value; leave the column out with --drop", cell.Count(len(text), "byte"))
+	}
+	code, isNew := out.labels[channel.slot].code(text)
+	if isNew && channel.doubted && !v.surveyed && cell.MarksOf(text) != 0 {
+		return 0, errSurprise
+	}
+	return code, nil
+}
+
+// mayBeHeader reports whether a row with text among numbers is near the top, and has no values or is the first of a
+// table without a header.
+func (v *converter) mayBeHeader(b *Block, row int) bool {
+	line := b.Rows[row].Line
+	if v.given || line >= v.firstLine+bodyRows {
+		return false
+	}
+	r := v.rate(b, row)
+	return r.fits == 0 && r.misfits > 1 || v.headless && line == v.firstLine
+}
+
 // summarize applies the numbers of --missing to a column and completes its stats.
-func (l *loader) summarize(cells []uint64, c class, s *stats) {
-	for i, bits := range cells {
-		if bits == Null {
-			continue
+func (c *channelPlan) summarize(cells []uint64, s *stats) {
+	isNumbers := c.class == classNumber || c.class == classMixed
+	if isNumbers && len(c.missing.numbers) > 0 {
+		nullify(cells, c.missing.numbers)
+	}
+	for _, bits := range cells {
+		if bits != Null {
+			s.values++
 		}
-		value := math.Float64frombits(bits)
-		if c == classNumber && len(l.sentinels) > 0 && slices.Contains(l.sentinels, value) {
-			cells[i] = Null
-			continue
-		}
-		if s.values++; value <= -99.99 || value > math.MaxInt32 {
-			s.wide = s.wide || value < math.MinInt32 || value > 0
-			switch value {
-			case -99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, -999999:
-				s.suspect = value
-			}
-		}
+	}
+	if c.class == classNumber {
+		s.spread.Add(spill.View[float64](cells))
 	}
 }
 
-func (s *stats) note(t *table, name string) {
-	if s.rounded {
-		t.file.Notef("%s has integers that were rounded to a float64 (--round-integers)", name)
-	}
-	if s.suspect != 0 {
-		t.file.Notef("%s has the value %s, which is kept; if it stands for a missing one, give --missing=%[2]s", name, fmt.Sprint(s.suspect))
+func nullify(cells []uint64, numbers cell.Sentinels) {
+	for i, bits := range cells {
+		if slices.Contains(numbers, math.Float64frombits(bits)) {
+			cells[i] = Null
+		}
 	}
 }

@@ -36,49 +36,17 @@ type heading struct {
 	usualWidth int
 }
 
+// headerSearch fills in the heading of a sheet.
+type headerSearch struct{ *sheet }
+
 const (
 	// topRows is how far down the header is looked for, and bodyRows how many rows show what data looks like.
 	topRows  = 1000
 	bodyRows = 24
 )
 
-// rating says how a row fits the types of the columns.
-type rating struct {
-	// fits and misfits count the cells of typed columns that are not missing.
-	fits, misfits int
-	filled        int
-	// timed says that the column of stamps has one, and untimed that there is such a column and it has not.
-	timed, untimed bool
-}
-
-func (t *table) rate(b *Block, row int) (r rating) {
-	for c := range int(b.Rows[row].Count) {
-		text := b.Cell(row, c)
-		if len(text) == 0 {
-			continue
-		}
-		r.filled++
-		if c >= len(t.types) || t.types[c] == classText || t.types[c] == classMissing || t.missing[string(text)] {
-			continue
-		}
-		if found := lookAt(text).class; found == t.types[c] {
-			r.fits++
-			r.timed = r.timed || c == t.timeColumn
-		} else if found != classMissing {
-			r.misfits++
-		}
-	}
-	r.untimed = t.timeColumn >= 0 && !r.timed
-	return r
-}
-
-func isComment(first []byte) bool {
-	return (bytes.HasPrefix(first, []byte("#")) || bytes.HasPrefix(first, []byte("%")) || bytes.HasPrefix(first, []byte("//")) ||
-		bytes.HasPrefix(first, []byte("```"))) && !cell.IsMissing(first)
-}
-
 // findHeading tells titles, the header and rows of units from the data, by how each row fits the rows further down.
-func (t *table) findHeading(wanted []string) error {
+func (t *headerSearch) findHeading(wanted []string) error {
 	b := t.sample
 	var top []int
 	for row := 0; row < len(b.Rows) && len(top) < topRows; row++ {
@@ -111,19 +79,8 @@ func (t *table) findHeading(wanted []string) error {
 	return nil
 }
 
-// Remarks returns how many rows at the end of a block hold one text or nothing, unless most of its rows do.
-func Remarks(b *Block) (n int) {
-	for row := len(b.Rows) - 1; row >= 0 && (b.filledWidth(row) == 0 || b.filledWidth(row) == 1 && !IsValue(b.Cell(row, 0))); row-- {
-		n++
-	}
-	if 2*n > len(b.Rows) {
-		return 0
-	}
-	return n
-}
-
 // studyBody sets the types of the columns from the lower rows of top, and returns their usual number of cells.
-func (t *table) studyBody(top []int) (width int) {
+func (t *headerSearch) studyBody(top []int) (width int) {
 	b := t.sample
 	end := len(b.Rows) - Remarks(b)
 	body := slices.DeleteFunc(slices.Clone(top), func(row int) bool { return row >= end || isComment(b.Cell(row, 0)) })
@@ -140,7 +97,7 @@ func (t *table) studyBody(top []int) (width int) {
 		}
 		counts = append(counts, make([][classes]int, max(0, n-len(counts)))...)
 		for c := range n {
-			if text := b.Cell(row, c); !t.missing[string(text)] {
+			if text := b.Cell(row, c); !t.missing.texts[string(text)] {
 				counts[c][lookAt(text).class]++
 			}
 		}
@@ -159,7 +116,7 @@ func (t *table) studyBody(top []int) (width int) {
 }
 
 // firstDataRow returns the place in top of the first row that is clearly data, or -1 if all columns are text.
-func (t *table) firstDataRow(top []int, width int) int {
+func (t *headerSearch) firstDataRow(top []int, width int) int {
 	return slices.IndexFunc(top, func(row int) bool {
 		r := t.rate(t.sample, row)
 		n := int(t.sample.Rows[row].Count)
@@ -178,7 +135,7 @@ func countOf[T comparable](items []T, wanted T) (n int) {
 }
 
 // headerTexts returns the cells of a row as names, without the sign of a comment.
-func (t *table) headerTexts(row, width int) []string {
+func (t *headerSearch) headerTexts(row, width int) []string {
 	texts := make([]string, t.sample.Rows[row].Count)
 	for c := range texts {
 		texts[c] = strings.Join(strings.Fields(cell.Text(t.sample.Cell(row, c))), " ")
@@ -201,7 +158,7 @@ func (t *table) headerTexts(row, width int) []string {
 var isPositional = regexp.MustCompile(`^column_\d+$`)
 
 // chooseHeader returns the place in top of the row that names the most columns, or -1.
-func (t *table) chooseHeader(top []int, data, width int, wanted []string) int {
+func (t *headerSearch) chooseHeader(top []int, data, width int, wanted []string) int {
 	const aboveText = 20
 	end := data
 	if data < 0 {
@@ -234,7 +191,7 @@ func (t *table) chooseHeader(top []int, data, width int, wanted []string) int {
 	return best
 }
 
-func (t *table) scoreHeader(row, width int, wanted []string) float64 {
+func (t *headerSearch) scoreHeader(row, width int, wanted []string) float64 {
 	r, texts := t.rate(t.sample, row), t.headerTexts(row, width)
 	comment := isComment(t.sample.Cell(row, 0))
 	score := t.countNames(texts, width)
@@ -263,7 +220,7 @@ func (t *table) scoreHeader(row, width int, wanted []string) float64 {
 }
 
 // countNames counts the different texts of a row. Those above empty columns count for little.
-func (t *table) countNames(texts []string, width int) (n float64) {
+func (t *headerSearch) countNames(texts []string, width int) (n float64) {
 	seen := map[string]bool{"": true}
 	for c, text := range texts {
 		if isEmpty := c < len(t.types) && t.types[c] == classMissing; isEmpty && !seen[text] {
@@ -277,24 +234,18 @@ func (t *table) countNames(texts []string, width int) (n float64) {
 }
 
 // namesAllButIndex reports whether a row is like ",,price", as pandas writes it above an index without names.
-func (t *table) namesAllButIndex(row, width int) bool {
+func (t *headerSearch) namesAllButIndex(row, width int) bool {
 	b := t.sample
 	r := t.rate(b, row)
 	return r.filled == 1 && r.misfits == 1 && width <= 4 && b.filledWidth(row) == width && row+1 < len(b.Rows) &&
 		b.Rows[row+1].Line == b.Rows[row].Line+1 && t.rate(b, row+1).misfits == 0
 }
 
-// isNames reports whether a row with text among numbers may be the header: it has no values, or is the first of a table without one.
-func (t *table) isNames(b *Block, row int) bool {
-	r := t.rate(b, row)
-	return r.fits == 0 && r.misfits > 1 || t.headless && b.Rows[row].Line == t.firstLine
-}
-
 // isAll reports whether every cell of a row is of one class or missing, in a spelling that is no name as "Na" is.
-func (t *table) isAll(row int, wanted class) bool {
+func (t *headerSearch) isAll(row int, wanted class) bool {
 	for c := range int(t.sample.Rows[row].Count) {
 		text := t.sample.Cell(row, c)
-		isMissing := cell.IsNull(text) || bytes.EqualFold(text, []byte("nan")) || t.isMissing(text) && !unicode.IsLetter(rune(text[0]))
+		isMissing := cell.IsNull(text) || bytes.EqualFold(text, []byte("nan")) || t.missing.has(text) && !unicode.IsLetter(rune(text[0]))
 		if !isMissing && (wanted == classMissing || lookAt(text).class != wanted) {
 			return false
 		}
@@ -303,7 +254,7 @@ func (t *table) isAll(row int, wanted class) bool {
 }
 
 // isNumbering reports whether a row numbers the columns, as 0, 1, 2 or as years do.
-func (t *table) isNumbering(row int) bool {
+func (t *headerSearch) isNumbering(row int) bool {
 	if t.isScale(row) {
 		return true
 	}
@@ -331,7 +282,7 @@ func (t *table) isNumbering(row int) bool {
 }
 
 // isScale reports whether a row has a name or nothing, and then evenly spaced numbers such as wavelengths or depths.
-func (t *table) isScale(row int) bool {
+func (t *headerSearch) isScale(row int) bool {
 	b := t.sample
 	n, corner := b.filledWidth(row), lookAt(b.Cell(row, 0)).class
 	// Where names start the other rows too, it takes more numbers to tell.
@@ -354,7 +305,7 @@ func (t *table) isScale(row int) bool {
 
 // lacksFirstName reports whether a header is one cell shorter than the rows, apart from separators that end both.
 // If it starts with the name of the times that the rows start with, it is a later name that it lacks.
-func (t *table) lacksFirstName(names []string, width int) bool {
+func (t *headerSearch) lacksFirstName(names []string, width int) bool {
 	if len(names) != width-1 || t.timeColumn == 0 && t.types[1] != classStamp && namesTime(names[0]) {
 		return false
 	}
@@ -367,7 +318,7 @@ func (t *table) lacksFirstName(names []string, width int) bool {
 }
 
 // hasRowNames reports whether the first cells of the rows below a header differ from one another and are no measurements.
-func (t *table) hasRowNames(header int) bool {
+func (t *headerSearch) hasRowNames(header int) bool {
 	seen := map[string]bool{}
 	for row := header + 1; row < min(len(t.sample.Rows), header+topRows); row++ {
 		text := t.sample.Cell(row, 0)
@@ -384,7 +335,7 @@ func looksLikeUnit(text []byte) bool {
 }
 
 // isUnitRow reports whether most cells of a row are units.
-func (t *table) isUnitRow(row int) bool {
+func (t *headerSearch) isUnitRow(row int) bool {
 	filled, unitLike := 0, 0
 	for c := range int(t.sample.Rows[row].Count) {
 		if text := t.sample.Cell(row, c); len(text) > 0 && c != t.timeColumn {
@@ -397,7 +348,7 @@ func (t *table) isUnitRow(row int) bool {
 	return unitLike > 0 && 2*unitLike >= filled
 }
 
-func (t *table) takeNoHeader(top []int, data, width int) {
+func (t *headerSearch) takeNoHeader(top []int, data, width int) {
 	// Rows above the first clear one are data too if they have any value, and then their faults are reported.
 	for ; data > 0; data-- {
 		above := top[data-1]
@@ -420,7 +371,7 @@ func (t *table) takeNoHeader(top []int, data, width int) {
 	}
 }
 
-func (t *table) takeHeader(top []int, header, width int) {
+func (t *headerSearch) takeHeader(top []int, header, width int) {
 	b, row := t.sample, top[header]
 	names := t.headerTexts(row, width)
 	for c := range int(b.Rows[row].Count) {

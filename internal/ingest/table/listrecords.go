@@ -1,7 +1,9 @@
 package table
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +20,7 @@ import (
 // listReader makes a record of each row of a table with series in its cells. Their times come from a list of
 // stamps, or from a start and a frequency.
 type listReader struct {
-	*table
+	*schema
 	notations []notation
 	// At most one of times and start is set.
 	times, start *clock
@@ -33,9 +35,10 @@ func namesStart(name string) bool {
 	return slices.ContainsFunc(stamp.Words(name), func(word string) bool { return word == "start" || word == "begin" })
 }
 
-func (t *table) importLists(ctx context.Context, emit func(*raw.Record) error) (err error) {
-	r := &listReader{table: t, placer: timeline.Placer{Step: t.step}, steps: map[string]period.Step{}}
-	if r.notations, err = t.notations(); err != nil {
+func (r *listReader) read(ctx context.Context, emit func(*raw.Record) error) (err error) {
+	t := r.schema
+	r.placer, r.steps = timeline.Placer{Step: t.step}, map[string]period.Step{}
+	if r.notations, err = t.notations(nil); err != nil {
 		return err
 	}
 	r.freqColumn = slices.IndexFunc(t.names(), func(name string) bool { return strings.EqualFold(name, "freq") || strings.EqualFold(name, "frequency") })
@@ -72,22 +75,21 @@ func (r *listReader) findClocks(ctx context.Context) (err error) {
 			}
 		}
 	}
-	var remark string
 	switch {
 	case columns == nil && !hasStep:
 		r.file.Notef("no column holds times, so the values have only their order (--time, --freq)")
-		return nil
+		r.noteUntimed()
 	case columns == nil:
-		return nil
+		r.noteUntimed()
 	case r.classOf(columns[0]) == classSeries:
-		if r.times, remark, err = r.newListClock(ctx, columns[0]); err == nil {
-			r.placer.Step = r.placer.Step.In(r.columns[columns[0]].Zone)
-			r.noteClock(r.times, remark)
+		if r.times, err = r.newListClock(ctx, columns[0]); err == nil {
+			r.placer.Zone = cmp.Or(r.times.zone, r.times.shownIn)
+			r.noteClock(r.times)
 		}
 	case !hasStep:
 		return fmt.Errorf("column %s gives each series a start, but nothing gives the step; give --freq, such as 1h or 1d, or --time none", r.columns[columns[0]].Name)
 	default:
-		if r.start, remark, err = r.newClock(ctx, columns); err != nil {
+		if r.start, err = r.newClock(ctx, columns, nil); err != nil {
 			return err
 		}
 		if r.start.frame != stamp.Zoneless && r.start.frame != stamp.UTC {
@@ -95,7 +97,7 @@ func (r *listReader) findClocks(ctx context.Context) (err error) {
 			r.file.Notef("%s holds no dates, and is stored as a field (--date-format)", r.columns[columns[0]].Name)
 			return nil
 		}
-		r.noteClock(r.start, remark)
+		r.noteClock(r.start)
 	}
 	return err
 }
@@ -114,7 +116,7 @@ func (r *listReader) record(ctx context.Context, b *Block, row int) (*raw.Record
 	var channels []raw.Channel
 	var values []*tensor.Tensor
 	var fields []raw.Field
-	for c, column := range r.columns {
+	for c, column := range r.columns[:r.width] {
 		if r.dropped[c] || r.isRowNumber(c) || r.times != nil && c == r.times.columns[0] || r.start != nil && slices.Contains(r.start.columns, c) {
 			continue
 		}
@@ -239,7 +241,9 @@ func (r *listReader) placeByStep(b *Block, row int, channels []raw.Channel, valu
 		return nil, err
 	}
 	if r.start != nil {
-		step = step.In(r.zone).In(r.columns[r.start.columns[0]].Zone)
+		if zone := cmp.Or(r.start.zone, r.start.shownIn); zone != nil && r.start.frame == stamp.UTC {
+			step, record.Zone = step.In(zone), zone.String()
+		}
 		first, err := r.startOf(b, row)
 		if err != nil {
 			return nil, err
@@ -252,7 +256,7 @@ func (r *listReader) placeByStep(b *Block, row int, channels []raw.Channel, valu
 	for i, vector := range values {
 		n := vector.Len()
 		if axes[n] == nil && record.Start == nil {
-			axes[n], err = r.untimedAxis(step, int64(n))
+			axes[n], err = untimedAxis(r.file, step, int64(n))
 		} else if axes[n] == nil {
 			axes[n], err = step.Axis(record.Start, int64(n))
 		}
@@ -285,8 +289,8 @@ func (r *listReader) stepOf(b *Block, row int) (step period.Step, err error) {
 
 func (r *listReader) startOf(b *Block, row int) (int64, error) {
 	text, name := r.start.text(b, row, &r.buffer), r.columns[r.start.columns[0]].Name
-	if r.isMissing(text) {
-		return 0, fmt.Errorf("%s is missing; fill it in, %s", name, skipHint)
+	if r.everywhere.has(text) {
+		return 0, errors.New(name + " is missing; fill it in")
 	}
 	k := *r.start
 	if k.layout == nil {

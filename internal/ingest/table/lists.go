@@ -15,12 +15,12 @@ import (
 )
 
 // holdsSeries reports whether the cells of a column are series, as opposed to lists of labels or of static features.
-func (t *table) holdsSeries(c int) bool {
+func (t *schema) holdsSeries(c int) bool {
 	return t.classOf(c) == classSeries && !t.dropped[c] && !t.listed[c] && !strings.HasPrefix(t.columns[c].Name, "feat_static_")
 }
 
 // hasSeriesInCells reports whether each row is a record. A list beside each stamp of a log is just text.
-func (t *table) hasSeriesInCells() bool {
+func (t *schema) hasSeriesInCells() bool {
 	lists, numbers, stamps := 0, 0, 0
 	for c, column := range t.columns {
 		switch {
@@ -56,19 +56,19 @@ func items(text []byte) ([][]byte, error) {
 }
 
 // list returns the series in a cell, which is empty if the cell is missing.
-func (t *table) list(b *Block, row, c int) (list List, err error) {
-	if t.columns[c].IsList {
+func (r *listReader) list(b *Block, row, c int) (list List, err error) {
+	if r.columns[c].IsList {
 		list, err = b.Typed.List(row, c)
-		if err == nil && list.Rounded && !t.opts.RoundIntegers {
+		if err == nil && list.Rounded && !r.opts.RoundIntegers {
 			err = cell.InexactError([]byte("in this list"))
 		}
 		for i, channel := range list.Channels {
-			list.Channels[i] = t.sentinels.Null(channel)
+			list.Channels[i] = r.withoutCodes(r.missingIn(c).numbers.Null(channel), r.columns[c].Name)
 		}
 		return list, err
 	}
 	text := b.Cell(row, c)
-	if t.isMissing(text) {
+	if r.missingIn(c).has(text) {
 		return List{}, nil
 	}
 	inner := [][]byte{text}
@@ -79,17 +79,17 @@ func (t *table) list(b *Block, row, c int) (list List, err error) {
 		list.Nested = true
 	}
 	for _, text := range inner {
-		values, err := t.numbers(text)
+		values, err := r.numbers(text, c)
 		if err != nil {
 			return List{}, err
 		}
-		list.Channels = append(list.Channels, values)
+		list.Channels = append(list.Channels, r.withoutCodes(values, r.columns[c].Name))
 	}
 	return list, nil
 }
 
-func (t *table) numbers(text []byte) (*tensor.Tensor, error) {
-	vector := cell.Vector{Missing: t.opts.Missing, Round: t.opts.RoundIntegers}
+func (r *listReader) numbers(text []byte, c int) (*tensor.Tensor, error) {
+	vector := cell.Vector{Missing: r.missingIn(c).given, Round: r.opts.RoundIntegers}
 	body, isPlain := text, bareSeparator(text) != 0
 	separator := bareSeparator(text)
 	if len(text) > 2 && text[0] == '[' && text[len(text)-1] == ']' {
@@ -103,7 +103,7 @@ func (t *table) numbers(text []byte) (*tensor.Tensor, error) {
 	all, err := items(text)
 	for i, item := range all {
 		// Only semicolons between the items leave the comma free to be a decimal mark.
-		if cell.MarksOf(item) == cell.Comma || t.opts.Decimal == "," {
+		if cell.MarksOf(item) == cell.Comma || r.opts.Decimal == "," {
 			item = bytes.Replace(item, []byte(","), []byte("."), 1)
 		}
 		if err := vector.AppendText(item); err != nil {
@@ -114,7 +114,7 @@ func (t *table) numbers(text []byte) (*tensor.Tensor, error) {
 }
 
 // eachItem passes on the elements of a list as text. A faulty list has none, and is reported when its row is read.
-func (t *table) eachItem(b *Block, row, c int, visit func([]byte)) {
+func (r *listReader) eachItem(b *Block, row, c int, visit func([]byte)) {
 	all, _ := items(b.Cell(row, c))
 	for _, item := range all {
 		visit(item)
@@ -122,37 +122,36 @@ func (t *table) eachItem(b *Block, row, c int, visit func([]byte)) {
 }
 
 // findTimeList returns the column whose lists hold the times of the others, or -1.
-func (t *table) findTimeList() int {
-	for c, column := range t.columns {
-		if !t.holdsSeries(c) {
+func (r *listReader) findTimeList() int {
+	for c, column := range r.columns {
+		if !r.holdsSeries(c) {
 			continue
 		}
 		if column.Frame != 0 {
 			return c
 		}
 		var survey stamp.Survey
-		for row := range min(len(t.sample.Rows), 3) {
-			t.eachItem(t.sample, row, c, survey.Add)
+		for row := range min(len(r.sample.Rows), 3) {
+			r.eachItem(r.sample, row, c, survey.Add)
 		}
 		layout, _, err := survey.Layout(column.Name, nil)
-		if survey.HasDates() || namesTime(column.Name) && (t.opts.DateFormat != "" || err == nil && !layout.IsSteps()) {
+		if survey.HasDates() || namesTime(column.Name) && (r.opts.DateFormat != "" || err == nil && !layout.IsSteps()) {
 			return c
 		}
 	}
 	return -1
 }
 
-func (t *table) newListClock(ctx context.Context, c int) (k *clock, remark string, err error) {
-	k = &clock{columns: []int{c}, frame: t.columns[c].Frame}
-	if k.frame != 0 && (k.frame != stamp.Zoneless || t.zone == nil) {
-		return k, "", nil
+func (r *listReader) newListClock(ctx context.Context, c int) (*clock, error) {
+	k := &clock{columns: []int{c}, frame: r.columns[c].Frame, shownIn: r.columns[c].Zone, zone: r.zone, zoneColumn: -1}
+	if k.isDeclared() {
+		return k, nil
 	}
-	err = t.settleLayout(ctx, k, &remark, func(b *Block, row int, add func([]byte)) { t.eachItem(b, row, c, add) })
-	return k, remark, err
+	return k, r.settleLayout(ctx, k, nil, func(b *Block, row int, add func([]byte)) { r.eachItem(b, row, c, add) })
 }
 
 // listTimes returns the times in a row's list of them.
-func (t *table) listTimes(k *clock, b *Block, row int) ([]int64, error) {
+func (r *listReader) listTimes(k *clock, b *Block, row int) ([]int64, error) {
 	if k.layout == nil {
 		list, err := b.Typed.List(row, k.columns[0])
 		return list.Times, err

@@ -11,7 +11,7 @@ import (
 )
 
 // nameColumns names the columns that have no name, and takes units from names such as "Speed (km/h)".
-func (t *table) nameColumns() {
+func (t *sheet) nameColumns() {
 	t.unnamed = map[int]bool{}
 	for c := range t.columns {
 		column := &t.columns[c]
@@ -25,14 +25,10 @@ func (t *table) nameColumns() {
 	if t.source.Aside {
 		t.renameRepeats()
 	}
-	t.listed = map[int]bool{}
-	for c, column := range t.columns {
-		t.listed[c] = slices.ContainsFunc(t.opts.Lists, func(name string) bool { return strings.EqualFold(name, column.Name) })
-	}
 }
 
 // renameRepeats gives a second column named x the name x_2. For the channels of an import, the pipeline does that.
-func (t *table) renameRepeats() {
+func (t *sheet) renameRepeats() {
 	taken, seen := map[string]bool{}, map[string]bool{}
 	for _, column := range t.columns {
 		taken[column.Name] = true
@@ -69,7 +65,7 @@ func unitInName(name string) string {
 	return unit
 }
 
-func (t *table) names() []string {
+func (t *sheet) names() []string {
 	names := make([]string, len(t.columns))
 	for c := range names {
 		names[c] = t.columns[c].Name
@@ -78,7 +74,7 @@ func (t *table) names() []string {
 }
 
 // findColumns resolves a flag's value: a column's name or its position from 1, or several parted by commas.
-func (t *table) findColumns(flag, value string) ([]int, error) {
+func (t *sheet) findColumns(flag, value string) ([]int, error) {
 	if value == "" {
 		return nil, nil
 	}
@@ -117,10 +113,18 @@ func findName(names []string, name string) int {
 func squash(name string) string { return strings.Join(stamp.Words(name), "") }
 
 func noColumn(names []string, name string) error {
+	return fmt.Errorf("there is no column %q; the columns are %s", name, listNames(names))
+}
+
+func listNames(names []string) string {
 	const most = 20
-	listed := strings.Join(names[:min(most, len(names))], ", ")
+	var shown []string
+	for _, name := range names[:min(most, len(names))] {
+		shown = append(shown, cell.Shorten(name, 60))
+	}
+	listed := strings.Join(shown, ", ")
 	if len(names) > most {
 		listed += fmt.Sprintf(" and %d more", len(names)-most)
 	}
-	return fmt.Errorf("there is no column %q; the columns are %s", name, listed)
+	return listed
 }

@@ -21,14 +21,9 @@ type notation struct {
 }
 
 // notations returns how each column writes numbers: by its own cells, else by --decimal, else by the other
-// columns. It fails for a column whose values depend on a choice that nothing settles.
-func (t *table) notations() ([]notation, error) {
-	var points, commas int
-	for c := range t.profiles {
-		if p := &t.profiles[c]; t.classOf(c) == classNumber {
-			points, commas = points+p.points, commas+p.commas
-		}
-	}
+// columns, else by the other files. It fails for a column whose values depend on a choice that nothing settles.
+func (t *schema) notations(beside *evidence) ([]notation, error) {
+	points, commas := t.marks()
 	var usual byte
 	switch {
 	case t.opts.Decimal != "":
@@ -58,6 +53,9 @@ func (t *table) notations() ([]notation, error) {
 			n.mark = '.'
 		case usual != 0:
 		case p.ambiguous != "" && t.classOf(c) == classNumber && !t.dropped[c] && !t.named[c] && (t.source.Semicolons || !isPlain(p.ambiguous)):
+			if n.mark = beside.mark(); n.mark != 0 {
+				continue
+			}
 			return nil, fmt.Errorf("%s, column %d (%s): in %q the mark may stand before decimals or between thousands, and no other number tells; "+
 				"name the decimal mark with --decimal . or --decimal ,", t.place(p.ambiguousLine), c+1, t.columns[c].Name, p.ambiguous)
 		case t.source.Semicolons:
@@ -69,6 +67,16 @@ func (t *table) notations() ([]notation, error) {
 	return all, nil
 }
 
+// marks counts the values that have a decimal point, and those that have a comma. Times such as 07.2011 are no values.
+func (t *schema) marks() (points, commas int) {
+	for c := range t.profiles {
+		if p := &t.profiles[c]; p.points+p.commas > 0 && t.classOf(c) == classNumber && !t.isMonthAndYear(c) {
+			points, commas = points+p.points, commas+p.commas
+		}
+	}
+	return points, commas
+}
+
 // isPlain reports whether a number, apart from any unit, is written as programs write it.
 func isPlain(text string) bool {
 	number, _ := cell.CutUnit([]byte(text))
@@ -77,19 +85,16 @@ func isPlain(text string) bool {
 	return math.Abs(value) < math.Abs(other)
 }
 
-// settleMarks reads on until every column's decimal mark is known.
-func (t *table) settleMarks(ctx context.Context) error {
+// settleMarks reads on until every column's decimal mark is known, or the file ends.
+func (t *schema) settleMarks(ctx context.Context, beside *evidence) error {
 	isSettled := func() bool {
-		_, err := t.notations()
+		_, err := t.notations(beside)
 		return err == nil
 	}
-	if !t.surveyed && !isSettled() {
-		if err := t.survey(ctx, isSettled); err != nil {
-			return err
-		}
+	if t.surveyed || isSettled() {
+		return nil
 	}
-	_, err := t.notations()
-	return err
+	return t.survey(ctx, isSettled)
 }
 
 // read returns the number in a trimmed cell.

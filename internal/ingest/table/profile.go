@@ -2,12 +2,10 @@ package table
 
 import (
 	"bytes"
-	"context"
 	"math"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
-	"github.com/timeloom/timeloom/timef"
 )
 
 // profile is what the cells of a column have shown so far.
@@ -31,7 +29,9 @@ type profile struct {
 	// falls says that a number was below the one before, and jumps that it was not one above it.
 	falls, jumps bool
 	last         float64
-	shapes       [stamp.Duration + 1]int
+	// ups and downs count the numbers that are one above, and one below, the one before.
+	ups, downs int
+	shapes     [stamp.Duration + 1]int
 	// distinct holds the first few different cells, and words counts those of them that are text.
 	distinct map[string]struct{}
 	words    int
@@ -60,13 +60,8 @@ func (p *profile) add(text []byte, line int64) {
 	if l.class == classNumber || l.class == classStamp {
 		p.stalls, p.previous = p.stalls || bytes.Equal(text, p.previous), append(p.previous[:0], text...)
 	}
-	if _, seen := p.distinct[string(text)]; !seen && len(p.distinct) < fewValues && l.class != classMissing && l.class != classSeries {
-		if p.distinct == nil {
-			p.distinct = map[string]struct{}{}
-		}
-		if p.distinct[string(text)] = struct{}{}; l.class != classNumber {
-			p.words++
-		}
+	if len(p.distinct) < fewValues && l.class != classMissing && l.class != classSeries {
+		p.addDistinct(string(text), l.class)
 	}
 	if l.class == classText && beginsWithNumber(text) {
 		if p.almostNumbers++; p.almostNumber == "" {
@@ -92,6 +87,12 @@ func (p *profile) add(text []byte, line int64) {
 	p.fractional = p.fractional || kind == cell.NotNumber || value != math.Trunc(value)
 	if p.cells[classNumber] > 1 {
 		p.falls, p.jumps = p.falls || value < p.last, p.jumps || value != p.last+1
+		switch value - p.last {
+		case 1:
+			p.ups++
+		case -1:
+			p.downs++
+		}
 	}
 	p.last = value
 }
@@ -109,67 +110,24 @@ func (p *profile) class() class {
 	return found
 }
 
-// classOf returns the type of a column: as the flags say, else as declared, else as its cells look.
-func (t *table) classOf(c int) class {
-	column, seen := &t.columns[c], t.profiles[c].class()
-	switch {
-	case column.IsList:
-		return classSeries
-	case t.asText[c], t.listed[c], column.DType == timef.String && seen != classStamp && seen != classSeries:
-		return classText
-	case column.Frame != 0:
-		return classStamp
-	case column.DType == timef.Bool:
-		return classBool
-	case column.DType != "" && column.DType != timef.String:
-		return classNumber
+// merge adds what decides the type of a column that several files have.
+func (p *profile) merge(other *profile) {
+	for class, n := range other.cells {
+		p.cells[class] += n
 	}
-	return seen
-}
-
-func (t *table) surveyRows(b *Block, rows int) {
-	for c := range t.profiles {
-		column := &t.columns[c]
-		if column.IsList {
-			continue
-		}
-		for row := range rows {
-			text := b.Cell(row, c)
-			if len(t.missing) > 0 && t.missing[string(text)] {
-				text = nil
-			}
-			t.profiles[c].add(text, b.Rows[row].Line)
-		}
+	for text := range other.distinct {
+		p.addDistinct(text, lookAt([]byte(text)).class)
 	}
 }
 
-func (t *table) surveySample() {
-	rows := min(len(t.sample.Rows), sampleRows, max(bodyRows, sampleCells/max(1, len(t.columns))))
-	t.profiles = make([]profile, len(t.columns))
-	t.surveyRows(t.sample, rows)
-	t.surveyed = t.sample.Last && rows == len(t.sample.Rows)
-}
-
-// survey makes the profiles again from the start of the file, until enough says so or the file ends.
-func (t *table) survey(ctx context.Context, enough func() bool) error {
-	// Blocks are screened meanwhile, which does not look at profiles.
-	t.profiles, t.surveyed = make([]profile, len(t.columns)), true
-	_, err := t.visit(ctx, func(b *Block) error {
-		if t.surveyRows(b, len(b.Rows)); !b.Last && enough() {
-			t.surveyed = false
-			return errEnough
-		}
-		return nil
-	})
-	return err
-}
-
-// isMissing reports whether a trimmed cell stands for a missing number or time.
-func (t *table) isMissing(text []byte) bool {
-	return cell.IsMissing(text) || t.missing[string(text)] || t.sentinels.Spells(text)
-}
-
-// isNull reports whether a trimmed cell stands for missing text.
-func (t *table) isNull(text []byte, column int) bool {
-	return len(text) == 0 || t.missing[string(text)] || !t.columns[column].isDeclared() && !t.asText[column] && cell.IsNull(text)
+func (p *profile) addDistinct(text string, found class) {
+	if _, seen := p.distinct[text]; seen || len(p.distinct) == fewValues {
+		return
+	}
+	if p.distinct == nil {
+		p.distinct = map[string]struct{}{}
+	}
+	if p.distinct[text] = struct{}{}; found != classNumber {
+		p.words++
+	}
 }

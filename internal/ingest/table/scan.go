@@ -12,8 +12,8 @@ var errEnough = errors.New("enough rows")
 
 // scan passes every block to work, on several goroutines, and then each block with its result to deliver, in
 // file order. A block is reused once it is delivered. Scan returns the lines that were not rows.
-func scan[T any](ctx context.Context, t *table, work func(*Block) T, deliver func(*Block, T) error) (skips, error) {
-	if t.sample.Last {
+func scan[T any](ctx context.Context, t *sheet, work func(*Block) T, deliver func(*Block, T) error) (skips, error) {
+	if t.isWhole {
 		return t.skipped, ignoreEnough(deliver(t.sample, work(t.sample)))
 	}
 	type job struct {
@@ -49,7 +49,9 @@ func scan[T any](ctx context.Context, t *table, work func(*Block) T, deliver fun
 					j.err = t.source.Split(block)
 				}
 				if j.err == nil {
-					j.skipped = t.screen(block)
+					j.skipped, j.err = t.sift(ctx, block)
+				}
+				if j.err == nil {
 					j.result = work(block)
 				}
 			})
@@ -77,6 +79,6 @@ func ignoreEnough(err error) error {
 }
 
 // visit passes every block to a function, in file order.
-func (t *table) visit(ctx context.Context, deliver func(*Block) error) (skips, error) {
+func (t *sheet) visit(ctx context.Context, deliver func(*Block) error) (skips, error) {
 	return scan(ctx, t, func(*Block) struct{} { return struct{}{} }, func(b *Block, _ struct{}) error { return deliver(b) })
 }

@@ -1,5 +1,13 @@
-// Package table turns rows and columns into records, whatever file they came from. It finds the header, the
-// type of each column and the shape of the table: wide, long, a series per row, or lists in cells.
+// Package table turns rows and columns into records, whatever file they came from. It is a pipeline, and each stage
+// sees only those before it:
+//
+//	rows     a sheet finds the header, and gives the blocks of rows that are data     sheet.go, header.go, screen.go
+//	columns  a schema settles each column's type, notation and role                   schema.go, profile.go, plan.go
+//	time     a clock reads each row's time                                            timecolumn.go, clock.go
+//	series   a stack holds the rows of all files by series and time                   convert.go, stack.go, order.go
+//	records  a recorder cuts the stack into records                                   series.go, quantity.go, records.go
+//
+// Tables with a series in each row, or in each cell, go from the schema straight to records: rows.go, listrecords.go.
 //
 // Types are settled on a sample of rows, so that a clean file is read once. A cell that contradicts the sample
 // has the whole file surveyed and read again, so the result never depends on where in the file a cell stands.
@@ -25,6 +33,13 @@ type Source struct {
 	Blocks func(ctx context.Context) iter.Seq2[*Block, error]
 	// Split, if set, fills in the rows and spans of a block. It runs on several blocks at once.
 	Split func(*Block) error
+	// Rest is set if rows are too long to hold, so that Blocks gives only their first cells. It gives the other
+	// cells of a line, as blocks of one row. Lines must be asked for in order.
+	Rest func(line int64) iter.Seq2[*Block, error]
+	// Where is set if a condition selects the rows.
+	Where Condition
+	// CodeColumns holds the columns whose cells the file stores as text, and that would lose digits as numbers.
+	CodeColumns map[int]bool
 	// Noun is what messages call a row: "line" or "row".
 	Noun string
 	// Semicolons says that the cells are parted as in the countries that write 1.234 for a thousand and more.
@@ -53,6 +68,8 @@ type Column struct {
 	// Frame is set for times, and Zone for those that are shown in one.
 	Frame stamp.Frame
 	Zone  *time.Location
+	// Quoted says that the file has numbers in quotes. They are values in a channel, and names in a field.
+	Quoted bool
 	// IsList says that each cell is a list of those.
 	IsList bool
 }
@@ -71,6 +88,10 @@ type Block struct {
 	FirstLine int64
 	// Last marks the block that ends a text file. It must hold enough rows to tell a footer by.
 	Last bool
+
+	// constants are the cells that every row has after its first ownCells.
+	constants [][]byte
+	ownCells  int
 }
 
 // Row is the place of a row's cells in [Block.Spans].
@@ -125,6 +146,13 @@ func (b *Block) Release() {
 
 // Cell returns the trimmed text of a cell, which is empty past the end of a row.
 func (b *Block) Cell(row, column int) []byte {
+	if b.constants != nil && column >= b.ownCells {
+		return b.constants[column-b.ownCells]
+	}
+	return b.ownCell(row, column)
+}
+
+func (b *Block) ownCell(row, column int) []byte {
 	if b.Typed != nil {
 		return b.Typed.Text(row, column)
 	}
@@ -142,7 +170,7 @@ func (b *Block) untrimmed(row Row, column int) []byte {
 // filledWidth returns the number of cells in a row up to the last that is not empty.
 func (b *Block) filledWidth(row int) int {
 	width := int(b.Rows[row].Count)
-	for width > 0 && len(b.Cell(row, width-1)) == 0 {
+	for width > 0 && len(b.ownCell(row, width-1)) == 0 {
 		width--
 	}
 	return width

@@ -7,12 +7,12 @@ import (
 )
 
 // firstMeasured returns the first column of numbers. Those before it say when and where a row was taken.
-func (t *table) firstMeasured() int {
+func (t *headerSearch) firstMeasured() int {
 	return min(len(t.columns), max(0, slices.Index(t.types, classNumber)))
 }
 
 // rowTexts returns a text for each column.
-func (t *table) rowTexts(row int) []string {
+func (t *headerSearch) rowTexts(row int) []string {
 	texts := make([]string, len(t.columns))
 	copy(texts, t.headerTexts(row, len(texts)))
 	return texts
@@ -21,7 +21,7 @@ func (t *table) rowTexts(row int) []string {
 // stackNames names the columns by a row of groups and the row of members below it, as in "Oslo max". A group reaches
 // to the next, as a merged cell does. It reports false and changes nothing unless the columns need both rows to be
 // told apart.
-func (t *table) stackNames(groups, members []string) bool {
+func (t *headerSearch) stackNames(groups, members []string) bool {
 	names, group, needed := t.names(), "", false
 	own, stacked := map[string]bool{}, map[string]bool{}
 	for c, name := range names {
@@ -45,7 +45,7 @@ func (t *table) stackNames(groups, members []string) bool {
 }
 
 // nameIndex takes the row on which pandas names the index, below stacked names. It reports false for any other.
-func (t *table) nameIndex(row int) bool {
+func (t *headerSearch) nameIndex(row int) bool {
 	if t.sample.filledWidth(row) > t.firstMeasured() {
 		return false
 	}

@@ -2,53 +2,39 @@ package table
 
 import (
 	"context"
+	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/table/spill"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
 
-func (l *loader) values(slot int, rows extent) *storedValues {
-	v := &storedValues{store: l.rows, heap: l.heap, labels: l.labels[slot].texts, slot: slot, extent: rows}
-	column, s := &l.columns[l.channels[slot].column], &l.stats[slot]
-	switch class := l.channels[slot].class; {
-	case class == classBool:
-		v.dtype = timef.Bool
-	case class == classText:
-		// Few labels, or ones that repeat, are categories.
-		if v.dtype = timef.String; !s.wide && s.values > 0 && (len(v.labels) <= 16 || 2*int64(len(v.labels)) <= s.values) && l.classOf(l.channels[slot].column) != classStamp {
-			v.dtype = timef.Enum
-		}
-	case column.isDeclared() && !column.Whole:
-		v.dtype = column.DType
-	case s.real || s.wide || s.values == 0:
-		v.dtype = timef.Float64
-	default:
-		v.dtype = timef.Int32
-	}
-	return v
-}
-
-// storedValues is one channel of one series in the store.
+// storedValues is a quantity in some rows of a store.
 type storedValues struct {
-	store  *spill.Store
-	heap   *spill.Heap
-	labels []string
-	slot   int
-	extent
-	dtype timef.DType
+	*quantity
+	store *spill.Store
+	heap  *spill.Heap
+	rows  rowSet
 }
 
-func (v *storedValues) Len() int64 { return v.n }
+func (v *storedValues) Len() int64 { return v.rows.len() }
 
 func (v *storedValues) Read(_ context.Context, start, end int64) (*tensor.Tensor, error) {
-	if err := timef.CheckRange(start, end, v.n); err != nil {
+	if err := timef.CheckRange(start, end, v.Len()); err != nil {
 		return nil, err
 	}
 	cells := make([]uint64, end-start)
-	if err := v.store.Read(v.slot, v.start+start, cells); err != nil {
+	if err := v.rows.read(v.store, v.slot, start, cells); err != nil {
 		return nil, err
+	}
+	if len(v.missing) > 0 {
+		nullify(cells, v.missing)
+	}
+	if v.isMixed {
+		v.unmix(cells)
 	}
 	valid := TakeNulls(cells)
 	if v.dtype.Tensor() != tensor.String {
@@ -60,11 +46,35 @@ func (v *storedValues) Read(_ context.Context, start, end int64) (*tensor.Tensor
 	}
 	texts := make([]string, len(cells))
 	for i, code := range cells {
-		if code < uint64(len(v.labels)) {
+		switch {
+		case valid != nil && !valid[i]:
+		case v.isMixed && isMarkedText(code):
+			texts[i] = v.labels[code&^textMark]
+		case v.isMixed:
+			texts[i] = strconv.FormatFloat(math.Float64frombits(code), 'f', -1, 64)
+		case code < uint64(len(v.labels)):
 			texts[i] = v.labels[code]
 		}
 	}
+	if v.isMixed {
+		return tensor.New(texts).WithValidity(valid), nil
+	}
 	return tensor.New(texts).WithValidity(valid), v.heap.Resolve(cells, texts)
+}
+
+// unmix turns the texts that stand for missing values and for booleans into those.
+func (v *storedValues) unmix(cells []uint64) {
+	for i, bits := range cells {
+		switch {
+		case !isMarkedText(bits):
+		case v.missingTexts[bits]:
+			cells[i] = Null
+		case v.dtype == timef.Bool:
+			if cells[i] = 0; strings.EqualFold(v.labels[bits&^textMark], "true") {
+				cells[i] = math.Float64bits(1)
+			}
+		}
+	}
 }
 
 // TakeNulls sets each cell that is [Null] to 0, and returns which were not. Without any it returns nil.

@@ -1,14 +1,12 @@
 package table
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 )
 
@@ -50,7 +48,7 @@ func namesTime(name string) bool {
 }
 
 // timeName returns the name of a column with its unit, which may stand in a row of its own.
-func (t *table) timeName(c int) string {
+func (t *schema) timeName(c int) string {
 	column := &t.columns[c]
 	if stamp.UnitIn(column.Name) == "" && len(stamp.Words(column.Unit)) == 1 && stamp.UnitIn(column.Unit) != "" || strings.Contains(strings.ToLower(column.Unit), "yy") {
 		return column.Name + " " + column.Unit
@@ -61,8 +59,11 @@ func (t *table) timeName(c int) string {
 // copyNumber is what pandas adds to a name that a table has twice.
 var copyNumber = regexp.MustCompile(`\.\d+$`)
 
+// timeSearch looks for the columns that hold the time.
+type timeSearch struct{ *schema }
+
 // findTwin returns a later column with the same name as c, or -1.
-func (t *table) findTwin(c int) int {
+func (t *timeSearch) findTwin(c int) int {
 	for other := c + 1; other < len(t.columns); other++ {
 		if copyNumber.ReplaceAllString(t.columns[other].Name, "") == t.columns[c].Name && !t.dropped[other] && t.classOf(other) == t.classOf(c) {
 			return other
@@ -73,7 +74,7 @@ func (t *table) findTwin(c int) int {
 
 // findTime returns the columns of --time, or else those that clearly hold the time, or none. The hint says
 // why a column that may hold it was not taken.
-func (t *table) findTime() (columns []int, hint string, err error) {
+func (t *schema) findTime() (columns []int, hint string, err error) {
 	if t.opts.Time != "" {
 		if strings.EqualFold(t.opts.Time, "none") && findName(t.names(), "none") < 0 {
 			return nil, "", nil
@@ -81,15 +82,16 @@ func (t *table) findTime() (columns []int, hint string, err error) {
 		columns, err = t.findColumns("--time", t.opts.Time)
 		return columns, "", err
 	}
-	columns, hint, err = t.detectTime()
-	if len(columns) == 1 && t.findTwin(columns[0]) >= 0 {
+	search := &timeSearch{t}
+	columns, hint, err = search.detectTime()
+	if len(columns) == 1 && search.findTwin(columns[0]) >= 0 {
 		return nil, "", fmt.Errorf("columns %d and %d are both named %s, so the channels may not share their times; if they do, give --time %[1]d, "+
-			"and otherwise save each time with its channels as a file", columns[0]+1, t.findTwin(columns[0])+1, t.columns[columns[0]].Name)
+			"and otherwise save each time with its channels as a file", columns[0]+1, search.findTwin(columns[0])+1, t.columns[columns[0]].Name)
 	}
 	return columns, hint, err
 }
 
-func (t *table) detectTime() (columns []int, hint string, err error) {
+func (t *timeSearch) detectTime() (columns []int, hint string, err error) {
 	var dates, clocks []int
 	for c := range t.columns {
 		if t.classOf(c) != classStamp || t.dropped[c] || t.named[c] {
@@ -100,6 +102,9 @@ func (t *table) detectTime() (columns []int, hint string, err error) {
 		} else {
 			clocks = append(clocks, c)
 		}
+	}
+	if c := t.findByPattern(); c >= 0 && dates == nil {
+		return t.withClock(c, clocks), "", nil
 	}
 	if len(dates) == 2 && t.completesDate(dates[0], dates[1]) {
 		return dates, "", nil
@@ -126,6 +131,9 @@ func (t *table) detectTime() (columns []int, hint string, err error) {
 		return t.orFiner(parts)
 	}
 	columns, hint, err = t.findNumericTime()
+	if steps := t.findSteps(); steps >= 0 && columns == nil && err == nil && clocks == nil {
+		return []int{steps}, "", nil
+	}
 	if len(columns) == 1 && strings.EqualFold(t.opts.DateFormat, "excel") && !t.profiles[columns[0]].fractional {
 		return append(columns, t.findClock(columns[0], clocks)...), "", nil
 	}
@@ -145,7 +153,7 @@ func (t *table) detectTime() (columns []int, hint string, err error) {
 
 // orFiner returns the columns of a date, unless the date repeats and Unix times tell its rows apart. Elapsed times
 // may start again each day, so they only get a hint.
-func (t *table) orFiner(date []int) (columns []int, hint string, err error) {
+func (t *timeSearch) orFiner(date []int) (columns []int, hint string, err error) {
 	last := date[len(date)-1]
 	p := &t.profiles[last]
 	isCoarse := len(date) <= 3 && p.shapes[stamp.DateAndClock]+p.shapes[stamp.ClockOnly] == 0 || len(p.distinct) == 1
@@ -157,7 +165,7 @@ func (t *table) orFiner(date []int) (columns []int, hint string, err error) {
 		return date, "", nil
 	}
 	var survey stamp.Survey
-	survey.Add(t.sample.Cell(0, finer[0]))
+	survey.Add(t.typical(finer[0]))
 	if !namesTime(t.columns[finer[0]].Name) || !survey.IsUnix(t.timeName(finer[0])) {
 		return date, fmt.Sprintf("%s is stored as a channel; if it says when each row was taken, give --time %[1]q", t.columns[finer[0]].Name), nil
 	}
@@ -165,9 +173,9 @@ func (t *table) orFiner(date []int) (columns []int, hint string, err error) {
 }
 
 // withoutDay returns two columns of times, or one if the other only repeats its date.
-func (t *table) withoutDay(a, b int) []int {
+func (t *timeSearch) withoutDay(a, b int) []int {
 	day, moment := a, b
-	if len(t.sample.Cell(0, a)) > len(t.sample.Cell(0, b)) {
+	if len(t.typical(a)) > len(t.typical(b)) {
 		day, moment = b, a
 	}
 	for row := range min(len(t.sample.Rows), sampleRows) {
@@ -179,30 +187,22 @@ func (t *table) withoutDay(a, b int) []int {
 }
 
 // yearHint tells of a column of years that repeat, which alone are no times.
-func (t *table) yearHint() string {
+func (t *timeSearch) yearHint() string {
 	year := t.findParts(dateParts[:1], -1)
-	if year == nil || len(trimPoint(t.sample.Cell(0, year[0]))) != len("2024") {
+	if year == nil || len(trimPoint(t.typical(year[0]))) != len("2024") {
 		return ""
 	}
 	return fmt.Sprintf("%[1]s repeats; name the column of series with --series, or add the rest of the date, as in --time %[1]s,week", t.columns[year[0]].Name)
 }
 
-func (t *table) isDate(c int) bool {
-	shapes := &t.profiles[c].shapes
-	if frame := t.columns[c].Frame; frame != 0 {
-		return frame == stamp.Zoneless || frame == stamp.UTC
-	}
-	return shapes[stamp.DateOnly]+shapes[stamp.DateAndClock] > shapes[stamp.ClockOnly]+shapes[stamp.Duration]
-}
-
 // looksLikeDays reports whether a column of numbers is written like 20240131.
-func (t *table) looksLikeDays(c int) bool {
-	first := t.sample.Cell(0, c)
+func (t *timeSearch) looksLikeDays(c int) bool {
+	first := t.typical(c)
 	return len(first) == len("20240131") && stamp.ShapeOf(first) == stamp.DateOnly && stamp.UnitIn(t.timeName(c)) == ""
 }
 
 // withClock adds to a column of dates without times the columns that have the times.
-func (t *table) withClock(date int, clocks []int) []int {
+func (t *timeSearch) withClock(date int, clocks []int) []int {
 	columns := []int{date}
 	for row := range min(len(t.sample.Rows), sampleRows) {
 		if stamp.ShapeOf(withoutMidnight(t.sample.Cell(row, date))) == stamp.DateAndClock {
@@ -225,7 +225,7 @@ func (t *table) withClock(date int, clocks []int) []int {
 
 // findClock returns the one of clocks that says when on its day a row was taken, or nil: one that is named as the time,
 // or else the neighbour of days that repeat.
-func (t *table) findClock(day int, clocks []int) []int {
+func (t *timeSearch) findClock(day int, clocks []int) []int {
 	clocks = slices.DeleteFunc(slices.Clone(clocks), func(c int) bool {
 		return slices.ContainsFunc(stamp.Words(t.columns[c].Name), func(word string) bool { return notClockWords[word] })
 	})
@@ -241,7 +241,7 @@ func (t *table) findClock(day int, clocks []int) []int {
 
 // completesDate reports whether a column is named as the time, and has times of day that only show as such
 // after a date, such as 18.30.00 or 0930.
-func (t *table) completesDate(date, c int) bool {
+func (t *timeSearch) completesDate(date, c int) bool {
 	if c == date || t.dropped[c] || !slices.Contains([]string{"time", "zeit", "uhrzeit"}, squash(t.columns[c].Name)) {
 		return false
 	}
@@ -259,7 +259,7 @@ func (t *table) completesDate(date, c int) bool {
 }
 
 // lacksZeros reports whether a column has times of day as numbers such as 0, 30, 930 and 1000.
-func (t *table) lacksZeros(c int) (short bool) {
+func (t *schema) lacksZeros(c int) (short bool) {
 	for row := range min(len(t.sample.Rows), sampleRows) {
 		text := t.sample.Cell(row, c)
 		if n, err := strconv.ParseUint(string(text), 10, 16); len(text) > 0 && (err != nil || n > 2400 || n%100 >= 60) {
@@ -271,7 +271,7 @@ func (t *table) lacksZeros(c int) (short bool) {
 }
 
 // findParts returns a column of whole numbers for each of the parts, as far as there is one.
-func (t *table) findParts(parts []map[string]bool, after int) (columns []int) {
+func (t *timeSearch) findParts(parts []map[string]bool, after int) (columns []int) {
 	for _, names := range parts {
 		c := -1
 		for other := range t.columns {
@@ -293,9 +293,9 @@ func (t *table) findParts(parts []map[string]bool, after int) (columns []int) {
 	return columns
 }
 
-func (t *table) findDateParts() []int {
+func (t *timeSearch) findDateParts() []int {
 	columns := t.findParts(dateParts, -1)
-	if len(columns) == 0 || len(trimPoint(t.sample.Cell(0, columns[0]))) != len("2024") {
+	if len(columns) == 0 || len(trimPoint(t.typical(columns[0]))) != len("2024") {
 		return nil
 	}
 	if c := findName(t.names(), "quarter"); len(columns) == 1 && c >= 0 {
@@ -309,59 +309,4 @@ func (t *table) findDateParts() []int {
 		return nil
 	}
 	return columns
-}
-
-// findNumericTime looks for a column of numbers whose name and values both say that it is the time.
-func (t *table) findNumericTime() (columns []int, hint string, err error) {
-	for c := range t.columns {
-		// A name that says little is enough for numbers that look like dates.
-		name := t.columns[c].Name
-		isFirst := c == 0 && len(t.columns) > 1 && (t.unnamed[c] || strings.EqualFold(name, "t"))
-		class := t.classOf(c)
-		if t.dropped[c] || t.named[c] || class != classNumber && class != classText {
-			continue
-		}
-		if !namesTime(name) && !isFirst {
-			hint = cmp.Or(hint, t.dateHint(c))
-			continue
-		}
-		if t.opts.DateFormat != "" {
-			return []int{c}, "", nil
-		}
-		if class == classText {
-			if !isFirst && hint == "" && !t.asText[c] {
-				hint = fmt.Sprintf("%s is stored as text, since %s is no whole date in a known spelling (--date-format)", name, cell.Quote(t.sample.Cell(0, c)))
-			}
-			continue
-		}
-		survey := stamp.Survey{Step: t.step}
-		for row := range min(len(t.sample.Rows), sampleRows) {
-			survey.Add(t.sample.Cell(row, c))
-		}
-		layout, _, err := survey.Layout(t.timeName(c), t.zone)
-		switch {
-		case isFirst && (!survey.IsCalendar() || t.profiles[c].falls):
-		case survey.IsCalendar() || err == nil && !layout.IsSteps():
-			return []int{c}, "", nil
-		case err != nil && hint == "":
-			hint = fmt.Sprintf("%s is stored as a channel, since %v", name, err)
-		}
-	}
-	return nil, hint, nil
-}
-
-// dateHint tells of a column such as MESS_DATUM or created_time, whose numbers look like dates although its name leaves that open.
-func (t *table) dateHint(c int) string {
-	name := t.columns[c].Name
-	if !slices.ContainsFunc(stamp.Words(name), func(word string) bool { return timeWords[word] }) {
-		return ""
-	}
-	var survey stamp.Survey
-	for row := range min(len(t.sample.Rows), bodyRows) {
-		survey.Add(t.sample.Cell(row, c))
-	}
-	if !survey.IsCalendar() {
-		return ""
-	}
-	return fmt.Sprintf("%s is stored as a channel; if numbers such as %s are the time, give --time %[1]q", name, t.sample.Cell(0, c))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -70,21 +71,19 @@ func (w *Whole) Column(name string) (int, error) {
 
 // Read returns all of a table. Of the rows that could be the header, one with a wanted name is taken.
 func Read(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, wanted []string) (*Whole, error) {
-	t, err := open(ctx, f, source, opts, wanted)
+	rows, err := openSheet(ctx, f, source, opts, wanted)
+	if err != nil {
+		return nil, err
+	}
+	t, err := newSchema(rows)
 	if err != nil {
 		return nil, err
 	}
 	if err := t.survey(ctx, func() bool { return false }); err != nil {
 		return nil, err
 	}
-	t.asText = map[int]bool{}
-	for _, name := range opts.Text {
-		columns, _ := t.findColumns("--text", name)
-		for _, c := range columns {
-			t.asText[c] = true
-		}
-	}
-	notations, err := t.notations()
+	maps.Copy(t.asText, source.CodeColumns)
+	notations, err := t.notations(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -126,11 +125,11 @@ func Read(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, w
 }
 
 // typeOf returns what gives the values in column i of a whole table, which is column c of the source.
-func (t *table) typeOf(whole *Whole, i, c int, n *notation) func([]byte) any {
+func (t *schema) typeOf(whole *Whole, i, c int, n *notation) func([]byte) any {
 	type reader = func([]byte) (value any, ok bool)
 	fitsAll := func(read reader) bool {
 		for row := range whole.Len() {
-			if text := []byte(whole.Text(row, i)); !t.isMissing(text) {
+			if text := []byte(whole.Text(row, i)); !t.missingIn(c).has(text) {
 				if _, ok := read(text); !ok {
 					return false
 				}
@@ -170,11 +169,11 @@ func (t *table) typeOf(whole *Whole, i, c int, n *notation) func([]byte) any {
 			return texts, true
 		})
 	case class == classNumber && fitsAll(integer):
-		return unless(t.isMissing, integer)
+		return unless(t.missingIn(c).has, integer)
 	case class == classNumber && fitsAll(number):
-		return unless(t.isMissing, number)
+		return unless(t.missingIn(c).has, number)
 	case class == classBool && fitsAll(boolean):
-		return unless(t.isMissing, boolean)
+		return unless(t.missingIn(c).has, boolean)
 	default:
 		if p := &t.profiles[c]; class == classNumber {
 			t.file.Notef("%s is read as text, since only %d of its %s are numbers (--missing)", t.columns[c].Name, p.cells[classNumber], cell.Count(p.filled(), "cell"))

@@ -99,8 +99,6 @@ func resavings() cases {
 var cellCases = cases{
 	{Name: "missing values", Content: "a,b\n1,NA\n,2.5\nn/a,#DIV/0!\n-,?\n2,inf\n", Want: "@order a:int32=1,_,_,_,2 b:float64=_,2.5,_,_,+Inf"},
 	{Name: "an empty row without times is a missing step", Content: "a,b\n1,2\n,\n3,4\n,\n", Want: "@order a:int32=1,_,3 b:int32=2,_,4"},
-	{Name: "sentinels are kept", Content: "a\n1\n-9999\n", Want: "@order a:int32=1,-9999", Note: "--missing=-9999"},
-	{Name: "a short sentinel", Content: "a\n1\n-999\n", Want: "@order a:int32=1,-999", Note: "--missing=-999"},
 	{Name: "a sentinel with a decimal comma", Content: "a;b\n1,5;1\n-999,90;2\n", Options: raw.Options{Missing: []string{"-999,9"}}, Want: "@order a:float64=1.5,_ b:int32=1,2"},
 	{Name: "missing steps first, without a header", Content: "NaN,NaN\nnan,NA\n1.5,2\n2.5,3\n3.5,4\n", Want: "@order column_1:float64=_,_,1.5,2.5,3.5 column_2:int32=_,_,2,3,4"},
 	{Name: "a missing step first in one column", Content: "nan\n1.5\n2.5\n", Want: "@order column_1:float64=_,1.5,2.5"},
@@ -148,7 +146,7 @@ var cellCases = cases{
 	{Name: "two units in a column", Content: "a,b\n3 kg,1\n4 kg,1\n5 lb,1\n", Error: `"5 lb" is text among numbers in kg`},
 	{Name: "Campbell logger", Content: "\"TOA5\",\"Mast\",\"CR1000\",\"1\",\"Std\",\"x.CR1\",\"2\",\"T1\"\n\"TIMESTAMP\",\"RECORD\",\"Wind\"\n\"TS\",\"RN\",\"m/s\"\n\"\",\"\",\"Avg\"\n" +
 		"\"2020-01-01 00:00:00\",0,1.5\n\"2020-01-01 00:10:00\",1,\"NAN\"\n\"2020-01-01 00:20:00\",2,2\n\"2020-01-01 00:30:00\",3,2\n",
-		Want: "2020-01-01 @10min RECORD[RN]:int32=0,1,2,3 Wind[m/s]:float64=1.5,_,2,2"},
+		Want: "2020-01-01 @10min Wind[m/s]:float64=1.5,_,2,2"},
 	{Name: "a named encoding", Content: "\xf2\xe5\xec\xef\n1\n", Options: raw.Options{Encoding: "cp1251"}, Want: "@order темп:int32=1"},
 	{Name: "quotes and line ends in text", Content: "n,say\r\n1,\"a,\"\"b\"\"\r\nc\"\r\n2,5\" pipe\r\n3,\"x \\\"y\\\"\"\r\n", Want: "@order n:int32=1,2,3 say:enum=a,\"b\"\nc,5\" pipe,x \"y\""},
 	{Name: "lines are counted inside quotes", Content: "n,say\n1,\"a\nb\"\nx,c\n3,d\n4,e\n", Error: "line 4, column 1"},
@@ -177,5 +175,5 @@ func TestResavingsReadAlike(t *testing.T) { tabletest.Run(t, text, resavings()) 
 func TestCells(t *testing.T) { tabletest.Run(t, text, cellCases) }
 
 func FuzzDelimited(f *testing.F) {
-	tabletest.Fuzz(f, text, resavings(), cellCases, timeCases, shapeCases, orderCases, exportCases)
+	tabletest.Fuzz(f, text, resavings(), cellCases, timeCases, shapeCases, orderCases, exportCases, codeCases, clockCases, adviceCases)
 }

@@ -23,7 +23,7 @@ var orderCases = cases{
 	{Name: "before a trigger", Content: stamps("time", "-1 days +23:59:59.5", "0 days 00:00:00", "0 days 00:00:00.5"), Want: "@500ms v:int32=1,2,3"},
 	{Name: "AM and PM lost", Content: stamps("d", "2021-03-15 11:00", "2021-03-15 12:00", "2021-03-15 01:00"), Error: "as if AM and PM were lost"},
 	{Name: "a morning out of order", Content: stamps("d", "2021-03-15 12:00", "2021-03-15 01:00", "2021-03-15 23:00"), Want: "2021-03-15 01:00:00 @11h v:int32=2,1,3"},
-	{Name: "short years around 1969", Content: stamps("d", "12/31/68", "01/01/69", "01/02/69"), Error: "2068-12-31 is followed by 1969-01-01"},
+	{Name: "short years around 1969", Content: stamps("d", "12/31/68", "01/01/69", "01/02/69"), Error: "may be 1968 or 2068; give --first-year"},
 }
 
 // exportCases are shaped like the files of loggers, statistics offices and pandas.
@@ -33,7 +33,7 @@ var exportCases = cases{
 	{Name: "metadata that passes for data", Content: "lat,lon\n52.5,13.4\n\nstep,v\n1,2\n2,3\n3,4\n4,5\n", Error: "give --header 4"},
 	{Name: "a station above columns", Content: "Alamosa\n 37.7 105.9 m\n" + strings.Repeat(" 1 2 3 4 5 6 7.5\n", 4), Note: "2 lines above the data",
 		Want: "@order column_1:int32=1,1,1,1 column_2:int32=2,2,2,2 column_3:int32=3,3,3,3 column_4:int32=4,4,4,4 column_5:int32=5,5,5,5 column_6:int32=6,6,6,6 column_7:float64=7.5,7.5,7.5,7.5"},
-	{Name: "apostrophes around the names", Content: "'sample #','MLII'\n0,995\n1,996\n2,997\n", Want: "@order sample #:int32=0,1,2 MLII:int32=995,996,997"},
+	{Name: "apostrophes around the names", Content: "'sample #','MLII'\n0,995\n1,996\n2,997\n", Want: "@order MLII:int32=995,996,997"},
 	{Name: "an index of fractions", Content: ",a\n0.5,1\n1.5,2\n", Want: "@order column_1:float64=0.5,1.5 a:int32=1,2"},
 	{Name: "an index of groups", Content: ",a,b\n7,1,1\n7,2,1\n9,3,1\n", Want: "@order column_1:int32=7,7,9 a:int32=1,2,3 b:int32=1,1,1"},
 	{Name: "an index of years", Content: ",a\n1821,1\n1822,2\n", Want: "@order a:int32=1,2", Note: "from 1821, so it is not stored; if it is the time, give --time 1"},

@@ -45,7 +45,7 @@ var jsonCases = cases{
 	{Name: "a number that may be thousands", Content: `{"a": 1.234}{"a": "2,5"}`, Error: "give --decimal"},
 	{Name: "a number beside text with a point", Content: `{"a": 1.234}{"a": "2.5"}`, Options: raw.Options{Decimal: ","}, Error: `"2.5"`},
 	{Name: "nulls at the end", Content: `{"v": null}{"v": 1}{"v": null}`, Want: "@order v:int32=_,1,_"},
-	{Name: "pairs of time and value", Content: `{"prices": [[1704067200, 1], [1704067260, 2], [1704067320, 3]]}`, Error: "a time and its values"},
+	{Name: "pairs of time and value", Content: `{"prices": [[1704067200, 1], [1704067260, 2], [1704067320, 3]]}`, Want: "2024-01-01 00:00:00Z @1min prices:int32=1,2,3"},
 	{Name: "more channels than steps", Content: `{"x": [[1, 2], [3, 4], [5, 6]]}`,
 		Want: "@order x_0:float64=1,2 x_1:float64=3,4 x_2:float64=5,6", Note: "each inner list of x is read as a channel"},
 	{Name: "times without values", Content: `{"time": ["2024-01-01", "2024-01-02"]}`, Error: "no line holds a series"},

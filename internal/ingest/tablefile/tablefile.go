@@ -10,6 +10,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/jsonl"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/table"
+	"github.com/timeloom/timeloom/internal/ingest/where"
 	"github.com/timeloom/timeloom/internal/ingest/xlsx"
 )
 
@@ -53,11 +54,59 @@ func (t *format) Name() string { return t.name }
 func (t *format) Detect(f *raw.File, head []byte) raw.Match { return t.detect(f, head) }
 
 func (t *format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit func(*raw.Record) error) error {
-	source, err := t.source(ctx, f, opts)
-	if err != nil {
-		return err
+	return Run(ctx, &table.Job{
+		Parts: []*table.Part{NewPart(t, f, opts)}, Options: opts, File: f,
+		Emit: func(record *raw.Record, _ []*table.Part) error { return emit(record) },
+	})
+}
+
+// NewPart returns a file in one of [Formats] as a part of a table.
+func NewPart(of raw.Format, f *raw.File, opts *raw.Options) *table.Part {
+	t := of.(interface{ own() *format }).own()
+	return &table.Part{File: f, Open: func(ctx context.Context) (*table.Source, error) {
+		t.noteIdleFlags(f, opts)
+		return t.source(ctx, f, opts)
+	}}
+}
+
+func (t *format) own() *format { return t }
+
+// noteIdleFlags tells of the flags that describe another kind of table.
+func (t *format) noteIdleFlags(f *raw.File, opts *raw.Options) {
+	isColumnar := t == parquet || t == arrow
+	for _, flag := range []struct {
+		name, value string
+		applies     bool
+	}{
+		{"--separator", opts.Separator, t == text}, {"--sheet", opts.Sheet, t == workbook},
+		{"--header", opts.Header, !isColumnar}, {"--decimal", opts.Decimal, !isColumnar},
+	} {
+		if flag.value != "" && !flag.applies {
+			f.Notef("%s does not apply to %s", flag.name, t.name)
+		}
 	}
-	return table.Import(ctx, f, source, opts, emit)
+}
+
+// Run does a job, with the rows that --where selects.
+func Run(ctx context.Context, job *table.Job) error {
+	if job.Options.Where != "" {
+		condition, err := where.New(ctx, job.Options.Where)
+		if err != nil {
+			return err
+		}
+		defer condition.Close()
+		for _, part := range job.Parts {
+			open := part.Open
+			part.Open = func(ctx context.Context) (*table.Source, error) {
+				source, err := open(ctx)
+				if err == nil {
+					source.Where = condition
+				}
+				return source, err
+			}
+		}
+	}
+	return job.Run(ctx)
 }
 
 // Read returns a whole table in any of the formats. Of the options it takes those about values, since the

@@ -24,8 +24,8 @@ type grid struct {
 type ClashError struct {
 	// Index is the place of the later one among the sorted stamps.
 	Index int64
-	// MayBeFold says that they are equal, at an hour in which clocks are put back.
-	MayBeFold bool
+	// FoldZone is set if they are equal, at an hour that the clocks of this zone repeat.
+	FoldZone string
 
 	text string
 }
@@ -35,18 +35,25 @@ func (e *ClashError) Error() string { return e.text }
 // A grid beyond the first size may have this many slots for each stamp. More is a mistyped --freq or date.
 const freeSlots, slotsPerStamp = 10_000_000, 1000
 
-func (p *Placer) placeOnGrid(ctx context.Context, stamps Stamps) (*Placement, error) {
-	g := &grid{stamps: stamps, step: p.Step}
+// placeOnGrid takes stride for the size of a slot if the stamps are step numbers.
+func (p *Placer) placeOnGrid(ctx context.Context, stamps Stamps, stride int64) (*Placement, error) {
+	step := p.Step
+	if stamps.Frame == stamp.UTC {
+		step = step.In(stamps.Zone)
+	}
+	g := &grid{stamps: stamps, step: step}
 	first, _ := stamps.Frame.Start(0)
 	switch {
 	case stamps.Frame == stamp.Steps:
-		g.step = period.Step{Period: timef.Period{Num: 1, Den: 1}}
+		g.step = period.Step{Period: timef.Period{Num: stride, Den: 1}}
 	case first == nil && p.Step.IsCalendar():
 		return nil, fmt.Errorf("--freq %s needs dates, but the times have none", p.Step)
 	}
 	var previous int64
 	err := p.each(ctx, stamps, func(start int64, piece []int64) error {
-		if start == 0 {
+		if start == 0 && stamps.Span != nil {
+			g.origin = g.step.Origin(stamps.Span[0])
+		} else if start == 0 {
 			g.origin = g.step.Origin(piece[0])
 		}
 		for i, micros := range piece {
@@ -55,9 +62,7 @@ func (p *Placer) placeOnGrid(ctx context.Context, stamps Stamps) (*Placement, er
 				slot = g.step.Nearest(g.origin, micros)
 			}
 			if slot < g.slots {
-				mayBeFold := micros == previous && stamp.MayBeFold(micros)
-				return &ClashError{Index: start + int64(i), MayBeFold: mayBeFold, text: fmt.Sprintf("%s and %s fall in the same slot of --freq %s; without --freq both are kept",
-					stamps.Frame.Format(previous), stamps.Frame.Format(micros), p.Step)}
+				return p.clash(stamps.Frame, start+int64(i), previous, micros)
 			}
 			if distance := g.step.At(g.origin, slot) - micros; distance != 0 {
 				p.moved, p.farthest = p.moved+1, max(p.farthest, distance, -distance)
@@ -69,7 +74,13 @@ func (p *Placer) placeOnGrid(ctx context.Context, stamps Stamps) (*Placement, er
 	if err != nil {
 		return nil, err
 	}
-	if g.slots > max(freeSlots, slotsPerStamp*stamps.Len) {
+	if stamps.Span != nil {
+		g.slots = g.step.Nearest(g.origin, stamps.Span[1]) + 1
+	}
+	if tooMany := g.slots > max(freeSlots, slotsPerStamp*stamps.Len); tooMany && stamps.Frame == stamp.Steps {
+		return nil, fmt.Errorf("%s lie between %s and %s, so nearly all steps would be missing; if the numbers are times, give their unit with --date-format, "+
+			"and otherwise --time none", cell.Count(stamps.Len, "row"), stamps.Frame.Format(g.origin), stamps.Frame.Format(previous))
+	} else if tooMany {
 		return nil, fmt.Errorf("--freq %s makes %s for %s from %s to %s; check the frequency and the stamps", p.Step,
 			cell.Count(g.slots, "slot"), cell.Count(stamps.Len, "stamp"), stamps.Frame.Format(g.origin), stamps.Frame.Format(previous))
 	}
@@ -78,8 +89,19 @@ func (p *Placer) placeOnGrid(ctx context.Context, stamps Stamps) (*Placement, er
 		placement.grid = g
 	}
 	start, _ := stamps.Frame.Start(g.origin)
-	placement.Axis, err = p.Step.Axis(start, g.slots)
+	placement.Axis, err = step.Axis(start, g.slots)
 	return placement, err
+}
+
+func (p *Placer) clash(frame stamp.Frame, index, previous, micros int64) error {
+	clash := &ClashError{Index: index, text: fmt.Sprintf("%s and %s fall in the same slot of --freq %s; without --freq both are kept",
+		frame.Format(previous), frame.Format(micros), p.Step)}
+	if frame == stamp.Steps {
+		clash.text = frame.Format(micros) + " occurs twice; with --time none both are kept"
+	} else if frame == stamp.Zoneless && micros == previous {
+		clash.FoldZone = stamp.FoldZone(micros)
+	}
+	return clash
 }
 
 // firstRowFrom returns the first row in or after a slot.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
@@ -23,6 +24,10 @@ type Stamps struct {
 	Len   int64
 	// Read fills dst with the stamps from start on. It must stay usable for as long as the series' values.
 	Read func(start int64, dst []int64) error
+	// Zone is where the series was recorded, if that is known.
+	Zone *time.Location
+	// Span, if set, holds the first and last stamp of all the series that must share a grid with this one.
+	Span *[2]int64
 }
 
 // Placement is where a series lies in time.
@@ -40,6 +45,10 @@ type Placement struct {
 type Placer struct {
 	// Step is that of --freq, or zero.
 	Step period.Step
+	// Zone is that of the series which name none.
+	Zone *time.Location
+	// Stride is the difference of two step numbers that follow each other. If it is 0, each series has its own.
+	Stride int64
 
 	buffer                      []int64
 	series, irregular, unsorted int64
@@ -47,7 +56,6 @@ type Placer struct {
 	repeats, shortest, longest int64
 	// likelyStep is the --freq that the last of them jitters around, or "".
 	likelyStep             string
-	unevenSteps            bool
 	moved, farthest, empty int64
 }
 
@@ -69,18 +77,25 @@ func (p *Placer) each(ctx context.Context, stamps Stamps, visit func(start int64
 // Place finds the axis of one or more stamps. Two stamps in one slot of the grid give a [*ClashError].
 func (p *Placer) Place(ctx context.Context, stamps Stamps) (*Placement, error) {
 	p.series++
+	stamps.Zone = cmp.Or(stamps.Zone, p.Zone)
 	if p.Step != (period.Step{}) {
-		return p.placeOnGrid(ctx, stamps)
+		return p.placeOnGrid(ctx, stamps, 1)
 	}
-	cadence := stamp.Cadence{Frame: stamps.Frame}
+	cadence := stamp.Cadence{Frame: stamps.Frame, Zone: stamps.Zone}
+	stride := p.Stride
 	err := p.each(ctx, stamps, func(_ int64, piece []int64) error {
 		for _, micros := range piece {
-			cadence.Add(micros)
+			if cadence.Add(micros); stamps.Frame == stamp.Steps {
+				stride = GCD(stride, micros-cadence.First)
+			}
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
+	}
+	if stamps.Frame == stamp.Steps && (cadence.Longest > stride || stamps.Span != nil) {
+		return p.placeOnGrid(ctx, stamps, max(1, stride))
 	}
 	axis := cadence.Axis(offsets{stamps, cadence.First})
 	if axis.Kind == timef.AxisIrregular && axis.CalendarStep == "" && stamps.Len > 1 {
@@ -91,8 +106,15 @@ func (p *Placer) Place(ctx context.Context, stamps Stamps) (*Placement, error) {
 		}
 	}
 	p.repeats += cadence.Repeats
-	p.unevenSteps = p.unevenSteps || stamps.Frame == stamp.Steps && cadence.Longest != cadence.Shortest
 	return &Placement{First: cadence.First, Axis: axis, stamps: stamps}, nil
+}
+
+// GCD returns the greatest common divisor of a number that is not negative and any other.
+func GCD(a, b int64) int64 {
+	for b = max(b, -b); b != 0; {
+		a, b = b, a%b
+	}
+	return a
 }
 
 // PlaceHeld is [Placer.Place] for stamps in memory and in any order. It sorts them, and the channels with them.
@@ -139,8 +161,12 @@ func (p *Placement) Record() *raw.Record {
 		record.Metadata = map[string]any{raw.FirstTimeOfDay: (p.First%stamp.Day + stamp.Day) % stamp.Day}
 	case frame == stamp.Elapsed && p.First != 0:
 		record.Metadata = map[string]any{raw.FirstTime: p.First}
+	case frame == stamp.Steps && p.First != 0:
+		record.Metadata = map[string]any{raw.FirstStep: p.First}
 	default:
-		record.Start, record.Zoneless = frame.Start(p.First)
+		if record.Start, record.Zoneless = frame.Start(p.First); p.stamps.Zone != nil && frame == stamp.UTC {
+			record.Zone = p.stamps.Zone.String()
+		}
 	}
 	return record
 }
@@ -195,14 +221,15 @@ func (p *Placer) Note(f *raw.File) {
 	if p.repeats > 0 {
 		f.Notef("%s repeated; every row is kept, in the file's order", cell.Count(p.repeats, "stamp"))
 	}
-	if p.unevenSteps {
-		f.Notef("the step numbers have gaps, which an axis without times does not keep (--freq keeps them)")
-	}
 	if p.moved > 0 {
 		f.Notef("%s moved, by at most %s (--freq)", cell.Count(p.moved, "stamp"), period.FormatLength(p.farthest))
 	}
 	if p.empty > 0 {
-		f.Notef("%s without a row, stored as missing (--freq)", cell.Count(p.empty, "slot"))
+		if p.Step == (period.Step{}) {
+			f.Notef("%s without a row, stored as missing", cell.Count(p.empty, "step number"))
+		} else {
+			f.Notef("%s without a row, stored as missing (--freq)", cell.Count(p.empty, "slot"))
+		}
 	}
 }
 

@@ -30,6 +30,7 @@ type writtenSheet struct {
 	// merges are those that the sheet lists, and repeated counts the bytes written for them.
 	merges   merges
 	repeated int
+	codes    codes
 }
 
 // isTable tells data from a page of notes.
@@ -194,6 +195,9 @@ func (w *sheetWriter) endCell() error {
 		if number, err := strconv.ParseFloat(text, 64); err == nil {
 			text = w.formatNumber(number, text)
 		}
+	}
+	if w.kind == "s" || w.kind == "str" || w.kind == "inlineStr" {
+		w.codes.add(w.column-1, text)
 	}
 	if strings.Contains(text, "_x") {
 		text = escape.ReplaceAllStringFunc(text, func(match string) string {

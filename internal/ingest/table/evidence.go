@@ -1,0 +1,141 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// evidence is what the files of one table say together: their columns and types, and what settles matters that one
+// file leaves open. A nil evidence settles nothing.
+type evidence struct {
+	// columns are in the order first met. Their places are their slots in the stack.
+	columns []*sharedColumn
+	slots   map[channelName]int
+	// counters holds the names of the columns that count the rows in some file.
+	counters map[string]bool
+
+	points, commas int
+	// orders has a layout for each order of day and month that a file has shown.
+	orders map[string]*stamp.Layout
+}
+
+// sharedColumn is a column as all files have it.
+type sharedColumn struct {
+	channelName
+	role  role
+	class class
+	unit  string
+	// dtype is set if every file declares the same one.
+	dtype timef.DType
+	// unnamed says that it has no name of its own, and ofTags that it holds the values of --pivot.
+	unnamed, ofTags bool
+
+	seen profile
+	// votes has a bit for each class that a file gives it.
+	votes uint
+	// isText says that a flag or a file declares it to be text.
+	isText bool
+}
+
+func newEvidence() *evidence {
+	return &evidence{slots: map[channelName]int{}, counters: map[string]bool{}, orders: map[string]*stamp.Layout{}}
+}
+
+// mark returns the decimal mark that all files use, or 0.
+func (e *evidence) mark() byte {
+	switch {
+	case e == nil || e.points > 0 == (e.commas > 0):
+		return 0
+	case e.points > 0:
+		return '.'
+	}
+	return ','
+}
+
+// dateLayout returns the layout of the files whose dates are clear, or nil unless they agree.
+func (e *evidence) dateLayout() *stamp.Layout {
+	if e == nil || len(e.orders) != 1 {
+		return nil
+	}
+	return slices.Collect(maps.Values(e.orders))[0]
+}
+
+// add takes account of a file.
+func (e *evidence) add(p *plan) error {
+	points, commas := p.marks()
+	e.points, e.commas = e.points+points, e.commas+commas
+	if k := p.clock; k != nil && k.layout != nil && k.layout.ChosenOrder() != "" {
+		e.orders[k.layout.ChosenOrder()] = k.layout
+	}
+	names := p.channelNames()
+	for c := range p.counters {
+		if name := p.columns[c].Name; !slices.Contains(names, channelName{name: name}) {
+			e.counters[name] = true
+		}
+	}
+	for i, name := range names {
+		channel := &p.channels[i]
+		c := channel.column
+		column, seen := &p.columns[c], &p.profiles[c]
+		dtype := column.DType
+		if column.Whole {
+			dtype = ""
+		}
+		slot, known := e.slots[name]
+		if !known {
+			slot, e.slots[name] = len(e.columns), len(e.columns)
+			e.columns = append(e.columns, &sharedColumn{
+				channelName: name, role: channel.role, dtype: dtype, unnamed: p.unnamed[c], ofTags: p.tag >= 0 && channel.role == roleChannel && !p.asText[c],
+			})
+		}
+		shared, class := e.columns[slot], p.classOf(c)
+		unit := column.Unit
+		if class == classNumber && !shared.ofTags {
+			unit = cmp.Or(seen.unit, unit)
+		}
+		if unit != "" && shared.unit != "" && unit != shared.unit {
+			return fmt.Errorf("column %s is in %s, but in %s in the files before; convert it, or import the files apart", column.Name, unit, shared.unit)
+		}
+		if dtype != shared.dtype {
+			shared.dtype = ""
+		}
+		shared.unit = cmp.Or(shared.unit, unit)
+		shared.seen.merge(seen)
+		// A file may declare anything for a column that is empty.
+		if seen.filled() > 0 || !p.surveyed || !known {
+			shared.votes |= 1 << class
+		}
+		shared.isText = shared.isText || p.asText[c] || p.source.CodeColumns[c] && seen.cells[classNumber] > 0 || channel.role == roleUnit
+	}
+	return nil
+}
+
+// settle gives each column its type, once all files have been added.
+func (e *evidence) settle() {
+	e.columns = slices.DeleteFunc(e.columns, func(c *sharedColumn) bool { return e.counters[c.name] })
+	clear(e.slots)
+	for slot, column := range e.columns {
+		e.slots[column.channelName] = slot
+		votes := column.votes &^ (1 << classMissing)
+		class := column.seen.class()
+		if bits.OnesCount(votes) == 1 {
+			class = classOfVote(votes)
+		}
+		switch {
+		case column.ofTags:
+			column.class = classMixed
+		case column.isText || class != classMissing && class != classNumber && class != classBool:
+			column.class = classText
+		default:
+			column.class = max(class, classNumber)
+		}
+	}
+}
+
+func classOfVote(vote uint) class { return class(bits.TrailingZeros(vote)) }

@@ -1,0 +1,194 @@
+package tablefile
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/table/tabletest"
+)
+
+func column(values string) string { return "a\n" + strings.ReplaceAll(values, " ", "\n") + "\n" }
+
+var codeCases = cases{
+	{Name: "far below", Content: column("1 -9999 3"), Want: "@order a:int32=1,_,3", Note: "--not-missing a=-9999 keeps it"},
+	{Name: "kept", Content: column("1 -9999 3"), Options: raw.Options{NotMissing: []string{"a=-9999"}}, Want: "@order a:int32=1,-9999,3"},
+	{Name: "within the range", Content: column("-2000 -999 1500"), Want: "@order a:int32=-2000,-999,1500"},
+	{Name: "near the range", Content: column("-900 -999 1500"), Want: "@order a:int32=-900,-999,1500"},
+	{Name: "below a wide range that starts at zero", Content: column("-2 -999 0 25000"), Want: "@order a:int32=-2,_,0,25000"},
+	{Name: "several", Content: column("1.5 -7999 -999.9 2"), Want: "@order a:float64=1.5,_,_,2"},
+	{Name: "nothing else", Content: column("-9999 -9999"), Want: "@order a:int32=_,_"},
+	{Name: "extremes", Content: column("1 32767 -32768 4294967295 9223372036854775807 5"), Want: "@order a:int32=1,_,_,_,_,5"},
+	{Name: "a clipped signal", Content: column("-30000 32767 32767 31000"), Want: "@order a:int32=-30000,32767,32767,31000"},
+	{Name: "beside an extreme", Content: column("1 2147483600 5"), Want: "@order a:int32=1,2147483600,5"},
+	{Name: "NetCDF", Content: column("1.5 9.96921e+36 2"), Want: "@order a:float64=1.5,_,2"},
+	{Name: "nines once", Content: column("1 999 2"), Want: "@order a:int32=1,999,2", Note: "give --missing a=999"},
+	{Name: "nines twice", Content: "a,b c\n1,5\n99.0,999\n99.0,6\n2,7\n", Error: "give --missing a=99 --missing 'b c=999' if such values are missing"},
+	{Name: "real nines", Content: column("1 99 99 2"), Options: raw.Options{NotMissing: []string{"99"}}, Want: "@order a:int32=1,99,99,2"},
+	{Name: "nines of a percentage", Content: column("20 99 99 85"), Want: "@order a:int32=20,99,99,85"},
+	{Name: "one column's", Content: "a,b\n98,7\n99,99.0\n100,ERR\n", Options: raw.Options{Missing: []string{"b=99", "B=ERR"}}, Want: "@order a:int32=98,99,100 b:float64=7,_,_"},
+	{Name: "of no column", Content: column("1 2"), Options: raw.Options{Missing: []string{"x=1"}}, Want: "@order a:int32=1,2", Note: `--missing: there is no column "x"`},
+	{Name: "in a row", Content: "id,v1,v2,v3\nx,1,-999,2\n", Want: "id=x @order value:float64=1,_,2"},
+	{Name: "in a list", Content: "id,x\na,\"[1, -9999, 2]\"\n", Want: "id=a @order x:float64=1,_,2"},
+}
+
+// log returns a table whose rows are at these minutes of a day, and whose values count from 1.
+func log(day string, minutes ...int) string {
+	start, _ := time.Parse(time.DateOnly, day)
+	text := "time,v\n"
+	for i, minute := range minutes {
+		text += fmt.Sprintf("%s,%d\n", start.Add(time.Duration(minute)*time.Minute).Format("2006-01-02 15:04"), i+1)
+	}
+	return text
+}
+
+var clockCases = cases{
+	{Name: "a repeated hour", Content: log("2024-10-27", 90, 120, 150, 120, 150, 180), Error: "line 5, column time: 2024-10-27 02:30:00 is followed by 2024-10-27 02:00:00, as when the clocks"},
+	{Name: "in America", Content: log("2023-11-05", 30, 60, 90, 60, 90, 120), Error: "--timezone America/New_York"},
+	{Name: "newest first", Content: log("2024-10-27", 180, 150, 120, 150, 120, 90), Error: "--timezone"},
+	{Name: "on another day", Content: log("2024-10-20", 90, 120, 150, 120, 150, 180), Want: "2024-10-20 01:30:00 @(0,30min,30min,1h,1h,90min) v:int32=1,2,4,3,5,6"},
+	{Name: "a day that ends at 00:00", Content: log("2024-01-01", 480, 960, 0, 1920, 2400, 1440), Want: "2024-01-01 08:00:00 @8h v:int32=1,2,3,4,5,6", Note: "end of that day"},
+	{Name: "and runs backwards", Content: log("2024-01-01", 1440, 2400, 1920, 0, 960, 480), Want: "2024-01-01 08:00:00 @8h v:int32=6,5,4,3,2,1"},
+	{Name: "midnight out of place", Content: log("2024-01-01", 60, 120, 0), Want: "2024-01-01 @1h v:int32=3,1,2"},
+	{Name: "sensors without names", Content: log("2024-01-01", 0, 10, 20, 30, 1, 11, 21, 31), Error: "line 6, column time: 2024-01-01 00:30:00 is followed by 2024-01-01 00:01:00, and the rows"},
+	{Name: "sorted all the same", Content: log("2024-01-01", 0, 10, 20, 1, 11, 21), Options: raw.Options{Sort: true}, Want: "2024-01-01 @(0,1min,10min,11min,20min,21min) v:int32=1,4,2,5,3,6"},
+	{Name: "runs that fill each other's gaps", Content: log("2024-01-01", 0, 2, 4, 6, 1, 3, 5, 7), Want: "2024-01-01 @1min v:int32=1,5,2,6,3,7,4,8"},
+	{Name: "pieces in the wrong order", Content: log("2024-01-01", 0, 1, 20, 21, 23, 10, 11, 13, 14), Want: "2024-01-01 @(0,1min,10min,11min,13min,14min,20min,21min,23min) v:int32=1,2,6,7,8,9,3,4,5"},
+	{Name: "a late row", Content: log("2024-01-01", 0, 1, 3, 4, 6, 2, 7, 9), Want: "2024-01-01 @(0,1min,2min,3min,4min,6min,7min,9min) v:int32=1,2,6,3,4,5,7,8"},
+	{Name: "sensors with names", Content: "s,time_s,v\na,0,1\na,9,2\na,18,3\nb,1,4\nb,10,5\nb,19,6\n", Want: "s=a @9s v:int32=1,2,3 || s=b @9s v:int32=4,5,6", Note: "wherever s changes"},
+	{Name: "or one series by kind", Content: "s,time_s,v\na,0,1\na,2,2\na,4,3\nb,1,4\nb,3,5\nb,5,6\n", Error: `give --series "s" for a record of each, or --pivot "s=v"`},
+	{Name: "sensors within series", Content: "id,s,time_s,v\nx,a,0,1\nx,a,9,2\nx,a,18,3\nx,b,0,4\nx,b,9,5\nx,b,18,6\n", Options: raw.Options{Series: "id"}, Error: `--series "id,s"`},
+
+	{Name: "UTC in the name", Content: stamps("Time (UTC)", "2024-07-01 00:00", "2024-07-01 01:00"), Want: "2024-07-01 00:00:00Z @1h v:int32=1,2"},
+	{Name: "and a flag against it", Content: stamps("timestamp_utc", "2024-07-01 00:00"), Options: berlin, Error: "but --timezone says Europe/Berlin"},
+	{Name: "an offset in the name", Content: stamps("Date Time, GMT-05:00", "2024-07-01 00:00", "2024-07-01 01:00"), Want: "2024-07-01 05:00:00Z @1h v:int32=1,2"},
+	{Name: "a place in the name", Content: stamps("time (Asia/Tokyo)", "2024-07-01 09:00", "2024-07-01 10:00"), Want: "2024-07-01 00:00:00Z @1h v:int32=1,2"},
+	{Name: "two abbreviations", Content: stamps("MTU (CET/CEST)", "2024-03-31 01:00", "2024-03-31 03:00"), Want: "2024-03-31 00:00:00Z @1h v:int32=1,2"},
+	{Name: "one that the flag has", Content: stamps("Time (CET)", "2024-07-01 02:00", "2024-07-01 03:00"), Options: berlin, Want: "2024-07-01 00:00:00Z @1h v:int32=1,2"},
+	{Name: "an estimate is no zone", Content: stamps("time_est", "2024-07-01", "2024-07-02"), Want: "2024-07-01 @1d v:int32=1,2"},
+	{Name: "a column of zones", Content: "datetime,tz_cd,v\n2023-11-05 01:00,EDT,1\n2023-11-05 01:00,EST,2\n", Want: "2023-11-05 05:00:00Z @1h v:int32=1,2"},
+	{Name: "that a flag contradicts", Content: "datetime,tz,v\n2023-11-05 01:00,EDT,1\n", Options: berlin, Error: "contradicts --timezone"},
+	{Name: "that a flag settles", Content: "datetime,tz,v\n2023-11-05 01:00,CDT,1\n2023-11-05 01:00,CST,2\n", Options: raw.Options{Timezone: "America/Chicago"}, Want: "2023-11-05 06:00:00Z @1h v:int32=1,2"},
+	{Name: "and that it must", Content: "datetime,tz,v\n2023-11-05 01:00,CST,1\n", Error: "name the zone with --timezone"},
+	{Name: "a column of offsets", Content: "time,utc_offset,v\n2024-03-31 01:00,1,1\n2024-03-31 03:00,2,2\n", Want: "2024-03-31 00:00:00Z @1h v:int32=1,2"},
+	{Name: "zones that are places", Content: "date,zone\n2024-03-01,4\n2024-03-02,5\n", Want: "2024-03-01 @1d zone:int32=4,5"},
+
+	{Name: "steps of ds", Content: "unique_id,ds,y\na,2,20\na,1,10\na,5,50\n", Want: "unique_id=a @order y:int32=10,20,_,_,50"},
+	{Name: "steps of ten", Content: "step,loss\n0,3\n10,2\n30,1\n", Want: "@order loss:int32=3,2,_,1"},
+	{Name: "a stride of all series", Content: "series_id,time_idx,y\na,0,1\na,2,2\nb,0,3\nb,1,4\n", Want: "series_id=a @order y:int32=1,_,2 || series_id=b @order y:int32=3,4"},
+	{Name: "the step of a process", Content: "step,v\n1,5\n1,6\n2,7\n", Want: "@order step:int32=1,1,2 v:int32=5,6,7"},
+	{Name: "a step twice", Content: "time_idx,v\n1,5\n1,6\n2,7\n5,8\n", Error: "lines 2 and 3: step 1 occurs twice"},
+
+	{Name: "holidays", Content: stamps("d", "2024-01-11", "2024-01-12", "2024-01-16", "2024-01-17", "2024-01-18", "2024-01-19", "2024-01-22"),
+		Want: "2024-01-11 @1bd(0,1d,5d,6d,7d,8d,11d) v:int32=1,2,3,4,5,6,7"},
+	{Name: "local days on a grid", Content: stamps("d", "2024-03-30", "2024-04-01", "2024-04-02"), Options: raw.Options{Freq: "1d", Timezone: "Europe/Berlin"},
+		Want: "2024-03-29 23:00:00Z @1d(0,1d,47h,71h) v:int32=1,_,2,3"},
+	{Name: "by their offsets", Content: stamps("d", "2024-03-30 00:00+01:00", "2024-04-01 00:00+02:00"), Options: raw.Options{Freq: "1d"},
+		Want: "2024-03-29 23:00:00Z @1d(0,1d,47h) v:int32=1,_,2", Note: "Europe/Berlin"},
+
+	{Name: "a counter since boot", Content: stamps("timestamp", "252207666810782", "252207716810782"), Error: "--date-format nanoseconds"},
+	{Name: "with its unit", Content: stamps("timestamp_ms", "252207666", "252207676"), Want: "@10ms v:int32=1,2"},
+	{Name: "that looks recent", Content: stamps("timestamp", "1500000000000001", "1500000050000001"), Options: raw.Options{Freq: "20Hz"}, Error: "--date-format nanoseconds"},
+	{Name: "days of the nineties", Content: stamps("timestamp", "631152000", "631238400"), Want: "1990-01-01 00:00:00Z @1d v:int32=1,2"},
+	{Name: "a year in the future", Content: stamps("d", "25/11/63", "26/11/63"), Options: raw.Options{SkipBadRows: true}, Error: "--first-year"},
+	{Name: "by a pattern", Content: stamps("d", "25/11/63"), Options: raw.Options{DateFormat: "%d/%m/%y"}, Error: "--first-year"},
+	{Name: "with its century", Content: stamps("d", "31/12/68", "01/01/69"), Options: raw.Options{FirstYear: 1950, DateFormat: "dmy"}, Want: "1968-12-31 @1d v:int32=1,2"},
+	{Name: "seconds and then milliseconds", Content: stamps("ts", "1600000000", "1600000001", "1600000002000"), Error: "looks like Unix milliseconds"},
+	{Name: "declared as the first", Content: stamps("ts", "1600000000", "1600000002000"), Options: raw.Options{DateFormat: "unix"}, Error: "looks like Unix milliseconds"},
+	{Name: "declared as the second", Content: stamps("ts", "1600000000", "1600000002000"), Options: raw.Options{DateFormat: "unix-ms"}, Error: "the unit changed"},
+	{Name: "elapsed", Content: stamps("time_s", "7", "8", "9", "10", "11000", "12000"), Error: "line 6, column time_s: 10 s is followed by 11000 s"},
+}
+
+var adviceCases = cases{
+	{Name: "months with a point", Content: "Month;v\n11.2011;1.234\n12.2011;2,5\n", Want: "2011-11-01 @1mo(0,30d) v:float64=1234,2.5"},
+	{Name: "a pattern finds its column", Content: "n;when\n5;11.2011\n7;12.2011\n", Options: raw.Options{DateFormat: "%m.%Y"}, Want: "2011-11-01 @1mo(0,30d) n:int32=5,7"},
+	{Name: "or says that it has none", Content: column("1 2"), Options: raw.Options{DateFormat: "%m.%Y"}, Want: "@order a:int32=1,2", Note: "--date-format does not apply"},
+	{Name: "a zone without dates", Content: stamps("time_s", "0", "1"), Options: berlin, Want: "@1s v:int32=1,2", Note: "--timezone does not apply"},
+	{Name: "a sheet of text", Content: column("1 2"), Options: raw.Options{Sheet: "x"}, Want: "@order a:int32=1,2", Note: "--sheet does not apply"},
+	{Name: "an odd first time", Content: stamps("d", "11:34", "2018/10/15", "2018/10/14"), Options: raw.Options{SkipBadRows: true}, Want: "2018-10-14 @1d v:int32=3,2"},
+	{Name: "an odd first order", Content: stamps("d", "13/01/2020", "01/14/2020", "01/15/2020"), Options: raw.Options{SkipBadRows: true}, Want: "2020-01-14 @1d v:int32=2,3"},
+	{Name: "an odd first number", Content: stamps("ts", "0", "1600000000", "1600000001"), Options: raw.Options{SkipBadRows: true}, Want: "2020-09-13 12:26:40Z @1s v:int32=2,3"},
+	{Name: "too many bad rows", Content: clean + strings.Repeat("2020-01-04,x,1\n2020-01-05,1,1\n", 4), Options: raw.Options{SkipBadRows: true}, Error: "4 of 11 lines cannot be read"},
+	{Name: "a legend", Content: clean + "\nn: a count (of things)\ntemp: degrees\n\nSource (c) An agency, 2001-2021\n", Want: cleanWant, Note: "3 lines of totals or remarks"},
+	{Name: "a row counter", Content: "No,NO\n1,7\n2,3\n3,9\n", Want: "@order NO:int32=7,3,9", Note: "No counts the rows"},
+	{Name: "a hash", Content: "#,a,b\n1,7,1\n2,3,1\n3,9,1\n", Want: "@order a:int32=7,3,9 b:int32=1,1,1"},
+}
+
+func TestFaults(t *testing.T) {
+	for _, group := range []cases{codeCases, clockCases, adviceCases} {
+		tabletest.Run(t, text, group)
+	}
+}
+
+const tagged = "time_s,tag,value,unit,quality\n0,a,1.5,bar,Good\n0,mode,on,,Good\n2,a,2,bar,Good\n3,b,7,kg,Good\n4,a,Timeout,bar,Bad\n4,b,-9999,kg,Good\n5,b,9,kg,Good\n"
+
+var tagCases = cases{
+	{Name: "pivot", Content: tagged, Options: raw.Options{Pivot: "tag=value", Where: "quality = 'Good'"},
+		Want: "@2s a[bar]:float64=1.5,2 @(0) mode:enum=on @1s+3 b[kg]:float64=7,_,9", Note: "not stored: quality"},
+	{Name: "text among a tag's numbers", Content: tagged, Options: raw.Options{Pivot: "tag=value"}, Error: `line 6: "Timeout" is text among the numbers of a; declare it missing with --missing a=Timeout`},
+	{Name: "on one grid", Content: tagged, Options: raw.Options{Pivot: "tag=value", Missing: []string{"a=Timeout", "b=7"}, Drop: []string{"mode"}, Freq: "1s"},
+		Want: "@1s a[bar]:float64=1.5,_,2,_,_,_ @1s b[kg]:float64=_,_,_,_,_,9"},
+	{Name: "with series", Content: "id,date,k,v\n1,2024-01-01,x,1\n2,2024-01-01,x,2\n1,2024-01-02,y,true\n1,2024-01-02,x,4\n", Options: raw.Options{Pivot: "k=v", Series: "id"},
+		Want: "id=1 2024-01-01 @1d x:int32=1,4 @(1d) y:bool=true || id=2 2024-01-01 @(0) x:int32=2"},
+	{Name: "two columns of values", Content: "k,lo,hi\nx,1,2\ny,3,4\n", Options: raw.Options{Pivot: "k=lo,hi"}, Want: "@order x_lo:int32=1 x_hi:int32=2 @order y_lo:int32=3 y_hi:int32=4"},
+	{Name: "two units", Content: "k,v,unit\nx,1,bar\nx,2,psi\n", Options: raw.Options{Pivot: "k=v"}, Error: "line 3: x is in psi, but in bar"},
+	{Name: "numbers and dates", Content: "Date;Temp (C)\n13.01.2024;1,5\n14.01.2024;9,5\n15.01.2024;2\n01.02.2024;3\n",
+		Options: raw.Options{Where: `"Temp (C)" < 5 AND date < '2024-02-01'`}, Want: "2024-01-13 @2d Temp (C)[°C]:float64=1.5,2", Note: "2 rows left out"},
+	{Name: "digits as text", Content: "store,v\n01,1\n1,2\n", Options: raw.Options{Where: "store = '01'", Drop: []string{"store"}}, Want: "@order v:int32=1"},
+	{Name: "rows that are series", Content: "id,v1,v2,v3\nx,1,2,3\ny,4,5,6\n", Options: raw.Options{Where: "id <> 'x'"}, Want: "id=y @order value:float64=4,5,6"},
+	{Name: "an unknown column", Content: tagged, Options: raw.Options{Where: "state = 1"}, Error: "the columns are time_s, tag"},
+	{Name: "no row", Content: tagged, Options: raw.Options{Where: "false"}, Note: "meets --where"},
+	{Name: "past the first block", Content: lastIs(",", "1", "2.5"), Options: raw.Options{Where: "v > 2"}, Want: "2020-03-13 15:59:00 @(0) v:float64=2.5"},
+}
+
+func TestTagsAndConditions(t *testing.T) { tabletest.Run(t, text, tagCases) }
+
+func TestJSONByDate(t *testing.T) {
+	tabletest.Run(t, objects, cases{
+		{Name: "quoted counts", Content: `{"n": "0", "id": "007"}{"n": "7", "id": "8"}`, Want: "@order n:int32=0,7 id:enum=007,8"},
+		{Name: "arrays", Content: "[\n[1600000000, 1.5],\n[1600000001,\nnull\n]]", Want: "2020-09-13 12:26:40Z @1s column_2:float64=1.5,_"},
+		{Name: "with a header", Content: `[["date", "a"], ["2024-01-01", 1], ["2024-01-02", "2"]]`, Want: "2024-01-01 @1d a:int32=1,2"},
+		{Name: "one on each line", Content: "[1, 5]\n[3, 4]\n", Want: "@order column_1:int32=1,3 column_2:int32=5,4"},
+		{Name: "cut short", Content: "[[1, 5], [3, 4]", Error: "does not end"},
+		{Name: "too deep", Content: "[[[1, 5]]]", Error: "item 1"},
+		{Name: "named", Content: `{"columns": ["a", "b"], "data": [[1, 2], [3, 4]]}`, Want: "@order a:int32=1,3 b:int32=2,4"},
+		{Name: "values", Content: `{"2024-01-02": 2, "2024-01-01": 1}`, Want: "2024-01-01 @1d value:int32=1,2"},
+		{Name: "objects that differ", Content: `{"2024-01-01": {"a": 1}, "2024-01-02": {"a": 2, "b": 3}}`, Want: "2024-01-01 @1d a:int32=1,2 b:int32=_,3"},
+		{Name: "inside an answer", Content: `{"meta": {"of": "x"}, "daily": {"2024-01-01": {"open": "1.5"}, "2024-01-02": {"open": "2"}}}`,
+			Want: "2024-01-01 @1d open:float64=1.5,2", Note: "and not meta"},
+		{Name: "for each column", Content: `{"p": {"T": {"20240101": 1, "20240102": -999}, "H": {"20240102": 3}}}`, Want: "2024-01-01 @1d T:int32=1,_ H:int32=_,3"},
+		{Name: "several lists of pairs", Content: `{"a": [[1704067200, 1], [1704067260, 2]], "b": [[1704067260, 3]]}`, Want: "2024-01-01 00:00:00Z @1min a:int32=1,2 b:int32=_,3"},
+	})
+}
+
+func TestRowsTooLongToHold(t *testing.T) {
+	const n = 300_000
+	for _, separator := range []string{",", "  "} {
+		row := func(id string, values int) string {
+			return id + strings.Repeat(separator+"1.25", values-1) + separator + "7\n"
+		}
+		f := tabletest.File(t, "", []byte(row("a", n)+row("b", 3)+row("c", n+1)))
+		got, err := tabletest.Describe(t, text, f, &raw.Options{Layout: "rows"})
+		want := func(id string, values int) string {
+			return "column_1=" + id + " @order value:float64=" + strings.Repeat("1.25,", values-1) + "7"
+		}
+		if err != nil || got != want("a", n)+" || "+want("b", 3)+" || "+want("c", n+1) {
+			t.Errorf("got %d bytes, %.80s: %v", len(got), got, err)
+		}
+		if _, err := tabletest.Describe(t, text, f, &raw.Options{Layout: "wide"}); err == nil || !strings.Contains(err.Error(), "--layout rows") {
+			t.Errorf("as columns: %v", err)
+		}
+	}
+}
+
+func TestMessagesShortenWhatTheyQuote(t *testing.T) {
+	name := strings.Repeat("x", 1<<20)
+	for _, options := range []raw.Options{{}, {Time: "when"}, {Time: "1"}} {
+		_, err := tabletest.Describe(t, text, tabletest.File(t, "", []byte(name+",b\n1,1\n2,2\n"+name+"y,3\n4.5,4\n")), &options)
+		if err == nil || len(err.Error()) > 2*raw.LongestMessage {
+			t.Errorf("%.100v", err)
+		}
+	}
+}
