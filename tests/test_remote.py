@@ -3,9 +3,11 @@
 import contextlib
 import http.server
 import itertools
+import os
 import pickle
 import re
 import threading
+import time
 from pathlib import Path
 from unittest import mock
 
@@ -135,6 +137,21 @@ def test_an_unreliable_web_server_gives_the_same_batches(ecg):
     mishaps = itertools.cycle([503, "cut", None, 429, "cut", None])
     with web_server(ecg.location, mishaps) as url:
         np.testing.assert_equal(epoch(tl.open(url)), epoch(ecg))
+
+
+def test_a_training_run_outlasts_an_outage_with_a_note(ecg, caplog):
+    end = None
+
+    def mishaps():
+        while True:
+            is_down = end and (time.monotonic() < end or "trying again" not in caplog.text)
+            yield 502 if is_down else None
+
+    with web_server(ecg.location, mishaps()) as url:
+        batches = tl.open(url).examples(label="rhythm", shuffle={"block": 4, "window": 12}).batches(8, seed=3)
+        end = time.monotonic() + (70 if os.environ.get("TIMELOOM_SOAK") else 0)
+        np.testing.assert_equal(list(batches), epoch(ecg))
+    assert "502 Bad Gateway); trying again" in caplog.text
 
 
 def test_a_server_that_stays_down_is_named_without_the_password(ecg, monkeypatch):
