@@ -9,6 +9,7 @@ import pickle
 import numpy as np
 import pytest
 import timeloom as tl
+from timeloom import _generators
 
 RECORDS = 10
 CROPS = {
@@ -272,6 +273,8 @@ FUNCTIONS = {
     "pair": lambda e: (e["values"].T, {"y": [e["label"], e["start"]]}),
     "new list": lambda e: e | {"tags": [*e["tags"], "more"]},
     "cropped": lambda e: e | {key: e[key][:, : 1 + e["record"] % 5] for key in ("values", "mask")},
+    "large": lambda e: e | {"values": np.tile(e["values"], (300, 1)), "new": np.full(3000, e["start"])},
+    "large, of two types": lambda e: {"x": np.ones(3000, "f4" if e["record"] % 2 else "f8")},
     "mixed types": lambda e: {"x": 1 if e["record"] % 2 else 0.5, "half": e["values"].astype("f2"), "none": None},
 }
 
@@ -286,6 +289,15 @@ def test_functions_give_the_same_batches_in_the_caller_and_in_a_worker(ds, funct
         loaders = [examples.batches(3, workers=workers, **options) for workers in (0, 1)]
         here, there = ([*loader, *loader] for loader in loaders)
         assert described(here) == described(there)
+
+
+def test_the_generators_of_a_batch_are_those_of_numpy():
+    seeds = [0, 1, 2**32 - 1, 2**32, 2**64 - 1, *np.random.default_rng(0).integers(0, 2**63, 20).tolist()]
+    for salt in (0, 3):
+        for seed, ours in zip(seeds, _generators.generators(salt, seeds), strict=True):
+            theirs = np.random.default_rng((salt, seed))
+            assert ours.bit_generator.state == theirs.bit_generator.state
+            assert [ours.spawn(1)[0].random() for _ in range(2)] == [theirs.spawn(1)[0].random() for _ in range(2)]
 
 
 def test_a_function_on_batches_draws_the_same_in_a_worker(ex):

@@ -5,17 +5,20 @@ It gives what Go would if it sent each example and collated what came back. What
 
 from __future__ import annotations
 
+import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ._stages import Context, Step, run_steps
+from ._generators import generators
+from ._stages import ApplyWithGenerator, Context, Step, run_steps
 from ._wire import NUMERIC_DTYPES
 
 ROW_MASK = "row_mask"
+_LARGE_BYTES = 8 << 10
 _PYTHON_SCALARS = {int: np.dtype(np.int64), float: np.dtype(np.float64), bool: np.dtype(bool)}
 
 
@@ -50,16 +53,52 @@ class Shortcut:
         if row_mask is not None and (self.collate or not row_mask.all()):
             raise Unusual
         columns = columns_of(batch)
-        contexts = map(Context, indices, seeds)
-        results = [run_steps(self.steps, row, at) for row, at in zip(rows_of(columns), contexts, strict=True)]
+        steps = [_with_generators(step, seeds) for step in self.steps]
+        results = (run_steps(steps, *row) for row in zip(rows_of(columns), map(Context, indices, seeds), strict=True))
         if self.collate:
-            return self.collate(results)
-        stacked = _stack(results, batch, columns)
+            return self.collate(list(results))
+        stacked = _stack(_copy_large(results, len(seeds), batch, columns), batch, columns)
         if row_mask is None:
             return stacked
         if type(stacked) is not dict or ROW_MASK in stacked:
             raise Unusual
         return dict(sorted((stacked | {ROW_MASK: row_mask}).items()))
+
+
+def _with_generators(step: Step, seeds: Sequence[int]) -> Step:
+    if not isinstance(step, ApplyWithGenerator):
+        return step
+    function, made = step.function, iter(generators(step.salt, seeds))
+    return lambda example, _: function(example, next(made))
+
+
+def _copy_large(results: Iterator[Any], count: int, batch: dict[str, Any], given: dict[str, list[Any]]) -> list[Any]:
+    """Copy each large new array into the batch as soon as it is made, while it is in the processor's cache."""
+    first = next(results)
+    members = first.items() if type(first) is dict else ()
+    large = [
+        key
+        for key, value in members
+        if type(value) is np.ndarray and value.nbytes >= _LARGE_BYTES and value.dtype in NUMERIC_DTYPES
+        if key not in given or value is not given[key][0]
+    ]
+    if not large:
+        return [first, *results]
+    for key in large:
+        batch[key] = np.empty((count, *first[key].shape), first[key].dtype)
+        given[key] = list(batch[key])
+    rows = []
+    for i, result in enumerate(itertools.chain([first], results)):
+        if type(result) is not dict:
+            raise Unusual
+        rows.append(dict(result))
+        for key in large:
+            value, target = result.get(key), given[key][i]
+            if type(value) is not np.ndarray or value.shape != target.shape or value.dtype != target.dtype:
+                raise Unusual
+            target[...] = value
+            rows[i][key] = target
+    return rows
 
 
 def _stack(rows: Sequence[Any], batch: dict[str, Any], given: dict[str, list[Any]]) -> Any:
