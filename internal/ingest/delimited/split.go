@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -38,47 +37,57 @@ func endRow(b *table.Block, first int, line int64) {
 	}
 }
 
-// splitPlain marks the separators of 64 bytes in one word, and then visits only those.
+// splitPlain marks the separators and line ends of 64 bytes in one word, and then visits only those.
 func (d dialect) splitPlain(b *table.Block) {
-	text := b.Text
-	for start, line := 0, b.FirstLine; start < len(text); line++ {
-		length := bytes.IndexByte(text[start:], '\n')
-		end, next := start+length, start+length+1
-		if length > 0 && text[end-1] == '\r' {
-			end--
+	var words [64]uint64
+	text, spans := b.Text, b.Spans
+	start, first, line := uint32(0), len(spans), b.FirstLine
+	for base := 0; base < len(text); {
+		piece := text[base:min(len(text), base+64*len(words))]
+		if len(piece) < 64 {
+			piece = append(make([]byte, 0, 64), piece...)[:64]
 		}
-		spans, first := b.Spans, len(b.Spans)
-		for base := start; base < end; base += 64 {
-			marks := findAll(text[base:], min(64, end-base), d.separator)
-			n := len(spans)
-			spans = slices.Grow(spans, 65)[:n+bits.OnesCount64(marks)]
+		found := words[:len(piece)/64]
+		findMarks(found, piece, d.separator)
+		n := len(spans)
+		spans = slices.Grow(spans, len(piece))[:n+len(piece)]
+		for _, marks := range found {
 			for ; marks != 0; marks &= marks - 1 {
-				at := base + bits.TrailingZeros64(marks)
-				spans[n] = table.Span{Start: uint32(start), End: uint32(at)}
-				n, start = n+1, at+1
+				at := uint32(base + bits.TrailingZeros64(marks))
+				spans[n] = table.Span{Start: start, End: at}
+				if n, start = n+1, at+1; text[at] != '\n' {
+					continue
+				}
+				last := &spans[n-1]
+				if last.End > last.Start && text[at-1] == '\r' {
+					last.End--
+				}
+				if n-first == 1 && last.End == last.Start {
+					n--
+				} else {
+					b.Rows = append(b.Rows, table.Row{First: int32(first), Count: int32(n - first), Line: line})
+				}
+				first, line = n, line+1
 			}
+			base += 64
 		}
-		if end > start || len(spans) > first {
-			b.Spans = append(spans, table.Span{Start: uint32(start), End: uint32(end)})
-		}
-		endRow(b, first, line)
-		start = next
+		spans = spans[:n]
 	}
+	b.Spans = spans
 }
 
-// findAll returns a bit for each of the first n bytes of text, up to 64, that is c.
-func findAll(text []byte, n int, c byte) (marks uint64) {
+// findMarksGo sets a bit for each separator and line feed, in a word for every 64 bytes of text.
+func findMarksGo(words []uint64, text []byte, separator byte) {
 	const ones, low7, gather = 0x0101010101010101, 0x7F7F7F7F7F7F7F7F, 0x0002040810204081
-	if len(text) < 64 {
-		text = append(make([]byte, 0, 64), text...)[:64]
+	for w := range words {
+		var marks uint64
+		for i := 0; i < 64; i += 8 {
+			eight := binary.LittleEndian.Uint64(text[64*w+i:])
+			x, y := eight^ones*uint64(separator), eight^ones*'\n'
+			marks |= (^(x&low7 + low7 | x | low7) | ^(y&low7 + low7 | y | low7)) * gather >> 56 << i
+		}
+		words[w] = marks
 	}
-	window, pattern := (*[64]byte)(text), ones*uint64(c)
-	for i := 0; i < 64 && i < n; i += 16 {
-		x, y := binary.LittleEndian.Uint64(window[i:])^pattern, binary.LittleEndian.Uint64(window[i+8:])^pattern
-		x, y = ^(x&low7 + low7 | x | low7), ^(y&low7 + low7 | y | low7)
-		marks |= (x*gather>>56 | y*gather>>56<<8) << i
-	}
-	return marks & (math.MaxUint64 >> ((64 - n) & 63))
 }
 
 func (d dialect) isSeparator(c byte) bool { return c == d.separator || d.separator == ' ' && c == '\t' }

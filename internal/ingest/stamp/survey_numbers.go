@@ -57,6 +57,9 @@ func (v *Survey) MayBeUnix() bool {
 	return v.numbers > v.dates && format != ""
 }
 
+// MayBeSerial reports whether the cells are numbers in the range of a spreadsheet's dates.
+func (v *Survey) MayBeSerial() bool { return v.numbers > v.dates && v.low > 10000 && v.high < 80000 }
+
 // IsUnix reports whether the cells of a column with this name are read as Unix times.
 func (v *Survey) IsUnix(name string) bool {
 	layout, _, err := v.Layout(name, nil)
@@ -130,8 +133,9 @@ func (v *Survey) numberFormat(name string) (format, remark string, err error) {
 			"give their unit, as in --date-format %s, or --date-format %s for Unix times", v.firstNumber, UTC.Format(first.Micros), cmp.Or(finer, finerThan[unix]), unix)
 	case unix != "":
 		format = unix
-	case v.low > 10000 && v.high < 80000 && has("date", "datetime", "timestamp", "datum", "ds"):
-		return "", "", fmt.Errorf("numbers such as %s may be a spreadsheet's serial dates; if so give --date-format excel, and otherwise %s", v.firstNumber, FormatHelp)
+	case v.MayBeSerial() && (has("date", "datetime", "timestamp", "datum", "ds") || v.fractional && v.unitOfStep() == ""):
+		return "", "", fmt.Errorf("numbers such as %s may be a spreadsheet's serial dates; if so give --date-format excel, "+
+			"or else their unit, as in --date-format seconds, or --time none if they are no times", v.firstNumber)
 	case width == len("202401") && v.skips:
 		return "", "", fmt.Errorf("numbers such as %s may be months; if so give --date-format %%Y%%m, and otherwise %s", v.firstNumber, FormatHelp)
 	case !v.fractional && (!v.skips || NamesSteps(name) || has("step")):

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"slices"
@@ -29,6 +30,9 @@ type batch struct {
 	// stamps has the times in full, if they were read with a zone.
 	stamps []stamp.Stamp
 	zones  rowZones
+	// keys has the key of each run of rows that share one, and keyEnds says where each ends.
+	keys    []byte
+	keyEnds []int
 	// filled is the number of rows up to the last that is not empty.
 	filled int
 
@@ -112,7 +116,7 @@ func (v *converter) newBatch(rows int) *batch {
 	}
 	*out = batch{
 		cells: slices.Grow(out.cells[:0], rows*width)[:rows*width], columns: out.columns, labels: out.labels,
-		stamps: out.stamps[:0], unread: out.unread[:0], stats: make([]stats, len(v.channels)),
+		stamps: out.stamps[:0], keys: out.keys[:0], keyEnds: out.keyEnds[:0], unread: out.unread[:0], stats: make([]stats, len(v.channels)),
 	}
 	for slot := range out.columns {
 		out.columns[slot] = out.cells[slot*rows:][:rows]
@@ -165,27 +169,6 @@ func (v *converter) fill(b *Block, out *batch) error {
 		b.Typed.Fill(v.clock.columns[0], out.columns[v.slots.time])
 	}
 	return nil
-}
-
-// fillPlain is the inner loop of importing text. It reports whether it has read every cell, and whether one had decimals.
-func fillPlain(b *Block, column int, mark byte, dst []uint64) (complete, real bool) {
-	text, spans := b.Text, b.Spans
-	var kinds uint8
-	for row, r := range b.Rows[:len(dst)] {
-		var span Span
-		if column < int(r.Count) {
-			span = spans[int(r.First)+column]
-		}
-		if span.Start == span.End {
-			dst[row] = Null
-			continue
-		}
-		value, kind := cell.Within(text, int(span.Start), int(span.End), mark)
-		if dst[row], kinds = math.Float64bits(value), kinds|1<<(kind&3); kind == cell.NotNumber || kind == cell.Inexact {
-			dst[row] = unread
-		}
-	}
-	return kinds&(1<<cell.NotNumber|1<<cell.Inexact) == 0, kinds&(1<<cell.Real) != 0
 }
 
 func (v *converter) inexact(b *Block, row, column int) error {
@@ -297,8 +280,18 @@ func (v *converter) convertKey(b *Block, row int, out *batch) (uint64, error) {
 		}
 		out.buffer = append(out.buffer, text...)
 	}
-	code, _ := out.labels[v.slots.track].code(out.buffer)
-	return code, nil
+	if n := len(out.keyEnds); n == 0 || !bytes.Equal(out.key(n-1), out.buffer) {
+		out.keys = append(out.keys, out.buffer...)
+		out.keyEnds = append(out.keyEnds, len(out.keys))
+	}
+	return uint64(len(out.keyEnds) - 1), nil
+}
+
+func (b *batch) key(i int) []byte {
+	if i == 0 {
+		return b.keys[:b.keyEnds[0]]
+	}
+	return b.keys[b.keyEnds[i-1]:b.keyEnds[i]]
 }
 
 // convertCell reads what the fast path for plain numbers did not.

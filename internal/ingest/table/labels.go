@@ -1,5 +1,7 @@
 package table
 
+import "golang.org/x/text/unicode/norm"
+
 // labels numbers the different texts of a column in the order of their first appearance.
 type labels struct {
 	codes map[string]uint64
@@ -26,4 +28,29 @@ func (l *labels) code(text []byte) (code uint64, isNew bool) {
 func (l *labels) reset() {
 	clear(l.codes)
 	l.texts, l.last = l.texts[:0], 0
+}
+
+// keyring numbers the keys of a table. A table in order of time goes round its series again and again, so the key
+// that followed the last one before is tried first.
+type keyring struct {
+	labels
+	followers []uint64
+}
+
+// next returns the number of a key, however its accents are composed.
+func (k *keyring) next(key []byte) uint64 {
+	last := k.last
+	if len(k.texts) > 0 && k.texts[k.followers[last]] == string(key) {
+		k.last = k.followers[last]
+		return k.last
+	}
+	code, known := k.codes[string(key)]
+	if !known {
+		var isNew bool
+		if code, isNew = k.code(norm.NFC.Bytes(key)); isNew {
+			k.followers = append(k.followers, code)
+		}
+	}
+	k.followers[last], k.last = code, code
+	return code
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
@@ -32,7 +30,7 @@ type stack struct {
 	labels []labels
 
 	// keys numbers the tracks.
-	keys   labels
+	keys   keyring
 	tracks []track
 	files  []*stackedFile
 	// named are the zones that a column of zones has named.
@@ -237,13 +235,12 @@ func (s *stack) recode(b *batch, slot int) (err error) {
 }
 
 func (s *stack) recodeKeys(b *batch) {
-	own := b.labels[s.slots.track].texts
-	codes := make([]uint64, len(own))
-	for i, key := range own {
-		codes[i], _ = s.keys.code([]byte(norm.NFC.String(key)))
-	}
-	for i, code := range b.columns[s.slots.track] {
-		b.columns[s.slots.track][i] = codes[code]
+	run, number := -1, uint64(0)
+	for i, own := range b.columns[s.slots.track] {
+		if int(own) != run {
+			run, number = int(own), s.keys.next(b.key(int(own)))
+		}
+		b.columns[s.slots.track][i] = number
 	}
 }
 

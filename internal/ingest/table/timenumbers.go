@@ -46,6 +46,8 @@ func (t *timeSearch) findNumericTime() (columns []int, hint string, err error) {
 		case isFirst && (!survey.IsCalendar() || t.profiles[c].falls):
 		case survey.IsCalendar() || survey.MayBeUnix() || err == nil && !layout.IsSteps():
 			return []int{c}, "", nil
+		case err != nil && survey.MayBeSerial() && (!t.profiles[c].falls || !slices.Equal(stamp.Words(name), []string{"time"})):
+			return []int{c}, "", nil // which is refused with the flags that settle it
 		case err != nil && hint == "":
 			hint = fmt.Sprintf("%s is stored as a channel, since %v", name, err)
 		}

@@ -60,7 +60,7 @@ var exportCases = cases{
 	{Name: "other numbers as names", Content: "x,5,7,20\n0,7,3,4\n1,1,9,2\n", Error: "give --header 1"},
 	{Name: "a day beside its stamp", Content: "date,ts\n2020-01-01,2020-01-01 10:00\n2020-01-01,2020-01-01 11:00\n", Want: "2020-01-01 10:00:00 @1h date:str=2020-01-01,2020-01-01"},
 	{Name: "serial dates beside times", Content: "Date,Time,v\n43831,23:00,1\n43832,00:00,2\n", Options: raw.Options{DateFormat: "excel"}, Want: "2020-01-01 23:00:00 @1h v:int32=1,2"},
-	{Name: "and without the flag", Content: "Date,Time\n43831,23:00\n43832,00:00\n", Want: "@1h Date:int32=43831,43832", Note: "--date-format excel"},
+	{Name: "and without the flag", Content: "Date,Time\n43831,23:00\n43832,00:00\n", Error: "--date-format excel"},
 	{Name: "Unix times beside their day", Content: "date,timestamp\n2020-09-13,1600000000\n2020-09-13,1600000001\n", Want: "2020-09-13 12:26:40Z @1s date:str=2020-09-13,2020-09-13"},
 	{Name: "elapsed times beside a day", Content: "date,time_s\n2020-09-13,0\n2020-09-13,2\n", Want: "2020-09-13 @(0,0) time_s:int32=0,2", Note: `give --time "time_s"`},
 	{Name: "blanks in aligned columns", Content: "a   b   c\n" + strings.Repeat("1.5 2.5 3.5\n    2.5 3.5\n", 4), Error: "line 3 has 2 cells, but the table has 3 columns; between spaces"},
