@@ -5,9 +5,13 @@ import "encoding/binary"
 // SplitBytes writes the first byte of every element of src to dst, then the second of each, and so on.
 func SplitBytes(dst, src []byte, size int) {
 	n := len(src) / size
+	done := 0
+	if size == 8 {
+		done = splitEights(dst, src, n)
+	}
 	for plane := range size {
 		out := dst[plane*n:][:n]
-		for i := range out {
+		for i := done; i < len(out); i++ {
 			out[i] = src[i*size+plane]
 		}
 	}
