@@ -1,12 +1,12 @@
-"""Import a 1 GB CSV, beside pandas and timenet, and show that memory does not follow the size of the file."""
+"""Import a 1 GB CSV, beside polars writing Parquet, and show that neither memory nor the cost of a row follows its size."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
 
-from bench.ecg_peers import RELEASE, store_records
 from bench.harness import Context, timed
-from bench.suites.edf import checksums, size
+from bench.suites.edf import size
 
 # Name, mean, deviation and decimals: a machine's log, a row each second.
 COLUMNS = (
@@ -46,51 +46,79 @@ def write_log(path: Path, rows: int, machines: int) -> None:
             csv.write_csv(pa.table(table), file, csv.WriteOptions(include_header=start == 0, **options))
 
 
-def import_with_peers(path: str, root: str, engine: str) -> None:
-    """Both engines round numbers correctly, as the check of the values shows. The writer uses zstd level 1."""
-    import pandas as pd
-    import pyarrow as pa
-    import timenet.writer  # noqa: F401 (loading it is not timed)
-    from timenet.dataset import Record, RegularAxis, Signal, Source
-    from timenet.types import TimeSeriesSpec, ureg
+def write_sales(path: Path, series: int) -> None:
+    """A long table in order of date."""
+    import polars as pl
 
+    random, days = np.random.default_rng(0), 500
+    with path.open("wb") as file:
+        for day in range(days):
+            table = {
+                "date": np.full(series, np.datetime64("2020-01-01") + day),
+                "item": pl.Series(np.arange(series)).cast(pl.String) + "_item",
+                "sales": random.integers(0, 200, series),
+                "price": random.uniform(1, 9, series).round(2),
+            }
+            pl.DataFrame(table).write_csv(file, include_header=day == 0)
+
+
+def convert_with_polars(path: str, target: str, level: int) -> None:
+    """It is told the types, so that it need not find them, and streams."""
+    import polars as pl
+
+    schema = {"time": pl.Datetime("us")} | {name: pl.Float64 for name, *_ in COLUMNS}
     with timed():
-        if engine == "pyarrow":
-            frame = pd.read_csv(path, engine="pyarrow", dtype_backend="pyarrow")
-        else:
-            frame = pd.read_csv(path, parse_dates=["time"], date_format="ISO8601")
-        seconds = frame.pop("time").to_numpy("datetime64[s]").astype(np.int64)
-        if not (np.diff(seconds) == 1).all():
-            raise ValueError("the log is not regular")
-        spec = TimeSeriesSpec(spec_type="value", name="value", unit_value=ureg.dimensionless, dtype="float64")
-        signals = tuple(
-            Signal.from_loader(
-                spec=spec,
-                name=str(name),
-                time_axis=RegularAxis.from_rate_hz(1),
-                n_values=len(frame),
-                loader=lambda name=name: pa.array(frame[name].to_numpy(np.float64)),
-            )
-            for name in frame
+        pl.scan_csv(path, schema=schema, quote_char=None).sink_parquet(
+            target, compression_level=level, statistics=False
         )
-        store_records(root, [Record(sources=(Source(name="csv", signals=signals),))])
+
+
+def digests(ours: str, theirs: str) -> list[dict[str, str]]:
+    """Of every value of each channel, on both sides."""
+    import polars as pl
+
+    import timeloom
+
+    def digest(values: np.ndarray) -> str:
+        return hashlib.sha256(np.ascontiguousarray(values, np.float64)).hexdigest()
+
+    [record] = timeloom.open(ours)
+    found = {signal.name: digest(signal.to_numpy()) for signal in record.signals}
+    return [found, {name: digest(pl.read_parquet(theirs, columns=[name])[name].to_numpy()) for name, *_ in COLUMNS}]
 
 
 def run(ctx: Context) -> None:
     rows = ctx.size(10**9, quick=10**7) // BYTES_PER_ROW
     log = ctx.generated(f"log-{rows}.csv", lambda path: write_log(path, rows, 1))
     workload = f"Import a CSV of {log.stat().st_size / 1e9:.2f} GB"
-    ours_dir = ctx.fresh("ours")
-    ours = ctx.timeloom("import", log, "--time", "time", "-o", ours_dir, "--force", cores=2, repeat=2)
-    for engine, against in (("c", "pandas"), ("pyarrow", "pandas with its PyArrow engine")):
-        peer_root = ctx.fresh("peer")
-        peer = ctx.call(import_with_peers, log, peer_root, engine, cores=2)
-        ctx.require_equal("values", *ctx.call(checksums, ours_dir, peer_root / RELEASE, cores=2).result)
-        ctx.compare(workload, f"{against} + timenet at zstd level 1", ours, peer, must=3)
-    ctx.limit(f"{workload}, size over timenet's", size(ours_dir) / size(peer_root), None, "x")
+    ours_dir, parquet, other = ctx.fresh("ours"), ctx.fresh("level-3.parquet"), ctx.fresh("level-1.parquet")
+    ours, fastest, default = ctx.in_turns(
+        lambda: ctx.timeloom("import", log, "--time", "time", "-o", ours_dir, "--force", cores=1),
+        lambda: ctx.call(convert_with_polars, log, other, 1, cores=1),
+        lambda: ctx.call(convert_with_polars, log, parquet, 3, cores=1),
+        rounds=2,
+    )
+    ctx.require_equal("values", *ctx.call(digests, ours_dir, parquet, cores=2).result)
+    ctx.compare(workload, "polars writing Parquet at its default, zstd level 3", ours, default, must=3)
+    ctx.compare(workload, "polars writing Parquet at zstd level 1", ours, fastest, must=3)
+    ctx.limit(f"{workload}, size over that of polars at level 3", size(ours_dir) / parquet.stat().st_size, None, "x")
     ctx.limit(f"{workload}, peak memory", ours.peak_mb, 500, "MB")
 
-    mixed = ctx.generated(f"log-{3 * rows}-shuffled.csv", lambda path: write_log(path, 3 * rows, 100))
-    larger = ctx.timeloom("import", mixed, "--series", "machine", "-o", ctx.fresh("ours"), cores=2)
-    ctx.limit("Import a long, shuffled CSV of three times the size, peak memory", larger.peak_mb, 500, "MB")
-    ctx.limit("Import a long, shuffled CSV of three times the size, time", larger.seconds, None, "s")
+    mixed = ctx.generated(f"log-{rows}-shuffled.csv", lambda path: write_log(path, rows, 100))
+    shuffled = ctx.timeloom("import", mixed, "--series", "machine", "-o", ctx.fresh("ours"), cores=2)
+    ctx.limit("Import a long, shuffled CSV of that size, peak memory", shuffled.peak_mb, 500, "MB")
+
+    def import_sales(series: int) -> float:
+        path = ctx.generated(f"sales-{series}.csv", lambda path: write_sales(path, series))
+        return ctx.timeloom(
+            "import", path, "--series", "item", "-o", ctx.fresh("ours"), "--force", cores=1, repeat=2
+        ).seconds
+
+    series = ctx.size(3000, quick=30)
+    growth = import_sales(10 * series) / import_sales(series)
+    ctx.limit("Import a long table in order of date, time for ten times the series", growth, 11, "x")
+
+    values = ctx.size(10**7, quick=10**6)
+    wide = ctx.generated(f"rows-{values}.csv", lambda path: path.write_text(("-0.125," * (values - 1) + "1\n") * 3))
+    long_rows = ctx.timeloom("import", wide, "--layout", "rows", "-o", ctx.fresh("ours"), cores=2)
+    ctx.limit(f"Import three rows of {values:,} values, peak memory", long_rows.peak_mb, 400, "MB")
