@@ -8,6 +8,7 @@ package timeloom
 import (
 	"context"
 
+	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/registry"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/store"
@@ -52,3 +53,29 @@ func (d *Dataset) Manifest() *timef.Manifest { return d.reader.Manifest() }
 
 // Close drops open files and caches. The dataset and its objects stay usable, and open again what they need.
 func (d *Dataset) Close() error { return d.reader.Close() }
+
+// WithNotes returns a context whose work passes its notes to listen, from any goroutine. A note tells of something
+// that is not an error, as the command does on standard error. Without a listener, notes go nowhere.
+func WithNotes(ctx context.Context, listen func(note string)) context.Context {
+	return progress.With(ctx, noteListener(listen))
+}
+
+type noteListener func(string)
+
+func (l noteListener) Note(text string)     { l(text) }
+func (l noteListener) Watch(*progress.Task) {}
+func orDefault[T any](opts *T) (options T) {
+	if opts != nil {
+		options = *opts
+	}
+	return options
+}
+
+// each translates a list. The result is never nil, so that JSON has a list.
+func each[From, To any](items []From, translate func(From) To) []To {
+	translated := make([]To, len(items))
+	for i, item := range items {
+		translated[i] = translate(item)
+	}
+	return translated
+}

@@ -56,14 +56,6 @@ func (o *EditOptions) additions() *ingest.Options {
 	}
 }
 
-// Validate returns an error for options that are wrong whatever the dataset holds. An edit checks them too.
-func (o *EditOptions) Validate() error {
-	if err := o.additions().Check(); err != nil {
-		return timef.Errorf(timef.ErrInvalid, "%w", err)
-	}
-	return nil
-}
-
 // StartEdit returns a writer that holds the dataset as the options change it, with all IDs and keys. Add more
 // fields, events, tasks or records to it, and commit. Under schema3, and if both versions lie in one registry, the values
 // stay in the base, which becomes a payload source. Otherwise the new version stands alone.

@@ -2,24 +2,16 @@ package timeloom
 
 import (
 	"context"
-	"io"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/timeloom/timeloom/codec"
 	"github.com/timeloom/timeloom/internal/export"
 )
 
-// Output says where exported rows go, and in what form. docs/export.md lists the formats.
-type Output struct {
-	// Path is a file, which is replaced whole or not at all. Without one, rows go to Writer.
-	Path   string    `json:"path"`
-	Writer io.Writer `json:"-"`
-	// Format is a name for [github.com/timeloom/timeloom/codec.ByName]. The default is the extension of Path, or else JSON Lines.
-	Format string `json:"format"`
-	// Raw leaves text that starts like a formula as it is in CSV.
-	Raw bool `json:"raw"`
-}
-
-// Validate returns an error unless the output has a known format and somewhere to go. An export checks that too.
-func (o Output) Validate() error { return export.Output(o).Check() }
+// Output says where exported rows go, and in which format. docs/export.md lists the formats.
+type Output = export.Output
 
 // ExportOptions narrow an export. Nil means all rows.
 type ExportOptions struct {
@@ -27,16 +19,35 @@ type ExportOptions struct {
 	Where string `json:"where"`
 }
 
-// ExportTables returns the names of the tables that [Dataset.Export] writes.
-func ExportTables() []string { return export.TableNames() }
-
-// Export streams one of [ExportTables] to a file or a writer, and returns the number of rows.
+// Export streams a table of docs/export.md to a file or a writer, and returns the number of rows.
 func (d *Dataset) Export(ctx context.Context, table string, out Output, opts *ExportOptions) (rows int64, err error) {
-	return export.Table(ctx, d.reader, table, orDefault(opts).Where, export.Output(out))
+	return export.Table(ctx, d.reader, table, orDefault(opts).Where, out)
 }
 
 // Export streams a row for each example, in the recipe's order and before any packing, and returns their number.
 // Arrays become nested lists. Without keys, all that an example has are written.
 func (e *Examples) Export(ctx context.Context, out Output, keys ...string) (rows int64, err error) {
-	return export.Examples(ctx, e.source, keys, export.Output(out))
+	return export.Examples(ctx, e.source, keys, out)
+}
+
+// SQL runs one SELECT over the views records, signals, annotations, tasks and targets, which docs/export.md describes.
+// A query that is wrong, or that reaches for anything else, is a timef.ErrInvalid.
+func (d *Dataset) SQL(ctx context.Context, query string) (table arrow.Table, err error) {
+	err = d.reader.Query(ctx, query, func(schema *arrow.Schema, batches codec.Batches) error {
+		var all []arrow.RecordBatch
+		for batch, err := range batches {
+			if err != nil {
+				return err
+			}
+			all = append(all, batch)
+		}
+		table = array.NewTableFromRecords(schema, all)
+		return nil
+	})
+	return table, err
+}
+
+// ExportSQL is [Dataset.SQL] for a result that streams to a file or a writer. It returns the number of rows.
+func (d *Dataset) ExportSQL(ctx context.Context, query string, out Output) (rows int64, err error) {
+	return export.Query(ctx, d.reader, query, out)
 }

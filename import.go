@@ -6,6 +6,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -105,27 +106,29 @@ func (o *ImportOptions) internal() *ingest.Options {
 	}
 }
 
-// Validate returns an error for options that are wrong whatever the files hold. [Import] calls it too.
-func (o *ImportOptions) Validate() error {
-	if err := o.internal().Check(); err != nil {
-		return timef.Errorf(timef.ErrInvalid, "%w", err)
-	}
-	return nil
-}
+// What an import reports.
+type (
+	// ImportSummary is what an import understood. Its String method describes it for people.
+	ImportSummary = summary.Summary
+	// ImportedChannel describes the signals of one name and unit, over all records.
+	ImportedChannel = summary.Channel
+	// ImportedField describes one field.
+	ImportedField = summary.Field
+	// ImportedEvents describes the events of one name.
+	ImportedEvents = summary.Events
+	// SkippedFile is a file that could not be read.
+	SkippedFile = summary.Skipped
+)
 
 // Import makes a dataset in dir from files, folders, archives and patterns, in that order. The dataset appears whole
 // or not at all. An error in the files is a timef.ErrInvalid that names the file and the place.
 func Import(ctx context.Context, files []string, dir string, opts *ImportOptions) (*ImportSummary, error) {
 	options := orDefault(opts)
-	if err := options.Validate(); err != nil {
+	if err := options.internal().Check(); err != nil {
 		return nil, err
 	}
 	if options.DryRun {
-		summary, err := ingest.DryRun(ctx, files, options.internal())
-		if err != nil {
-			return nil, err
-		}
-		return importSummary(summary, nil), nil
+		return ingest.DryRun(ctx, files, options.internal())
 	}
 	settings, err := options.writerFor(dir, files)
 	if err != nil {
@@ -141,11 +144,10 @@ func Import(ctx context.Context, files []string, dir string, opts *ImportOptions
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := writer.Commit(ctx)
-	if err != nil {
+	if summary.Manifest, err = writer.Commit(ctx); err != nil {
 		return nil, err
 	}
-	return importSummary(summary, manifest), nil
+	return summary, nil
 }
 
 // writerFor returns the settings of a writer for what the files hold, if dir may take it.

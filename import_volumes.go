@@ -63,16 +63,15 @@ func CollectImport(ctx context.Context, files, volumes []string, dir string, opt
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := writer.Commit(ctx)
-	if err != nil {
+	if summary.Manifest, err = writer.Commit(ctx); err != nil {
 		return nil, err
 	}
-	return importSummary(summary, manifest), nil
+	return summary, nil
 }
 
 func (o *ImportOptions) checkForVolumes() error {
 	if o.DryRun {
 		return timef.Errorf(timef.ErrInvalid, "an import in volumes has no dry run; try the options on a few files first")
 	}
-	return o.Validate()
+	return o.internal().Check()
 }

@@ -5,6 +5,9 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -108,19 +111,7 @@ func (d *Dataset) Records(ctx context.Context, opts *RecordOptions) iter.Seq2[*t
 }
 
 // TaskFilter selects tasks. All conditions must hold, and the zero filter selects all.
-type TaskFilter struct {
-	// RecordIDs, unless nil, keeps the tasks that have one of these records among their inputs.
-	RecordIDs []int64     `json:"record_ids"`
-	Split     timef.Split `json:"split,omitempty"`
-	// RequiredModalities keeps the tasks that take in all of these.
-	RequiredModalities []timef.Modality `json:"required_modalities"`
-	// SupportedModalities, unless nil, keeps the tasks that take in nothing else.
-	SupportedModalities []timef.Modality `json:"supported_modalities"`
-}
-
-func (f TaskFilter) internal() release.TaskFilter {
-	return release.TaskFilter{Inputs: f.RecordIDs, Split: f.Split, Required: f.RequiredModalities, Supported: f.SupportedModalities}
-}
+type TaskFilter = release.TaskFilter
 
 // TaskOptions tune [Dataset.Tasks] and [Dataset.ReadTasks].
 type TaskOptions struct {
@@ -132,16 +123,16 @@ type TaskOptions struct {
 	BatchSize int `json:"batch_size,omitempty"`
 }
 
-func (o TaskOptions) internal() (release.TaskFilter, release.ReadOptions, error) {
-	filter := o.TaskFilter.internal()
+func (o TaskOptions) internal() (TaskFilter, release.ReadOptions, error) {
+	filter := o.TaskFilter
 	if slices.Contains(o.Inputs, nil) {
 		return filter, release.ReadOptions{}, timef.Errorf(timef.ErrInvalid, "one of the input records is nil")
 	}
 	if o.Inputs != nil {
-		filter.Inputs = append([]int64{}, filter.Inputs...)
+		filter.RecordIDs = append([]int64{}, filter.RecordIDs...)
 	}
 	for _, record := range o.Inputs {
-		filter.Inputs = append(filter.Inputs, record.ID)
+		filter.RecordIDs = append(filter.RecordIDs, record.ID)
 	}
 	return filter, release.ReadOptions{Load: o.Load, Reuse: o.Inputs, BatchSize: o.BatchSize}, nil
 }
@@ -172,4 +163,35 @@ func (d *Dataset) Annotations(ctx context.Context) ([]*timef.Annotation, error) 
 // Read returns the whole dataset as one graph of new objects.
 func (d *Dataset) Read(ctx context.Context, load timef.LoadPlan) (*timef.Contents, error) {
 	return d.reader.ReadAll(ctx, load)
+}
+
+// TaskTable returns a row for each task, by ID, without building objects. docs/reader.md lists the columns.
+func (d *Dataset) TaskTable(ctx context.Context, filter *TaskFilter) (arrow.Table, error) {
+	return collectTable(func(visit release.BatchVisitor) error {
+		return d.reader.TaskTable(ctx, orDefault(filter), visit)
+	})
+}
+
+// TargetTable returns a row for each inline target, by task and position.
+func (d *Dataset) TargetTable(ctx context.Context, filter *TaskFilter) (arrow.Table, error) {
+	return collectTable(func(visit release.BatchVisitor) error {
+		return d.reader.TargetTable(ctx, orDefault(filter), visit)
+	})
+}
+
+// AnnotationTable returns a row for each annotation on one kind of owner, or on all if it is empty.
+func (d *Dataset) AnnotationTable(ctx context.Context, owner timef.Kind) (arrow.Table, error) {
+	return collectTable(func(visit release.BatchVisitor) error { return d.reader.AnnotationTable(ctx, owner, visit) })
+}
+
+func collectTable(stream func(release.BatchVisitor) error) (arrow.Table, error) {
+	var batches []arrow.RecordBatch
+	err := stream(func(batch arrow.RecordBatch) error {
+		batches = append(batches, batch)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return array.NewTableFromRecords(batches[0].Schema(), batches), nil
 }

@@ -5,154 +5,126 @@ import (
 
 	"github.com/timeloom/timeloom/internal/target"
 	"github.com/timeloom/timeloom/internal/volume"
-	"github.com/timeloom/timeloom/timef"
 )
 
-// Overwrite says what happens to an output directory that is not empty.
-type Overwrite string
+// The options and results of the functions on volumes.
+type (
+	// ExtractOptions say how a work is cut.
+	ExtractOptions = volume.ExtractOptions
+	// VolumeSelection says what makes one volume. It has one of Items, Where and Spec.
+	VolumeSelection = volume.Selection
+	// CollectOptions say how volumes are joined.
+	CollectOptions = volume.CollectOptions
+	// Volume describes a volume or collection that was asked for.
+	Volume = volume.Result
+	// CarryOptions say what is carried from volumes to another dataset.
+	CarryOptions = volume.CarryOptions
+	// Carried says what [Carry] wrote.
+	Carried = volume.Carried
+	// MapOptions say what a [Map] translates.
+	MapOptions = volume.MapOptions
+	// Map translates IDs, keys or Text-Fabric nodes from one dataset to a related one. It needs a call of Close.
+	Map = volume.Map
+	// Overwrite says what happens to an output directory that is not empty.
+	Overwrite = target.Overwrite
+)
 
 // The choices of [Overwrite].
 const (
-	OverwriteRefuse  Overwrite = ""        // the whole call fails
-	OverwriteKeep    Overwrite = "keep"    // the directory stays as it is
-	OverwriteReplace Overwrite = "replace" // the directory is swapped for the new one, once that is complete
+	OverwriteRefuse  = target.Refuse  // the whole call fails
+	OverwriteKeep    = target.Keep    // the directory stays as it is
+	OverwriteReplace = target.Replace // the directory is swapped for the new one, once that is complete
 )
-
-// Volume describes a volume or collection that was asked for.
-type Volume struct {
-	Name     string `json:"name"`
-	Location string `json:"location"`
-	// New is false if the directory existed and was kept. The counts are then zero.
-	New bool `json:"new"`
-	// Records and Tasks are counted for a release, Slots and Nodes for Text-Fabric.
-	Records int64 `json:"records"`
-	Tasks   int64 `json:"tasks"`
-	Slots   int64 `json:"slots"`
-	Nodes   int64 `json:"nodes"`
-	// Parked counts the tasks and dependencies, or the edges, that cross the border and wait to be collected.
-	Parked int64 `json:"parked"`
-}
-
-// VolumeSelection says what makes one volume. It has one of Items, Where and Spec.
-type VolumeSelection struct {
-	// Name is that of the volume's directory. It defaults to the items joined by "-".
-	Name string `json:"name,omitempty"`
-	// Items are headings of a Text-Fabric work. For a release they are values of the field By, or without that
-	// records' IDs, ranges of IDs such as "5-9", and keys.
-	Items []string `json:"items,omitempty"`
-	// Where is an SQL condition on the fields of a release's records.
-	Where string `json:"where,omitempty"`
-	// Spec is either of them as it is typed: a condition, items with commas between, or @FILE with an item a line.
-	Spec string `json:"spec,omitempty"`
-}
-
-// ExtractOptions say how a work is cut.
-type ExtractOptions struct {
-	// Registry and SourcesRoot are as in [OpenOptions].
-	Registry    string `json:"registry,omitempty"`
-	SourcesRoot string `json:"sources_root,omitempty"`
-
-	// Volumes defaults to one for each value of By, or for each top-level section of a Text-Fabric work.
-	Volumes   []VolumeSelection `json:"volumes,omitempty"`
-	Overwrite Overwrite         `json:"overwrite,omitempty"`
-	// DryRun makes every check and writes nothing.
-	DryRun  bool `json:"dry_run,omitempty"`
-	Threads int  `json:"threads,omitempty"`
-
-	// By is a field of a release's records.
-	By string `json:"by,omitempty"`
-	// DropCrossing leaves out the tasks and dependencies that cross volumes, which are otherwise parked in them.
-	DropCrossing bool `json:"drop_crossing,omitempty"`
-	// Format defaults to the one that is closest to the release's.
-	Format timef.Format `json:"format,omitempty"`
-
-	// ByNumber, Features and Modules are for Text-Fabric, as in package fabric.
-	ByNumber bool     `json:"by_number,omitempty"`
-	Features []string `json:"features,omitempty"`
-	Modules  []string `json:"modules,omitempty"`
-}
 
 // Extract cuts a work into volumes, each an ordinary dataset in dir/NAME, and returns them sorted by name. The work is
 // a TimeF dataset, named as for [Open], or a Text-Fabric directory; docs/volumes.md describes both. What crosses
 // volumes is parked in them for [Collect]. All checks come before the first write.
 func Extract(ctx context.Context, work, dir string, opts *ExtractOptions) ([]Volume, error) {
-	o := orDefault(opts)
-	volumes, err := volume.Extract(ctx, work, dir, volume.ExtractOptions{
-		Lookup:    volume.Lookup{Registry: o.Registry, SourcesRoot: o.SourcesRoot},
-		Volumes:   each(o.Volumes, func(s VolumeSelection) volume.Selection { return volume.Selection(s) }),
-		Overwrite: target.Overwrite(o.Overwrite), DryRun: o.DryRun, Threads: o.Threads,
-		By: o.By, DropCrossing: o.DropCrossing, Format: o.Format, ByNumber: o.ByNumber, Features: o.Features, Modules: o.Modules,
-	})
-	return each(volumes, func(v volume.Result) Volume { return Volume(v) }), err
-}
-
-// CollectOptions say how volumes are joined.
-type CollectOptions struct {
-	// Registry and SourcesRoot are as in [OpenOptions].
-	Registry    string `json:"registry,omitempty"`
-	SourcesRoot string `json:"sources_root,omitempty"`
-
-	// Names, unless nil, has a name for each volume. An empty one is the default, the last part of its location.
-	Names     []string  `json:"names,omitempty"`
-	Overwrite Overwrite `json:"overwrite,omitempty"`
-	Threads   int       `json:"threads,omitempty"`
-
-	// Format and DatasetID are for releases. They default to what the volumes and their work suggest.
-	Format    timef.Format `json:"format,omitempty"`
-	DatasetID string       `json:"dataset_id,omitempty"`
-
-	// The rest is for Text-Fabric, as in package fabric.
-	VolumeType    string                       `json:"volume_type,omitempty"`
-	VolumeFeature string                       `json:"volume_feature,omitempty"`
-	MergeTypes    []string                     `json:"merge_types,omitempty"`
-	FeatureMeta   map[string]map[string]string `json:"feature_meta,omitempty"`
+	return volume.Extract(ctx, work, dir, orDefault(opts))
 }
 
 // Collect joins volumes, collections or whole datasets into a dataset in dir. What has one origin becomes one again,
 // and what was parked is restored. The value files of releases are linked or copied, and not decoded.
 // A directory of volumes stands for all of them.
 func Collect(ctx context.Context, volumes []string, dir string, opts *CollectOptions) (Volume, error) {
-	o := orDefault(opts)
-	collection, err := volume.Collect(ctx, volumes, dir, volume.CollectOptions{
-		Lookup: volume.Lookup{Registry: o.Registry, SourcesRoot: o.SourcesRoot},
-		Names:  o.Names, Overwrite: target.Overwrite(o.Overwrite), Threads: o.Threads, Format: o.Format, DatasetID: o.DatasetID,
-		VolumeType: o.VolumeType, VolumeFeature: o.VolumeFeature, MergeTypes: o.MergeTypes, FeatureMeta: o.FeatureMeta,
-	})
-	return Volume(collection), err
-}
-
-// CarryOptions say what is carried from volumes to another dataset.
-type CarryOptions struct {
-	// Registry and SourcesRoot are as in [OpenOptions].
-	Registry    string `json:"registry,omitempty"`
-	SourcesRoot string `json:"sources_root,omitempty"`
-
-	// Only limits what is carried to the annotations or features of these names. For Text-Fabric it is also the way
-	// to carry a feature that is already there.
-	Only      []string  `json:"only,omitempty"`
-	Overwrite Overwrite `json:"overwrite,omitempty"`
-	// Version is that of the new release. The default is the next patch.
-	Version timef.Version `json:"version,omitzero"`
-}
-
-// Carried says what [Carry] wrote.
-type Carried struct {
-	Location string `json:"location"`
-	// Names are those of the annotations or features.
-	Names []string `json:"names"`
+	return volume.Collect(ctx, volumes, dir, orDefault(opts))
 }
 
 // Carry takes the annotations or features that were added to some datasets over to a related one, usually from
 // volumes to their work. It writes to dir a new version of that release, or a module for that Text-Fabric dataset.
 func Carry(ctx context.Context, from []string, to, dir string, opts *CarryOptions) (Carried, error) {
+	return volume.Carry(ctx, from, to, dir, orDefault(opts))
+}
+
+// OpenMap relates any two of a work, its volumes and its collections.
+func OpenMap(ctx context.Context, from, to string, opts *MapOptions) (*Map, error) {
+	return volume.OpenMap(ctx, from, to, orDefault(opts))
+}
+
+// Provenance says what a volume or collection was made from.
+type Provenance struct {
+	// Role is "volume" or "collection".
+	Role string `json:"role"`
+	Name string `json:"name"`
+	// Content is what selected a volume's records or sections, or the names of a collection's volumes.
+	Content string `json:"content"`
+	Works   []Work `json:"works"`
+	// ParkedTasks and ParkedDependencies count what crosses the border of a release and waits to be collected.
+	ParkedTasks        int64 `json:"parked_tasks"`
+	ParkedDependencies int64 `json:"parked_dependencies"`
+	// DroppedCrossing says that those were left out instead.
+	DroppedCrossing bool `json:"dropped_crossing"`
+}
+
+// String sums up the provenance in a line.
+func (p Provenance) String() string {
+	return (&volume.Provenance{
+		Role: p.Role, Name: p.Name, Content: p.Content,
+		Works:       each(p.Works, func(work Work) volume.Work { return volume.Work{Name: work.Name} }),
+		ParkedTasks: p.ParkedTasks, ParkedDependencies: p.ParkedDependencies, DroppedCrossing: p.DroppedCrossing,
+	}).String()
+}
+
+// Work is a dataset that volumes were cut from.
+type Work struct {
+	// Name is the reference of a release, or the directory of a Text-Fabric work.
+	Name     string `json:"name"`
+	Checksum string `json:"checksum"`
+}
+
+func provenance(p *volume.Provenance) Provenance {
+	works := []Work{}
+	for _, work := range p.Works {
+		if !work.Added {
+			works = append(works, Work{Name: work.Name, Checksum: work.Checksum})
+		}
+	}
+	return Provenance{
+		Role: p.Role, Name: p.Name, Content: p.Content, Works: works,
+		ParkedTasks: p.ParkedTasks, ParkedDependencies: p.ParkedDependencies, DroppedCrossing: p.DroppedCrossing,
+	}
+}
+
+// Provenance says what the dataset was made from. It is nil unless the dataset is a volume or a collection.
+func (d *Dataset) Provenance(ctx context.Context) (*Provenance, error) {
+	stored, err := volume.Describe(ctx, d.reader)
+	if stored == nil {
+		return nil, err
+	}
+	return new(provenance(stored)), err
+}
+
+// ListedVolume is a volume or collection that [ListVolumes] found.
+type ListedVolume struct {
+	Location string `json:"location"`
+	Provenance
+}
+
+// ListVolumes describes the volumes and collections in a directory or of a Text-Fabric work, or the one at location.
+func ListVolumes(ctx context.Context, location string, opts *OpenOptions) ([]ListedVolume, error) {
 	o := orDefault(opts)
-	options := volume.CarryOptions{
-		Lookup: volume.Lookup{Registry: o.Registry, SourcesRoot: o.SourcesRoot},
-		Only:   o.Only, Overwrite: target.Overwrite(o.Overwrite),
-	}
-	if o.Version != (timef.Version{}) {
-		options.Version = o.Version.String()
-	}
-	carried, err := volume.Carry(ctx, from, to, dir, options)
-	return Carried(carried), err
+	found, err := volume.List(ctx, location, o.Registry, o.SourcesRoot)
+	return each(found, func(v volume.Listed) ListedVolume {
+		return ListedVolume{Location: v.Location, Provenance: provenance(&v.Provenance)}
+	}), err
 }

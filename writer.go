@@ -109,3 +109,9 @@ func (w *Writer) Commit(ctx context.Context) (*timef.Manifest, error) { return w
 
 // Abort discards the release. After Commit it does nothing, so it can be deferred.
 func (w *Writer) Abort() { w.writer.Abort() }
+
+// Convert writes the dataset to dir in another format or backend, with its card, IDs and keys. The copy stands alone.
+// What the format has no place for is kept in metadata or refused by name. A dataset with tensors goes to Zarr.
+func (d *Dataset) Convert(ctx context.Context, dir string, opts *StorageOptions) (*timef.Manifest, error) {
+	return release.Convert(ctx, d.reader, orDefault(opts).writerOptions(dir))
+}

@@ -14,34 +14,34 @@ import (
 
 // TaskFilter selects tasks. All conditions must hold, and the zero filter selects all.
 type TaskFilter struct {
-	// Inputs, unless nil, keeps tasks that have one of these records among their inputs.
-	Inputs []int64
-	Split  timef.Split
-	// Required keeps tasks that take in all of these modalities.
-	Required []timef.Modality
-	// Supported, unless nil, keeps tasks that take in no other modality.
-	Supported []timef.Modality
+	// RecordIDs, unless nil, keeps the tasks that have one of these records among their inputs.
+	RecordIDs []int64     `json:"record_ids"`
+	Split     timef.Split `json:"split,omitempty"`
+	// RequiredModalities keeps the tasks that take in all of these.
+	RequiredModalities []timef.Modality `json:"required_modalities"`
+	// SupportedModalities, unless nil, keeps the tasks that take in nothing else.
+	SupportedModalities []timef.Modality `json:"supported_modalities"`
 }
 
 // ids returns a query for the IDs of the tasks that pass.
 func (f TaskFilter) ids() (query string, args []any, err error) {
 	view, conditions := "task_rows", []string{"true"}
-	if f.Inputs != nil {
+	if f.RecordIDs != nil {
 		conditions = append(conditions,
-			"task_id IN (SELECT task_id FROM task_record_refs WHERE field = 'inputs' AND "+among("record_id", f.Inputs)+")")
+			"task_id IN (SELECT task_id FROM task_record_refs WHERE field = 'inputs' AND "+among("record_id", f.RecordIDs)+")")
 	}
 	if f.Split != "" {
 		conditions, args = append(conditions, "split = ?"), append(args, string(f.Split))
 	}
-	if len(f.Required) > 0 {
-		list, arg := textList(convertTexts[string](f.Required))
+	if len(f.RequiredModalities) > 0 {
+		list, arg := textList(convertTexts[string](f.RequiredModalities))
 		view, conditions, args = "tasks", append(conditions, "list_has_all(input_modalities, "+list+")"), append(args, arg)
 	}
-	if f.Supported != nil {
-		list, arg := textList(convertTexts[string](f.Supported))
+	if f.SupportedModalities != nil {
+		list, arg := textList(convertTexts[string](f.SupportedModalities))
 		view, conditions, args = "tasks", append(conditions, "list_has_all("+list+", input_modalities)"), append(args, arg)
 	}
-	for _, modality := range slices.Concat(f.Required, f.Supported) {
+	for _, modality := range slices.Concat(f.RequiredModalities, f.SupportedModalities) {
 		if err := modality.Validate(); err != nil {
 			return "", nil, err
 		}
@@ -50,7 +50,7 @@ func (f TaskFilter) ids() (query string, args []any, err error) {
 }
 
 func (f TaskFilter) passesAll() bool {
-	return f.Inputs == nil && f.Split == "" && len(f.Required) == 0 && f.Supported == nil
+	return f.RecordIDs == nil && f.Split == "" && len(f.RequiredModalities) == 0 && f.SupportedModalities == nil
 }
 
 // condition returns the filter as a condition on a column task_id.

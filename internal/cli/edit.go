@@ -27,9 +27,6 @@ Fields, events and tasks are added as import adds them. --on can also name recor
   timeloom edit sleep -o sleep2 --events stage=hypnogram.edf --tasks questions.csv`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := options.Validate(); err != nil {
-				return usageError{err}
-			}
 			ctx := command.Context()
 			dataset, err := a.open(ctx, args[0])
 			if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/export"
 )
 
 func init() { register(exportCommand) }
@@ -47,7 +48,7 @@ With --recipe in place of --table it writes a row for each example.`,
 			return a.printExported(f.out, rows)
 		},
 	}
-	choiceFlag(command, &f.table, "table", "the table to write", timeloom.ExportTables()...)
+	choiceFlag(command, &f.table, "table", "the table to write", export.TableNames()...)
 	flags := command.Flags()
 	flags.StringVar(&f.options.Where, "where", "", "keep the rows that meet an SQL `CONDITION` on their columns and their record's fields")
 	flags.StringVar(&f.recipe, "recipe", "", "write the examples of the recipe in `FILE`")
@@ -62,7 +63,7 @@ func (f *exportFlags) exportTable(ctx context.Context, a *app, args []string) (i
 	case len(args) == 0:
 		return 0, usagef("name a DATASET, or give a --recipe with a mix")
 	case f.table == "":
-		return 0, usagef("give a --recipe, or a --table: %s", strings.Join(timeloom.ExportTables(), ", "))
+		return 0, usagef("give a --recipe, or a --table: %s", strings.Join(export.TableNames(), ", "))
 	case f.examples.Split != "" || f.keys != nil:
 		return 0, usagef("--split and --keys go with --recipe; narrow a table with --where")
 	}

@@ -42,9 +42,6 @@ The format is detected:
 				return usageError{err}
 			}
 			options.Threads = a.threads
-			if err := options.Validate(); err != nil {
-				return usageError{err}
-			}
 			result, err := timeloom.Import(command.Context(), files, dir, &options)
 			if err != nil {
 				return err

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/ingest"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/version"
 )
@@ -64,7 +65,7 @@ func Main(args []string) int {
 	case ctx.Err() != nil:
 		fmt.Fprintln(a.stderr, "interrupted")
 		return exitInterrupted
-	case !*started || errors.As(err, &usageError{}):
+	case !*started || errors.As(err, &usageError{}) || errors.As(err, &ingest.OptionError{}):
 		fmt.Fprintf(a.stderr, "error: %s\nRun '%s --help' for usage.\n", printable(err.Error()), command.CommandPath())
 		return exitUsage
 	}

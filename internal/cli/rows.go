@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/export"
 )
 
 // rowOutputFlags adds the flags that say where rows go.
@@ -32,7 +33,7 @@ func (a *app) settleOutput(out *timeloom.Output) error {
 			out.Format = "json"
 		}
 	}
-	if err := out.Validate(); err != nil {
+	if err := export.Check(*out); err != nil {
 		return usageError{err}
 	}
 	if out.Path == "" && term.IsTerminal(int(os.Stdout.Fd())) {

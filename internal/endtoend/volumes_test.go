@@ -31,7 +31,7 @@ func checkSameAsOneProcess(t *testing.T, files []string, count int, options time
 	check(t, sameContents(t, collected, must(contents(t, alone))))
 	slices.Sort(want.Notes)
 	slices.Sort(got.Notes)
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(timeloom.ImportSummary{}, "Manifest", "text"), cmpopts.EquateApprox(1e-9, 1e-12)) + cmp.Diff(want.Manifest.Schema, got.Manifest.Schema); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(timeloom.ImportSummary{}, "Manifest"), cmpopts.EquateApprox(1e-9, 1e-12)) + cmp.Diff(want.Manifest.Schema, got.Manifest.Schema); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -21,15 +21,15 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-// Output says where rows go, and in what form.
+// Output says where exported rows go, and in what form. docs/export.md lists the formats.
 type Output struct {
 	// Path is a file, which is replaced whole or not at all. Without one, rows go to Writer.
-	Path   string
-	Writer io.Writer
+	Path   string    `json:"path"`
+	Writer io.Writer `json:"-"`
 	// Format is a name for [codec.ByName]. The default is the extension of Path, or else JSON Lines.
-	Format string
+	Format string `json:"format"`
 	// Raw leaves text that starts like a formula as it is in CSV.
-	Raw bool
+	Raw bool `json:"raw"`
 }
 
 // valuesTable is the one table that is not also a view.
@@ -86,7 +86,7 @@ func writeTable(ctx context.Context, r *release.Reader, out Output, read func(re
 }
 
 // Check returns an error unless the output has a known format and somewhere to go.
-func (o Output) Check() error {
+func Check(o Output) error {
 	_, err := o.codec()
 	return err
 }

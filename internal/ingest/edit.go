@@ -43,7 +43,7 @@ type editor struct {
 // Edit is [release.Edit] that also adds what the options say: fields, events and tasks.
 func Edit(ctx context.Context, base *release.Reader, edit release.EditOptions, opts *Options) (*release.Writer, error) {
 	if err := opts.Check(); err != nil {
-		return nil, timef.Errorf(timef.ErrInvalid, "%w", err)
+		return nil, err
 	}
 	if len(opts.Join)+len(opts.Events)+len(opts.Tasks)+len(opts.Lists) == 0 && opts.Fields == "" && opts.Label == "" {
 		return release.Edit(ctx, base, edit)

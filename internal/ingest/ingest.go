@@ -182,7 +182,7 @@ func (im *importer) writeFile(ctx context.Context, r *reading) error {
 		return timef.Errorf(timef.ErrInvalid, "%s: %w", r.File.Name, err)
 	}
 	if records > 0 {
-		im.summary.CountFile(r.Format.Name())
+		summary.CountFile(&im.summary, r.Format.Name())
 	}
 	name := im.root.Relative(r.File)
 	if im.oneFile {

@@ -121,7 +121,7 @@ func (im *importer) finishJoined(r *reading) error {
 			im.summary.Skipped = append(im.summary.Skipped, summary.Skipped{File: part.File.Name, Reason: raw.WithoutPath(part.Err).Error()})
 			continue
 		}
-		im.summary.CountFile(im.joined.inputs[i].Format.Name())
+		summary.CountFile(&im.summary, im.joined.inputs[i].Format.Name())
 		im.notes.AddAll(im.root.Relative(part.File), part.File)
 	}
 	im.notes.AddAll("", r.File)

@@ -9,6 +9,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/internal/text"
+	"github.com/timeloom/timeloom/timef"
 )
 
 // Options say how files become records. Each is a flag of `timeloom import`.
@@ -34,8 +35,18 @@ type Options struct {
 	SkipUnmatched bool
 }
 
-// Check returns an error for options that are wrong whatever the files hold.
+// An OptionError is about options that are wrong whatever the files hold.
+type OptionError struct{ error }
+
+// Check returns nil, or a [timef.ErrInvalid] that wraps an [OptionError].
 func (o *Options) Check() error {
+	if err := o.firstFault(); err != nil {
+		return timef.Errorf(timef.ErrInvalid, "%w", OptionError{err})
+	}
+	return nil
+}
+
+func (o *Options) firstFault() error {
 	if _, err := text.Lookup(o.Encoding); err != nil {
 		return fmt.Errorf("--encoding: %w", err)
 	}

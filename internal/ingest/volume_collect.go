@@ -123,7 +123,7 @@ func (im *importer) collectRecord(ctx context.Context, record *timef.Record, ent
 func (im *importer) merge(report *volumeReport) {
 	for format, files := range report.Formats {
 		for range files {
-			im.summary.CountFile(format)
+			summary.CountFile(&im.summary, format)
 		}
 	}
 	im.summary.Skipped = append(im.summary.Skipped, report.Skipped...)

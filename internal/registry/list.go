@@ -13,22 +13,22 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-// ListOptions say what List shows. A release must pass every filter that is not empty.
+// ListOptions say what [List] shows. A release must pass every filter that is not empty.
 type ListOptions struct {
 	// Registry is a directory or a URL. The default is TIMELOOM_REGISTRY.
-	Registry string
+	Registry string `json:"registry,omitempty"`
 	// AllVersions shows more than the latest, except over HTTP, where the API names no others.
-	AllVersions bool
+	AllVersions bool `json:"all_versions,omitempty"`
 	// Query holds words of which one must be in the ID, name, description or tags, in any case.
-	Query []string
+	Query []string `json:"query,omitempty"`
 	// Of each of these, a release must have one.
-	IDs      []string
-	Licenses []string
-	Domains  []string
-	Tasks    []string
+	IDs      []string `json:"ids,omitempty"`
+	Licenses []string `json:"licenses,omitempty"`
+	Domains  []string `json:"domains,omitempty"`
+	Tasks    []string `json:"tasks,omitempty"`
 	// Of these tags and spec types, it must have all.
-	Tags  []string
-	Specs []string
+	Tags  []string `json:"tags,omitempty"`
+	Specs []string `json:"specs,omitempty"`
 }
 
 // Listing sums up a release, with the keys of a summary in TimeNet's API.
@@ -66,7 +66,7 @@ func List(ctx context.Context, opts ListOptions) ([]Listing, error) {
 	slices.SortFunc(listings, func(a, b Listing) int {
 		return cmp.Or(strings.Compare(a.DatasetID, b.DatasetID), b.Version.Compare(a.Version))
 	})
-	return listings, nil
+	return append([]Listing{}, listings...), nil // never null in JSON
 }
 
 func readListings(ctx context.Context, l layout, opts ListOptions) ([]Listing, error) {

@@ -14,34 +14,34 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-// PushOptions tune Push.
+// PushOptions tune [Push].
 type PushOptions struct {
 	// Registry is where the dataset is looked up if it is given by name. The default is TIMELOOM_REGISTRY.
-	Registry string
+	Registry string `json:"registry,omitempty"`
 	// SourcesRoot holds the dataset's payload sources, if the registry around it does not.
-	SourcesRoot string
+	SourcesRoot string `json:"sources_root,omitempty"`
 	// DiscardUnfinished first deletes what an abandoned push of the version left on S3. No other may be running.
-	DiscardUnfinished bool
+	DiscardUnfinished bool `json:"discard_unfinished,omitempty"`
 }
 
-// PullOptions tune Pull.
+// PullOptions tune [Pull].
 type PullOptions struct {
 	// Registry is where the dataset is looked up if it is given by name. The default is TIMELOOM_REGISTRY.
-	Registry string
+	Registry string `json:"registry,omitempty"`
 	// SourcesRoot is the directory that receives the dataset's payload sources.
-	SourcesRoot string
+	SourcesRoot string `json:"sources_root,omitempty"`
 	// Force replaces a dataset at the target, once the new one is whole.
-	Force bool
+	Force bool `json:"force,omitempty"`
 }
 
 // Copied is one release of a push or a pull.
 type Copied struct {
-	Release  timef.Ref
-	Location string
-	Files    int
-	Bytes    int64
+	Release  timef.Ref `json:"release"`
+	Location string    `json:"location"`
+	Files    int       `json:"files"`
+	Bytes    int64     `json:"bytes"`
 	// AlreadyThere is set if the same release had been published before.
-	AlreadyThere bool
+	AlreadyThere bool `json:"already_there"`
 }
 
 func (r *release) copiedTo(location string) Copied {

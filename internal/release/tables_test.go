@@ -61,12 +61,12 @@ func checkTables(t *testing.T, r *release.Reader, all *timef.Contents) {
 		passes func(*timef.Task) bool
 	}{
 		"all":   {passes: func(*timef.Task) bool { return true }},
-		"none":  {release.TaskFilter{Inputs: []int64{}}, func(*timef.Task) bool { return false }},
-		"input": {release.TaskFilter{Inputs: []int64{first.ID}}, func(t *timef.Task) bool { return slices.Contains(t.Inputs, first) }},
-		"split and text": {release.TaskFilter{Split: "train", Required: []timef.Modality{"text"}}, func(t *timef.Task) bool {
+		"none":  {release.TaskFilter{RecordIDs: []int64{}}, func(*timef.Task) bool { return false }},
+		"input": {release.TaskFilter{RecordIDs: []int64{first.ID}}, func(t *timef.Task) bool { return slices.Contains(t.Inputs, first) }},
+		"split and text": {release.TaskFilter{Split: "train", RequiredModalities: []timef.Modality{"text"}}, func(t *timef.Task) bool {
 			return t.Split == "train" && slices.Contains(t.Modalities, "text")
 		}},
-		"series only": {release.TaskFilter{Supported: []timef.Modality{"time_series"}}, func(t *timef.Task) bool {
+		"series only": {release.TaskFilter{SupportedModalities: []timef.Modality{"time_series"}}, func(t *timef.Task) bool {
 			return slices.Equal(t.Modalities, []timef.Modality{"time_series"})
 		}},
 	} {

@@ -18,17 +18,19 @@ import (
 
 // Verified says what a verification covered.
 type Verified struct {
-	Files, Bytes int64
+	Files int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
 	// Values counts the timesteps that were decoded.
-	Values int64
+	Values int64 `json:"values"`
 	// Notes tell of what is allowed but may not be meant.
-	Notes []string
+	Notes []string `json:"notes"`
 }
 
 // Verify checks the sizes of all own and pinned files and audits the control tables. Unless quick, it also checks
 // every checksum, builds every object and decodes every value, on up to threads goroutines.
 func (r *Reader) Verify(ctx context.Context, quick bool, threads int) (*Verified, error) {
 	v := &verifier{r: r, threads: cmp.Or(max(0, threads), runtime.GOMAXPROCS(0))}
+	v.Notes = []string{} // for JSON
 	if err := v.files(ctx, quick); err != nil {
 		return nil, err
 	}

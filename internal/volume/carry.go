@@ -61,10 +61,8 @@ func locate(ctx context.Context, owner timef.Kind, ownerID int64, a *timef.Annot
 
 func carryReleases(ctx context.Context, from []*release.Reader, to *release.Reader, dir string, opts *CarryOptions) (result Carried, err error) {
 	var card timef.Card
-	if opts.Version != "" {
-		if card.Version, err = timef.ParseVersion(opts.Version); err != nil {
-			return result, err
-		}
+	if opts.Version != (timef.Version{}) {
+		card.Version = opts.Version
 	}
 	result.Location = dir
 	if write, err := mayWrite(dir, opts.Overwrite, append(slices.Clone(from), to)...); !write {

@@ -60,7 +60,7 @@ func openFabric(ctx context.Context, dirs ...string) (datasets []*fabric.Dataset
 
 // carryFabric takes the goal and then the sources.
 func carryFabric(ctx context.Context, dirs []string, dir string, opts *CarryOptions) (Carried, error) {
-	if err := refuseOptions("TimeF datasets", map[string]bool{"--version": opts.Version != ""}); err != nil {
+	if err := refuseOptions("TimeF datasets", map[string]bool{"--version": opts.Version != timef.Version{}}); err != nil {
 		return Carried{}, err
 	}
 	datasets, err := openFabric(ctx, dirs...)

@@ -50,7 +50,10 @@ func OpenMap(ctx context.Context, from, to string, opts MapOptions) (m *Map, err
 }
 
 // Close releases the datasets.
-func (m *Map) Close() { closeAll(m.readers) }
+func (m *Map) Close() error {
+	closeAll(m.readers)
+	return nil
+}
 
 // Translate returns what each item is in the second dataset, or "" if it is missing there and that is allowed.
 // An item that the first dataset lacks is always an error.
@@ -96,7 +99,7 @@ func openReleaseMap(ctx context.Context, from, to string, opts *MapOptions) (_ *
 	default:
 		return nil, invalid("kind is %q, and must be record, signal, task or position", opts.Kind)
 	}
-	readers, err := opts.open(ctx, from, to)
+	readers, err := openReleases(ctx, opts.Registry, opts.SourcesRoot, from, to)
 	if err != nil {
 		return nil, err
 	}

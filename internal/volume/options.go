@@ -12,91 +12,95 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-// Lookup says where releases are found that are not named by path or URL.
-type Lookup struct {
-	// Registry is the directory or URL in which org/name[@version] is looked up. The default is TIMELOOM_REGISTRY.
-	Registry string
-	// SourcesRoot is the registry that holds a release's payload sources, if that is not the one it lies in.
-	SourcesRoot string
-}
-
 // Selection says what makes one volume. It has one of Items, Where and Spec.
 type Selection struct {
 	// Name is that of the volume's directory. It defaults to the items joined by "-".
-	Name string
+	Name string `json:"name,omitempty"`
 	// Items are headings of a Text-Fabric work. For a release they are values of the field By, or without that
 	// records' IDs, ranges of IDs such as "5-9", and keys.
-	Items []string
+	Items []string `json:"items,omitempty"`
 	// Where is an SQL condition on the fields of a release's records.
-	Where string
+	Where string `json:"where,omitempty"`
 	// Spec is either of them as it is typed: a condition, items with commas between, or @FILE with an item a line.
-	Spec string
+	Spec string `json:"spec,omitempty"`
 }
 
 // ExtractOptions say how a work is cut.
 type ExtractOptions struct {
-	Lookup
+	// Registry and SourcesRoot say where releases are found, as in timeloom.OpenOptions.
+	Registry    string `json:"registry,omitempty"`
+	SourcesRoot string `json:"sources_root,omitempty"`
+
 	// Volumes defaults to one for each value of By, or for each top-level section of a Text-Fabric work.
-	Volumes   []Selection
-	Overwrite target.Overwrite
+	Volumes   []Selection      `json:"volumes,omitempty"`
+	Overwrite target.Overwrite `json:"overwrite,omitempty"`
 	// DryRun makes every check and writes nothing.
-	DryRun  bool
-	Threads int
+	DryRun  bool `json:"dry_run,omitempty"`
+	Threads int  `json:"threads,omitempty"`
 
 	// By is a field of a release's records.
-	By string
+	By string `json:"by,omitempty"`
 	// DropCrossing leaves out the tasks and dependencies that cross volumes, which are otherwise parked in them.
-	DropCrossing bool
+	DropCrossing bool `json:"drop_crossing,omitempty"`
 	// Format defaults to the one that is closest to the release's.
-	Format timef.Format
+	Format timef.Format `json:"format,omitempty"`
 
-	// ByNumber, Features and Modules are for Text-Fabric, as in the package fabric.
-	ByNumber bool
-	Features []string
-	Modules  []string
+	// ByNumber, Features and Modules are for Text-Fabric, as in package fabric.
+	ByNumber bool     `json:"by_number,omitempty"`
+	Features []string `json:"features,omitempty"`
+	Modules  []string `json:"modules,omitempty"`
 }
 
 // CollectOptions say how volumes are joined.
 type CollectOptions struct {
-	Lookup
+	// Registry and SourcesRoot say where releases are found, as in timeloom.OpenOptions.
+	Registry    string `json:"registry,omitempty"`
+	SourcesRoot string `json:"sources_root,omitempty"`
+
 	// Names, unless nil, has a name for each volume. An empty one is the default, the last part of its location.
-	Names     []string
-	Overwrite target.Overwrite
-	Threads   int
+	Names     []string         `json:"names,omitempty"`
+	Overwrite target.Overwrite `json:"overwrite,omitempty"`
+	Threads   int              `json:"threads,omitempty"`
 
 	// Format and DatasetID are for releases. They default to what the volumes and their work suggest.
-	Format    timef.Format
-	DatasetID string
+	Format    timef.Format `json:"format,omitempty"`
+	DatasetID string       `json:"dataset_id,omitempty"`
 
-	// The rest is for Text-Fabric, as in the package fabric.
-	VolumeType    string
-	VolumeFeature string
-	MergeTypes    []string
-	FeatureMeta   map[string]map[string]string
+	// The rest is for Text-Fabric, as in package fabric.
+	VolumeType    string                       `json:"volume_type,omitempty"`
+	VolumeFeature string                       `json:"volume_feature,omitempty"`
+	MergeTypes    []string                     `json:"merge_types,omitempty"`
+	FeatureMeta   map[string]map[string]string `json:"feature_meta,omitempty"`
 }
 
 // CarryOptions say what is carried from volumes to another dataset.
 type CarryOptions struct {
-	Lookup
+	// Registry and SourcesRoot say where releases are found, as in timeloom.OpenOptions.
+	Registry    string `json:"registry,omitempty"`
+	SourcesRoot string `json:"sources_root,omitempty"`
+
 	// Only limits what is carried to the annotations or features of these names. For Text-Fabric it is also the way
-	// to carry a feature that the goal already has.
-	Only      []string
-	Overwrite target.Overwrite
-	// Version is that of the new release. The default is the goal's next patch version.
-	Version string
+	// to carry a feature that is already there.
+	Only      []string         `json:"only,omitempty"`
+	Overwrite target.Overwrite `json:"overwrite,omitempty"`
+	// Version is that of the new release. The default is the next patch.
+	Version timef.Version `json:"version,omitzero"`
 }
 
-// MapOptions say what a Map translates.
+// MapOptions say what a [Map] translates.
 type MapOptions struct {
-	Lookup
+	// Registry and SourcesRoot say where releases are found, as in timeloom.OpenOptions.
+	Registry    string `json:"registry,omitempty"`
+	SourcesRoot string `json:"sources_root,omitempty"`
+
 	// Kind is what is named in a release: "record", the default, "signal", "task", or "position", a record's place in
 	// the order from 0, as batches give it.
-	Kind string
+	Kind string `json:"kind,omitempty"`
 	// Keys takes everything for a key. Otherwise a plain number is an ID, and any other text a key.
-	Keys bool
+	Keys bool `json:"keys,omitempty"`
 	// Missing says what happens to something that the second dataset lacks: "error", the default, "blank", or "drop",
 	// which leaves out its row.
-	Missing string
+	Missing string `json:"missing,omitempty"`
 }
 
 // parsed returns the selection without a Spec and with a name. isCondition is nil where there can be none.

@@ -15,17 +15,17 @@ import (
 
 // Result describes a volume or collection that was asked for.
 type Result struct {
-	Name     string
-	Location string
+	Name     string `json:"name"`
+	Location string `json:"location"`
 	// New is false if the directory existed and was kept. The counts are then zero.
-	New bool
+	New bool `json:"new"`
 	// Records and Tasks are counted for a release, Slots and Nodes for Text-Fabric.
-	Records int64
-	Tasks   int64
-	Slots   int64
-	Nodes   int64
+	Records int64 `json:"records"`
+	Tasks   int64 `json:"tasks"`
+	Slots   int64 `json:"slots"`
+	Nodes   int64 `json:"nodes"`
 	// Parked counts the tasks and dependencies, or the edges, that cross the border and wait to be collected.
-	Parked int64
+	Parked int64 `json:"parked"`
 }
 
 // An output is a volume or collection that is being written.

@@ -22,7 +22,7 @@ func Extract(ctx context.Context, work, dir string, opts ExtractOptions) ([]Resu
 	if fabric.IsDataset(work) {
 		return extractFabric(ctx, work, dir, &opts)
 	}
-	readers, err := opts.open(ctx, work)
+	readers, err := openReleases(ctx, opts.Registry, opts.SourcesRoot, work)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func Collect(ctx context.Context, volumes []string, dir string, opts CollectOpti
 	if fabric.IsDataset(volumes[0]) {
 		return collectFabric(ctx, volumes, names, dir, &opts)
 	}
-	readers, err := opts.open(ctx, volumes...)
+	readers, err := openReleases(ctx, opts.Registry, opts.SourcesRoot, volumes...)
 	if err != nil {
 		return Result{}, err
 	}
@@ -110,9 +110,9 @@ func nameOf(location string) string {
 
 // Carried says what [Carry] wrote.
 type Carried struct {
-	Location string
+	Location string `json:"location"`
 	// Names are those of the annotations or features.
-	Names []string
+	Names []string `json:"names"`
 }
 
 // Carry takes what was added to some datasets over to a related one. It writes to dir a new version of that release,
@@ -125,7 +125,7 @@ func Carry(ctx context.Context, from []string, to, dir string, opts CarryOptions
 	if fabric.IsDataset(to) {
 		return carryFabric(ctx, all, dir, &opts)
 	}
-	readers, err := opts.open(ctx, all...)
+	readers, err := openReleases(ctx, opts.Registry, opts.SourcesRoot, all...)
 	if err != nil {
 		return Carried{}, err
 	}
@@ -141,10 +141,10 @@ type Listed struct {
 
 // List describes a dataset if it is a volume or collection, and otherwise those in a directory, or in the
 // directory _local of a Text-Fabric work.
-func List(ctx context.Context, location string, lookup Lookup) ([]Listed, error) {
+func List(ctx context.Context, location, root, sourcesRoot string) ([]Listed, error) {
 	found := []Listed{}
 	add := func(location string) error {
-		p, err := describe(ctx, location, lookup)
+		p, err := describe(ctx, location, root, sourcesRoot)
 		if p != nil {
 			found = append(found, Listed{location, *p})
 		}
@@ -169,11 +169,11 @@ func List(ctx context.Context, location string, lookup Lookup) ([]Listed, error)
 	return found, nil
 }
 
-func describe(ctx context.Context, location string, lookup Lookup) (*Provenance, error) {
+func describe(ctx context.Context, location, root, sourcesRoot string) (*Provenance, error) {
 	if fabric.IsDataset(location) {
 		return describeFabric(ctx, location)
 	}
-	readers, err := lookup.open(ctx, location)
+	readers, err := openReleases(ctx, root, sourcesRoot, location)
 	if err != nil {
 		return nil, err
 	}
@@ -181,18 +181,18 @@ func describe(ctx context.Context, location string, lookup Lookup) (*Provenance,
 	return Describe(ctx, readers[0])
 }
 
-// open opens releases, which hold nothing until they are read.
-func (l Lookup) open(ctx context.Context, locations ...string) (readers []*release.Reader, err error) {
+// openReleases opens releases, which hold nothing until they are read. Names are looked up in the registry at root.
+func openReleases(ctx context.Context, root, sourcesRoot string, locations ...string) (readers []*release.Reader, err error) {
 	for _, location := range locations {
 		if fabric.IsDataset(location) {
 			return nil, invalid("%s is a Text-Fabric dataset, and %s is not", location, locations[0])
 		}
-		dir, err := registry.Resolve(ctx, location, l.Registry)
+		dir, err := registry.Resolve(ctx, location, root)
 		if err != nil {
 			return nil, err
 		}
 		r, err := release.Open(ctx, dir, &release.OpenOptions{
-			SourcesRoot: func() (store.Dir, error) { return registry.SourcesRoot(ctx, dir, l.SourcesRoot) },
+			SourcesRoot: func() (store.Dir, error) { return registry.SourcesRoot(ctx, dir, sourcesRoot) },
 		})
 		if err != nil {
 			return nil, err

@@ -99,6 +99,7 @@ func (t *Channels) Describe(s *Summary, notes *Notes) {
 	var constant, empty, mixedRates, mixedUnits, mixedCase, infinite, huge Sample
 	var rates []string
 	spellings := map[string]string{}
+	s.Channels = make([]Channel, 0, len(t.all))
 	for _, c := range t.all {
 		c.Missing = float64(c.stats.Missing) / float64(c.steps)
 		if c.stats.Finite > 0 {

@@ -1,6 +1,11 @@
 // Package summary tells what an import understood: its channels, times, fields, events and notes.
 package summary
 
+import (
+	"github.com/timeloom/timeloom/internal/catalog"
+	"github.com/timeloom/timeloom/timef"
+)
+
 // Summary is what an import understood.
 type Summary struct {
 	// Files counts the files that gave records, and Formats the same by format.
@@ -24,6 +29,9 @@ type Summary struct {
 	Skipped []Skipped `json:"skipped"`
 	// Notes tell of all that was inferred, moved, unmatched, constant or dropped.
 	Notes []string `json:"notes"`
+
+	// Manifest is that of the new dataset, and nil after a dry run.
+	Manifest *timef.Manifest `json:"-"`
 }
 
 // Channel describes the signals of one name and unit, over all records.
@@ -63,10 +71,7 @@ type Events struct {
 }
 
 // Count says how often a value occurs.
-type Count struct {
-	Value string `json:"value"`
-	Count int64  `json:"count"`
-}
+type Count = catalog.Class
 
 // Skipped is a file that could not be read.
 type Skipped struct {
@@ -75,7 +80,7 @@ type Skipped struct {
 }
 
 // CountFile counts a file that gave records.
-func (s *Summary) CountFile(format string) {
+func CountFile(s *Summary, format string) {
 	if s.Formats == nil {
 		s.Formats = map[string]int64{}
 	}
