@@ -66,7 +66,7 @@ class Channel:
             os.ftruncate(shared, RING_SLOTS * SLOT_BYTES)
             self._slots = list(np.frombuffer(mmap.mmap(shared, 0), np.uint8).reshape(RING_SLOTS, SLOT_BYTES))
             socket.send_fds(control, [b"\0"], [far_socket.fileno(), shared, far_lifeline.fileno()])
-            # macOS can drop a socket that is closed while it is on its way, so wait for the child's receipt, or its end.
+            # macOS can drop a socket that is closed on its way, so wait for the child's receipt, or its end.
             wait([self._lifeline, control], _RECEIPT_SECONDS)
         finally:
             os.close(shared)

@@ -66,5 +66,6 @@ class _HashedSeed(ISpawnableSeedSequence):
 def generators(salt: int, seeds: Sequence[int]) -> list[np.random.Generator]:
     if len(seeds) < _FEWEST_HASHED_TOGETHER:
         return [np.random.default_rng((salt, seed)) for seed in seeds]
-    hashed = map(_HashedSeed, [(salt, seed) for seed in seeds], _states(salt, seeds))
+    # NumPy's annotations leave out the interface that its generators take.
+    hashed: Any = map(_HashedSeed, [(salt, seed) for seed in seeds], _states(salt, seeds))
     return list(map(np.random.Generator, map(np.random.PCG64, hashed)))

@@ -99,10 +99,10 @@ def _stream(plan: Plan, engine: _engine.Link, source: dict[str, Any], place: Sta
                 if not tasks:
                     conversation.send([])  # early, so that Go makes the next message ready meanwhile
                 decoder = Decoder(attachments, held, text_arrays=plan.text_arrays)
-                ready = _alike.unpack(turn.get("alike", ()), decoder, blocks, as_format)
+                groups = [_alike.unpack(group, decoder, blocks, as_format) for group in turn.get("alike", ())]
                 del blocks  # so that only a batch keeps its own
-                while ready:
-                    yield ready.popleft()
+                for group in groups:
+                    yield from group
                 for delivery in turn.get("deliveries", ()):
                     batch = restore_tensors(decoder.batch(delivery["value"]))
                     yield to_torch(batch) if plan.as_torch else batch, delivery["after"]
