@@ -27,10 +27,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bench.child import timed
+from bench.child import processor_time, timed
 from bench.report import Report
 
-__all__ = ["BenchError", "Context", "Run", "timed"]
+__all__ = ["BenchError", "Context", "Run", "processor_time", "timed"]
 
 ROOT = Path(__file__).resolve().parent.parent
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bench.ecg_data import LEADS, STEPS, corpus, import_corpus
-from bench.harness import Context, timed
+from bench.harness import Context, processor_time, timed
 
 CROP, BATCH_SIZE, EPOCHS = 1250, 32, 8
 FUNCTIONS = {
@@ -48,7 +48,7 @@ def augment(example: dict[str, Any], generator: np.random.Generator) -> dict[str
 def epochs_of(loader: Iterable[Any]) -> list[float]:
     """Time the epochs. Return their examples, and the mean square of one more."""
     power = np.mean([float(batch["values"].square().mean()) for batch in loader])
-    with timed():
+    with timed(processor_time):
         count = sum(len(batch["values"]) for _ in range(EPOCHS) for batch in loader)
     return [count, float(power)]
 

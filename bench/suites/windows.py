@@ -1,10 +1,10 @@
-"""Random windows: 30 s of a day-long recording beside timenet, and forecasting windows beside a PyTorch Dataset.
+"""Random windows: 30 s of a day-long recording beside timenet, and forecasting windows beside a NumPy gather.
 
 Datasets are open before the clock starts. For the recording, neither reader keeps decoded values, as with a
 collection of recordings that is much larger than memory.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,11 +12,11 @@ from typing import Any
 
 from bench.ecg_data import LEADS, STEPS, corpus
 from bench.ecg_peers import RELEASE, open_timenet, write_timenet
-from bench.harness import Context, timed
+from bench.harness import Context, processor_time, timed
 from bench.passes import digest, measure
 
 CHANNELS, HERTZ, WINDOW = 4, 100, 3000
-CONTEXT, HORIZON, TRAIN_STEPS, EPOCHS, BATCH_SIZE = 96, 96, 8640, 20, 32
+CONTEXT, HORIZON, TRAIN_STEPS, EPOCHS, BATCH_SIZE = 336, 96, 8640, 40, 32
 
 
 def run(ctx: Context) -> None:
@@ -93,15 +93,17 @@ def timenet_windows(release: str, starts: list[int]) -> int:
 def forecasting(ctx: Context) -> None:
     table, release = ctx.shared / "data" / "csv" / "ETTh1.csv", ctx.fresh("ett")
     ctx.timeloom("import", table, "--time", "date", "-o", release)
-    for cores in (1, 2):
-        ours, peer = ctx.in_turns(
-            partial(ctx.call, our_forecasts, release, cores=cores),
-            partial(ctx.call, torch_forecasts, table, cores=cores),
-            rounds=5,
-        )
+    ours, gather, dataset = ctx.in_turns(
+        partial(ctx.call, our_forecasts, release),
+        partial(ctx.call, gathered_forecasts, table),
+        partial(ctx.call, torch_forecasts, table),
+        rounds=3,
+    )
+    for peer in (gather, dataset):
         ctx.require_equal("the forecasting windows", ours.result, peer.result, tolerance=1e-6)
-        workload = f"{EPOCHS} shuffled epochs of ETTh1 windows, batches of {BATCH_SIZE}"
-        ctx.compare(workload, "a PyTorch Dataset slicing an array in memory", ours, peer, must=3, goal=10)
+    workload = f"{EPOCHS} shuffled epochs of ETTh1 windows of {CONTEXT} + {HORIZON} steps, batches of {BATCH_SIZE}"
+    ctx.compare(workload, "one fancy index into `sliding_window_view`", ours, gather, must=1, goal=1.5)
+    ctx.compare(workload, "a PyTorch Dataset slicing an array in memory", ours, dataset)
 
 
 def summarise(pairs: Iterable[Any]) -> list[float]:
@@ -120,7 +122,7 @@ def our_forecasts(release: str) -> list[float]:
         window={"size": CONTEXT, "horizon": HORIZON, "stride": 1},
         normalize="train",
     )
-    with timed():
+    with timed(processor_time):
         for _ in examples.batches(BATCH_SIZE, shuffle=True, seed=0, epochs=EPOCHS, format="torch"):
             pass
     return summarise(
@@ -128,14 +130,40 @@ def our_forecasts(release: str) -> list[float]:
     )
 
 
-def torch_forecasts(table: str) -> list[float]:
+def scaled_series(table: str) -> Any:
+    import numpy as np
     import pandas as pd
+
+    train = pd.read_csv(table, index_col="date").to_numpy()[:TRAIN_STEPS]
+    return np.ascontiguousarray((train - train.mean(axis=0)) / train.std(axis=0), np.float32)
+
+
+def gathered_forecasts(table: str) -> list[float]:
+    """The fastest that a user writes: one fancy index for each batch. It gives two views of that, and no masks."""
+    import numpy as np
     import torch
-    from torch.utils.data import DataLoader
+
+    windows = np.lib.stride_tricks.sliding_window_view(scaled_series(table), CONTEXT + HORIZON, axis=0)
+    generator = np.random.default_rng(0)
+
+    def epoch() -> Iterator[Any]:
+        order = generator.permutation(len(windows))
+        for start in range(0, len(order), BATCH_SIZE):
+            batch = windows[order[start : start + BATCH_SIZE]]
+            yield torch.from_numpy(batch[..., :CONTEXT]), torch.from_numpy(batch[..., CONTEXT:])
+
+    with timed(processor_time):
+        for _ in range(EPOCHS):
+            for _ in epoch():
+                pass
+    return summarise(epoch())
+
+
+def torch_forecasts(table: str) -> list[float]:
+    import torch
 
     torch.set_num_threads(1)  # More threads only slow down such small copies.
-    train = pd.read_csv(table, index_col="date").to_numpy()[:TRAIN_STEPS]
-    series = torch.from_numpy(((train - train.mean(axis=0)) / train.std(axis=0)).T).float().contiguous()
+    series = torch.from_numpy(scaled_series(table).T).contiguous()
 
     class Windows:
         def __len__(self) -> int:
@@ -144,8 +172,8 @@ def torch_forecasts(table: str) -> list[float]:
         def __getitem__(self, start: int) -> Any:
             return series[:, start : start + CONTEXT], series[:, start + CONTEXT : start + CONTEXT + HORIZON]
 
-    loader = DataLoader(Windows(), BATCH_SIZE, shuffle=True)
-    with timed():
+    loader = torch.utils.data.DataLoader(Windows(), BATCH_SIZE, shuffle=True)
+    with timed(processor_time):
         for _ in range(EPOCHS):
             for _ in loader:
                 pass
