@@ -126,6 +126,7 @@ def test_a_loop_over_an_endless_stream_does_not_repeat_the_last(ds, shuffle):
 
 
 def test_validation_is_the_same_in_every_loop(ex):
+    from iterable_datasets import Wrapped
     from torch.utils.data import DataLoader
 
     validation = ex.split("val").random_map(jitter)
@@ -135,8 +136,12 @@ def test_validation_is_the_same_in_every_loop(ex):
         assert rows(itertools.islice(loader, 2)) == first
         loader.set_epoch(5)
         assert rows(itertools.islice(loader, 2)) == first
-    by_torch = DataLoader(validation.map(numbers), 4)
-    assert rows(by_torch) == rows(by_torch)
+    expected, plain = rows(DataLoader(validation.map(numbers), 4)), validation.batches(2, shuffle=True)
+    for options in ({}, {"num_workers": 2}, {"num_workers": 2, "persistent_workers": True}):
+        by_index = DataLoader(validation.map(numbers), 4, shuffle=True, **options)
+        assert sorted(rows(by_index)) == sorted(rows(by_index)) == sorted(expected)
+        streamed = DataLoader(Wrapped(validation.batches(2, shuffle=True)), None, **options)
+        assert rows(streamed) == rows(streamed) == rows(plain)
 
 
 def test_the_loader_of_sequences_starts_again_and_takes_an_epoch():
