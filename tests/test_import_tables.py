@@ -519,6 +519,19 @@ def test_local_and_trading_days_have_no_gaps(tmp_path, name, window, count):
     assert len(dataset.examples({"window": window})) == count
 
 
+def test_no_window_spans_a_gap_in_step_numbers(tmp_path):
+    dataset = timeloom.import_files(FAULTS / "steps_gap.csv", tmp_path / "out", quiet=True)
+    windows = [example["values"][0][example["mask"][0]] for example in dataset.examples({"window": 4})]
+    assert windows and all((np.diff(values) == 1).all() for values in windows)
+
+
+def test_shift_jis_is_refused_until_it_is_named(load, cli):
+    assert "--encoding" in cli("import", FAULTS / "shift_jis.csv", "--dry-run", status=1).stderr
+    [(_, channels)] = load(FAULTS / "shift_jis.csv", "--encoding", "shift_jis")
+    frame = pd.read_csv(FAULTS / "shift_jis.csv", encoding="shift_jis")
+    assert_table(channels, frame, frame.columns[0])
+
+
 def test_a_record_keeps_its_zone(tmp_path):
     times = pd.date_range("2024-03-09", periods=72, freq="h", tz="America/New_York")
     frame = pd.DataFrame({"time": times, "v": np.arange(72.0)})
@@ -537,7 +550,9 @@ def test_codes_in_a_workbook_stay_apart(load, tmp_path):
     assert {name: found.values for name, found in channels.items()} == codes | {"dose": [1.5, 2, 3]}
 
 
-@pytest.mark.parametrize("names", [["001", "002"], ["NA", "EU"], ["1.1", "1.10"], ["LAB\\alice", "LAB\\bob"]])
+@pytest.mark.parametrize(
+    "names", [["001", "002"], ["NA", "EU"], ["1.1", "1.10"], ["1", "1.0"], ["true", "TRUE"], ["LAB\\alice", "LAB\\bob"]]
+)
 def test_keys_stay_as_written_and_match_themselves(load, tmp_path, names):
     pd.DataFrame({"id": names, "v": [1, 2]}).to_csv(tmp_path / "long.csv", index=False)
     pd.DataFrame({"id": names, "size": [5, 6]}).to_csv(tmp_path / "sizes.csv", index=False)
@@ -621,6 +636,39 @@ def test_concat_and_concat_by(load, cli, tmp_path):
     assert_series(load(*flags, "--skip-bad"), frame, ["store"])
 
 
+def test_files_without_dates_continue_only_where_that_is_certain(load, cli, tmp_path):
+    for number in (1, 2, 10):
+        (tmp_path / f"part{number}.csv").write_text(f"v\n{number}\n")
+        (tmp_path / f"2024-01-{number:02}.csv").write_text(f"time,v\n{20 - number}:00:00,{number}\n")
+    [(_, channels)] = load(tmp_path / "part*.csv", "--concat")
+    assert channels["v"].values == [1, 2, 10]
+    days = [tmp_path / "2024-*.csv", "--concat"]
+    assert len(load(*days)) == 3
+    assert "--time day," in cli("import", *days, "--dry-run").stderr
+    [(_, channels)] = load(*days, "--fields", r"(?P<day>[\d-]+)", "--time", "day,time")
+    assert channels["v"][:2] == ([1, 2, 10], micros(["2024-01-01 19:00", "2024-01-02 18:00", "2024-01-10 10:00"]))
+
+
+def test_a_record_never_takes_the_facts_of_just_one_of_its_files(load, tmp_path):
+    for day in (1, 2, 3):
+        (tmp_path / f"day{day}.csv").write_text(f"id,date,v\na,2024-01-0{day},{day}\n")
+    facts = {"file": ["day1.csv", "day2.csv", "day3.csv"], "day": [1, 2, 3], "id": "a", "state": ["ok", "ok", "worn"]}
+
+    def found(columns, *flags, **more):
+        pd.DataFrame(facts | more)[columns].to_csv(tmp_path / "facts.csv", index=False)
+        records = load(tmp_path / "day*.csv", "--series", "id", "--join", tmp_path / "facts.csv", *flags)
+        return [(fields.get("state"), channels["v"].values) for fields, channels in records]
+
+    by_day, by_state = [("ok", [1]), ("ok", [2]), ("worn", [3])], [("ok", [1, 2]), ("worn", [3])]
+    assert found(["file", "state"], "--on", "file") == by_day
+    assert found(["day", "id", "state"], "--on", "day,id", "--fields", r"(?P<day>\d)") == by_day
+    assert found(["file", "state"], "--on", "file", "--concat-by", "state") == by_state
+    flags = ["--on", "file", "--concat-by", "plant"]
+    assert found(["file", "state", "plant"], *flags, plant="x") == [(None, [1, 2, 3])]
+    assert found(["file", "state", "plant"], *flags, "--label", "state", plant="x") == by_state
+    assert found(["file", "state", "plant", "split"], *flags, plant="x", split=["train", "train", "test"]) == by_state
+
+
 def test_a_historian_s_days(tmp_path, load):
     random = np.random.default_rng(0)
     times = pd.Timestamp("2024-05-01") + pd.to_timedelta(np.sort(random.choice(4 * 86400, 800, replace=False)), "s")
@@ -682,6 +730,11 @@ def test_folders_give_fields_that_flags_can_name(load, tmp_path):
     frame.to_parquet(tmp_path / "hive", partition_cols=["item", "date"])
     assert {fields["item"] for fields, _ in load(tmp_path / "hive")} == {"tea a/b", "rye a/b"}
     assert_series(load(tmp_path / "hive", "--series", "store,item", "--time", "date"), frame, ["store", "item"])
+
+
+def test_a_key_in_a_folder_s_name_stays_as_written(load, tmp_path):
+    pd.DataFrame({"store": ["001", "010"], "v": [1, 2]}).to_parquet(tmp_path / "hive", partition_cols=["store"])
+    assert [fields["store"] for fields, _ in load(tmp_path / "hive", "--series", "store")] == ["001", "010"]
 
 
 def test_a_folder_of_save_to_disk(load, tmp_path):

@@ -1,4 +1,4 @@
-"""Import a 1 GB CSV, beside polars writing Parquet, and show that neither memory nor the cost of a row follows its size."""
+"""Import a 1 GB CSV, beside polars writing Parquet, and show that memory and the cost of a row do not grow."""
 
 import hashlib
 from pathlib import Path
@@ -76,7 +76,6 @@ def convert_with_polars(path: str, target: str, level: int) -> None:
 def digests(ours: str, theirs: str) -> list[dict[str, str]]:
     """Of every value of each channel, on both sides."""
     import polars as pl
-
     import timeloom
 
     def digest(values: np.ndarray) -> str:

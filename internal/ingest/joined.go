@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/facts"
@@ -50,6 +52,9 @@ func (im *importer) gatherTables(ctx context.Context, inputs *find.List) *joined
 		defer first.File.Close()
 		hasColumns, hasKey := table.Glance(ctx, tablefile.NewPart(first.Format, first.File, &group.options), &group.options)
 		if !hasKey && (!hasColumns || shards < tables) {
+			if im.Pivot != "" {
+				im.notes.Addf("each file makes a record of its own; --concat joins those that continue each other")
+			}
 			return nil
 		} else if !hasKey {
 			group.options.ConcatBy = facts.FolderField
@@ -76,39 +81,68 @@ func (im *importer) readJoined(ctx context.Context, r *reading, use func(*prepar
 		if named[part], part.Err = im.describeFile(in.File); part.Err != nil && !im.SkipBad {
 			return fmt.Errorf("%s: %w", in.File.Name, part.Err)
 		}
+		part.Identity = im.identityOf(in.File, named[part])
 	}
 	emit := func(record *raw.Record, parts []*table.Part) error {
 		first := parts[0].File
-		fields, folder := slices.Clone(named[parts[0]]), im.root.Below(first)
-		for _, part := range parts[1:] {
-			fields = slices.DeleteFunc(fields, func(field raw.Field) bool {
-				differs := !slices.Contains(named[part], field)
-				if differs {
-					r.File.Notef("the field %s differs between the files of one record, which therefore lacks it; --concat-by %[1]s keeps such files apart", field.Name)
-				}
-				return differs
-			})
-			if folder != "" && folder != im.root.Below(part.File) {
-				folder = ""
-			}
+		folder := im.root.Below(first)
+		if slices.ContainsFunc(parts, func(part *table.Part) bool { return im.root.Below(part.File) != folder }) {
+			folder = ""
 		}
 		nameChannels(record.Channels, first)
-		p, err := im.prepare(ctx, first, record, folder, fields)
+		p, err := im.prepare(ctx, first, record, folder, named[parts[0]])
 		if err != nil && im.SkipBad && ctx.Err() == nil {
 			parts[0].Err = fmt.Errorf("one of its records: %w", err)
 			return nil
 		} else if err != nil {
 			return err
 		}
+		dropDiffering(p.Record.Record, parts, r.File)
 		return use(p)
 	}
-	err := tablefile.Run(ctx, &table.Job{Parts: group.parts, Options: &group.options, File: r.File, SkipBad: im.SkipBad, Emit: emit})
+	err := tablefile.Run(ctx, &table.Job{Parts: inOrderOfNumbers(group.parts), Options: &group.options, File: r.File, SkipBad: im.SkipBad, Emit: emit})
 	if fault, ok := errors.AsType[*table.PartError](err); ok {
 		return fmt.Errorf("%s: %w", fault.File.Name, raw.WithoutPath(err))
 	} else if err != nil {
 		return fmt.Errorf("%s and %s: %w", r.File.Name, cell.Count(len(group.inputs)-1, "other file"), err)
 	}
 	return nil
+}
+
+// identityOf returns the fields that keep a file's rows apart from others: its label, and those that pair it with
+// a row of a table, unless that row says which files belong together.
+func (im *importer) identityOf(f *raw.File, named []raw.Field) string {
+	isGroup := func(field raw.Field) bool { return strings.EqualFold(field.Name, im.ConcatBy) }
+	isGroupJoined := slices.ContainsFunc(f.Fields, isGroup) && !slices.ContainsFunc(named, isGroup)
+	return fmt.Sprint(slices.DeleteFunc(slices.Clone(f.Fields), func(field raw.Field) bool {
+		return !strings.EqualFold(field.Name, im.Label) && (isGroupJoined || !im.sources.PairsBy(field.Name))
+	}))
+}
+
+// dropDiffering removes the fields that a record has from its first file, unless its other files have them too.
+func dropDiffering(record *raw.Record, parts []*table.Part, notes *raw.File) {
+	for _, field := range parts[0].File.Fields {
+		isSame := func(other raw.Field) bool { return reflect.DeepEqual(field, other) }
+		isShared := !slices.ContainsFunc(parts[1:], func(part *table.Part) bool { return !slices.ContainsFunc(part.File.Fields, isSame) })
+		if !isShared && field.Name != facts.FolderField {
+			record.Fields = slices.DeleteFunc(record.Fields, isSame)
+			notes.Notef("the field %s differs between the files of one record, which therefore lacks it; --concat-by %[1]s keeps such files apart", field.Name)
+		}
+	}
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// inOrderOfNumbers puts part2 before part10, unless the files were given in another order than that of their names.
+func inOrderOfNumbers(parts []*table.Part) []*table.Part {
+	if !slices.IsSortedFunc(parts, func(a, b *table.Part) int { return cmp.Compare(a.File.Name, b.File.Name) }) {
+		return parts
+	}
+	padded := map[*table.Part]string{}
+	for _, part := range parts {
+		padded[part] = digits.ReplaceAllStringFunc(part.File.Name, func(number string) string { return fmt.Sprintf("%020s", number) })
+	}
+	return slices.SortedStableFunc(slices.Values(parts), func(a, b *table.Part) int { return cmp.Compare(padded[a], padded[b]) })
 }
 
 // finishJoined adds what the tables have told to the summary, once their records are written.

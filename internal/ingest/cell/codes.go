@@ -110,8 +110,11 @@ func (s *Spread) Outliers() (far []Code) {
 		distance := max(s.low-code.Value, code.Value-s.high)
 		// A quantity that is never much below zero has no real -999, however high it goes.
 		isFar := distance > max(s.high-s.low, math.Abs(code.Value)/4) || code.Value < 10*min(s.low, 0)
+		// No quantity comes back to one value that is over twice any other.
+		isTwice := distance > math.Abs(code.Value)/2
+		isFar = isFar || isTwice && code.Count > 1
 		// Beside one other value, 65535 may just mean "on".
-		code.Certain = codes[float32(code.Value)] && (code.Value < 0 || code.Value > math.MaxUint16 || s.low < s.high)
+		code.Certain = codes[float32(code.Value)] && (isTwice || !s.hasRange) && (code.Value < 0 || code.Value > math.MaxUint16 || s.low < s.high)
 		if !s.hasRange && code.Certain || s.hasRange && isFar {
 			far = append(far, code)
 		}

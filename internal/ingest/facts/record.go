@@ -123,7 +123,7 @@ func folderFields(path string) (fields []raw.Field) {
 // FileFields returns the fields that all records of a file will have, as far as they are known before it is read.
 func (s *Sources) FileFields(f *raw.File, folder string, named []raw.Field) []raw.Field {
 	record := &raw.Record{Fields: append(slices.Clip(named), raw.Field{Name: FolderField, Value: cmp.Or(nameText(folder), ".")})}
-	for i := 0; s.ConcatBy != "" && i < len(s.joins); i++ {
+	for i := 0; (s.Concat || s.ConcatBy+s.Series != "") && i < len(s.joins); i++ {
 		if rows := s.joins[i].rowsOf(record, f); len(rows) == 1 {
 			s.joins[i].addRow(record, rows[0], f)
 		}

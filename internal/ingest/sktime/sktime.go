@@ -15,6 +15,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/delimited"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/ingest/table"
 	"github.com/timeloom/timeloom/internal/ingest/timeline"
 	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/timef"
@@ -42,8 +43,9 @@ func (Format) Detect(f *raw.File, head []byte) raw.Match {
 }
 
 type reader struct {
-	file *raw.File
-	opts *raw.Options
+	file  *raw.File
+	opts  *raw.Options
+	codes table.Codes
 
 	inData, timed bool
 	// labelled says that each case ends in a class, or, if isTarget is set, in a number.
@@ -60,7 +62,7 @@ type reader struct {
 
 // Read implements [raw.Format].
 func (Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit func(*raw.Record) error) (err error) {
-	r := &reader{file: f, opts: opts}
+	r := &reader{file: f, opts: opts, codes: table.Codes{File: f, Options: opts}}
 	if opts.Freq != "" {
 		if r.placer.Step, err = period.Parse(opts.Freq); err != nil {
 			return fmt.Errorf("--freq: %w", err)
@@ -90,7 +92,7 @@ func (Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit fun
 		return errors.New("the file has no cases after a line @data")
 	}
 	r.placer.Note(f)
-	return nil
+	return r.codes.Check()
 }
 
 func (r *reader) readHeader(ctx context.Context, line string) (err error) {
@@ -176,10 +178,6 @@ func (r *reader) readCase(ctx context.Context, line delimited.Line) (record *raw
 
 func channelName(dimension int) string { return "dim_" + strconv.Itoa(dimension) }
 
-func (r *reader) newVector() cell.Vector {
-	return cell.Vector{Missing: r.opts.Missing, Round: r.opts.RoundIntegers}
-}
-
 func (r *reader) readUntimed(parts [][]byte, mayBeCut bool) (*raw.Record, error) {
 	record := &raw.Record{}
 	var axis *timef.Axis
@@ -187,7 +185,8 @@ func (r *reader) readUntimed(parts [][]byte, mayBeCut bool) (*raw.Record, error)
 		if text = bytes.TrimSuffix(cell.Trim(text), []byte(",")); len(text) == 0 {
 			continue
 		}
-		vector := r.newVector()
+		name := channelName(dimension)
+		vector := r.codes.Vector(name)
 		err := vector.AppendAll(text, ',')
 		if err == nil {
 			err = r.checkLength(vector.Len(), mayBeCut)
@@ -197,9 +196,9 @@ func (r *reader) readUntimed(parts [][]byte, mayBeCut bool) (*raw.Record, error)
 			axis, err = r.placer.Step.Axis(nil, n)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", channelName(dimension), err)
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		record.Channels = append(record.Channels, raw.Channel{Name: channelName(dimension), DType: timef.Float64, Axis: axis, Values: timef.ValuesOf(vector.Take())})
+		record.Channels = append(record.Channels, raw.Channel{Name: name, DType: timef.Float64, Axis: axis, Values: timef.ValuesOf(r.codes.Remove(vector.Take(), name))})
 	}
 	return record, nil
 }

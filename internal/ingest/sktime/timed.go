@@ -79,7 +79,8 @@ func (r *reader) readTimed(ctx context.Context, parts [][]byte) (*raw.Record, er
 	for dimension, text := range parts {
 		var times []int64
 		var sequence stamp.Sequence
-		vector := r.newVector()
+		name := channelName(dimension)
+		vector := r.codes.Vector(name)
 		err := eachPair(text, func(when, value []byte) error {
 			s, ok := r.layout.Parse(when)
 			if !ok {
@@ -98,7 +99,7 @@ func (r *reader) readTimed(ctx context.Context, parts [][]byte) (*raw.Record, er
 		if err == nil && len(times) == 0 {
 			continue
 		}
-		values := []*tensor.Tensor{vector.Take()}
+		values := []*tensor.Tensor{r.codes.Remove(vector.Take(), name)}
 		var placement *timeline.Placement
 		if err == nil && slices.Equal(times, lastTimes) && slices.IsSorted(times) {
 			placement = placements[len(placements)-1]
@@ -106,10 +107,10 @@ func (r *reader) readTimed(ctx context.Context, parts [][]byte) (*raw.Record, er
 			placement, err = r.placer.PlaceHeld(ctx, frame, times, values)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", channelName(dimension), err)
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		placements, lastTimes, zero = append(placements, placement), times, min(zero, placement.First)
-		record.Channels = append(record.Channels, raw.Channel{Name: channelName(dimension), DType: timef.Float64, Values: placement.Values(timef.ValuesOf(values[0]))})
+		record.Channels = append(record.Channels, raw.Channel{Name: name, DType: timef.Float64, Values: placement.Values(timef.ValuesOf(values[0]))})
 	}
 	for i, placement := range placements {
 		placement.CountFrom(zero)

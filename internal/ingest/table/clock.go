@@ -254,16 +254,21 @@ func (k *clock) read(text []byte) (s stamp.Stamp, fault string) {
 	return s, ""
 }
 
-// wallClock returns what gives the time of each row of a block as its clocks showed it.
-func (k *clock) wallClock(b *Block) func(row int) (int64, bool) {
+// times returns what gives the time of each row of a block: as its clocks showed it, or else as Unix time.
+func (k *clock) times(b *Block, asShown bool) func(row int) (int64, bool) {
 	if k.layout == nil {
-		times := make([]uint64, len(b.Rows))
-		b.Typed.Fill(k.columns[0], times)
-		return func(row int) (int64, bool) { return period.Wall(int64(times[row]), k.shownIn), times[row] != Null }
+		times, zone := make([]uint64, len(b.Rows)), k.shownIn
+		if b.Typed.Fill(k.columns[0], times); !asShown {
+			zone = nil
+		}
+		return func(row int) (int64, bool) { return period.Wall(int64(times[row]), zone), times[row] != Null }
 	}
 	return func(row int) (int64, bool) {
 		s, ok := k.layout.Parse(b.Cell(row, k.columns[0]))
-		return s.Micros + s.Offset, ok
+		if asShown {
+			s.Micros += s.Offset
+		}
+		return s.Micros, ok
 	}
 }
 

@@ -18,6 +18,8 @@ type Part struct {
 	File *raw.File
 	// Open may be called several times.
 	Open func(context.Context) (*Source, error)
+	// Identity is equal for the files that may continue each other.
+	Identity string
 	// Err is why the file was left out, if bad files may be.
 	Err error
 
@@ -62,7 +64,7 @@ func (j *Job) Run(ctx context.Context) error {
 		s, err := j.load(ctx)
 		if err == nil && s != nil {
 			if err = s.sort(ctx); err == nil {
-				err = (&recorder{stack: s, file: j.File}).emit(ctx, j.Emit)
+				err = (&recorder{stack: s, file: j.File, codes: Codes{File: j.File, Options: j.Options}}).emit(ctx, j.Emit)
 			}
 		}
 		if j.keepsLines = j.keepsLines || errors.Is(err, errNeedsLines); !errors.Is(err, errNeedsLines) && !errors.Is(err, errAmended) {
@@ -219,7 +221,7 @@ func (j *Job) plan(part *Part, t *schema) (*plan, error) {
 	}
 	p.keys = []int{slices.Index(t.names(), part.series)}
 	p.channels = slices.DeleteFunc(p.channels, func(c channelPlan) bool { return c.column == p.keys[0] })
-	p.notef("the time starts again wherever %s changes, so that names the series (--series; --pivot makes channels of them, and --sort one series)", part.series)
+	p.notef("the same times are covered for each %s, so that names the series (--series; --pivot makes channels of them, and --sort one series)", part.series)
 	return p, nil
 }
 

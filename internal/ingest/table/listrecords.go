@@ -28,6 +28,7 @@ type listReader struct {
 	freqColumn int
 	steps      map[string]period.Step
 	placer     timeline.Placer
+	codes      Codes
 	buffer     []byte
 }
 
@@ -38,6 +39,7 @@ func namesStart(name string) bool {
 func (r *listReader) read(ctx context.Context, emit func(*raw.Record) error) (err error) {
 	t := r.schema
 	r.placer, r.steps = timeline.Placer{Step: t.step}, map[string]period.Step{}
+	r.codes = Codes{File: t.file, Options: t.opts}
 	if r.notations, err = t.notations(nil); err != nil {
 		return err
 	}
@@ -52,7 +54,7 @@ func (r *listReader) read(ctx context.Context, emit func(*raw.Record) error) (er
 		return err
 	}
 	r.placer.Note(t.file)
-	return nil
+	return r.codes.Check()
 }
 
 func (r *listReader) findClocks(ctx context.Context) (err error) {

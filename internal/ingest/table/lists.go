@@ -63,7 +63,7 @@ func (r *listReader) list(b *Block, row, c int) (list List, err error) {
 			err = cell.InexactError([]byte("in this list"))
 		}
 		for i, channel := range list.Channels {
-			list.Channels[i] = r.withoutCodes(r.missingIn(c).numbers.Null(channel), r.columns[c].Name)
+			list.Channels[i] = r.codes.Remove(r.missingIn(c).numbers.Null(channel), r.columns[c].Name)
 		}
 		return list, err
 	}
@@ -83,7 +83,7 @@ func (r *listReader) list(b *Block, row, c int) (list List, err error) {
 		if err != nil {
 			return List{}, err
 		}
-		list.Channels = append(list.Channels, r.withoutCodes(values, r.columns[c].Name))
+		list.Channels = append(list.Channels, r.codes.Remove(values, r.columns[c].Name))
 	}
 	return list, nil
 }

@@ -1,12 +1,15 @@
 package table
 
 import (
+	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -64,42 +67,107 @@ func shellWord(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-// outlyingCodes returns the numbers that are known codes for a missing value and lie far outside the others of a
-// column, unless flags have said what they are. The certain ones are noted as missing, and the others are in doubt.
-func outlyingCodes(f *raw.File, opts *raw.Options, spread *cell.Spread, names ...string) (missing cell.Sentinels, doubted []cell.Code) {
-	kept := spellingsFor(opts.NotMissing, names...).numbers
-	for _, code := range spread.Outliers() {
-		switch {
-		case slices.Contains(kept, code.Value):
-		case code.Certain:
-			missing = append(missing, code.Value)
-			f.Notef("in %s, %s lies far outside the other values and is stored as missing (%s keeps it)", names[0], code, codeFlag("--not-missing", names[0], code))
-		default:
-			doubted = append(doubted, code)
-		}
-	}
-	return missing, doubted
+// Codes finds the numbers of a file that stand for missing values.
+type Codes struct {
+	File    *raw.File
+	Options *raw.Options
+
+	doubts []doubt
+	// spreads has all values that [Codes.Remove] has seen, by channel.
+	spreads map[string]*cell.Spread
 }
 
-// withoutCodes returns a series that a row or a cell holds, with nulls in place of certain codes.
-func (t *schema) withoutCodes(values *tensor.Tensor, name string) *tensor.Tensor {
-	if values.DType() == tensor.Bool {
-		return values
+// doubt is a number that may be real, or a code for a missing value.
+type doubt struct {
+	column string
+	cell.Code
+	// isAll says that the column has no other value.
+	isAll bool
+}
+
+// Vector returns an empty one for a channel, which knows what the flags say of its values.
+func (c *Codes) Vector(name string) cell.Vector {
+	return cell.Vector{Missing: spellingsFor(c.Options.Missing, name).given, Round: c.Options.RoundIntegers}
+}
+
+// isKept reports whether --not-missing names a code, in a column that goes by one of some names.
+func (c *Codes) isKept(code cell.Code, names []string) bool {
+	return slices.Contains(spellingsFor(c.Options.NotMissing, names...).numbers, code.Value)
+}
+
+// certain returns the codes that are stored as missing, and notes them.
+func (c *Codes) certain(spread *cell.Spread, names ...string) (missing cell.Sentinels) {
+	for _, code := range spread.Outliers() {
+		isName := code.Count == 1 && code.Value > 0 && slices.Contains(stamp.Words(names[0]), "id")
+		if code.Certain && !isName && !c.isKept(code, names) {
+			missing = append(missing, code.Value)
+			c.File.Notef("in %s, %s lies far outside the other values and is stored as missing (%s keeps it)", names[0], code, codeFlag("--not-missing", names[0], code))
+		}
 	}
+	return missing
+}
+
+// addDoubts keeps the other codes of a whole column for [Codes.Check].
+func (c *Codes) addDoubts(spread *cell.Spread, names ...string) {
+	outliers := spread.Outliers()
+	for _, code := range outliers {
+		if !code.Certain && !c.isKept(code, names) {
+			c.doubts = append(c.doubts, doubt{column: names[0], Code: code})
+		}
+	}
+	if code, ok := spread.Constant(); ok && outliers == nil && !c.isKept(code, names) {
+		c.doubts = append(c.doubts, doubt{names[0], code, true})
+	}
+}
+
+// Remove returns one of a channel's series, with nulls in place of the certain codes.
+func (c *Codes) Remove(values *tensor.Tensor, name string) *tensor.Tensor {
 	wide, err := values.Cast(tensor.Float64)
-	if err != nil {
-		return values
-	}
-	numbers := tensor.Data[float64](wide)
-	if !slices.ContainsFunc(numbers, cell.IsCode) {
+	if err != nil || values.DType() == tensor.Bool {
 		return values
 	}
 	var spread cell.Spread
-	for i := range numbers {
-		if !values.IsNull(i) {
-			spread.Add(numbers[i : i+1])
+	numbers, start := tensor.Data[float64](wide), 0
+	for i, isValid := range values.Validity() {
+		if !isValid {
+			spread.Add(numbers[start:i])
+			start = i + 1
 		}
 	}
-	missing, _ := outlyingCodes(t.file, t.opts, &spread, name)
-	return missing.Null(values)
+	spread.Add(numbers[start:])
+	return c.ofSeries(&spread, name).Null(values)
+}
+
+// ofSeries returns the certain codes of one series. The others are judged against all series of the channel.
+func (c *Codes) ofSeries(spread *cell.Spread, name string) cell.Sentinels {
+	if c.spreads == nil {
+		c.spreads = map[string]*cell.Spread{}
+	}
+	if c.spreads[name] == nil {
+		c.spreads[name] = &cell.Spread{}
+	}
+	c.spreads[name].Merge(spread)
+	return c.certain(spread, name)
+}
+
+// Check returns an error if a number in doubt repeats. Its flags name every such number, since a file that has
+// one code has more.
+func (c *Codes) Check() error {
+	for _, name := range slices.Sorted(maps.Keys(c.spreads)) {
+		c.addDoubts(c.spreads[name], name)
+	}
+	first := slices.IndexFunc(c.doubts, func(d doubt) bool { return d.Count > 1 && !d.isAll })
+	var missing, kept []string
+	for _, d := range c.doubts {
+		missing, kept = append(missing, codeFlag("--missing", d.column, d.Code)), append(kept, codeFlag("--not-missing", d.column, d.Code))
+		if first < 0 && !d.isAll {
+			c.File.Notef("in %s, %s lies far outside the other values, and is kept; if it stands for a missing one, give %s", d.column, d.Code, missing[len(missing)-1])
+		}
+	}
+	if first < 0 {
+		return nil
+	}
+	d := c.doubts[first]
+	return fmt.Errorf("in column %s, %s occurs %s and lies far outside the other values, so it may be a code for a missing one; give %s if such values are missing, or %s if they are real",
+		d.column, d.Code, cell.Count(d.Count, "time"), strings.Join(missing, " "), strings.Join(kept, " "))
 }

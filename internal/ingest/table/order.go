@@ -38,10 +38,10 @@ func (s *stack) checkOrder(ctx context.Context, f *stackedFile, p *plan) error {
 		return nil
 	}
 	o := &orderCheck{s, f, p}
-	turns := false
+	var turns, stalls int64
 	for i := range s.tracks {
 		if t := &s.tracks[i]; t.file == len(s.files)-1 {
-			turns = turns || t.turns() > 0
+			turns, stalls = turns+t.turns(), stalls+t.stalls
 			if err := t.sequence.Disorder(); err != nil {
 				return fmt.Errorf("column %s: %w%s", o.timeName(), err, s.seriesHint())
 			}
@@ -55,10 +55,16 @@ func (s *stack) checkOrder(ctx context.Context, f *stackedFile, p *plan) error {
 			return err
 		}
 	}
-	if !turns {
+	// Two series that take turns repeat half of the stamps.
+	if 5*stalls >= 2*f.n {
+		if err := o.checkRepeats(ctx); err != nil {
+			return err
+		}
+	}
+	if turns == 0 {
 		return nil
 	}
-	for _, check := range []func(context.Context) error{o.checkMidnight, o.checkHours, o.checkOverlap} {
+	for _, check := range []func(context.Context) error{o.checkMidnight, o.checkHours, o.checkOverlap, o.checkRestart} {
 		if err := check(ctx); err != nil {
 			return err
 		}
@@ -183,6 +189,33 @@ func (o *orderCheck) checkHours(ctx context.Context) error {
 	return o.fault(*noon, " and every hour is from 1 to 12, as if AM and PM were lost; export the times again, or keep the file's order with --time none%s", o.seriesHint())
 }
 
+// checkRestart looks for a clock that falls back to about its zero, as it does when a device starts again.
+func (o *orderCheck) checkRestart(ctx context.Context) error {
+	if frame := o.file.kind.frame; frame == stamp.Steps || frame == stamp.TimeOfDay {
+		return nil
+	}
+	return o.eachMove(ctx, func(m move) error {
+		if t := &o.tracks[m.track]; m.to < 0 || m.to >= m.from/50 || !t.isLog() || t.rises < t.falls {
+			return nil
+		}
+		return o.fault(m, ", as if the clock started again; --time none keeps the file's order, and --sort sorts the rows if the times are right")
+	})
+}
+
+// checkRepeats looks for a column that names the series whose rows share each stamp.
+func (o *orderCheck) checkRepeats(ctx context.Context) error {
+	slot, isName, err := o.findKey(ctx, true)
+	if err != nil || !isName {
+		return err
+	}
+	if o.slots.track < 0 {
+		o.file.series = o.columns[slot].name
+		return errAmended
+	}
+	return fmt.Errorf("column %s: the times repeat for each %s, so the table seems to hold more series; give %s, or --sort to keep them together",
+		o.timeName(), o.columns[slot].name, o.seriesFlags(slot))
+}
+
 // overlap is how the runs of a log would mix if its rows were sorted. A run lasts from one turn to the next.
 type overlap struct {
 	// switches counts the neighbours that come from different runs.
@@ -249,7 +282,7 @@ func (o *orderCheck) checkOverlap(ctx context.Context) error {
 	if maps.DeleteFunc(found, func(_ uint64, v *overlap) bool { return !v.isMixed() }); err != nil || len(found) == 0 {
 		return err
 	}
-	slot, isName, err := o.findKey(ctx)
+	slot, isName, err := o.findKey(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -274,14 +307,14 @@ func (o *orderCheck) checkOverlap(ctx context.Context) error {
 }
 
 // findKey returns a column that parts the rows into series which never turn, or -1. It prefers one that looks like
-// a name of series.
-func (o *orderCheck) findKey(ctx context.Context) (slot int, isName bool, err error) {
+// a name of series. If isStrict is set, the series must not repeat a time either.
+func (o *orderCheck) findKey(ctx context.Context, isStrict bool) (slot int, isName bool, err error) {
 	for _, isName := range []bool{true, false} {
 		for _, slot := range o.file.slots {
 			if column := o.columns[slot]; o.mayNameSeries(slot) != isName || o.stats[slot].real || o.stats[slot].varied || column.role == roleUnit || column.ofTags {
 				continue
 			}
-			if parts, err := o.partsCleanly(ctx, slot); err != nil || parts {
+			if parts, err := o.partsCleanly(ctx, slot, isStrict); err != nil || parts {
 				return slot, isName, err
 			}
 		}
@@ -289,13 +322,15 @@ func (o *orderCheck) findKey(ctx context.Context) (slot int, isName bool, err er
 	return -1, false, nil
 }
 
-func (o *orderCheck) partsCleanly(ctx context.Context, slot int) (bool, error) {
+func (o *orderCheck) partsCleanly(ctx context.Context, slot int, isStrict bool) (bool, error) {
 	last := map[[2]uint64]int64{}
 	err := o.each(ctx, o.file.extent, []int{o.slots.track, o.slots.time, slot}, func(_ int64, columns [][]uint64) error {
 		for i, number := range columns[0] {
 			key, now := [2]uint64{number, columns[2][i]}, int64(columns[1][i])
 			before, seen := last[key]
-			if last[key] = now; key[1] == Null || seen && o.isTurn(move{track: number, from: before, to: now}) || 2*int64(len(last)) > o.file.n || len(last) > 1<<20 {
+			last[key] = now
+			isBroken := seen && (isStrict && now == before || o.isTurn(move{track: number, from: before, to: now}))
+			if key[1] == Null || isBroken || 2*int64(len(last)) > o.file.n || len(last) > 1<<20 {
 				return errEnough
 			}
 		}

@@ -27,24 +27,10 @@ type quantity struct {
 	missingTexts map[uint64]bool
 }
 
-// doubt is a number that may be real, or a code for a missing value.
-type doubt struct {
-	column string
-	cell.Code
-	// isAll says that the column has no other value.
-	isAll bool
-}
-
 // settleNumbers gives a quantity of numbers its dtype and its codes.
 func (r *recorder) settleNumbers(q *quantity, seen *stats, names ...string) {
-	missing, doubted := outlyingCodes(r.file, r.opts, &seen.spread, names...)
-	q.missing = append(q.missing, missing...)
-	for _, code := range doubted {
-		r.doubts = append(r.doubts, doubt{column: names[0], Code: code})
-	}
-	if code, ok := seen.spread.Constant(); ok && missing == nil && !slices.Contains(spellingsFor(r.opts.NotMissing, names...).numbers, code.Value) {
-		r.doubts = append(r.doubts, doubt{names[0], code, true})
-	}
+	q.missing = append(q.missing, r.codes.certain(&seen.spread, names...)...)
+	r.codes.addDoubts(&seen.spread, names...)
 	if seen.rounded {
 		r.file.Notef("%s has integers that were rounded to a float64 (--round-integers)", q.name)
 	}
@@ -56,25 +42,6 @@ func (r *recorder) settleNumbers(q *quantity, seen *stats, names ...string) {
 	default:
 		q.dtype = timef.Int32
 	}
-}
-
-// checkDoubts returns an error if a number in doubt repeats. Its flags name every such number, since a file that has
-// one code has more.
-func (r *recorder) checkDoubts() error {
-	first := slices.IndexFunc(r.doubts, func(d doubt) bool { return d.Count > 1 && !d.isAll })
-	var missing, kept []string
-	for _, d := range r.doubts {
-		missing, kept = append(missing, codeFlag("--missing", d.column, d.Code)), append(kept, codeFlag("--not-missing", d.column, d.Code))
-		if first < 0 && !d.isAll {
-			r.file.Notef("in %s, %s lies far outside the other values, and is kept; if it stands for a missing one, give %s", d.column, d.Code, missing[len(missing)-1])
-		}
-	}
-	if first < 0 {
-		return nil
-	}
-	d := r.doubts[first]
-	return fmt.Errorf("in column %s, %s occurs %s and lies far outside the other values, so it may be a code for a missing one; give %s if such values are missing, or %s if they are real",
-		d.column, d.Code, cell.Count(d.Count, "time"), strings.Join(missing, " "), strings.Join(kept, " "))
 }
 
 // textType is an enum for few labels, or ones that repeat.

@@ -29,7 +29,9 @@ type recorder struct {
 	// channels has the quantities of each slot by tag, and fields those that describe a whole series.
 	channels []map[string]*quantity
 	fields   []*quantity
-	doubts   []doubt
+	codes    Codes
+	// spelledTwice holds the places in a key whose names would not stay apart as numbers.
+	spelledTwice map[int]bool
 	// circles has the same number for files that continue each other, and so share their columns.
 	circles []int
 	// slotsOf holds the slots that each circle has.
@@ -97,6 +99,7 @@ func (r *recorder) prepare(ctx context.Context) error {
 	} else if joined {
 		r.file.Notef("rows that continue each other across files make one record")
 	}
+	r.spelledTwice = r.findSpelledTwice()
 	r.slotsOf = map[int]map[int]bool{}
 	for i, f := range r.files {
 		if r.slotsOf[r.circleOf(i)] == nil {
@@ -172,7 +175,7 @@ func (r *recorder) settleQuantities(ctx context.Context, changes map[int]bool) (
 	if !slices.ContainsFunc(r.channels, func(byTag map[string]*quantity) bool { return len(byTag) > 0 }) {
 		return errNoChannels
 	}
-	return r.checkDoubts()
+	return r.codes.Check()
 }
 
 func countFunc[T any](items []T, is func(T) bool) (n int) {
@@ -203,8 +206,10 @@ func (r *recorder) record(ctx context.Context, placer *timeline.Placer, s *serie
 		}
 	}
 	for i, column := range f.keys {
-		if column.isOwn {
-			record.Fields = append(record.Fields, raw.Field{Name: column.name, Value: keyValue(s.key[i], column.isText)})
+		// A field of the file is added later, unless it would lose its spelling.
+		value := keyValue(s.key[i], column.isText || r.spelledTwice[i])
+		if _, isText := value.(string); column.isOwn || isText && cell.MarksOf([]byte(s.key[i])) != 0 {
+			record.Fields = append(record.Fields, raw.Field{Name: column.name, Value: value})
 		}
 	}
 	for _, q := range r.fields {
@@ -233,6 +238,26 @@ func keyValue(name string, isText bool) any {
 		return name
 	}
 	return raw.Cell(name)
+}
+
+// findSpelledTwice returns the places in a key that have names such as 1 and 1.0, or true and TRUE.
+func (s *stack) findSpelledTwice() map[int]bool {
+	type value struct {
+		place int
+		text  string
+	}
+	found, spellings := map[int]bool{}, map[value]string{}
+	for track := range s.keys.texts {
+		key, _ := s.keyOf(track)
+		for place, name := range key {
+			if _, isText := keyValue(name, false).(string); !isText {
+				v := value{place, strings.TrimSuffix(strings.ToLower(name), ".0")}
+				spellings[v] = cmp.Or(spellings[v], name)
+				found[place] = found[place] || spellings[v] != name
+			}
+		}
+	}
+	return found
 }
 
 func scalarOf(t *tensor.Tensor) any {

@@ -26,11 +26,13 @@ type rowReader struct {
 	frame    stamp.Frame
 	placer   timeline.Placer
 	padded   int
+	codes    Codes
 }
 
 func (r *rowReader) read(ctx context.Context, emit func(*raw.Record) error) (err error) {
 	t, shape := r.schema, r.rowShape
 	r.placer, r.padded = timeline.Placer{Step: t.step, Zone: t.zone}, 0
+	r.codes = Codes{File: t.file, Options: t.opts}
 	if r.all, err = t.notations(nil); err != nil {
 		return err
 	}
@@ -69,7 +71,7 @@ func (r *rowReader) read(ctx context.Context, emit func(*raw.Record) error) (err
 	if r.placer.Note(t.file); r.padded > 0 {
 		t.file.Notef("%s at the ends of rows taken for padding, and not stored", cell.Count(r.padded, "missing value"))
 	}
-	return nil
+	return r.codes.Check()
 }
 
 func (r *rowReader) record(ctx context.Context, b *Block, row int) (*raw.Record, error) {
@@ -80,7 +82,7 @@ func (r *rowReader) record(ctx context.Context, b *Block, row int) (*raw.Record,
 			return nil, err
 		}
 	}
-	vector := cell.Vector{Missing: spellingsFor(r.opts.Missing, "value").given, Round: r.opts.RoundIntegers}
+	vector := r.codes.Vector(r.channelName())
 	add := func(c int) error {
 		text := b.ownCell(row, c)
 		if len(r.particular) > 0 && r.missingIn(c).has(text) {
@@ -117,11 +119,18 @@ func (r *rowReader) record(ctx context.Context, b *Block, row int) (*raw.Record,
 	return record, nil
 }
 
+func (r *rowReader) channelName() string {
+	if r.labelled {
+		return "dim_0" // as the archive's .ts files have it
+	}
+	return "value"
+}
+
 // series returns a record with the vector as its channel, or with none if it is empty.
 func (r *rowReader) series(ctx context.Context, vector *cell.Vector, line int64) (record *raw.Record, err error) {
-	channel := raw.Channel{Name: "value", Unit: r.notation.unit, DType: timef.Float64}
+	channel := raw.Channel{Name: r.channelName(), Unit: r.notation.unit, DType: timef.Float64}
 	if r.dated {
-		values := []*tensor.Tensor{r.withoutCodes(vector.Take(), channel.Name)}
+		values := []*tensor.Tensor{r.codes.Remove(vector.Take(), channel.Name)}
 		placement, err := r.placer.PlaceHeld(ctx, r.frame, r.times, values)
 		if err != nil {
 			return nil, err
@@ -133,13 +142,13 @@ func (r *rowReader) series(ctx context.Context, vector *cell.Vector, line int64)
 	}
 	record = &raw.Record{}
 	if r.labelled {
-		record.Label, channel.Name = "label", "dim_0" // as the archive's .ts files have it
+		record.Label = "label"
 	}
 	if r.source.Rest != nil {
 		channel.Values, err = r.spillRow(ctx, vector, line, channel.Name)
 	} else {
 		r.padded += vector.TrimEnd()
-		channel.Values = timef.ValuesOf(r.withoutCodes(vector.Take(), channel.Name))
+		channel.Values = timef.ValuesOf(r.codes.Remove(vector.Take(), channel.Name))
 	}
 	if err == nil && channel.Values.Len() > 0 {
 		channel.Axis, err = untimedAxis(r.file, r.step, channel.Values.Len())
@@ -181,6 +190,6 @@ func (r *rowReader) spillRow(ctx context.Context, vector *cell.Vector, line int6
 	err := flush()
 	r.padded += int(stored.store.Len() - filled)
 	stored.rows.add(extent{0, filled})
-	stored.missing, _ = outlyingCodes(r.file, r.opts, &spread, name)
+	stored.missing = r.codes.ofSeries(&spread, name)
 	return stored, err
 }

@@ -83,7 +83,7 @@ func newSchema(rows *sheet) (t *schema, err error) {
 // file's, a joined table's, a tag of --pivot, or the channel of a series per row.
 func (t *schema) columnsOfFlag(flag, value string) []int {
 	columns, err := t.findColumns(flag, value)
-	if err != nil && !t.source.Aside && t.opts.Pivot == "" && value != "value" {
+	if err != nil && !t.source.Aside && t.opts.Pivot == "" && value != "value" && value != "dim_0" {
 		t.file.Notef("%v", err)
 	}
 	return columns

@@ -162,7 +162,10 @@ func (s *stack) join(pieces []piece) (all []*series) {
 	latest, alone := map[line]piece{}, map[int]bool{}
 	for _, p := range pieces {
 		before, seen := latest[line{p.track, kindOf(p)}]
-		if seen && p.low <= before.high && kindOf(p).frame != 0 {
+		if seen && kindOf(p).frame == stamp.TimeOfDay {
+			alone[p.file], alone[before.file] = true, true
+			s.files[p.file].File.Notef("files whose times have no date stay apart; if their names have it, give --fields '(?P<day>...)' and --time day,COLUMN")
+		} else if seen && p.low <= before.high && kindOf(p).frame != 0 {
 			alone[p.file], alone[before.file] = true, true
 			s.files[p.file].File.Notef("files whose times overlap stay apart, as this one does from %s; if they are different sources, name the field that tells them apart with --concat-by",
 				s.files[before.file].File.Name)
@@ -208,6 +211,8 @@ func (s *stack) noteKinds(all []*series) {
 	for _, other := range all {
 		if f := s.files[other.files[0]]; f.kind.split != first.kind.split {
 			f.File.Notef("files whose split differs stay apart")
+		} else if f.kind.identity != first.kind.identity {
+			f.File.Notef("files that differ in the field of --label or --on stay apart; --concat-by with a joined column joins them by it")
 		} else if f.kind != first.kind {
 			f.File.Notef("files with different kinds of time stay apart, as this one does from %s; if only one has a zone, give --timezone", first.File.Name)
 		}

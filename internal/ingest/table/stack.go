@@ -46,11 +46,11 @@ type stack struct {
 // track is the rows that share their times: those of a series, or of one of its tags under --pivot.
 type track struct {
 	rows, last int64
-	// file is that of the last row, and rises and falls count the steps in time within it.
-	file         int
-	rises, falls int64
-	sequence     stamp.Sequence
-	offsets      offsets
+	// file is that of the last row, and rises, falls and stalls count the steps in time within it.
+	file                 int
+	rises, falls, stalls int64
+	sequence             stamp.Sequence
+	offsets              offsets
 }
 
 // stackedFile is what the stack remembers of a file.
@@ -72,7 +72,7 @@ type stackedFile struct {
 }
 
 type kind struct {
-	split string
+	split, identity string
 	// frame is 0 if the rows have no time.
 	frame stamp.Frame
 }
@@ -149,7 +149,7 @@ func (s *stack) load(ctx context.Context, part *Part, p *plan) error {
 func (s *stack) addFile(part *Part, p *plan) *stackedFile {
 	f := &stackedFile{
 		Part: part, extent: extent{start: s.rows.Len()}, noun: p.source.Noun, step: p.step, zone: p.zone,
-		kind: kind{split: p.split()}, low: math.MaxInt64, high: math.MinInt64, sorted: true,
+		kind: kind{split: p.split(), identity: part.Identity}, low: math.MaxInt64, high: math.MinInt64, sorted: true,
 	}
 	if k := p.clock; k != nil {
 		f.kind.frame, f.zone = k.frame, cmp.Or(k.zone, k.shownIn)
@@ -260,7 +260,7 @@ func (s *stack) follow(f *stackedFile, k *clock, b *batch) {
 		t := &s.tracks[s.lastTrack]
 		isFirst := t.file != file
 		if t.rows++; isFirst {
-			t.file, t.rises, t.falls = file, 0, 0
+			t.file, t.rises, t.falls, t.stalls = file, 0, 0, 0
 			if frame == stamp.TimeOfDay {
 				t.sequence = stamp.Sequence{}
 			}
@@ -286,6 +286,8 @@ func (s *stack) follow(f *stackedFile, k *clock, b *batch) {
 			t.rises++
 		case now < t.last:
 			t.falls, f.sorted = t.falls+1, false
+		default:
+			t.stalls++
 		}
 		if frame == stamp.Steps && t.rows > 1 {
 			s.stride = timeline.GCD(s.stride, now-t.last)

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
 )
 
 // Condition is a --where.
@@ -16,6 +18,8 @@ type Condition interface {
 	Mentions(column string) bool
 	// MatchesText reports whether it tests a column for equality with text, as in store = '001'.
 	MatchesText(column string) bool
+	// HasInstants reports whether it has a time with an offset, as in '2024-03-12 09:30Z'.
+	HasInstants() bool
 	// Select returns, in order, those of some rows that meet it.
 	Select(ctx context.Context, rows int, columns []Operand) ([]int, error)
 }
@@ -25,8 +29,9 @@ type Operand struct {
 	Name   string
 	Text   func(row int) ([]byte, bool)
 	Number func(row int) (float64, bool)
-	// Time gives a wall-clock reading.
-	Time func(row int) (int64, bool)
+	// Whole gives integers or, if Frame is set, times in microseconds.
+	Whole func(row int) (int64, bool)
+	Frame stamp.Frame
 }
 
 // selectRows applies --where, and draws the sample anew from the rows that meet it. It thus comes before the types
@@ -80,10 +85,19 @@ func (t *schema) operand(ctx context.Context, c int, beside *evidence) (func(*Bl
 	switch {
 	case class == classStamp && t.isDate(c):
 		k, err := t.newClock(ctx, []int{c}, beside)
-		return func(b *Block) Operand { return Operand{Name: name, Time: k.wallClock(b)} }, err
+		if err != nil || !t.source.Where.HasInstants() {
+			return func(b *Block) Operand { return Operand{Name: name, Whole: k.times(b, true), Frame: stamp.Zoneless} }, err
+		}
+		if k.frame != stamp.UTC || k.zoneColumn >= 0 {
+			return nil, fmt.Errorf("--where has a time with an offset, but the cells of %s have none; leave the offset out, or give --timezone", name)
+		}
+		return func(b *Block) Operand { return Operand{Name: name, Whole: k.times(b, false), Frame: stamp.UTC} }, nil
 	case (class == classNumber || class == classMissing) && !t.source.Where.MatchesText(name):
 		notations, err := t.notations(beside)
 		return func(b *Block) Operand {
+			if integer := integersOf(b, c, &notations[c], missing); integer != nil {
+				return Operand{Name: name, Whole: integer}
+			}
 			return Operand{Name: name, Number: func(row int) (float64, bool) {
 				text := b.Cell(row, c)
 				value, kind := notations[c].read(text)
@@ -102,6 +116,23 @@ func (t *schema) operand(ctx context.Context, c int, beside *evidence) (func(*Bl
 			return norm.NFC.Bytes(text), len(text) > 0 && !missing.texts[string(text)]
 		}}
 	}, nil
+}
+
+// integersOf returns what reads a column of a block exactly, or nil unless it has only whole numbers.
+func integersOf(b *Block, c int, n *notation, missing *spellings) func(row int) (int64, bool) {
+	values, present := make([]int64, len(b.Rows)), make([]bool, len(b.Rows))
+	for row := range b.Rows {
+		if text := b.Cell(row, c); !missing.has(text) {
+			value, err := strconv.ParseInt(string(text), 10, 64)
+			if err != nil {
+				if _, kind := n.read(text); kind != cell.NotNumber || cell.MarksOf(text) != 0 {
+					return nil
+				}
+			}
+			values[row], present[row] = value, err == nil
+		}
+	}
+	return func(row int) (int64, bool) { return values[row], present[row] }
 }
 
 // pick keeps some rows of a block, which are given in order.

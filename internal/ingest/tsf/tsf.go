@@ -15,6 +15,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/delimited"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/ingest/table"
 	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -37,8 +38,9 @@ func (Format) Detect(f *raw.File, head []byte) raw.Match {
 type attribute struct{ name, kind string }
 
 type reader struct {
-	file *raw.File
-	opts *raw.Options
+	file  *raw.File
+	opts  *raw.Options
+	codes table.Codes
 
 	attributes []attribute
 	// start is the place of the attribute that dates the first value, or -1.
@@ -53,7 +55,7 @@ type reader struct {
 
 // Read implements [raw.Format].
 func (Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit func(*raw.Record) error) error {
-	r := &reader{file: f, opts: opts}
+	r := &reader{file: f, opts: opts, codes: table.Codes{File: f, Options: opts}}
 	for line, err := range delimited.Lines(ctx, f, opts, true) {
 		var record *raw.Record
 		switch {
@@ -77,7 +79,7 @@ func (Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit fun
 	if r.firstLength == 0 {
 		return errors.New("the file has no series after a line @data")
 	}
-	return nil
+	return r.codes.Check()
 }
 
 func (r *reader) readHeader(line string) (err error) {
@@ -160,7 +162,7 @@ func (r *reader) readSeries(line delimited.Line) (*raw.Record, error) {
 	if len(values) == 0 {
 		return nil, errors.New("the series has no values")
 	}
-	vector := cell.Vector{Missing: r.opts.Missing, Round: r.opts.RoundIntegers}
+	vector := r.codes.Vector("value")
 	if err := vector.AppendAll(values, ','); err != nil {
 		return nil, err
 	}
@@ -168,7 +170,7 @@ func (r *reader) readSeries(line delimited.Line) (*raw.Record, error) {
 		return nil, err
 	}
 	axis, err := r.step.Axis(record.Start, int64(vector.Len()))
-	record.Channels = []raw.Channel{{Name: "value", DType: timef.Float64, Axis: axis, Values: timef.ValuesOf(vector.Take())}}
+	record.Channels = []raw.Channel{{Name: "value", DType: timef.Float64, Axis: axis, Values: timef.ValuesOf(r.codes.Remove(vector.Take(), "value"))}}
 	return record, err
 }
 

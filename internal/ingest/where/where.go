@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/timeloom/timeloom/internal/catalog/duck"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/ingest/table"
 )
 
@@ -54,6 +55,11 @@ func (c *Condition) MatchesText(column string) bool {
 	return c.hasName(strings.ToLower(column), `"?\s*(==?|<>|!=|(not\s+)?(in|i?like|similar\s+to)|is\s+(not\s+)?distinct\s+from)\s*\(?\s*'`)
 }
 
+var instant = regexp.MustCompile(`\d:\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)'`)
+
+// HasInstants implements [table.Condition].
+func (c *Condition) HasInstants() bool { return instant.MatchString(c.text) }
+
 func (c *Condition) hasName(name, after string) bool {
 	found, _ := regexp.MatchString(`(^|[^\pL\d_])`+regexp.QuoteMeta(name)+after, c.names)
 	return found
@@ -66,10 +72,15 @@ func (c *Condition) Select(ctx context.Context, rows int, columns []table.Operan
 	stored, shown := []string{"timeloom_row BIGINT"}, []string{"timeloom_row"}
 	for i, column := range columns {
 		sqlType, value := "VARCHAR", fmt.Sprint("c", i)
-		if column.Number != nil {
+		switch {
+		case column.Number != nil:
 			sqlType = "DOUBLE"
-		} else if column.Time != nil {
+		case column.Whole != nil && column.Frame == 0:
+			sqlType = "BIGINT"
+		case column.Frame == stamp.Zoneless:
 			sqlType, value = "BIGINT", "make_timestamp("+value+")"
+		case column.Frame == stamp.UTC:
+			sqlType, value = "BIGINT", "make_timestamptz("+value+")"
 		}
 		stored, shown = append(stored, fmt.Sprint("c", i, " ", sqlType)), append(shown, value+" AS "+identifier(column.Name))
 	}
@@ -109,9 +120,9 @@ func (c *Condition) fill(rows int, columns []table.Operand) error {
 			case column.Number != nil:
 				value, ok := column.Number(row)
 				appender.FloatIf(ok, value)
-			case column.Time != nil:
-				micros, ok := column.Time(row)
-				appender.IntIf(ok, micros)
+			case column.Whole != nil:
+				value, ok := column.Whole(row)
+				appender.IntIf(ok, value)
 			default:
 				text, ok := column.Text(row)
 				appender.TextIf(ok, string(text))

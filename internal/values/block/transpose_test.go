@@ -8,7 +8,7 @@ import (
 func TestSplitBytesOfEveryLength(t *testing.T) {
 	for n := range 70 {
 		src, dst := make([]byte, 8*n), make([]byte, 8*n)
-		rand.NewChaCha8([32]byte{}).Read(src)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(src)
 		SplitBytes(dst, src, 8)
 		for i, want := range src {
 			if dst[i%8*n+i/8] != want {
