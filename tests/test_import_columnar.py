@@ -36,7 +36,12 @@ def test_every_float16_and_a_column_of_none(cli, tmp_path, kind):
 @pytest.mark.parametrize("kind", KINDS[:2])
 @pytest.mark.parametrize(
     ("stored", "steps", "flags"),
-    [("rct", 500, []), ("rtc", 500, []), ("rct", 5, ["--axes", "channel,time"]), ("rtc", 5, ["--axes", "time,channel"])],
+    [
+        ("rct", 500, []),
+        ("rtc", 500, []),
+        ("rct", 5, ["--axes", "channel,time"]),
+        ("rtc", 5, ["--axes", "time,channel"]),
+    ],
 )
 def test_a_tensor_gives_channels(cli, tmp_path, kind, stored, steps, flags):
     series = np.random.default_rng(0).random((2, 12, steps), "f4")

@@ -66,7 +66,10 @@ def test_hypnograms_must_not_overlap(cli, tmp_path):
     first = write_edf(tmp_path / "h1.edf", stages=["W", "N1"])
     rival = write_edf(tmp_path / "h2.edf", clock="22.00.30", stages=["N2", "N2"])
     later = write_edf(tmp_path / "k.edf", clock="22.01.00", stages=["N2", "R"])
-    for flags in (["--events", f"stage={tmp_path}/h*.edf"], ["--events", f"stage={first}", "--events", f"stage={rival}"]):
+    for flags in (
+        ["--events", f"stage={tmp_path}/h*.edf"],
+        ["--events", f"stage={first}", "--events", f"stage={rival}"],
+    ):
         error = cli("import", night, *flags, "--dry-run", status=1).stderr
         assert all(word in error for word in ("h1.edf", "h2.edf", "overlap"))
     _, [record] = run_import(cli, tmp_path / "out", night, "--events", f"stage={first}", "--events", f"stage={later}")

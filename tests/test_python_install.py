@@ -4,9 +4,11 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
 
+import h5py
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -83,3 +85,13 @@ def check_main_job(home):
     assert json.loads(run(scripts / "python", "-m", "timeloom", "verify", "log", "--json", **as_user))["values"] == 120
     run(scripts / "timeloom", "demo", "-o", "timeloom-demo", **as_user)
     assert (home / "timeloom-demo" / "ecg" / "manifest.json").exists()
+
+    with h5py.File(home / "a.h5", "w") as file:
+        file["x"] = [1.5, 2.5]
+    command = [scripts / "timeloom", "import", "a.h5", "--dry-run", "--json"]
+    assert (
+        "needs h5py; run pip install 'timeloom[hdf5]'"
+        in subprocess.run(command, capture_output=True, text=True, **as_user).stderr
+    )
+    as_user["env"]["PYTHONPATH"] = sysconfig.get_path("platlib")  # as if that had been done
+    assert json.loads(run(*command, **as_user))["records"] == 1

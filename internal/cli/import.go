@@ -23,10 +23,15 @@ func importCommand(a *app) *cobra.Command {
 It prints what it understood, with a note and a flag for all that it inferred.
 
 The format is detected:
-  recordings  WFDB, EDF, EDF+, BDF, WAV
+  recordings  WFDB, EDF, EDF+, BDF, WAV, FLAC
   tables      CSV and other delimited text, .xlsx, Parquet, Arrow, JSON, JSON Lines
   benchmarks  .ts, .tsf, UCR .tsv, GluonTS
-  arrays      .npy, .npz`,
+  arrays      .npy, .npz
+
+These are read through Python, once pip has installed the extra in brackets:
+  [eeg]       BrainVision, EEGLAB, FIF, GDF, BIDS folders
+  [hdf5]      HDF5, MATLAB
+  [netcdf]    NetCDF`,
 		Example: `  timeloom import sensors.csv --time date --freq 1min -o sensors
   timeloom import sales.xlsx --series store,item --date-format dmy --missing price=0 --dry-run
   timeloom import days/ --pivot tag=value --where "quality = 'Good'" --concat -o plant

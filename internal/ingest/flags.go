@@ -17,7 +17,8 @@ func (o *Options) noteIdleFlags(in *find.Input) {
 	}
 	_, isArray := in.Format.(numpy.Format)
 	_, isExported := in.Format.(exported.Format)
-	hasColumns := find.IsPlainTable(in.Format)
+	isArray = isArray || find.HoldsArrays(in.Format)
+	hasColumns := find.IsPlainTable(in.Format) || in.File.HeldTable
 	for _, flag := range []struct {
 		name, value string
 		applies     bool
@@ -26,6 +27,7 @@ func (o *Options) noteIdleFlags(in *find.Input) {
 		{"--header", o.Header, hasColumns}, {"--separator", o.Separator, hasColumns}, {"--sheet", o.Sheet, hasColumns},
 		{"--pivot", o.Pivot, hasColumns}, {"--where", o.Where, hasColumns}, {"--concat-by", o.ConcatBy, hasColumns},
 		{"--concat", ifSet(o.Concat), hasColumns}, {"--sort", ifSet(o.Sort), hasColumns}, {"--not-missing", strings.Join(o.NotMissing, ""), hasColumns},
+		{"--arrays", strings.Join(o.Arrays, ""), find.HoldsArrays(in.Format)},
 		{"--axes", o.Axes, isArray || in.Format.Name() == "Parquet" || in.Format.Name() == "Arrow"},
 	} {
 		if flag.value != "" && !flag.applies {
@@ -36,7 +38,7 @@ func (o *Options) noteIdleFlags(in *find.Input) {
 
 // dropChannels applies --drop to a format without columns. Tables do so themselves, before they parse one.
 func (o *Options) dropChannels(in *find.Input, record *raw.Record) {
-	if find.IsPlainTable(in.Format) {
+	if find.IsPlainTable(in.Format) || in.File.HeldTable {
 		return
 	}
 	for _, name := range o.Drop {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/timeloom/timeloom/internal/ingest/external"
 	"github.com/timeloom/timeloom/internal/ingest/facts"
 	"github.com/timeloom/timeloom/internal/ingest/find"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
@@ -175,7 +176,7 @@ func (im *importer) writeFile(ctx context.Context, r *reading) error {
 		return ctx.Err()
 	case im.joined.startsWith(r.Input):
 		return im.finishJoined(r)
-	case r.skippable && !errors.Is(err, syscall.ENOSPC):
+	case r.skippable && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, external.ErrUninstalled):
 		im.summary.Skipped = append(im.summary.Skipped, summary.Skipped{File: r.File.Name, Reason: err.Error()})
 		return nil
 	case err != nil:

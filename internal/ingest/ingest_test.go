@@ -208,7 +208,7 @@ func TestCompressedFiles(t *testing.T) {
 		rawtest.Equal(t, *r.Channels[0].Mean, "1.5")
 		rawtest.Contains(t, run(t, rawtest.Files{name: string(packed[:len(packed)-9])}, Options{}, name).err, name)
 	}
-	rawtest.Contains(t, run(t, rawtest.Files{"t.h5": "\x89HDF\r\n\x1a\n\x00\x00"}, Options{}, "t.h5").err, "t.h5: this is HDF5")
+	rawtest.Contains(t, run(t, rawtest.Files{"t.h5": "\x89HDF\r\n\x1a\n\x00\x00"}, Options{}, "t.h5").err, "t.h5: this is HDF5, which is read through Python; run pip install 'timeloom[hdf5]'")
 }
 
 func TestAnArchiveThatUnpacksTooFarIsRefusedUnread(t *testing.T) {

@@ -146,7 +146,7 @@ func (im *importer) readRecords(ctx context.Context, in *find.Input, use func(*p
 	if err := cmp.Or(ctx.Err(), in.Fault()); err != nil {
 		return err
 	}
-	im.noteIdleFlags(in)
+	defer im.noteIdleFlags(in)
 	named, err := im.describeFile(in.File)
 	if err != nil {
 		return err

@@ -89,7 +89,7 @@ func channelOf(signal *timef.Signal) raw.Channel {
 	spec := signal.Spec
 	c := raw.Channel{Name: signal.Name, Unit: spec.Unit, DType: spec.DType, Audio: spec.Modality == timef.ModalityAudio}
 	if spec.IsTrigger() {
-		c.TriggerMask = allBits
+		c.TriggerMask = raw.AllBits
 	}
 	return c
 }

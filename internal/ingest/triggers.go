@@ -16,8 +16,6 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-const allBits = -1
-
 // takeTriggers replaces the channels of --triggers with events.
 func (o *Options) takeTriggers(ctx context.Context, f *raw.File, record *raw.Record) error {
 	for _, flag := range o.Triggers {
@@ -79,7 +77,7 @@ func triggerEvents(ctx context.Context, f *raw.File, c raw.Channel, name string)
 			if values.IsNull(i) || math.IsNaN(number) {
 				continue
 			}
-			step, code := start+int64(i), int64(math.Round(number))&cmp.Or(c.TriggerMask, allBits)
+			step, code := start+int64(i), int64(math.Round(number))&cmp.Or(c.TriggerMask, raw.AllBits)
 			code = max(code, -code)
 			switch {
 			case step == 0 && code != 0:

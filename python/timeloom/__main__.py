@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ._engine import find_command
+from ._engine import command_environment, find_command
 
 if __name__ == "__main__":
-    os.execv(find_command(), ["timeloom", *sys.argv[1:]])
+    os.execve(find_command(), ["timeloom", *sys.argv[1:]], command_environment())

@@ -14,6 +14,7 @@ import importlib.metadata
 import os
 import socket
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import threading
@@ -56,6 +57,15 @@ def find_command() -> str:
         if candidate.is_file():
             return str(candidate)
     raise errors.EngineError("the timeloom command is absent; install the package with pip, or set TIMELOOM_BINARY")
+
+
+def command_environment() -> dict[str, str]:
+    """Return the variables with which the command has this very Python and package read the formats that need them."""
+    return {
+        "TIMELOOM_PYTHON": sys.executable,
+        "TIMELOOM_PACKAGE_FOLDER": str(Path(__file__).parent.parent),
+        **os.environ,
+    }
 
 
 class Link:
@@ -120,6 +130,7 @@ class Engine(Link):
                 stdin=far_control.fileno(),
                 stdout=self._stderr,
                 stderr=self._stderr,
+                env=command_environment(),
                 start_new_session=True,
                 pass_fds=files,
             )

@@ -87,12 +87,17 @@ type opener func(ctx context.Context, content *io.SectionReader) (batches, error
 
 // Parquet returns the rows of a Parquet file.
 func Parquet(ctx context.Context, f *raw.File, opts *raw.Options) (*table.Source, error) {
-	return source(ctx, f, opts, "Parquet", openParquet)
+	return fileSource(ctx, f, opts, "Parquet", openParquet)
 }
 
 // Arrow returns the rows of an Arrow file or stream.
 func Arrow(ctx context.Context, f *raw.File, opts *raw.Options) (*table.Source, error) {
-	return source(ctx, f, opts, "Arrow", openArrow)
+	return fileSource(ctx, f, opts, "Arrow", openArrow)
+}
+
+// Converted returns the rows of a file that has been converted to Arrow's format.
+func Converted(ctx context.Context, f *raw.File, opts *raw.Options, content *io.SectionReader) (*table.Source, error) {
+	return source(ctx, f, opts, content, "Arrow", openArrow)
 }
 
 // boundedAllocator refuses the lengths that only a damaged file states.
@@ -197,11 +202,15 @@ func guard(format string, work func() error) (err error) {
 	return work()
 }
 
-func source(ctx context.Context, f *raw.File, opts *raw.Options, format string, open opener) (*table.Source, error) {
+func fileSource(ctx context.Context, f *raw.File, opts *raw.Options, format string, open opener) (*table.Source, error) {
 	content, err := f.Open()
 	if err != nil {
 		return nil, err
 	}
+	return source(ctx, f, opts, content, format, open)
+}
+
+func source(ctx context.Context, f *raw.File, opts *raw.Options, content *io.SectionReader, format string, open opener) (*table.Source, error) {
 	reopen := func(ctx context.Context) (b batches, err error) {
 		err = guard(format, func() (err error) {
 			b, err = open(ctx, io.NewSectionReader(content, 0, content.Size()))

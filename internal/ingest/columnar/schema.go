@@ -67,6 +67,7 @@ func leavesOf(f *raw.File, opts *raw.Options, opened batches) (leaves []leaf, er
 		l := leaf{path: path, Column: table.Column{
 			Name: name, DType: dtypes[id], Whole: id == arrow.INT64 || id == arrow.UINT64, Frame: frames[id], IsList: lists > 0,
 		}}
+		l.Unit, _ = field.Metadata.GetValue("unit")
 		if timestamp, ok := dataType.(*arrow.TimestampType); ok && timestamp.TimeZone != "" {
 			l.Frame = stamp.UTC
 			l.Zone, _ = stamp.LoadZone(timestamp.TimeZone) // an unknown one leaves the calendar that of UTC

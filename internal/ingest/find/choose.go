@@ -3,11 +3,14 @@ package find
 import (
 	"context"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/timeloom/timeloom/internal/ingest/edf"
+	"github.com/timeloom/timeloom/internal/ingest/external"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/internal/progress"
@@ -35,7 +38,7 @@ func (f *Finder) choose(ctx context.Context, found *List, taken pathSet) error {
 				return err
 			}
 			in := found.at(i)
-			if (in.File.Ext() == ".hea") != headers {
+			if slices.Contains(headerExtensions, in.File.Ext()) != headers {
 				continue
 			}
 			if task.Add(1); in.Err == nil && !taken.has(f.Paths.Absolute(in.File.Path)) {
@@ -58,14 +61,23 @@ func (f *Finder) choose(ctx context.Context, found *List, taken pathSet) error {
 	return nil
 }
 
+var headerExtensions = []string{".hea", ".vhdr", ".set"}
+
 // examine finds an input's format, and takes its companions.
 func (f *Finder) examine(in *Input, taken pathSet) {
 	in.detect(f.formats)
-	if in.named && in.match <= raw.Possible {
-		if header := in.File.Sibling(in.File.Stem() + ".hea"); header != nil { // The user named a record by its signal file.
+	for _, extension := range headerExtensions {
+		if !in.named || in.match > raw.Possible {
+			break
+		}
+		if header := in.File.Sibling(in.File.Stem() + extension); header != nil { // The user named a record by its signal file.
 			in.File, in.match, in.named = header, raw.NoMatch, false
 			in.detect(f.formats)
 		}
+	}
+	// An EDF file that is named itself needs no Python, wherever it lies.
+	if _, isEDF := in.Format.(edf.Format); (!isEDF || !in.named) && external.IsInBIDS(f.Paths.Absolute(in.File.Path)) {
+		in.Format, in.match = external.BIDS, raw.Certain
 	}
 	for _, companion := range in.companions(f.options) {
 		taken.add(f.Paths.Absolute(companion.Path))
@@ -84,9 +96,17 @@ func (in *Input) companions(opts *raw.Options) []*raw.File {
 
 // leaveOutStrays drops the files of a folder or archive that are not of the kind that it was named for.
 func leaveOutStrays(inputs *List, notes *summary.Notes) {
-	hasRecordings, hasLikely := map[int]bool{}, map[int]bool{}
+	hasRecordings, hasLikely, hasBIDS := map[int]bool{}, map[int]bool{}, map[int]bool{}
+	// Containers hold the series in some folders and only describe them in others, which their share of the bytes tells.
+	containerLead := map[int]int64{}
 	for in := range inputs.All() {
+		if HoldsArrays(in.Format) {
+			containerLead[in.argument] += in.Size
+		} else if in.match >= raw.Likely {
+			containerLead[in.argument] -= in.Size
+		}
 		hasRecordings[in.argument] = hasRecordings[in.argument] || IsRecording(in.Format)
+		hasBIDS[in.argument] = hasBIDS[in.argument] || in.Format == raw.Format(external.BIDS)
 		hasLikely[in.argument] = hasLikely[in.argument] || in.match >= raw.Likely
 	}
 	inputs.keep(func(in *Input) bool {
@@ -95,10 +115,17 @@ func leaveOutStrays(inputs *List, notes *summary.Notes) {
 			return true
 		case isHuggingFaceExtra(in.File):
 			notes.AddFor(in.File.Name, "the descriptions and caches in a folder of save_to_disk are left out")
+		case bidsSidecar.MatchString(in.File.Base()) && hasBIDS[in.argument]: // MNE-BIDS reads it.
 		case in.match == raw.NoMatch || isPaperwork(in.File):
 			notes.AddFor(in.File.Name, "files of no known format are left out")
 		case in.match == raw.Possible && hasLikely[in.argument]:
 			notes.AddFor(in.File.Name, "text files of no known format are left out; name one to read it as a table")
+		case HoldsArrays(in.Format) && containerLead[in.argument] < 0:
+			notes.AddFor(in.File.Name, "HDF5, MATLAB and NetCDF files among larger files of other formats are left out; name them to read them")
+		case HoldsArrays(in.Format):
+			return true
+		case containerLead[in.argument] > 0:
+			notes.AddFor(in.File.Name, "files among larger HDF5, MATLAB or NetCDF files are left out; name one to read it, or give it to --join")
 		case IsTable(in.Format) && hasRecordings[in.argument]:
 			notes.AddFor(in.File.Name, "tables among recordings are left out; give one to --join, --events or --tasks")
 		default:
@@ -107,6 +134,8 @@ func leaveOutStrays(inputs *List, notes *summary.Notes) {
 		return false
 	})
 }
+
+var bidsSidecar = regexp.MustCompile(`(^participants|_events|_channels|_electrodes|_scans)\.tsv$|\.json$`)
 
 // isPaperwork reports whether a file has one of the names that describe a folder of data.
 func isPaperwork(f *raw.File) bool {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/edf"
 	"github.com/timeloom/timeloom/internal/ingest/exported"
+	"github.com/timeloom/timeloom/internal/ingest/external"
 	"github.com/timeloom/timeloom/internal/ingest/nsrr"
 	"github.com/timeloom/timeloom/internal/ingest/numpy"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
@@ -20,21 +21,31 @@ import (
 // tableFormats are the formats of tables and of the archives that hold a series on each line.
 var tableFormats = append([]raw.Format{exported.Format{}, tsf.Format{}, sktime.Format{}}, plainTableFormats...)
 
-var plainTableFormats = tablefile.Formats()
+var plainTableFormats = append([]raw.Format{external.NetCDF}, tablefile.Formats()...)
 
 // allFormats returns the formats for one import. Of two that match a file equally well, the first wins.
 func allFormats() []raw.Format {
-	return slices.Concat([]raw.Format{&wfdb.Format{}, edf.Format{}, wav.Format{}, wav.FLAC{}, nsrr.Format{}, numpy.Format{}}, tableFormats, []raw.Format{wfdb.Annotations{}})
+	return slices.Concat([]raw.Format{
+		&wfdb.Format{}, edf.Format{}, wav.Format{}, wav.FLAC{}, nsrr.Format{}, numpy.Format{},
+		external.BrainVision, external.EEGLAB, external.FIF, external.GDF, external.BIDS, external.MATLAB, external.HDF5,
+	}, tableFormats, []raw.Format{wfdb.Annotations{}})
 }
 
 // IsRecording reports whether a format holds signals with their own rate and unit. Tables that lie among such
 // files describe them, and are no series themselves.
 func IsRecording(format raw.Format) bool {
-	switch format.(type) {
+	switch format := format.(type) {
+	case *external.Format:
+		return format.IsRecording()
 	case *wfdb.Format, edf.Format, wav.Format, wav.FLAC:
 		return true
 	}
 	return false
+}
+
+// HoldsArrays reports whether a format is a container of named arrays.
+func HoldsArrays(format raw.Format) bool {
+	return indexOfFormat([]raw.Format{external.MATLAB, external.HDF5, external.NetCDF}, format) >= 0
 }
 
 // IsTable reports whether a format holds rows.

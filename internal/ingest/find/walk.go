@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/timeloom/timeloom/internal/ingest/external"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/summary"
 	"github.com/timeloom/timeloom/timef"
@@ -138,6 +139,9 @@ func (w *walker) add(ctx context.Context, name, path string, named bool) error {
 	return ctx.Err()
 }
 
+// besideBIDS are the folders in which a BIDS dataset keeps other forms of the same recordings, and what is no recording.
+var besideBIDS = []string{"derivatives", "sourcedata", "stimuli", "code", "phenotype"}
+
 func (w *walker) addFolder(ctx context.Context, name, path string, info fs.FileInfo, named bool) error {
 	if slices.ContainsFunc(w.ancestors, func(ancestor fs.FileInfo) bool { return os.SameFile(ancestor, info) }) {
 		return nil
@@ -158,6 +162,10 @@ func (w *walker) addFolder(ctx context.Context, name, path string, info fs.FileI
 	w.found.files = slices.Grow(w.found.files, len(entries))
 	for i, entry := range entries {
 		if entries[i] = ""; isHidden(entry) {
+			continue
+		}
+		if slices.Contains(besideBIDS, entry) && external.IsBIDSRoot(path) {
+			w.notes.AddFor(filepath.Join(name, entry), "the folders beside the subjects of a BIDS dataset are left out; name one to read it")
 			continue
 		}
 		if err := w.add(ctx, filepath.Join(name, entry), filepath.Join(path, entry), false); err != nil {

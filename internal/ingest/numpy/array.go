@@ -22,7 +22,7 @@ const (
 
 // array is the content of a .npy file.
 type array struct {
-	name string
+	name, unit string
 	// kind is NumPy's letter: b, i, u, f, S or U.
 	kind      byte
 	width     int

@@ -21,6 +21,8 @@ type reader struct {
 	opts  *raw.Options
 	store *frames.Store
 	emit  func(*raw.Record) error
+	// areChosen says that the user has named the arrays.
+	areChosen bool
 }
 
 // plan is what the arrays of a group give each of its records.
@@ -38,7 +40,7 @@ type field struct {
 
 // series is an array that gives each record channels.
 type series struct {
-	name string
+	name, unit string
 	// byRecord returns a record's part, whose axes are these.
 	byRecord func(record int64) *array
 	axes     axes
@@ -116,7 +118,7 @@ func (r *reader) plan(ctx context.Context, g *group) (*plan, error) {
 		name := role(a.name)
 		if a == g.labels {
 			name = labelField
-		} else if a == main && (len(g.others) == 1 || dataWord.MatchString(name) && len(a.shape) > 1) {
+		} else if a == main && (len(g.others) == 1 && !r.areChosen || dataWord.MatchString(name) && len(a.shape) > 1) {
 			name = ""
 		}
 		isColumn := len(a.shape) > 0 && product(a.shape[1:]) == 1
@@ -142,6 +144,8 @@ func (r *reader) plan(ctx context.Context, g *group) (*plan, error) {
 			p.fields = append(p.fields, field{name, func(int64) (any, error) { return a.scalar(0) }})
 		case a == g.labels:
 			err = fmt.Errorf("the labels %s fit neither the records nor the steps of %s, read as %s (--axes)", a, main, mainAxes)
+		case r.areChosen:
+			err = fmt.Errorf("array %s fits neither the records nor the steps of %s, read as %s (--arrays, --axes)", a, main, mainAxes)
 		default:
 			r.file.Notef("array %s fits neither the records nor the steps of %s, and is left out", a, main)
 		}
@@ -185,7 +189,7 @@ func (r *reader) mainArray(g *group) (main *array, mainAxes axes, err error) {
 }
 
 func (r *reader) addSeries(ctx context.Context, p *plan, name string, a *array, arrayAxes axes) (err error) {
-	s := &series{name: name, missing: cell.SentinelsOf(r.opts.Missing), axes: arrayAxes.without(recordAxis), byRecord: func(int64) *array { return a }}
+	s := &series{name: name, unit: a.unit, missing: cell.SentinelsOf(r.opts.Missing), axes: arrayAxes.without(recordAxis), byRecord: func(int64) *array { return a }}
 	if s.decoder, err = a.decoder(r.file, r.opts); err != nil {
 		return err
 	}
@@ -213,7 +217,7 @@ func (s *series) appendChannels(ctx context.Context, channels []raw.Channel, sto
 	for i := range count {
 		values := s.decoder
 		values.Lane = vector(i).data
-		channel := raw.Channel{Name: s.channelName(i, count), DType: values.DType, Axis: axis, Values: &values}
+		channel := raw.Channel{Name: s.channelName(i, count), Unit: s.unit, DType: values.DType, Axis: axis, Values: &values}
 		if s.missing != nil {
 			channel.Values = withoutSentinels{&values, s.missing}
 		}

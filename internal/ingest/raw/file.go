@@ -2,6 +2,7 @@ package raw
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,8 @@ type File struct {
 	Path string
 	// Fields are those that its name and its folders give it.
 	Fields []Field
+	// HeldTable is set by a format of arrays that has found a table in the file.
+	HeldTable bool
 	// Progress, if set, is told of [File.Advance].
 	Progress func(bytes int64)
 
@@ -186,6 +189,11 @@ func (f *File) Own(handle io.Closer) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.handles = append(f.handles, handle)
+}
+
+// KeptPath returns a place in scratch space that belongs to this file until the import ends.
+func (f *File) KeptPath() string {
+	return filepath.Join(f.scratchDir, fmt.Sprintf("kept-%x", sha256.Sum256([]byte(f.Path))))
 }
 
 // Advance reports that n more bytes of the file have been read. It is optional, and worthwhile in long files.

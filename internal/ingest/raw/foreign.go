@@ -12,9 +12,6 @@ const onlyExportedPickles = "a pickle is only imported if it holds exported valu
 // foreignKinds are the files that are often given by mistake, by how they start.
 var foreignKinds = []struct{ magic, explanation string }{
 	{"\xd0\xcf\x11\xe0", "this is an old .xls workbook, or one with a password; save it as .xlsx or CSV"},
-	{"\x89HDF\r\n", "this is HDF5, which cannot be imported; save its arrays as .npz or Parquet"},
-	{"CDF\x01", "this is NetCDF, which cannot be imported; save its arrays as .npz or Parquet"},
-	{"MATLAB ", "a .mat file is only read as the body of a WFDB header; save its arrays as .npz"},
 	{"SQLite format", "this is an SQLite database; export its table as CSV or Parquet"},
 	{"Obj\x01", "Avro is only imported if it holds exported values; save the table as Parquet or CSV"},
 	{"\x80\x04\x95", onlyExportedPickles},

@@ -48,6 +48,9 @@ type Channel struct {
 	Metadata map[string]any
 }
 
+// AllBits is the [Channel.TriggerMask] of codes that have nothing beside them.
+const AllBits = -1
+
 // Field is a named fact about a record.
 type Field struct {
 	Name string

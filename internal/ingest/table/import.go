@@ -188,7 +188,12 @@ func (j *Job) open(ctx context.Context, part *Part, beside *evidence) (*schema, 
 	if err != nil {
 		return nil, err
 	}
-	rows, err := openSheet(ctx, part.File, source, j.Options, flagNames(j.Options))
+	opts := j.Options
+	if source.Time != "" {
+		opts = new(*opts)
+		opts.Time, opts.Series = source.Time, cmp.Or(opts.Series, source.Series)
+	}
+	rows, err := openSheet(ctx, part.File, source, opts, flagNames(opts))
 	if err != nil {
 		return nil, err
 	}

@@ -55,6 +55,8 @@ type Source struct {
 	StoresNumbers bool
 	// Aside says that the table describes records, as one of labels does, and is not imported itself.
 	Aside bool
+	// Time and Series stand in for those flags, where the file itself says which columns they are.
+	Time, Series string
 	// Freq is the frequency that the file's metadata states, for series that have only a start.
 	Freq string
 }

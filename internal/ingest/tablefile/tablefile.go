@@ -39,6 +39,11 @@ func Formats() []raw.Format {
 	return []raw.Format{parquet, arrow, workbook, gluonTS{objects}, text}
 }
 
+// New returns a further format of tables.
+func New(name string, detect func(*raw.File, []byte) raw.Match, source func(context.Context, *raw.File, *raw.Options) (*table.Source, error)) raw.Format {
+	return &format{name, detect, source}
+}
+
 // gluonTS is JSON Lines as a [raw.Bundle] with the metadata beside them.
 type gluonTS struct{ *format }
 
