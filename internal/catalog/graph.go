@@ -33,17 +33,17 @@ type Graph struct {
 	axes        byID[timef.Axis]
 	labelSets   map[*timef.LabelSet]*timef.LabelSet // from the catalog's to this graph's copy
 
-	names    interner
-	prompts  map[string]timef.Value // the first few, since tasks often share a handful
-	specs    *specReader
-	metadata metadataDecoder
+	names            interner
+	prompts, answers map[string]timef.Value // the first few, since tasks often share a handful
+	specs            *specReader
+	metadata         metadataDecoder
 }
 
 // NewGraph starts an empty graph.
 func (c *Catalog) NewGraph(storage Storage, options GraphOptions) *Graph {
 	return &Graph{
 		c: c, storage: storage, options: options, names: interner{}, specs: newSpecReader(),
-		labelSets: map[*timef.LabelSet]*timef.LabelSet{}, prompts: map[string]timef.Value{},
+		labelSets: map[*timef.LabelSet]*timef.LabelSet{}, prompts: map[string]timef.Value{}, answers: map[string]timef.Value{},
 	}
 }
 

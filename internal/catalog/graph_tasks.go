@@ -19,7 +19,7 @@ func (g *Graph) Tasks(ctx context.Context, ids []int64) ([]*timef.Task, error) {
 	load := &taskLoad{Graph: g, ids: absent(&g.tasks, ids)}
 	if len(load.ids) > 0 {
 		steps := []func(context.Context) error{
-			load.findParents, load.readRows, load.readTargets, load.readReferences, load.annotate,
+			load.findParents, load.readRows, load.readLists, load.annotate,
 			load.linkRecords, load.linkAnnotations, load.linkParents, load.finish,
 		}
 		for _, step := range steps {
@@ -41,6 +41,25 @@ type taskLoad struct {
 	recordOf byID[timef.Record]
 	// The IDs that the tasks refer to.
 	recordIDs, signalIDs, annotationIDs []int64
+	// order is the clause by which the rows of lists are sorted. misplaced says that one has come out of turn.
+	order     string
+	misplaced bool
+
+	taskSlab   slab[timef.Task]
+	targetSlab slab[timef.Target]
+	recordSlab slab[*timef.Record]
+}
+
+// A slab hands out single elements of larger allocations.
+type slab[T any] []T
+
+func (s *slab[T]) one() []T {
+	if len(*s) == 0 {
+		*s = make([]T, 64)
+	}
+	first := (*s)[:1:1]
+	*s = (*s)[1:]
+	return first
 }
 
 func (l *taskLoad) findParents(ctx context.Context) error {
@@ -92,7 +111,8 @@ func (l *taskLoad) readRows(ctx context.Context) (err error) {
 }
 
 func (l *taskLoad) readRow(row *duck.Rows) (*timef.Task, error) {
-	task := &timef.Task{
+	task := &l.taskSlab.one()[0]
+	*task = timef.Task{
 		ID: row.Int(0), Key: row.Text(1), Type: timef.TaskType(l.names.text(row, 2)), Split: timef.Split(l.names.text(row, 5)),
 		TargetSchema: l.names.text(row, 7), Unit: l.names.text(row, 8), TargetName: l.names.text(row, 9),
 		Mode: timef.Mode(l.names.text(row, 10)), Modalities: convertTexts[timef.Modality](row.Texts(11)),
@@ -101,11 +121,11 @@ func (l *taskLoad) readRow(row *duck.Rows) (*timef.Task, error) {
 		task.Mode = cmp.Or(task.Mode, timef.ModeSparse)
 	}
 	if row.Bool(6) {
-		task.Targets = []timef.Target{}
+		task.Targets = l.targetSlab.one()[:0]
 	}
 	var errs [5]error
-	task.Prompt, errs[0] = l.text(row, 3, slot{task.ID, "prompt", 0})
-	task.Rationale, errs[1] = l.text(row, 4, slot{task.ID, "rationale", 0})
+	task.Prompt, errs[0] = l.text(l.prompts, row, 3, slot{task.ID, "prompt", 0})
+	task.Rationale, errs[1] = l.text(l.prompts, row, 4, slot{task.ID, "rationale", 0})
 	task.Metadata, _, errs[2] = l.metadata.decode(row.Bytes(12))
 	if !row.IsNull(13) {
 		errs[3] = json.Unmarshal(row.Bytes(13), &task.Template)
@@ -116,48 +136,64 @@ func (l *taskLoad) readRow(row *duck.Rows) (*timef.Task, error) {
 	return task, cmp.Or(errs[:]...)
 }
 
-// text reads a column that is left empty when its text is packed.
-func (l *taskLoad) text(row *duck.Rows, column int, at slot) (timef.Value, error) {
+// text reads a column that is left empty when its text is packed. The first few texts are shared.
+func (l *taskLoad) text(shared map[string]timef.Value, row *duck.Rows, column int, at slot) (timef.Value, error) {
 	if locator, ok := l.packed[at]; ok {
 		return l.storage.Text(locator)
 	}
 	if row.IsNull(column) {
 		return timef.Value{}, nil
 	}
-	const maxPrompts = 256
-	value, ok := l.prompts[string(row.Bytes(column))]
+	const mostShared = 256
+	value, ok := shared[string(row.Bytes(column))]
 	if !ok {
 		text := row.Text(column)
-		if value = timef.Text(text); len(l.prompts) < maxPrompts {
-			l.prompts[text] = value
+		if value = timef.Text(text); len(shared) < mostShared {
+			shared[text] = value
 		}
 	}
 	return value, nil
 }
 
-// eachOfTasks visits the rows of a table that belong to the tasks, in order.
+// readLists reads the tasks' targets and references. Writers store them in order, so a sort is the second resort.
+func (l *taskLoad) readLists(ctx context.Context) error {
+	if err := cmp.Or(l.readTargets(ctx), l.readReferences(ctx)); err != nil || !l.misplaced || l.order != "" {
+		return err
+	}
+	for _, task := range l.built {
+		task.Targets = task.Targets[:0]
+		task.Inputs, task.Candidates, task.InputAnnotations, task.TargetAnnotations = nil, nil, nil, nil
+	}
+	l.order = " ORDER BY task_id, position"
+	return l.readLists(ctx)
+}
+
+// addItem appends the item of a row of [taskLoad.eachOfTasks] to a list.
+func addItem[T any](l *taskLoad, list *[]T, item T, row *duck.Rows) {
+	l.misplaced = l.misplaced || row.Int(1) != int64(len(*list))
+	*list = append(*list, item)
+}
+
+// eachOfTasks visits the rows of a table that belong to the tasks. Their ID and position come before the columns.
 func (l *taskLoad) eachOfTasks(ctx context.Context, columns, table string, visit func(*timef.Task, *duck.Rows) error) error {
-	return l.c.each(ctx, "SELECT task_id, "+columns+" FROM "+table+" WHERE "+among("task_id", l.ids)+" ORDER BY task_id, position",
-		func(row *duck.Rows) error {
-			task := l.tasks.get(row.Int(0))
-			if task == nil {
-				return l.c.corrupt("%s refers to task %d, which does not exist", table, row.Int(0))
-			}
-			return l.c.wrong("task", task.ID, visit(task, row))
-		})
+	query := "SELECT task_id, position, " + columns + " FROM " + table + " WHERE " + among("task_id", l.ids) + l.order
+	return l.c.each(ctx, query, func(row *duck.Rows) error {
+		task := l.tasks.get(row.Int(0))
+		if task == nil {
+			return l.c.corrupt("%s refers to task %d, which does not exist", table, row.Int(0))
+		}
+		return l.c.wrong("task", task.ID, visit(task, row))
+	})
 }
 
 func (l *taskLoad) readTargets(ctx context.Context) error {
-	const columns = `position, target_kind, text_value, integer_value, float_value, boolean_value, record_id, signal_id,
+	const columns = `target_kind, text_value, integer_value, float_value, boolean_value, record_id, signal_id,
 		span_start, span_end, span_signal_ids`
 	return l.eachOfTasks(ctx, columns, "task_targets", func(task *timef.Task, row *duck.Rows) (err error) {
 		var target timef.Target
 		switch kind := l.names.text(row, 2); kind {
 		case "text", "integer", "float", "boolean":
-			target.Value, err = readValue(row, 2)
-			if locator, ok := l.packed[slot{task.ID, "targets", row.Int(1)}]; ok && err == nil {
-				target.Value, err = l.storage.Text(locator)
-			}
+			target.Value, err = l.answer(row, kind, slot{task.ID, "targets", row.Int(1)})
 		case "record":
 			target.Record = l.recordStub(row.Int(7))
 		case "signal":
@@ -168,28 +204,40 @@ func (l *taskLoad) readTargets(ctx context.Context) error {
 		if task.Targets == nil {
 			return errors.New("it has targets, but says that it has none")
 		}
-		task.Targets = append(task.Targets, target)
+		addItem(l, &task.Targets, target, row)
 		return err
 	})
 }
 
+func (l *taskLoad) answer(row *duck.Rows, kind string, at slot) (timef.Value, error) {
+	if kind == "text" && !row.IsNull(3) {
+		return l.text(l.answers, row, 3, at)
+	}
+	return readValue(row, 2)
+}
+
 func (l *taskLoad) recordStub(id int64) *timef.Record {
-	if l.recordOf.get(id) == nil {
-		l.recordOf.put(id, &timef.Record{ID: id})
+	stub := l.recordOf.get(id)
+	if stub == nil {
+		stub = &timef.Record{ID: id}
+		l.recordOf.put(id, stub)
 		l.recordIDs = append(l.recordIDs, id)
 	}
-	return l.recordOf.get(id)
+	return stub
 }
 
 func (l *taskLoad) readReferences(ctx context.Context) error {
 	err := l.eachOfTasks(ctx, "field, record_id", "task_record_refs", func(task *timef.Task, row *duck.Rows) error {
-		switch string(row.Bytes(1)) {
+		switch string(row.Bytes(2)) {
 		case "inputs":
-			task.Inputs = append(task.Inputs, l.recordStub(row.Int(2)))
+			if task.Inputs == nil {
+				task.Inputs = l.recordSlab.one()[:0]
+			}
+			addItem(l, &task.Inputs, l.recordStub(row.Int(3)), row)
 		case "candidate_records":
-			task.Candidates = append(task.Candidates, l.recordStub(row.Int(2)))
+			addItem(l, &task.Candidates, l.recordStub(row.Int(3)), row)
 		default:
-			return fmt.Errorf("unknown kind of reference %q", row.Text(1))
+			return fmt.Errorf("unknown kind of reference %q", row.Text(2))
 		}
 		return nil
 	})
@@ -197,15 +245,15 @@ func (l *taskLoad) readReferences(ctx context.Context) error {
 		return err
 	}
 	return l.eachOfTasks(ctx, "field, occurrence_id", "task_annotation_refs", func(task *timef.Task, row *duck.Rows) error {
-		stub := &timef.Annotation{ID: row.Int(2)}
+		stub := &timef.Annotation{ID: row.Int(3)}
 		l.annotationIDs = append(l.annotationIDs, stub.ID)
-		switch string(row.Bytes(1)) {
+		switch string(row.Bytes(2)) {
 		case "input_annotations":
-			task.InputAnnotations = append(task.InputAnnotations, stub)
+			addItem(l, &task.InputAnnotations, stub, row)
 		case "target_annotations":
-			task.TargetAnnotations = append(task.TargetAnnotations, stub)
+			addItem(l, &task.TargetAnnotations, stub, row)
 		default:
-			return fmt.Errorf("unknown kind of reference %q", row.Text(1))
+			return fmt.Errorf("unknown kind of reference %q", row.Text(2))
 		}
 		return nil
 	})

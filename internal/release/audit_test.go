@@ -217,3 +217,12 @@ func readEveryWay(t *testing.T, r *release.Reader) {
 		}
 	}
 }
+
+func TestTheOrderOfStoredRowsMeansNothing(t *testing.T) {
+	base := write(t, release.WriterOptions{}, func(w *release.Writer) { fillRuns(t, w) })
+	var script []string
+	for _, table := range []string{"task_targets", "task_record_refs", "task_annotation_refs"} {
+		script = append(script, fmt.Sprintf("CREATE OR REPLACE TABLE %[1]s AS FROM %[1]s ORDER BY rowid DESC", table))
+	}
+	same(t, "the contents", outline(readAll(t, altered(t, base, strings.Join(script, ";")))), outline(readAll(t, base)))
+}

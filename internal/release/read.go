@@ -142,6 +142,16 @@ func (r *Reader) RecordBatches(ctx context.Context, ids []int64, opts ReadOption
 
 func batchSize(opts ReadOptions, otherwise int) int { return cmp.Or(max(0, opts.BatchSize), otherwise) }
 
+// tasksPerBatch is larger where tasks are small and bring no records, since each batch costs some ten milliseconds.
+func (r *Reader) tasksPerBatch(opts ReadOptions) int {
+	const smallTaskBytes, smallTasksPerBatch = 256, 30 * 2048
+	control := timef.Files{Control: r.manifest.Files.Control, Tables: r.manifest.Files.Tables}
+	if opts.Shallow && control.Bytes()/smallTaskBytes < r.manifest.Counts.AllTasks() {
+		return smallTasksPerBatch
+	}
+	return tasksPerBatch
+}
+
 // TaskBatches streams the tasks that pass a filter, by ID. Each batch is one graph.
 func (r *Reader) TaskBatches(ctx context.Context, filter TaskFilter, opts ReadOptions) iter.Seq2[[]*timef.Task, error] {
 	return func(yield func([]*timef.Task, error) bool) {
@@ -151,7 +161,7 @@ func (r *Reader) TaskBatches(ctx context.Context, filter TaskFilter, opts ReadOp
 			return
 		}
 		defer s.leave()
-		for ids, err := range s.TaskIDs(ctx, filter, batchSize(opts, tasksPerBatch)) {
+		for ids, err := range s.TaskIDs(ctx, filter, batchSize(opts, r.tasksPerBatch(opts))) {
 			var tasks []*timef.Task
 			if err == nil {
 				tasks, err = r.GetTasks(ctx, ids, opts)
