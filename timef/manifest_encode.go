@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"unicode/utf16"
+	"unicode/utf8"
 
-	"github.com/timeloom/timeloom/internal/metajson"
 	"github.com/timeloom/timeloom/internal/units"
 )
 
@@ -23,7 +25,7 @@ func (m *Manifest) Encode() ([]byte, error) {
 	}
 	text, err := json.MarshalIndent(document, "", "  ")
 	// timenet decodes the file in its reader's locale, so it must be ASCII.
-	return append(metajson.EscapeNonASCII(text), '\n'), err
+	return append(inASCII(text), '\n'), err
 }
 
 func (m *Manifest) document011() object {
@@ -162,4 +164,16 @@ func table[K comparable, V any](entries map[K]V) map[K]V {
 		return map[K]V{}
 	}
 	return entries
+}
+
+// inASCII escapes the other characters of a JSON text, as Python does.
+func inASCII(text []byte) (out []byte) {
+	for _, unit := range utf16.Encode([]rune(string(text))) {
+		if unit < utf8.RuneSelf {
+			out = append(out, byte(unit))
+		} else {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
 }

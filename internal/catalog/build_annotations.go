@@ -9,7 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/timeloom/timeloom/internal/catalog/duck"
-	"github.com/timeloom/timeloom/internal/metajson"
+	"github.com/timeloom/timeloom/internal/catalog/metajson"
 	"github.com/timeloom/timeloom/timef"
 )
 

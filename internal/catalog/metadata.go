@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/timeloom/timeloom/internal/metajson"
+	"github.com/timeloom/timeloom/internal/catalog/metajson"
 	"github.com/timeloom/timeloom/timef"
 )
 

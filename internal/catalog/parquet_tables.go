@@ -12,7 +12,7 @@ import (
 	"text/template"
 
 	"github.com/timeloom/timeloom/internal/catalog/duck"
-	"github.com/timeloom/timeloom/internal/metajson"
+	"github.com/timeloom/timeloom/internal/catalog/metajson"
 	"github.com/timeloom/timeloom/timef"
 )
 

@@ -9,10 +9,10 @@ import (
 // floors is the table of docs/architecture.md. A package's folders share its floor, and may import each other.
 var floors = [][]string{
 	{"internal/pyfloat"},
-	{"internal/progress", "internal/metajson", "internal/version", "internal/units", "internal/text", "internal/arrowcheck", "internal/hugepage", "internal/testenv"},
+	{"internal/progress", "internal/jsoncut", "internal/version", "internal/units", "internal/text", "internal/arrowcheck", "internal/hugepage", "internal/testenv"},
 	{"tensor", "internal/store"},
-	{"timef", "internal/pyformat", "internal/target"},
-	{"internal/period", "loader", "codec", "fabric", "internal/catalog", "internal/values"},
+	{"timef", "codec", "internal/pyformat", "internal/target"},
+	{"internal/period", "loader", "fabric", "internal/catalog", "internal/values"},
 	{"internal/release"},
 	{"internal/registry"},
 	{"internal/ingest", "internal/feed", "internal/volume"},

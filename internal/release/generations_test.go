@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/timeloom/timeloom/internal/metajson"
+	"github.com/timeloom/timeloom/internal/catalog/metajson"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/timef"

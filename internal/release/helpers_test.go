@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/timeloom/timeloom/internal/metajson"
+	"github.com/timeloom/timeloom/internal/catalog/metajson"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/testenv"

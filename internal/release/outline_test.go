@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/timeloom/timeloom/internal/metajson"
+	"github.com/timeloom/timeloom/internal/catalog/metajson"
 	"github.com/timeloom/timeloom/timef"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/timeloom/timeloom/internal/metajson"
+	"github.com/timeloom/timeloom/internal/catalog/metajson"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/timef"

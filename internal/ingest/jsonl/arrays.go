@@ -9,6 +9,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/delimited"
 	"github.com/timeloom/timeloom/internal/ingest/table"
+	"github.com/timeloom/timeloom/internal/jsoncut"
 )
 
 // holdsArrays reports whether the rows of a file are arrays: within one array, or one on each line.
@@ -19,7 +20,7 @@ func (r *reader) holdsArrays(ctx context.Context) bool {
 			return false
 		}
 		// An array that ends with its first line is a row, if another follows.
-		if end, depth := skipNested(line.Text, 0); len(start) == 0 && line.Text[0] == '[' && depth == 0 && end == len(line.Text) &&
+		if end, depth := jsoncut.SkipNested(line.Text, 0); len(start) == 0 && line.Text[0] == '[' && depth == 0 && end == len(line.Text) &&
 			!bytes.ContainsAny(line.Text[1:end-1], "[{") {
 			start = []byte("[")
 			continue
@@ -76,7 +77,7 @@ func (r *reader) arrayBlocks(ctx context.Context) iter.Seq2[*table.Block, error]
 
 // addElement adds the value at the start of text as a cell, and returns what follows it.
 func (r *reader) addElement(b *table.Block, text []byte, inArray bool) (rest []byte, err error) {
-	value, rest := cutValue(text)
+	value, rest := jsoncut.Value(text)
 	if len(value) == 0 && text[0] != '}' && text[0] != ']' { // It ends with its line.
 		value, rest = text, nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/jsoncut"
 )
 
 // member is a key of an object, and its value as written.
@@ -165,7 +166,7 @@ func elements(value []byte) (all [][]byte) {
 		if rest = bytes.TrimLeft(rest, ", \t"); len(rest) == 0 || rest[0] == ']' {
 			return all
 		}
-		if value, rest = cutValue(rest); len(value) == 0 {
+		if value, rest = jsoncut.Value(rest); len(value) == 0 {
 			break
 		}
 		all = append(all, value)

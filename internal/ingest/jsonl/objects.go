@@ -11,6 +11,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/delimited"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/jsoncut"
 )
 
 // object is the text of a JSON object, and the line on which it begins.
@@ -38,7 +39,7 @@ func items(list []byte) iter.Seq2[object, error] {
 				return
 			}
 			var value []byte
-			value, rest = cutValue(rest)
+			value, rest = jsoncut.Value(rest)
 			item := objectOf(value, n)
 			if item.isItem = true; !yield(item, nil) {
 				return
@@ -71,7 +72,7 @@ func objects(ctx context.Context, f *raw.File, opts *raw.Options, reportsProgres
 					open = object{text: open.text[:0], line: line.Number}
 				}
 				var end int
-				end, depth = skipNested(text, depth)
+				end, depth = jsoncut.SkipNested(text, depth)
 				open.text, text = append(append(open.text, text[:end]...), ' '), text[end:]
 				if depth == 0 && !yield(open, nil) {
 					return
@@ -85,39 +86,6 @@ func objects(ctx context.Context, f *raw.File, opts *raw.Options, reportsProgres
 			yield(object{}, fmt.Errorf("line %d: the object does not end within the file or within %d MB; it may be cut short", open.line, longestObject>>20))
 		}
 	}
-}
-
-var isStructure = [256]bool{'"': true, '{': true, '}': true, '[': true, ']': true}
-
-// skipNested reads until the depth of brackets falls to 0, or text ends.
-func skipNested(text []byte, depth int) (end, remaining int) {
-	for ; end < len(text); end++ {
-		switch c := text[end]; {
-		case !isStructure[c]:
-		case c == '"':
-			end += stringLength(text[end:]) - 1
-		case c == '{' || c == '[':
-			depth++
-		default:
-			if depth--; depth == 0 {
-				return end + 1, 0
-			}
-		}
-	}
-	return len(text), depth
-}
-
-// stringLength returns the length of the string at the start of text, or of text if the string does not end.
-func stringLength(text []byte) int {
-	for at := 1; at < len(text); at++ {
-		switch text[at] {
-		case '"':
-			return at + 1
-		case '\\':
-			at++
-		}
-	}
-	return len(text)
 }
 
 func unquote(quoted []byte) ([]byte, error) {
@@ -147,9 +115,9 @@ func (o object) eachMember(visit func(key, value []byte) error) error {
 	const space = " \t"
 	text := bytes.TrimLeft(o.text[1:], space)
 	for string(text) != "} " {
-		key, rest := cutValue(text)
+		key, rest := jsoncut.Value(text)
 		rest, hasColon := bytes.CutPrefix(bytes.TrimLeft(rest, space), []byte(":"))
-		value, rest := cutValue(bytes.TrimLeft(rest, space))
+		value, rest := jsoncut.Value(bytes.TrimLeft(rest, space))
 		rest, hasComma := bytes.CutPrefix(bytes.TrimLeft(rest, space), []byte(","))
 		if rest = bytes.TrimLeft(rest, space); len(key) < 2 || key[0] != '"' || !hasColon || len(value) == 0 || !hasComma && string(rest) != "} " {
 			return fmt.Errorf("the JSON is malformed at %s", cell.Quote(text))
@@ -164,18 +132,4 @@ func (o object) eachMember(visit func(key, value []byte) error) error {
 		text = rest
 	}
 	return nil
-}
-
-func cutValue(text []byte) (value, rest []byte) {
-	end := 0
-	switch {
-	case len(text) == 0:
-	case text[0] == '"':
-		end = stringLength(text)
-	case text[0] == '[' || text[0] == '{':
-		end, _ = skipNested(text, 0)
-	default:
-		end = max(0, bytes.IndexAny(text, ",}] \t"))
-	}
-	return text[:end], text[end:]
 }

@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/timeloom/timeloom/internal/metajson"
+	"github.com/timeloom/timeloom/codec"
+	"github.com/timeloom/timeloom/internal/jsoncut"
 )
 
 // jsonLines is the format with an object on each line.
@@ -22,30 +23,22 @@ func (j jsonLines) next() (row, error) {
 	if start == end {
 		return row{text: text}, nil
 	}
-	// JSON lacks these words of Python's. Numbers of the same length leave every value in its place.
-	object := []byte(metajson.ReplaceBareWords(string(text[start:end]), "111", "11111111", "-11111111"))
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	if token, _ := decoder.Token(); token != json.Delim('{') || !json.Valid(object) {
+	parsed, err := codec.JSON{ReplaceInvalid: true}.Unmarshal(text[start:end])
+	if _, isObject := parsed.(codec.Object); err != nil || !isObject || text[start] != '{' {
 		return row{}, j.errorf("each line must be a JSON object")
 	}
-	for decoder.More() {
-		var value json.RawMessage
-		key, err := decoder.Token()
-		if err == nil {
-			err = decoder.Decode(&value)
-		}
-		if err != nil {
-			return row{}, err
-		}
-		if key != j.name {
+	for rest := bytes.TrimLeft(text[start+1:], space); rest[0] != '}'; rest = bytes.TrimLeft(rest, ","+space) {
+		var key, value []byte
+		key, rest = jsoncut.Value(rest)
+		value, rest = jsoncut.Value(bytes.TrimLeft(rest, ":"+space))
+		if name, _ := (codec.JSON{}).Unmarshal(key); name != j.name {
 			continue
 		}
-		r := row{text: text, end: start + int(decoder.InputOffset()), isText: value[0] == '"'}
-		r.start = r.end - len(value)
+		r := row{text: text, start: len(text) - len(rest) - len(value), end: len(text) - len(rest), isText: value[0] == '"'}
 		if r.isText {
 			return r, json.Unmarshal(value, &r.value)
 		}
-		if r.value = string(text[r.start:r.end]); r.value == "null" || r.value == "NaN" {
+		if r.value = string(value); r.value == "null" || r.value == "NaN" {
 			r.value = ""
 		}
 		return r, nil

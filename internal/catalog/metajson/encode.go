@@ -144,31 +144,13 @@ func (e *encoder) text(text string) error {
 		case int(r) < len(shortEscapes) && shortEscapes[r] != 0:
 			e.out = append(e.out, '\\', shortEscapes[r])
 		case r < ' ' || r > '~':
-			e.out = appendEscape(e.out, r)
+			for _, unit := range utf16.AppendRune(nil, r) {
+				e.out = fmt.Appendf(e.out, `\u%04x`, unit)
+			}
 		default:
 			e.out = append(e.out, byte(r))
 		}
 	}
 	e.out = append(e.out, '"')
 	return nil
-}
-
-// EscapeNonASCII rewrites a JSON text in ASCII.
-func EscapeNonASCII(text []byte) []byte {
-	out := make([]byte, 0, len(text))
-	for _, r := range string(text) {
-		if r < utf8.RuneSelf {
-			out = append(out, byte(r))
-		} else {
-			out = appendEscape(out, r)
-		}
-	}
-	return out
-}
-
-func appendEscape(out []byte, r rune) []byte {
-	for _, unit := range utf16.AppendRune(nil, r) {
-		out = fmt.Appendf(out, `\u%04x`, unit)
-	}
-	return out
 }

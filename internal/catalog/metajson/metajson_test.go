@@ -26,6 +26,13 @@ func TestPythonsTextsComeBackAsTheyWere(t *testing.T) {
 	}
 }
 
+func TestHalfASurrogatePairIsReplaced(t *testing.T) {
+	value, err := Decode(`{"\ud800":["a\udc00"]}`)
+	if got, _, _ := Encode(value); err != nil || got != `{"\ufffd":["a\ufffd"]}` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestOtherGoTypes(t *testing.T) {
 	type name string
 	value := map[name]any{
