@@ -34,7 +34,7 @@ func newGenerator(seed uint64, beyond, tensors bool) *generator {
 			spec.Shape, spec.DimensionNames, spec.Missing = []int{2, 3}, []string{"x", "y"}, nil
 		}
 		if beyond {
-			spec.Unit, spec.Modality = pick(g, spec.Unit, "", "brpm"), pick(g, "", "", timef.ModalityAudio)
+			spec.Unit, spec.Modality = pick(g, spec.Unit, "", "wobbles"), pick(g, "", "", timef.ModalityAudio)
 			if spec.Missing != nil && g.chance() {
 				spec.Missing = &timef.Missing{Reason: timef.MissingRedacted, Description: pick(g, "", "by law")}
 			}
@@ -166,8 +166,9 @@ func (g *generator) record(previous *timef.Record) *timef.Record {
 	r := record(signal("first", 1, 2, 3))
 	r.Sources = append(r.Sources, g.source(1))
 	r.Key, r.Metadata, r.Annotations = g.key(), g.metadata(), g.annotations(true)
-	r.Clock, r.TimeSpan = &timef.Clock{Start: pick(g, nil, new(int64(-5)), new(int64(1.7e15))), Zone: pick(g, "", "Europe/Berlin")}, pick(g, nil, &timef.Window{End: 1e7})
+	r.Clock, r.TimeSpan = &timef.Clock{Start: pick(g, nil, new(int64(-5)), new(int64(1.7e15)))}, pick(g, nil, &timef.Window{End: 1e7})
 	if g.beyond {
+		r.Clock.Zone = pick(g, "", "Europe/Berlin")
 		if r.Clock.Zoneless = g.chance(); previous != nil && g.chance() {
 			r.Clock = previous.Clock
 		}
