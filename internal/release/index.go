@@ -25,6 +25,7 @@ type Index struct {
 // indexFacts is the part of an index that is stored as JSON.
 type indexFacts struct {
 	Specs []*timef.Spec
+	Zones []string
 	catalog.Outline
 }
 
@@ -38,9 +39,11 @@ type extent struct{ start, end int64 }
 
 type indexedRecord struct {
 	id, clockID, start int64
-	key, signals, zone extent
-	hasStart, zoneless bool
-	_                  [6]byte
+	// A record's signals end where those of the next one start.
+	firstSignal, keyStart int64
+	keyBytes              uint32
+	zone                  uint16 // its place in Zones
+	hasStart, zoneless    bool
 }
 
 // IndexedSignal is a signal's entry. The methods of [Index] give the rest of it.
@@ -86,12 +89,15 @@ func (x *Index) Len() int { return len(x.records) }
 func (x *Index) RecordID(position int) int64 { return x.records[position].id }
 
 // RecordKey returns the key of the record at a position.
-func (x *Index) RecordKey(position int) string { return x.textOf(x.records[position].key) }
+func (x *Index) RecordKey(position int) string {
+	record := &x.records[position]
+	return x.text[record.keyStart:][:record.keyBytes]
+}
 
 // Clock returns the clock of the record at a position.
 func (x *Index) Clock(position int) timef.Clock {
 	record := &x.records[position]
-	clock := timef.Clock{ID: record.clockID, Zoneless: record.zoneless, Zone: x.textOf(record.zone)}
+	clock := timef.Clock{ID: record.clockID, Zoneless: record.zoneless, Zone: x.Zones[record.zone]}
 	if record.hasStart {
 		clock.Start = new(record.start)
 	}
@@ -100,8 +106,11 @@ func (x *Index) Clock(position int) timef.Clock {
 
 // Signals returns the signals of the record at a position, in the producer's order.
 func (x *Index) Signals(position int) []IndexedSignal {
-	signals := x.records[position].signals
-	return x.signals[signals.start:signals.end:signals.end]
+	end := int64(len(x.signals))
+	if position+1 < len(x.records) {
+		end = x.records[position+1].firstSignal
+	}
+	return x.signals[x.records[position].firstSignal:end:end]
 }
 
 // Name returns a signal's name.

@@ -44,19 +44,24 @@ type indexedAxis struct {
 }
 
 type indexBuilder struct {
-	r        *Reader
-	sections [sectionCount]section
-	specs    []*timef.Spec
-	numbers  map[*timef.Spec]int32
-	texts    map[string]extent
-	forms    map[signalForm]extent
-	axes     map[int64]*indexedAxis
-	locate   func(catalog.SignalRow) catalog.StoredOffsets
-	chunks   []values.Chunk
+	r           *Reader
+	sections    [sectionCount]section
+	specs       []*timef.Spec
+	numbers     map[*timef.Spec]int32
+	zones       []string
+	zoneNumbers map[string]int
+	texts       map[string]extent
+	forms       map[signalForm]extent
+	axes        map[int64]*indexedAxis
+	locate      func(catalog.SignalRow) catalog.StoredOffsets
+	chunks      []values.Chunk
 }
 
 func (r *Reader) buildIndex(ctx context.Context, w io.Writer, spoolDir string, key [sha256.Size]byte) error {
-	b := &indexBuilder{r: r, numbers: map[*timef.Spec]int32{}, texts: map[string]extent{}, forms: map[signalForm]extent{}, axes: map[int64]*indexedAxis{}}
+	b := &indexBuilder{
+		r: r, numbers: map[*timef.Spec]int32{}, zoneNumbers: map[string]int{},
+		texts: map[string]extent{}, forms: map[signalForm]extent{}, axes: map[int64]*indexedAxis{},
+	}
 	for i := range b.sections {
 		file, err := os.CreateTemp(spoolDir, "section-")
 		if err != nil {
@@ -77,7 +82,7 @@ func (r *Reader) buildIndex(ctx context.Context, w io.Writer, spoolDir string, k
 	if err != nil {
 		return err
 	}
-	facts, err := json.Marshal(indexFacts{b.specs, outline})
+	facts, err := json.Marshal(indexFacts{b.specs, b.zones, outline})
 	if err != nil {
 		return err
 	}
@@ -99,16 +104,24 @@ func (b *indexBuilder) scan(ctx context.Context, c *catalog.Catalog) (err error)
 		return err
 	}
 	return c.EachRecord(ctx, func(record *catalog.RecordRow) error {
+		zone, known := b.zoneNumbers[record.Clock.Zone]
+		if !known {
+			zone = len(b.zones)
+			b.zoneNumbers[record.Clock.Zone], b.zones = zone, append(b.zones, record.Clock.Zone)
+		}
+		if zone > math.MaxUint16 {
+			return timef.Errorf(timef.ErrFormat, "%s names more than 65,536 time zones", b.r.dir.Location())
+		}
 		entry := indexedRecord{
 			id: record.ID, clockID: record.Clock.ID, start: *cmp.Or(record.Clock.Start, new(int64)),
-			hasStart: record.Clock.Start != nil, zoneless: record.Clock.Zoneless, key: add(&b.sections[textSection], []byte(record.Key)...),
-			signals: add[IndexedSignal](&b.sections[signalSection]), zone: b.text(record.Clock.Zone),
+			hasStart: record.Clock.Start != nil, zoneless: record.Clock.Zoneless, zone: uint16(zone),
+			keyStart: add(&b.sections[textSection], []byte(record.Key)...).start, keyBytes: uint32(len(record.Key)),
+			firstSignal: add[IndexedSignal](&b.sections[signalSection]).start,
 		}
 		for _, signal := range record.Signals {
 			if err := b.addSignal(ctx, signal); err != nil {
 				return err
 			}
-			entry.signals.end++
 		}
 		add(&b.sections[recordSection], entry)
 		task.Add(1)

@@ -23,7 +23,7 @@ import (
 // An index file is its sections, each padded to 8 bytes, and then an indexFooter. It is in the machine's byte
 // order. Change indexLayout with any change to it, or to what the catalog puts in it.
 const (
-	indexLayout = "timeloom index 5"
+	indexLayout = "timeloom index 6"
 	// A smaller index is read into the heap.
 	mapIndexAbove = 256 << 10
 )
