@@ -44,6 +44,7 @@ func register(command func(*app) *cobra.Command) { commands = append(commands, c
 
 // Main runs the command line and returns the exit status.
 func Main(args []string) int {
+	paceCollector()
 	stopSignals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		stopSignals = append(stopSignals, syscall.SIGHUP)
