@@ -65,7 +65,7 @@ func sniff(text []byte, separators string) (best dialect, values float64) {
 	if best.separator == ' ' && bestRows.width > 2 && bestRows.numbers > 0.9 {
 		return best, bestRows.values
 	}
-	if bestScore < 1.5 && bestRows.values < 0.5 || single.values > 0.9 && !bestRows.headed && (single.titled || isRare && best.separator != ' ') {
+	if bestScore < 1.5 && bestRows.values < 0.5 || single.values > 0.9 && bestRows.values > 0 && !bestRows.headed && (single.titled || isRare && best.separator != ' ') {
 		return dialect{noSeparator, '"'}, single.values
 	}
 	return best, bestRows.values
