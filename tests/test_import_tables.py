@@ -456,7 +456,8 @@ def test_a_joined_list_of_codes_is_no_number_and_a_repeated_column_is_kept(load,
 
 def advice(message):
     """The flags with values that a message gives, up to its alternative."""
-    first = re.split(r", or |; or ", message[message.index(" give " if " give " in message else " as in ") :])[0]
+    start = re.search(r"(give|as in|with|again;) --", message).start()
+    first = re.split(r",? or |, and ", message[start:])[0]
     return [
         word for flag in re.findall(r"""--[a-z-]+ (?:'[^']*'|"[^"]*"|[^\s,;]+)""", first) for word in shlex.split(flag)
     ]
@@ -478,6 +479,32 @@ def test_the_flags_that_an_error_gives_work(load, cli, name, flags, channel, val
     assert start is None or channels[channel].times[:1] == micros([start])
     if name == "buoy.txt":
         assert pd.Series(channels["WVHT"].values).mean() == pytest.approx(1.26, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags", "values", "times"),
+    [
+        ("date,v 01/02/2024,1 02/02/2024,2", [], [1, 2], ["2024-02-01", "2024-02-02"]),
+        ("date,v 45292,1 45293,2", [], [1, 2], ["2024-01-01", "2024-01-02"]),
+        ("time,v 2024010110,1 2024010111,2", [], [1, 2], ["2024-01-01 10:00", "2024-01-01 11:00"]),
+        ("time,v 202412,1 202501,2", ["--time", "time"], [1, 2], ["2024-12-01", "2025-01-01"]),
+        ("time,v,time,w 2024-01-01,1,2024-01-01,2", [], [1], ["2024-01-01"]),
+        ("time,v 23:10,1 47:37,2", [], [1, 2], None),
+        ("timestamp,v 323456000,1 323456020,2", [], [1, 2], None),
+        ('v "1,234" "2,345"', [], [1234, 2345], None),
+        ("v 1 999 999 2", [], [1, None, None, 2], None),
+        ("time_s,v 650,1 652,2 654,3 1,4 3,5 5,6", [], [1, 2, 3, 4, 5, 6], None),
+        ("time_s,k,v 0,7,1 1,7,2 2,7,3 0,8,4 1,8,5 2,8,6 0,9,7 1,9,8 2,9,9", [], [1, 2, 3], None),
+        ("time_s,id,k,v 0,x,a,1 0,x,b,2 1,x,a,3 1,x,b,4", ["--series", "id"], [1, 3], None),
+        ("time_s,tag,value 0,v,1.5 1,v,Timeout 2,v,2", ["--pivot", "tag=value"], [1.5, None, 2], None),
+    ],
+)
+def test_the_first_advice_of_each_error_works(load, cli, tmp_path, rows, flags, values, times):
+    (tmp_path / "a.csv").write_text(rows.replace(" ", "\n") + "\n")
+    message = cli("import", tmp_path / "a.csv", *flags, "--dry-run", status=1).stderr
+    found = load(tmp_path / "a.csv", *flags, *advice(message))[0][1]["v"]
+    assert found.values == values
+    assert times is None or found.times == micros(times)
 
 
 @pytest.mark.parametrize(
@@ -588,6 +615,25 @@ def test_daily_files_continue_their_series(load, tmp_path):
     (tmp_path / "days/empty.csv").write_text("date,store,item,sold\n")
     for flags in ([], ["--freq", "1d"]):
         assert_series(load(tmp_path / "days", "--series", "store,item", *flags), pd.concat(days), ["store", "item"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_cut_into_files_gives_the_table_again(load, tmp_path, seed):
+    random = np.random.default_rng(seed)
+    frame = sales().sample(frac=0.7, random_state=seed)
+    # Each tag of each store is cut at days of its own, or all at the same.
+    shifts = frame.groupby(["store", "item"]).ngroup() * (seed % 2)
+    (tmp_path / "parts").mkdir()
+    names = random.permutation(10)
+    for part, rows in frame.groupby((frame.date.dt.day + shifts) // 5):
+        rows = rows.sort_values("date", ascending=seed < 2)
+        rows.to_csv(tmp_path / f"parts/{names[part]}.csv", index=False)
+    assert_series(load(tmp_path / "parts", "--series", "store,item"), frame, ["store", "item"])
+    records = load(tmp_path / "parts", "--series", "store", "--pivot", "item=sold")
+    tags = [
+        (fields | {"item": tag}, {"sold": found}) for fields, channels in records for tag, found in channels.items()
+    ]
+    assert_series(tags, frame, ["store", "item"])
 
 
 def test_a_well_known_key_continues_too(load, tmp_path):

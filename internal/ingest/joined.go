@@ -83,11 +83,21 @@ func (im *importer) readJoined(ctx context.Context, r *reading, use func(*prepar
 		}
 		part.Identity = im.identityOf(in.File, named[part])
 	}
+	// Most records come from the same files as the one before.
+	var last []*table.Part
+	var folder string
+	var differing []raw.Field
 	emit := func(record *raw.Record, parts []*table.Part) error {
 		first := parts[0].File
-		folder := im.root.Below(first)
-		if slices.ContainsFunc(parts, func(part *table.Part) bool { return im.root.Below(part.File) != folder }) {
-			folder = ""
+		if !slices.Equal(parts, last) {
+			last, folder, differing = parts, im.root.Below(first), differingFields(parts)
+		}
+		for _, field := range differing {
+			if field.Name == facts.FolderField {
+				folder = ""
+			} else {
+				r.File.Notef("the field %s differs between the files of one record, which therefore lacks it; --concat-by %[1]s keeps such files apart", field.Name)
+			}
 		}
 		nameChannels(record.Channels, first)
 		p, err := im.prepare(ctx, first, record, folder, named[parts[0]])
@@ -97,7 +107,7 @@ func (im *importer) readJoined(ctx context.Context, r *reading, use func(*prepar
 		} else if err != nil {
 			return err
 		}
-		dropDiffering(p.Record.Record, parts, r.File)
+		p.Fields = slices.DeleteFunc(p.Fields, func(field raw.Field) bool { return hasField(differing, field) })
 		return use(p)
 	}
 	err := tablefile.Run(ctx, &table.Job{Parts: inOrderOfNumbers(group.parts), Options: &group.options, File: r.File, SkipBad: im.SkipBad, Emit: emit})
@@ -119,16 +129,17 @@ func (im *importer) identityOf(f *raw.File, named []raw.Field) string {
 	}))
 }
 
-// dropDiffering removes the fields that a record has from its first file, unless its other files have them too.
-func dropDiffering(record *raw.Record, parts []*table.Part, notes *raw.File) {
-	for _, field := range parts[0].File.Fields {
-		isSame := func(other raw.Field) bool { return reflect.DeepEqual(field, other) }
-		isShared := !slices.ContainsFunc(parts[1:], func(part *table.Part) bool { return !slices.ContainsFunc(part.File.Fields, isSame) })
-		if !isShared && field.Name != facts.FolderField {
-			record.Fields = slices.DeleteFunc(record.Fields, isSame)
-			notes.Notef("the field %s differs between the files of one record, which therefore lacks it; --concat-by %[1]s keeps such files apart", field.Name)
-		}
-	}
+// differingFields returns the fields of the first file that another lacks.
+func differingFields(parts []*table.Part) []raw.Field {
+	return slices.DeleteFunc(slices.Clone(parts[0].File.Fields), func(field raw.Field) bool {
+		return !slices.ContainsFunc(parts, func(part *table.Part) bool { return !hasField(part.File.Fields, field) })
+	})
+}
+
+func hasField(fields []raw.Field, field raw.Field) bool {
+	return slices.ContainsFunc(fields, func(other raw.Field) bool {
+		return other.Name == field.Name && reflect.DeepEqual(other.Value, field.Value)
+	})
 }
 
 var digits = regexp.MustCompile(`\d+`)

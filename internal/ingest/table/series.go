@@ -87,6 +87,16 @@ func (s *stack) eachSeries(ctx context.Context, visit func(*series) error) error
 		starts[i+1] = starts[i] + s.tracks[i].rows
 	}
 	for _, tracks := range s.tracksByKey() {
+		if s.isChain {
+			found, err := s.wholeSeries(ctx, tracks, starts)
+			if err == nil {
+				err = visit(found)
+			}
+			if err != nil {
+				return err
+			}
+			continue
+		}
 		var pieces []piece
 		for _, number := range tracks {
 			var err error
@@ -101,6 +111,36 @@ func (s *stack) eachSeries(ctx context.Context, visit func(*series) error) error
 		}
 	}
 	return nil
+}
+
+// wholeSeries returns the series that has all rows of some tracks.
+func (s *stack) wholeSeries(ctx context.Context, tracks []int, starts []int64) (*series, error) {
+	found, has := &series{}, make([]bool, len(s.files))
+	for _, number := range tracks {
+		m, rows := member{track: number}, extent{starts[number], s.tracks[number].rows}
+		found.key, m.tag = s.keyOf(number)
+		m.rows.add(rows)
+		found.members = append(found.members, m)
+		if s.slots.file < 0 {
+			continue
+		}
+		err := s.each(ctx, rows, []int{s.slots.file}, func(_ int64, columns [][]uint64) error {
+			for _, file := range columns[0] {
+				if !has[file] {
+					has[file], found.files = true, append(found.files, int(file))
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if found.files == nil {
+		found.files = []int{0}
+	}
+	slices.SortFunc(found.files, func(a, b int) int { return cmp.Compare(s.files[a].low, s.files[b].low) })
+	return found, nil
 }
 
 // keyOf returns the cells that name a track's series, and its tag.
@@ -132,9 +172,6 @@ func (s *stack) tracksByKey() (groups [][]int) {
 }
 
 func (s *stack) appendPieces(ctx context.Context, pieces []piece, track int, rows extent) ([]piece, error) {
-	if s.slots.file < 0 {
-		return append(pieces, piece{extent: rows, track: track}), nil
-	}
 	first := len(pieces)
 	err := s.each(ctx, rows, []int{s.slots.file, s.slots.time}, func(start int64, columns [][]uint64) error {
 		for i, file := range columns[0] {

@@ -41,6 +41,8 @@ type stack struct {
 	lastTrack uint64
 	// scattered says that the rows of a track are not together.
 	scattered bool
+	// isChain says that the files are of one kind and follow each other in time, so that no series is cut.
+	isChain bool
 }
 
 // track is the rows that share their times: those of a series, or of one of its tags under --pivot.
@@ -305,6 +307,9 @@ func (s *stack) sort(ctx context.Context) (err error) {
 	for i, f := range byTime {
 		disjoint = disjoint && f.kind.frame != 0 && (i == 0 || f.low > byTime[i-1].high)
 	}
+	s.isChain = len(s.files) == 1 || disjoint && !slices.ContainsFunc(s.files, func(f *stackedFile) bool {
+		return f.kind != s.files[0].kind || f.kind.frame == stamp.TimeOfDay
+	})
 	var keys []int
 	switch unsorted := slices.ContainsFunc(s.files, func(f *stackedFile) bool { return !f.sorted }); {
 	case disjoint && (unsorted || !slices.Equal(byTime, s.files)):

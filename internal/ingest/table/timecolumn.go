@@ -248,6 +248,9 @@ func (t *timeSearch) completesDate(date, c int) bool {
 	if t.lacksZeros(c) {
 		return true
 	}
+	if text := t.typical(c); len(text) >= len("2024-01-31") && stamp.ShapeOf(text) == stamp.DateOnly {
+		return false
+	}
 	k, fits, rows := clock{columns: []int{date, c}, glue: []string{" "}}, 0, min(len(t.sample.Rows), bodyRows)
 	var buffer []byte
 	for row := range rows {

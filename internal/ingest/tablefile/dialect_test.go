@@ -150,6 +150,7 @@ var cellCases = cases{
 	{Name: "a named encoding", Content: "\xf2\xe5\xec\xef\n1\n", Options: raw.Options{Encoding: "cp1251"}, Want: "@order темп:int32=1"},
 	{Name: "quotes and line ends in text", Content: "n,say\r\n1,\"a,\"\"b\"\"\r\nc\"\r\n2,5\" pipe\r\n3,\"x \\\"y\\\"\"\r\n", Want: "@order n:int32=1,2,3 say:enum=a,\"b\"\nc,5\" pipe,x \"y\""},
 	{Name: "lines are counted inside quotes", Content: "n,say\n1,\"a\nb\"\nx,c\n3,d\n4,e\n", Error: "line 4, column 1"},
+	{Name: "a quote among integers", Content: "a,b\n1,\"2\n3,4\n5,6\n7,8\n", Error: "line 2: a quote opens a cell"},
 	{Name: "a quote without end", Content: "n,say\n1,a\n2,\"b\n3,c\n", Error: "line 3: a quote opens a cell and is never closed"},
 	{Name: "accents typed in two ways", Content: "n,town\n1,Ume\u00e5\n2,Umea\u030a\n", Want: "@order n:int32=1,2 town:enum=Umeå,Umeå"},
 	{Name: "numbered columns of pandas", Content: "0,1\n0.5,1.5\n2.5,3.5\n", Want: "@order 0:float64=0.5,2.5 1:float64=1.5,3.5"},

@@ -71,6 +71,7 @@ var clockCases = cases{
 	{Name: "or one series by kind", Content: "s,time_s,v\na,0,1\na,2,2\na,4,3\nb,1,4\nb,3,5\nb,5,6\n", Error: `give --series "s" for a record of each, or --pivot "s=v"`},
 	{Name: "sensors within series", Content: "id,s,time_s,v\nx,a,0,1\nx,a,9,2\nx,a,18,3\nx,b,0,4\nx,b,9,5\nx,b,18,6\n", Options: raw.Options{Series: "id"}, Error: `--series "id,s"`},
 
+	{Name: "two dates are no date and time", Content: "time,a,time,b\n2024-01-01,1,2024-01-01,2\n", Error: "both named time"},
 	{Name: "UTC in the name", Content: stamps("Time (UTC)", "2024-07-01 00:00", "2024-07-01 01:00"), Want: "2024-07-01 00:00:00Z @1h v:int32=1,2"},
 	{Name: "and a flag against it", Content: stamps("timestamp_utc", "2024-07-01 00:00"), Options: berlin, Error: "but --timezone says Europe/Berlin"},
 	{Name: "an offset in the name", Content: stamps("Date Time, GMT-05:00", "2024-07-01 00:00", "2024-07-01 01:00"), Want: "2024-07-01 05:00:00Z @1h v:int32=1,2"},
