@@ -2,10 +2,11 @@ package timeloom
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest"
-	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -44,16 +45,46 @@ type EditOptions struct {
 	Encoding   string   `json:"encoding,omitempty"`
 	Missing    []string `json:"missing,omitempty"`
 	Text       []string `json:"text,omitempty"`
+
+	// Add lists files, folders, archives and patterns to import into the new version. Their rows extend the records that
+	// they continue, and their other records are added. They are read with the options of the dataset's own import,
+	// and the options above then apply to them, not to the stored records.
+	Add []string `json:"add,omitempty"`
+	// Import has further options for those files. Each replaces the stored one, and an older dataset needs them all.
+	Import ImportOptions `json:"import,omitzero"`
 }
 
-func (o *EditOptions) additions() *ingest.Options {
-	return &ingest.Options{
-		Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, Epoch: o.Epoch, On: o.On, SkipUnmatched: o.SkipUnmatched,
-		Options: raw.Options{
-			Lists: o.List, Label: o.Label, DateFormat: o.DateFormat, Timezone: o.Timezone, Decimal: o.Decimal,
-			Encoding: o.Encoding, Missing: o.Missing, Text: o.Text, Threads: o.Threads,
-		},
+// given returns all the options that say how files are read.
+func (o *EditOptions) given() ImportOptions {
+	return ImportOptions{
+		Fields: o.Fields, Join: o.Join, Tasks: o.Tasks, Events: o.Events, Epoch: o.Epoch, On: o.On, List: o.List, Label: o.Label,
+		DateFormat: o.DateFormat, Timezone: o.Timezone, Decimal: o.Decimal, Encoding: o.Encoding, Missing: o.Missing, Text: o.Text,
+	}.overlaid(o.Import)
+}
+
+func (o *EditOptions) internal(reading ImportOptions) *ingest.Options {
+	options := reading.internal()
+	options.SkipUnmatched, options.Threads = o.SkipUnmatched, o.Threads
+	return options
+}
+
+// forStoredRecords are the options that an edit without Add follows.
+var forStoredRecords = strings.Fields("card fields join tasks events epoch on list label date_format timezone decimal encoding missing text")
+
+// check refuses options that would be ignored.
+func (o *EditOptions) check() error {
+	given := o.given()
+	if len(o.Add) > 0 && o.SkipUnmatched {
+		return ingest.OptionErrorf("--skip-unmatched is for stored records; to leave out added files, give --skip-bad")
+	} else if len(o.Add) > 0 {
+		return nil
 	}
+	for _, name := range slices.Sorted(maps.Keys(given.members())) {
+		if !slices.Contains(forStoredRecords, name) {
+			return ingest.OptionErrorf("--%s says how the files of --add are read, and none are given", strings.ReplaceAll(name, "_", "-"))
+		}
+	}
+	return nil
 }
 
 // StartEdit returns a writer that holds the dataset as the options change it, with all IDs and keys. Add more
@@ -61,7 +92,15 @@ func (o *EditOptions) additions() *ingest.Options {
 // stay in the base, which becomes a payload source. Otherwise the new version stands alone.
 func (d *Dataset) StartEdit(ctx context.Context, dir string, opts *EditOptions) (*Writer, error) {
 	options := orDefault(opts)
-	if err := options.checkReplaced(dir, slices.Concat(options.Join, options.Tasks), options.Events); err != nil {
+	given := options.given()
+	reading, err := given, options.check()
+	if err == nil && len(options.Add) > 0 {
+		reading, err = d.importOptions(ctx, given)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := options.checkReplaced(dir, slices.Concat(options.Add, reading.Join, reading.Tasks), reading.Events); err != nil {
 		return nil, err
 	}
 	edit := release.EditOptions{Writer: options.writerOptions(dir), Remove: slices.Clone(options.Remove), Cascade: options.Cascade}
@@ -73,10 +112,17 @@ func (d *Dataset) StartEdit(ctx context.Context, dir string, opts *EditOptions) 
 		}
 		edit.Remove = append(edit.Remove, selected...)
 	}
-	writer, err := ingest.Edit(ctx, d.reader, edit, options.additions())
+	var writer *release.Writer
+	if len(options.Add) > 0 {
+		reusesTables := len(reading.Events) > 0 && len(given.Events) == 0 || len(reading.Tasks) > 0 && len(given.Tasks) == 0
+		writer, err = ingest.Add(ctx, d.reader, edit, ingest.Addition{Options: options.internal(reading), Files: options.Add, ReusesTables: reusesTables})
+	} else if reading, err = d.storedOptions(ctx); err == nil {
+		writer, err = ingest.Edit(ctx, d.reader, edit, options.internal(given))
+	}
 	if err != nil {
 		return nil, err
 	}
+	reading.storeIn(writer, dir)
 	return &Writer{writer}, nil
 }
 

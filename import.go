@@ -140,6 +140,7 @@ func Import(ctx context.Context, files []string, dir string, opts *ImportOptions
 		return nil, err
 	}
 	defer writer.Abort()
+	options.storeIn(writer, dir)
 	summary, err := ingest.Run(ctx, files, options.internal(), writer)
 	if err != nil {
 		return nil, err

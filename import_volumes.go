@@ -59,6 +59,7 @@ func CollectImport(ctx context.Context, files, volumes []string, dir string, opt
 		return nil, err
 	}
 	defer writer.Abort()
+	options.storeIn(writer, dir)
 	summary, err := ingest.CollectVolumes(ctx, files, options.internal(), settings.LinkFrom, writer)
 	if err != nil {
 		return nil, err

@@ -27,15 +27,19 @@ class Record:
 
 
 def run_import(cli, target, *arguments):
-    """Return the summary and the records. timenet checks the files' checksums first."""
-    summary = json.loads(cli("import", *arguments, "-o", target, "--json").stdout)
+    """Return the summary and the records."""
+    return json.loads(cli("import", *arguments, "-o", target, "--json").stdout), read_back(target)
+
+
+def read_back(target):
+    """timenet checks the files' checksums first."""
     with TimeFReader(DatasetVersion.open_local(target)) as reader:
         reader.verify()
         dataset = reader.read()
         tasks = {}
         for task in dataset.tasks:
             tasks.setdefault(task.inputs[0].id, []).append(task)
-        return summary, [_record(record, tasks.get(record.id, [])) for record in dataset.records]
+        return [_record(record, tasks.get(record.id, [])) for record in dataset.records]
 
 
 def _record(record, tasks):

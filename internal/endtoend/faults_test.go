@@ -71,6 +71,20 @@ var jobs = map[string]func(t *testing.T) writeDataset{
 			return errorOf(dataset.Edit(t.Context(), target, options))
 		}
 	},
+	"add": func(t *testing.T) writeDataset {
+		const head = "site,time,level\n"
+		dir := faulttest.Input(t, func(dir string) {
+			check(t, os.CopyFS(dir, os.DirFS(dirWith(t, map[string]string{
+				"1.csv": head + "north,2024-01-01,1.5\nnorth,2024-01-02,2.5\n", "2.csv": head + "north,2024-01-03,\nsouth,2024-01-03,4.5\n",
+			}))))
+			must(timeloom.Import(t.Context(), []string{dir + "/1.csv"}, dir+"/work", &timeloom.ImportOptions{Series: "site", Label: "site"}))
+		})
+		dataset := open(t, dir+"/work")
+		return func(target string, force bool) error {
+			options := &timeloom.EditOptions{StorageOptions: timeloom.StorageOptions{Force: force}, Add: []string{dir + "/2.csv"}}
+			return errorOf(dataset.Edit(t.Context(), target, options))
+		}
+	},
 	"extract": func(t *testing.T) writeDataset {
 		work := sweptWork(t, false) + "/work"
 		return func(target string, force bool) error {
@@ -94,9 +108,9 @@ var jobs = map[string]func(t *testing.T) writeDataset{
 }
 
 // The store's own tests fail every operation of a stage, so a quick run samples here: one job replaces a dataset,
-// and one writes a new one of linked files. A soak fails every operation of every job, both ways.
+// and two write a new one of linked files. A soak fails every operation of every job, both ways.
 func TestJobsSurviveFaults(t *testing.T) {
-	quick := map[string]bool{"import,force=true": true, "collect,force=false": true}
+	quick := map[string]bool{"import,force=true": true, "collect,force=false": true, "add,force=false": true}
 	for name, prepare := range jobs {
 		for _, force := range []bool{false, true} {
 			variant := fmt.Sprintf("%s,force=%t", name, force)

@@ -57,10 +57,7 @@ func Edit(ctx context.Context, base *release.Reader, edit release.EditOptions, o
 	if err != nil {
 		return nil, err
 	}
-	e := &editor{importer: im, base: base, stored: map[string]timef.AnnotationDescriptor{}}
-	for _, descriptor := range base.Manifest().Schema.Annotations {
-		e.stored[descriptor.Name] = descriptor
-	}
+	e := &editor{importer: im, base: base, stored: descriptorsOf(base)}
 	defer e.facts.Close()
 	if err := e.gather(ctx, edit.Remove); err != nil {
 		return nil, err
@@ -68,11 +65,19 @@ func Edit(ctx context.Context, base *release.Reader, edit release.EditOptions, o
 	return e.write(ctx, edit)
 }
 
-// records yields the base's records that stay.
-func (e *editor) records(ctx context.Context, removed []int64) iter.Seq2[*timef.Record, error] {
+func descriptorsOf(base *release.Reader) map[string]timef.AnnotationDescriptor {
+	byName := map[string]timef.AnnotationDescriptor{}
+	for _, descriptor := range base.Manifest().Schema.Annotations {
+		byName[descriptor.Name] = descriptor
+	}
+	return byName
+}
+
+// storedRecords yields the base's records that stay.
+func storedRecords(ctx context.Context, base *release.Reader, removed []int64) iter.Seq2[*timef.Record, error] {
 	removed = slices.Sorted(slices.Values(removed))
 	return func(yield func(*timef.Record, error) bool) {
-		for record, err := range e.base.Records(ctx, nil, release.ReadOptions{}) {
+		for record, err := range base.Records(ctx, nil, release.ReadOptions{}) {
 			if err == nil {
 				if _, gone := slices.BinarySearch(removed, record.ID); gone {
 					continue
@@ -92,11 +97,11 @@ func (e *editor) gather(ctx context.Context, removed []int64) error {
 	}
 	stems := map[string]bool{}
 	if len(e.Events) > 0 {
-		for record, err := range e.records(ctx, removed) {
+		for record, err := range storedRecords(ctx, e.base, removed) {
 			if err != nil {
 				return err
 			}
-			stems[e.fileOf(record).Stem()] = true
+			stems[fileOf(record, e.scratch).Stem()] = true
 		}
 	}
 	if err := e.sources.Load(ctx, stems, &e.notes); err != nil {
@@ -105,12 +110,12 @@ func (e *editor) gather(ctx context.Context, removed []int64) error {
 	e.changing = e.sources.Given()
 	task := progress.Start(ctx, "pairing records", e.base.Manifest().Counts.Records, progress.Items)
 	defer task.Done()
-	for record, err := range e.records(ctx, removed) {
+	for record, err := range storedRecords(ctx, e.base, removed) {
 		if err != nil {
 			return err
 		}
 		if err := e.gatherRecord(ctx, record); err != nil {
-			return timef.Errorf(timef.ErrInvalid, "record %s: %w", e.fileOf(record).Name, err)
+			return timef.Errorf(timef.ErrInvalid, "record %s: %w", fileOf(record, e.scratch).Name, err)
 		}
 		task.Add(1)
 	}
@@ -122,14 +127,14 @@ func (e *editor) gather(ctx context.Context, removed []int64) error {
 }
 
 // fileOf returns the file that a record came from, as far as its fields tell. Without them its key stands for it.
-func (e *editor) fileOf(record *timef.Record) *raw.File {
-	text := func(field string) string {
-		plain, _ := record.Field(field).Loaded()
-		text, _ := plain.(string)
-		return text
-	}
-	name := path.Join(text(facts.FolderField), cmp.Or(text(facts.FileField), record.Key))
-	return raw.NewFile(name, name, e.scratch)
+func fileOf(record *timef.Record, scratch string) *raw.File {
+	name := path.Join(fieldText(record, facts.FolderField), cmp.Or(fieldText(record, facts.FileField), record.Key))
+	return raw.NewFile(name, name, scratch)
+}
+
+func fieldText(record *timef.Record, name string) string {
+	value, _ := record.Field(name).Loaded()
+	return facts.SameText(value, true)
 }
 
 func storedFields(record *timef.Record) []*timef.Annotation {
@@ -151,7 +156,7 @@ func (e *editor) gatherRecord(ctx context.Context, record *timef.Record) error {
 	if err := e.countRecord(); err != nil {
 		return err
 	}
-	file, p := e.fileOf(record), &facts.Record{Record: &raw.Record{Metadata: record.Metadata}}
+	file, p := fileOf(record, e.scratch), &facts.Record{Record: &raw.Record{Metadata: record.Metadata}}
 	if record.Clock != nil {
 		p.Start, p.Zoneless, p.Zone = record.Clock.Start, record.Clock.Zoneless, record.Clock.Zone
 	}

@@ -56,6 +56,7 @@ func start(ctx context.Context, arguments []string, opts *Options, writer Writer
 	if err != nil {
 		return nil, nil, errors.Join(err, im.facts.Close())
 	}
+	im.joined = im.gatherTables(ctx, inputs)
 	return im, inputs, nil
 }
 
@@ -69,14 +70,12 @@ func (im *importer) findInputs(ctx context.Context, arguments []string) (*find.L
 		return nil, err
 	}
 	im.root, im.oneFile = im.finder.Paths.RootOf(inputs), inputs.Len() == 1
-	stems := map[string]bool{}
 	if len(im.Events) > 0 {
 		for in := range inputs.All() {
-			stems[in.File.Stem()] = true
+			im.stems[in.File.Stem()] = true
 		}
 	}
-	im.joined = im.gatherTables(ctx, inputs)
-	return inputs, im.sources.Load(ctx, stems, &im.notes)
+	return inputs, im.sources.Load(ctx, im.stems, &im.notes)
 }
 
 // finish writes what had to wait for the last record.
@@ -96,8 +95,8 @@ func (im *importer) finish(ctx context.Context) (*summary.Summary, error) {
 	im.channels.Describe(s, &im.notes)
 	im.facts.Describe(s)
 	s.Notes = im.notes.Lines()
-	storeNotes(im.writer, s)
-	return s, nil
+	storeNotes(im.writer, withSkipped(s))
+	return s, im.storeRules(ctx, nil)
 }
 
 // DryRun reads everything that [Run] would, and writes nothing.
@@ -132,11 +131,16 @@ type importer struct {
 	joined *joined
 	// oneFile spares notes the name of the file.
 	oneFile bool
+	// stems are those of the records' files, if files of events may go with them.
+	stems map[string]bool
+	// adder is set if the files are added to a dataset. It then takes the records.
+	adder *adder
 
 	// These belong to the goroutine that writes.
 	writer   Writer
 	specs    *specs
 	facts    *facts.Store
+	tables   tables
 	notes    summary.Notes
 	channels summary.Channels
 	times    summary.Times
@@ -148,7 +152,7 @@ func newImporter(opts *Options, scratch string) (im *importer, err error) {
 	if err := opts.Check(); err != nil {
 		return nil, err
 	}
-	im = &importer{Options: new(*opts), scratch: scratch}
+	im = &importer{Options: new(*opts), scratch: scratch, stems: map[string]bool{}, tables: tables{untimed: map[string]bool{}}}
 	if im.Threads <= 0 {
 		im.Threads = runtime.GOMAXPROCS(0)
 	}
@@ -194,12 +198,15 @@ func (im *importer) writeFile(ctx context.Context, r *reading) error {
 }
 
 func (im *importer) writeRecord(ctx context.Context, r *reading, p *prepared) error {
+	im.observeSeries(p.Series)
+	if im.adder != nil {
+		return im.adder.receive(ctx, r, p)
+	}
 	if err := im.countRecord(); err != nil {
 		return err
 	}
-	source := &timef.Source{Name: r.Format.Name()}
-	clock := &timef.Clock{Start: p.Start, Zoneless: p.Start != nil && p.Zoneless, Zone: p.Zone}
-	record := &timef.Record{Clock: clock, Sources: []*timef.Source{source}, Metadata: p.Metadata}
+	record := newRecord(p.Record.Record, r.Format.Name())
+	source := record.Sources[0]
 	advance := r.meter.startRecord(p.steps)
 	for _, c := range p.Channels {
 		if p.stats == nil {
@@ -223,6 +230,12 @@ func (im *importer) writeRecord(ctx context.Context, r *reading, p *prepared) er
 		im.channels.Add(signal, measured)
 	}
 	return im.facts.Add(record.ID, p.Record, im.times.Add(record))
+}
+
+// newRecord returns a record with one source, which has no signals yet.
+func newRecord(read *raw.Record, format string) *timef.Record {
+	clock := &timef.Clock{Start: read.Start, Zoneless: read.Start != nil && read.Zoneless, Zone: read.Zone}
+	return &timef.Record{Clock: clock, Sources: []*timef.Source{{Name: format}}, Metadata: read.Metadata}
 }
 
 // countRecord refuses a second record if there are events or tasks that can only go with a sole one.

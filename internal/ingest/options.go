@@ -38,10 +38,15 @@ type Options struct {
 // An OptionError is about options that are wrong whatever the files hold.
 type OptionError struct{ error }
 
+// OptionErrorf returns a [timef.ErrInvalid] that wraps an [OptionError].
+func OptionErrorf(format string, args ...any) error {
+	return timef.Errorf(timef.ErrInvalid, "%w", OptionError{fmt.Errorf(format, args...)})
+}
+
 // Check returns nil, or a [timef.ErrInvalid] that wraps an [OptionError].
 func (o *Options) Check() error {
 	if err := o.firstFault(); err != nil {
-		return timef.Errorf(timef.ErrInvalid, "%w", OptionError{err})
+		return OptionErrorf("%w", err)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ const loadedBytes = 4 << 20
 // prepared is a record that has all its fields and events, and cannot fail any more.
 type prepared struct {
 	*facts.Record
+	file *raw.File
 	// stats is nil if the values are left to be read as they are written.
 	stats []stats.Stats
 	// steps is the sum over the channels, and cost the bytes that the record may hold.
@@ -32,8 +33,14 @@ func (im *importer) describeFile(f *raw.File) (named []raw.Field, err error) {
 }
 
 func (im *importer) prepare(ctx context.Context, f *raw.File, record *raw.Record, folder string, named []raw.Field) (*prepared, error) {
-	p := &prepared{Record: &facts.Record{Record: record}}
-	if err := im.sources.Complete(ctx, p.Record, f, folder, named); err != nil {
+	p := &prepared{Record: &facts.Record{Record: record}, file: f}
+	if err := im.sources.Complete(p.Record, f, folder, named); err != nil {
+		return nil, err
+	}
+	if im.mayContinue(record) { // Its events count from a start that is not known yet.
+		return p, nil
+	}
+	if err := im.sources.PairEventsAndTasks(ctx, p.Record, f); err != nil {
 		return nil, err
 	}
 	return p, p.load(ctx)

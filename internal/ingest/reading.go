@@ -88,7 +88,10 @@ func (im *importer) readAll(ctx context.Context, inputs *find.List) error {
 			for range r.records { // The reader must be done with the file before it is closed.
 			}
 		}
-		if err = errors.Join(err, r.File.Close()); err != nil {
+		if im.adder == nil || !im.adder.open[r.File] {
+			err = errors.Join(err, r.File.Close())
+		}
+		if err != nil {
 			return err
 		}
 		r.meter.finish()

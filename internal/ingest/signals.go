@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"strings"
@@ -17,10 +18,12 @@ const sourceUnitKey = "source_unit"
 // specs gives channels their specs. Channels with one unit and dtype share a spec, and so a shard, which keeps the
 // leads of an ECG side by side on disk. Each enum has its own, because a spec holds the categories.
 type specs struct {
-	byKey map[specKey]*timef.Spec
-	types map[string]bool
-	units map[string]string
-	notes *summary.Notes
+	byKey  map[specKey]*timef.Spec
+	byType map[string]*timef.Spec
+	units  map[string]string
+	notes  *summary.Notes
+	// missing is what [specs.allowNulls] gives a spec.
+	missing timef.Missing
 }
 
 type specKey struct {
@@ -30,7 +33,7 @@ type specKey struct {
 }
 
 func newSpecs(notes *summary.Notes) *specs {
-	return &specs{byKey: map[specKey]*timef.Spec{}, types: map[string]bool{}, units: map[string]string{"": ""}, notes: notes}
+	return &specs{byKey: map[specKey]*timef.Spec{}, byType: map[string]*timef.Spec{}, units: map[string]string{"": ""}, notes: notes}
 }
 
 func (s *specs) signal(c raw.Channel) *timef.Signal {
@@ -44,30 +47,55 @@ func (s *specs) signal(c raw.Channel) *timef.Signal {
 
 var notInType = regexp.MustCompile(`[^a-z0-9]+`)
 
-func (s *specs) spec(c raw.Channel) *timef.Spec {
-	key := specKey{unit: s.unit(c.Unit), dtype: c.DType, audio: c.Audio, trigger: c.TriggerMask != 0}
+func keyOfSpec(c raw.Channel, unit string) specKey {
+	key := specKey{unit: unit, dtype: c.DType, audio: c.Audio, trigger: c.TriggerMask != 0}
 	if c.DType == timef.Enum {
 		key.enum = c.Name
 	}
+	return key
+}
+
+func (key specKey) name() string {
+	switch {
+	case key.enum != "":
+		return key.enum
+	case key.audio:
+		return "audio"
+	case key.trigger:
+		return timef.TriggerSpecName
+	}
+	return cmp.Or(key.unit, "value")
+}
+
+func (s *specs) spec(c raw.Channel) *timef.Spec {
+	key := keyOfSpec(c, s.unit(c.Unit))
 	if spec := s.byKey[key]; spec != nil {
 		return spec
 	}
-	spec := &timef.Spec{Name: "value", Unit: key.unit, DType: c.DType}
-	switch {
-	case key.enum != "":
-		spec.Name = key.enum
-	case key.audio:
-		spec.Name, spec.Modality = "audio", timef.ModalityAudio
-	case key.trigger:
-		spec.Name = timef.TriggerSpecName
-	case key.unit != "":
-		spec.Name = key.unit
+	spec := &timef.Spec{Name: key.name(), Unit: key.unit, DType: c.DType}
+	if key.audio {
+		spec.Modality = timef.ModalityAudio
 	}
 	words := notInType.ReplaceAllString(strings.ToLower(strings.ReplaceAll(spec.Name, "/", " per ")+" "+string(c.DType)), "_")
-	spec.Type = raw.UnusedName(strings.Trim(words[max(0, len(words)-80):], "_"), func(name string) bool { return s.types[name] })
-	s.byKey[key], s.types[spec.Type] = spec, true
+	spec.Type = raw.UnusedName(strings.Trim(words[max(0, len(words)-80):], "_"), func(name string) bool { return s.byType[name] != nil })
+	s.byKey[key], s.byType[spec.Type] = spec, spec
 	return spec
 }
+
+// adopt takes a copy of a stored signal's spec, which new channels share if an import would have made it for them.
+func (s *specs) adopt(signal *timef.Signal) {
+	spec := s.byType[signal.Spec.Type]
+	if spec == nil {
+		spec = new(*signal.Spec)
+		s.byType[spec.Type] = spec
+	}
+	key := keyOfSpec(channelOf(signal), spec.Unit)
+	if s.byKey[key] == nil && len(spec.Shape) == 0 && (spec.Name == key.name() || key.enum != "") {
+		s.byKey[key] = spec
+	}
+}
+
+func (s *specs) allowNulls(spec *timef.Spec) { spec.Missing = cmp.Or(spec.Missing, &s.missing) }
 
 // unit returns the long form of a file's unit, or "" if it is unknown.
 func (s *specs) unit(text string) string {

@@ -12,8 +12,8 @@ import (
 
 const notesProperty = "import_notes"
 
-// storeNotes keeps the notes and the skipped files with the dataset.
-func storeNotes(writer Writer, s *summary.Summary) {
+// withSkipped returns the notes, and one for each of the first skipped files.
+func withSkipped(s *summary.Summary) []string {
 	const mostSkipped = 100
 	notes := slices.Clone(s.Notes)
 	for _, skipped := range s.Skipped[:min(len(s.Skipped), mostSkipped)] {
@@ -22,6 +22,10 @@ func storeNotes(writer Writer, s *summary.Summary) {
 	if more := len(s.Skipped) - mostSkipped; more > 0 {
 		notes = append(notes, "skipped "+cell.Count(more, "more file"))
 	}
+	return notes
+}
+
+func storeNotes(writer Writer, notes []string) {
 	encoded, _ := json.Marshal(notes) // Texts cannot fail.
 	writer.SetProperty(notesProperty, string(encoded))
 }

@@ -18,6 +18,8 @@ type CopyOptions struct {
 	Record func(*timef.Record) error
 	// Task, if set, may change a task or leave it out. It gets shallow tasks.
 	Task func(*timef.Task) (keep bool, err error)
+	// Annotation, if set, may change an annotation of the dataset.
+	Annotation func(*timef.Annotation)
 	// WithoutAsides leaves out the properties and asides.
 	WithoutAsides bool
 	// HoldImported keeps the copies of a parent's records in memory until the commit, so that imports can complete them.
@@ -62,6 +64,9 @@ func (c *copier) run(ctx context.Context, from *catalog.Catalog) error {
 	annotations, err := c.r.DatasetAnnotations(ctx)
 	if err != nil {
 		return err
+	}
+	for i := 0; c.opts.Annotation != nil && i < len(annotations); i++ {
+		c.opts.Annotation(annotations[i])
 	}
 	if err := c.w.Annotate(ctx, timef.KindDataset, 0, annotations...); err != nil {
 		return err

@@ -21,6 +21,10 @@ type EditOptions struct {
 	// Record, if set, may change each record that stays, and Task may refuse each task that stays.
 	Record func(*timef.Record) error
 	Task   func(*timef.Task) error
+	// Annotation, if set, may change each annotation of the dataset.
+	Annotation func(*timef.Annotation)
+	// Prepare, if set, gets the writer before anything is copied.
+	Prepare func(*Writer) error
 }
 
 // Edit starts a new version that holds all of r but the removed records. The caller adds what is new, and commits.
@@ -53,9 +57,16 @@ func Edit(ctx context.Context, r *Reader, opts EditOptions) (*Writer, error) {
 		return true, opts.Task(task)
 	}
 	copied := CopyOptions{
-		Records: append([]int64{}, kept...), Record: opts.Record, Task: keepTask, HoldImported: w.opts.Format == timef.FormatSchema3,
+		Records: append([]int64{}, kept...), Record: opts.Record, Task: keepTask, Annotation: opts.Annotation,
+		HoldImported: w.opts.Format == timef.FormatSchema3,
 	}
-	if err := w.Copy(ctx, r, copied); err != nil {
+	if opts.Prepare != nil {
+		err = opts.Prepare(w)
+	}
+	if err == nil {
+		err = w.Copy(ctx, r, copied)
+	}
+	if err != nil {
 		w.Abort()
 		return nil, err
 	}

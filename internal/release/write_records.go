@@ -147,19 +147,31 @@ func (w *Writer) addSignal(ctx context.Context, record *recordState, signal *tim
 	return w.annotate(ctx, timef.KindSignal, signal.ID, signal.Annotations)
 }
 
-// storedAlike reports whether files written under one spec read the same under another.
-func storedAlike(a, b *timef.Spec) bool {
-	return a.DType == b.DType && slices.Equal(a.Shape, b.Shape) && slices.Equal(a.Categories, b.Categories) &&
-		(a.Missing == nil) == (b.Missing == nil)
+// suits reports whether the files read the same under another spec. It may have further categories, and in Parquet
+// allow nulls. Zarr would lack the array that marks them.
+func (v *storedValues) suits(spec *timef.Spec) bool {
+	own := v.spec
+	inParquet := v.r.files.locations[v.chunks[0].File].Backend == timef.BackendParquet
+	return own.DType == spec.DType && slices.Equal(own.Shape, spec.Shape) &&
+		slices.Equal(own.Categories, spec.Categories[:min(len(own.Categories), len(spec.Categories))]) &&
+		((own.Missing == nil) == (spec.Missing == nil) || own.Missing == nil && inParquet)
 }
 
 func (w *Writer) storeValues(ctx context.Context, signal *timef.Signal, spec *timef.Spec) (catalog.StoredValues, error) {
-	if stored, ok := signal.Values.(*storedValues); ok && storedAlike(stored.spec, spec) {
+	if stored, ok := signal.Values.(*storedValues); ok && stored.suits(spec) {
 		if reused, ok, err := w.reuse.values(ctx, stored, spec.Type); ok || err != nil {
 			return reused, err
 		}
 	}
-	written, err := w.values.Append(ctx, values.Series{Spec: spec, Key: signal.Key, Name: signal.Name, Values: signal.Values})
+	series := values.Series{Spec: spec, Key: signal.Key, Name: signal.Name, Values: signal.Values}
+	if splice, ok := signal.Values.(*Splice); ok {
+		return w.storeSplice(ctx, series, splice)
+	}
+	return w.encode(ctx, series)
+}
+
+func (w *Writer) encode(ctx context.Context, series values.Series) (catalog.StoredValues, error) {
+	written, err := w.values.Append(ctx, series)
 	stored := catalog.StoredValues{NullCount: written.NullCount, Chunks: make([]catalog.Chunk, len(written.Chunks))}
 	for i, chunk := range written.Chunks {
 		stored.Chunks[i] = catalog.Chunk{Place: catalog.Place{Path: chunk.Path}, Major: chunk.Major, Minor: chunk.Minor, Len: chunk.Len}

@@ -137,6 +137,9 @@ func (w *Writer) Scratch() string { return w.stage.Scratch() }
 // Card returns the card that will be written.
 func (w *Writer) Card() timef.Card { return w.opts.Card }
 
+// Format returns the format that will be written.
+func (w *Writer) Format() timef.Format { return w.opts.Format }
+
 // SetProperty stores a named text with the release, where only Timeloom sees it.
 func (w *Writer) SetProperty(name, value string) { w.properties[name] = value }
 

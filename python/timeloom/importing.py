@@ -122,7 +122,8 @@ def _frame_saver(frame: pandas.DataFrame, name: str) -> Save:
     return save
 
 
-def _tables(name: str, given: Any) -> list[Any]:
+def as_tables(name: str, given: Any) -> list[Any]:
+    """List files and data frames as `run_with_tables` takes them."""
     tables = [given] if hasattr(given, "columns") else listed(given)
     return [
         _frame_saver(table, f"{name}-{i}") if hasattr(table, "columns") else table for i, table in enumerate(tables, 1)
@@ -131,6 +132,8 @@ def _tables(name: str, given: Any) -> list[Any]:
 
 def run_with_tables(run: Callable[[list[Any], dict[str, Any]], Any], files: list[Any], options: dict[str, Any]) -> Any:
     """Call `run` with files and options in which all that lay in memory has become a temporary file."""
+    if isinstance(options.get("header"), int):
+        options = options | {"header": str(options["header"])}
     for name in ("arrays", "triggers"):
         if isinstance(renamed := options.get(name), Mapping):
             options = options | {name: [f"{new}={old}" for new, old in renamed.items()]}
@@ -139,7 +142,7 @@ def run_with_tables(run: Callable[[list[Any], dict[str, Any]], Any], files: list
         options["events"] = [f"{name}={os.fspath(path)}" for name, paths in events.items() for path in listed(paths)]
     elif events is not None:
         options["events"] = listed(events)
-    tables = {name: _tables(name, options[name]) for name in ("join", "tasks") if options.get(name) is not None}
+    tables = {name: as_tables(name, options[name]) for name in ("join", "tasks") if options.get(name) is not None}
     # A list names several columns, but beside several tables `on` has an item for each.
     separators = {"series": ",", "concat_by": ",", "on": ";" if len(tables.get("join", ())) > 1 else ","}
     for name, separator in separators.items():
@@ -160,8 +163,6 @@ def _import_here(**job: Any) -> Any:
 def _import(
     files: list[Any], output: StrPath, quiet: bool, options: dict[str, Any], do: Callable[..., Any] = _import_here
 ) -> dict[str, Any]:
-    if isinstance(options.get("header"), int):
-        options = options | {"header": str(options["header"])}
     if output and options.get("dry_run"):
         raise TypeError("a dry run makes no dataset; call timeloom.dry_run")
 

@@ -10,11 +10,16 @@ from . import _engine
 from ._locations import DatasetLike, opened
 from ._options import StrPath, listed
 from .dataset import Dataset, open
-from .importing import run_with_tables
+from .importing import as_tables, run_with_tables
 from .model import Record
 from .spans import Annotation
 from .tasks import Task
 from .writer import Writer
+
+_EDIT_OPTIONS = (
+    "dataset_id", "version", "remove_where", "cascade", "skip_unmatched",
+    "format", "values", "compression", "force", "threads",
+)  # fmt: skip
 
 
 def verify(dataset: DatasetLike, **options: Any) -> dict[str, Any]:
@@ -33,19 +38,31 @@ def convert(dataset: DatasetLike, output: StrPath, **options: Any) -> Dataset:
 
 
 def start_edit(
-    dataset: DatasetLike, output: StrPath, *, remove: Iterable[Record | int | str] = (), **options: Any
+    dataset: DatasetLike,
+    output: StrPath,
+    *,
+    remove: Iterable[Record | int | str] = (),
+    add: Any = (),
+    **options: Any,
 ) -> Writer:
     """Return a writer that holds a new version of a dataset, with all its IDs. Add to it, and commit.
 
     Args:
         remove: Records to leave out.
+        add: Files or data frames to import with the dataset's own options, or with those of `import_files` given here.
+            They extend the records that they continue.
         options: `remove_where` (an SQL condition on fields), `cascade` (drop the tasks that need a removed record),
             `id`, `version`, and those of `convert`. `join`, `on`, `list`, `events`, `tasks`, `label` and `fields` add
             what they add in `import_files`; `skip_unmatched` lets records lack a row.
     """
     base, output = opened(dataset, options), os.path.abspath(output)
-    options = {"dataset_id": options.pop("id", None), **options, "remove": base._ids("Record", remove)}
-    number = run_with_tables(lambda _, given: base._run("start_edit", output=output, options=given), [], options)
+    own = {"dataset_id": options.pop("id", None), "remove": base._ids("Record", remove)}
+    own |= {name: options.pop(name) for name in _EDIT_OPTIONS if name in options}
+
+    def start(files: list[Any], reading: dict[str, Any]) -> Any:
+        return base._run("start_edit", output=output, options=own | {"add": files, "import": reading})
+
+    number = run_with_tables(start, as_tables("dataframe", add), options)
     return Writer(_engine.Handle(base._handle().engine, number), output, base._arguments["sources_root"])
 
 

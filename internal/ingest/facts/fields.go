@@ -22,6 +22,8 @@ type fieldTally struct {
 	fractional, beyondFloat                  bool
 	// declared holds the classes that files have listed, in order.
 	declared []string
+	// isListed says that the dataset has the annotation that lists them already.
+	isListed bool
 
 	// records and counts are of the values in their final type. Counts is nil once there are more than limit.
 	records int64

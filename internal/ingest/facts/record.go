@@ -32,24 +32,23 @@ type Record struct {
 	Tasks [][]int
 	// Stored is the number of its first fields that an edit found in the dataset.
 	Stored int
+	// IsStored says that it has its tasks already.
+	IsStored bool
 	// StoredEvents are those that an edit found there.
 	StoredEvents []raw.Event
 	hypnograms   []hypnogram
 }
 
-// Complete gives a record that was read from f all its fields, events and tasks. Named holds the fields of the file's
+// Complete gives a record that was read from f its zone and all its fields. Named holds the fields of the file's
 // name, and folder is where the file lies among the others.
-func (s *Sources) Complete(ctx context.Context, p *Record, f *raw.File, folder string, named []raw.Field) error {
+func (s *Sources) Complete(p *Record, f *raw.File, folder string, named []raw.Field) error {
 	if err := s.placeInZone(p.Record); err != nil {
 		return err
 	}
-	if err := s.gatherFields(p.Record, f, folder, named); err != nil {
-		return err
-	}
-	return s.pairEventsAndTasks(ctx, p, f)
+	return s.gatherFields(p.Record, f, folder, named)
 }
 
-// Amend is [Sources.Complete] for a record that is stored already.
+// Amend gives a record that is stored already the fields, events and tasks of the options.
 func (s *Sources) Amend(ctx context.Context, p *Record, file *raw.File) error {
 	named, err := s.NameFields(file)
 	if err != nil && !s.SkipUnmatched {
@@ -76,7 +75,7 @@ func (s *Sources) Amend(ctx context.Context, p *Record, file *raw.File) error {
 	if err := s.placeInZone(p.Record); err != nil {
 		return err
 	}
-	return s.pairEventsAndTasks(ctx, p, file)
+	return s.PairEventsAndTasks(ctx, p, file)
 }
 
 // NameFields returns the fields that --fields finds in a file's name, and those of its folders.
@@ -134,7 +133,8 @@ func (s *Sources) FileFields(f *raw.File, folder string, named []raw.Field) []ra
 // nameText returns a path as text that can be stored. macOS splits accents off.
 func nameText(path string) string { return norm.NFC.String(text.Escaped(path)) }
 
-func (s *Sources) pairEventsAndTasks(ctx context.Context, p *Record, f *raw.File) error {
+// PairEventsAndTasks gives a record that has its fields its events and tasks.
+func (s *Sources) PairEventsAndTasks(ctx context.Context, p *Record, f *raw.File) error {
 	for _, source := range s.events {
 		if err := source.addTo(ctx, p, f); err != nil {
 			return err

@@ -31,6 +31,8 @@ type Entry struct {
 	Tasks  [][]int
 	// Stored is the number of the first fields that are written already.
 	Stored int
+	// IsStored says that the record has the task of its label already.
+	IsStored bool
 }
 
 func init() { gob.Register(raw.Cell("")) }
@@ -128,7 +130,7 @@ func (f *Store) Add(id int64, p *Record, window timef.Window) error {
 		f.event(event.Name).observe(event, window)
 	}
 	f.count++
-	return f.encoder.Encode(Entry{ID: id, Fields: p.Fields, Events: p.Events, Tasks: p.Tasks, Stored: p.Stored})
+	return f.encoder.Encode(Entry{ID: id, Fields: p.Fields, Events: p.Events, Tasks: p.Tasks, Stored: p.Stored, IsStored: p.IsStored})
 }
 
 func (e *eventTally) observe(event raw.Event, window timef.Window) {

@@ -65,9 +65,9 @@ func (f *Store) Settle(ctx context.Context, channels *summary.Channels) error {
 
 // Continue makes the new events fit those that a dataset has under the same names.
 func (f *Store) Continue(stored map[string]timef.AnnotationDescriptor) {
+	f.ContinueIntervals(stored)
 	for _, events := range f.events {
-		if descriptor, found := stored[events.stored]; found {
-			events.anyInterval = events.anyInterval || descriptor.SpanType == "interval"
+		if _, found := stored[events.stored]; found {
 			f.notes.Addf("the dataset has %s events already; they are kept beside the new ones (--events)", events.stored)
 		}
 	}
@@ -105,7 +105,7 @@ func (f *Store) Write(ctx context.Context, writer Writer) error {
 		return err
 	}
 	for _, field := range f.fields {
-		if field.declared != nil {
+		if field.declared != nil && !field.isListed {
 			if err := writer.Annotate(ctx, timef.KindDataset, 0, timef.Field(classesPrefix+field.name, timef.TextList(field.classes()))); err != nil {
 				return err
 			}
@@ -119,7 +119,7 @@ func (f *Store) Write(ctx context.Context, writer Writer) error {
 		f.notes.Addf("%s is a quantity and no class, so its tasks are scalar predictions (--label)", f.Label)
 	}
 	return f.Replay(ctx, func(record *Entry) error {
-		if value := record.field(f.Label); value != nil {
+		if value := record.field(f.Label); value != nil && !record.IsStored {
 			if task := labels.task(value, record.ID, record.split()); task != nil {
 				return f.addTask(ctx, writer, task)
 			}

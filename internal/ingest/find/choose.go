@@ -47,9 +47,9 @@ func (f *Finder) choose(ctx context.Context, found *List, taken pathSet) error {
 			}
 		}
 	}
-	found.keep(func(in *Input) bool { return !taken.has(f.Paths.Absolute(in.File.Path)) })
+	found.Keep(func(in *Input) bool { return !taken.has(f.Paths.Absolute(in.File.Path)) })
 	clear(taken)
-	found.keep(func(in *Input) bool {
+	found.Keep(func(in *Input) bool {
 		path := f.Paths.Absolute(in.File.Path)
 		isRepeat := taken.has(path)
 		if taken.add(path); isRepeat && in.named {
@@ -109,7 +109,7 @@ func leaveOutStrays(inputs *List, notes *summary.Notes) {
 		hasBIDS[in.argument] = hasBIDS[in.argument] || in.Format == raw.Format(external.BIDS)
 		hasLikely[in.argument] = hasLikely[in.argument] || in.match >= raw.Likely
 	}
-	inputs.keep(func(in *Input) bool {
+	inputs.Keep(func(in *Input) bool {
 		switch {
 		case in.named || in.Err != nil:
 			return true

@@ -100,8 +100,8 @@ func (l *List) set(i int, in *Input) {
 	f.Size, f.Match, f.Format = in.Size, int8(in.match), int8(indexOfFormat(l.formats, in.Format))
 }
 
-// keep drops the inputs that wanted refuses, which it sees in order.
-func (l *List) keep(wanted func(*Input) bool) {
+// Keep drops the inputs that wanted refuses, which it sees in order.
+func (l *List) Keep(wanted func(*Input) bool) {
 	kept := 0
 	for i, f := range l.files {
 		if wanted(l.at(i)) {
@@ -120,7 +120,7 @@ func (l *List) KeepShare(index, count int) {
 	for _, f := range l.files {
 		total += float64(f.Size + 1)
 	}
-	l.keep(func(in *Input) bool {
+	l.Keep(func(in *Input) bool {
 		volume := min(int(before/total*float64(count)), count-1)
 		before += float64(in.Size + 1)
 		return volume == index
@@ -142,6 +142,6 @@ func (l *List) Gather(belongs func(*Input) bool) (group []*Input) {
 	if len(group) < 2 {
 		return nil
 	}
-	l.keep(func(in *Input) bool { return !belongs(in) || in.File.Name == group[0].File.Name })
+	l.Keep(func(in *Input) bool { return !belongs(in) || in.File.Name == group[0].File.Name })
 	return group
 }

@@ -1,8 +1,10 @@
 package find
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
@@ -56,4 +58,26 @@ func (r Root) Relative(f *raw.File) string {
 func (r Root) Below(f *raw.File) string {
 	folder, _ := filepath.Split(r.Relative(f))
 	return strings.TrimSuffix(folder, "/")
+}
+
+// Like returns the root that gives the first input a folder like those of a dataset's records: one of them if it lies
+// in such a folder, or else one that is as deep as the last.
+func (r Root) Like(inputs *List, folders []string) Root {
+	if inputs.Len() == 0 || len(folders) == 0 || folders[len(folders)-1] == "" {
+		return r
+	}
+	first, depth := inputs.at(0).File, strings.Count(folders[len(folders)-1], "/")
+	var asDeep *Root
+	for above := r; ; above.folder, _ = filepath.Split(strings.TrimSuffix(above.folder, "/")) {
+		below := above.Below(first)
+		if below != "" && slices.Contains(folders, below) {
+			return above
+		}
+		if asDeep == nil && below != "" && strings.Count(below, "/") >= depth {
+			asDeep = new(above)
+		}
+		if len(above.folder) <= 1 {
+			return *cmp.Or(asDeep, &r)
+		}
+	}
 }

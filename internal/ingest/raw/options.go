@@ -57,4 +57,6 @@ type Options struct {
 	Drop []string
 	// SkipBadRows leaves out rows that cannot be read.
 	SkipBadRows bool
+	// Earlier has the rules of the dataset that the files are added to.
+	Earlier Rules
 }

@@ -22,6 +22,8 @@ type Record struct {
 	Classes []string
 	// Metadata becomes the metadata of the stored record.
 	Metadata map[string]any
+	// Series is set if the record is rows of a table with a column for each channel.
+	Series *Series
 }
 
 // Keys of [Record.Metadata], for a record without a date whose axis counts from its first stamp. They hold that stamp.
@@ -46,6 +48,8 @@ type Channel struct {
 	TriggerMask int64
 	// Metadata becomes the metadata of the stored signal.
 	Metadata map[string]any
+	// Rows is set in a record that has a Series.
+	Rows Rows
 }
 
 // AllBits is the [Channel.TriggerMask] of codes that have nothing beside them.

@@ -71,7 +71,7 @@ const minutesHint = "for minutes and seconds give --date-format %M:%S"
 // settleLayout sets the layout and frame of a clock from the stamps that cells gives for each row.
 func (t *schema) settleLayout(ctx context.Context, k *clock, beside *evidence, cells func(b *Block, row int, add func([]byte))) error {
 	name := t.columns[k.columns[0]].Name
-	empty := stamp.Survey{Step: t.step, Beside: beside.dateLayout()}
+	empty := stamp.Survey{Step: t.step, Beside: cmp.Or(beside.dateLayout(), earlierLayout(t.opts))}
 	survey, format, remark := empty, cmp.Or(t.opts.DateFormat, k.format), ""
 	var firsts [][]byte
 	var unsettled error

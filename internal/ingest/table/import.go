@@ -104,6 +104,7 @@ func (j *Job) load(ctx context.Context) (*stack, error) {
 	if err != nil || sole == nil {
 		return nil, err
 	}
+	all.followEarlier(&j.Options.Earlier)
 	if all.settle(); len(all.columns) == 0 {
 		return nil, errNoChannels
 	}
@@ -139,6 +140,8 @@ func (j *Job) load(ctx context.Context) (*stack, error) {
 	})
 	if err == nil && changed {
 		err = errAmended
+	} else if err == nil {
+		s.rules = all.rules(s)
 	}
 	return s, err
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -53,7 +54,7 @@ func (t *schema) notations(beside *evidence) ([]notation, error) {
 			n.mark = '.'
 		case usual != 0:
 		case p.ambiguous != "" && t.classOf(c) == classNumber && !t.dropped[c] && !t.named[c] && (t.source.Semicolons || !isPlain(p.ambiguous)):
-			if n.mark = beside.mark(); n.mark != 0 {
+			if n.mark = cmp.Or(beside.mark(), t.opts.Earlier.Decimal); n.mark != 0 {
 				continue
 			}
 			return nil, fmt.Errorf("%s, column %d (%s): in %q the mark may stand before decimals or between thousands, and no other number tells; "+

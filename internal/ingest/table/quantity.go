@@ -29,7 +29,15 @@ type quantity struct {
 
 // settleNumbers gives a quantity of numbers its dtype and its codes.
 func (r *recorder) settleNumbers(q *quantity, seen *stats, names ...string) {
-	q.missing = append(q.missing, r.codes.certain(&seen.spread, names...)...)
+	codes := r.codes.certain(&seen.spread, names...)
+	for _, code := range r.opts.Earlier.Missing[q.name] {
+		if !r.codes.isKept(cell.Code{Value: code}, names) {
+			codes = append(codes, code)
+		}
+	}
+	if q.missing = append(q.missing, codes...); codes != nil {
+		r.rules.Missing[q.name] = codes
+	}
 	r.codes.addDoubts(&seen.spread, names...)
 	if seen.rounded {
 		r.file.Notef("%s has integers that were rounded to a float64 (--round-integers)", q.name)
@@ -46,7 +54,7 @@ func (r *recorder) settleNumbers(q *quantity, seen *stats, names ...string) {
 
 // textType is an enum for few labels, or ones that repeat.
 func textType(labels int, values int64) timef.DType {
-	if values > 0 && labels <= mostLabels && (labels <= 16 || 2*int64(labels) <= values) {
+	if values > 0 && labels <= MostLabels && (labels <= 16 || 2*int64(labels) <= values) {
 		return timef.Enum
 	}
 	return timef.String

@@ -64,12 +64,15 @@ func (r *recorder) emit(ctx context.Context, emit func(*raw.Record, []*Part) err
 }
 
 func (r *recorder) newPlacer() *timeline.Placer {
-	return &timeline.Placer{Step: r.files[0].step, Stride: r.stride}
+	return &timeline.Placer{Step: r.files[0].step, Stride: r.rules.Stride}
 }
 
 // prepare looks at every series once: for the files that it joins, the columns that it changes, and its times.
 func (r *recorder) prepare(ctx context.Context) error {
 	changes := map[int]bool{}
+	for slot, column := range r.columns {
+		changes[slot] = slices.Contains(r.opts.Earlier.Changing, column.name)
+	}
 	r.circles = make([]int, len(r.files))
 	for i := range r.circles {
 		r.circles[i] = i
@@ -152,6 +155,9 @@ func (r *recorder) settleQuantities(ctx context.Context, changes map[int]bool) (
 		if values > 1 {
 			suffix = "_" + column.name
 		}
+		if column.role == roleField && changes[slot] {
+			r.rules.Changing = append(r.rules.Changing, column.name)
+		}
 		switch {
 		case column.role == roleUnit || column.unnamed && r.stats[slot].values == 0:
 		case column.role == roleField && !changes[slot]:
@@ -197,11 +203,17 @@ func (r *recorder) record(ctx context.Context, placer *timeline.Placer, s *serie
 		return nil, err
 	}
 	f, slots := r.files[s.files[0]], r.slotsOf[r.circleOf(s.files[0])]
+	record.Series = r.describe(s)
 	for i, m := range s.members {
+		var rows raw.Rows
+		if f.kind.frame != 0 {
+			rows.Stamps = &storedStamps{r.rows, r.slots.time, m.rows}
+		}
 		for slot, byTag := range r.channels {
 			if q := byTag[m.tag]; q != nil && slots[slot] {
-				values := placements[i].Values(r.values(q, m.rows))
-				record.Channels = append(record.Channels, raw.Channel{Name: q.name, Unit: q.unit, DType: q.dtype, Axis: placements[i].Axis, Values: values})
+				rows.Values = r.values(q, m.rows)
+				values := placements[i].Values(rows.Values)
+				record.Channels = append(record.Channels, raw.Channel{Name: q.name, Unit: q.unit, DType: q.dtype, Axis: placements[i].Axis, Values: values, Rows: rows})
 			}
 		}
 	}

@@ -37,6 +37,7 @@ type stack struct {
 	named []*time.Location
 	// stride divides all differences between step numbers.
 	stride int64
+	rules  *raw.Rules
 
 	lastTrack uint64
 	// scattered says that the rows of a track are not together.
@@ -88,8 +89,8 @@ type keyColumn struct {
 // extent is some consecutive rows of the stack.
 type extent struct{ start, n int64 }
 
-// mostLabels is the most categories of an enum.
-const mostLabels = 1000
+// MostLabels is the most categories of an enum.
+const MostLabels = 1000
 
 func newStack(opts *raw.Options, columns []*sharedColumn, at slots, scratch spill.Scratch) *stack {
 	return &stack{
@@ -217,7 +218,7 @@ func (s *stack) recode(b *batch, slot int) (err error) {
 	codes := make([]uint64, len(b.labels[slot].texts))
 	for i, text := range b.labels[slot].texts {
 		text = cell.Text([]byte(text))
-		if _, ok := known.codes[text]; ok || isMixed || len(known.texts) < mostLabels && len(text) <= longestLabel {
+		if _, ok := known.codes[text]; ok || isMixed || len(known.texts) < MostLabels && len(text) <= longestLabel {
 			codes[i], _ = known.code([]byte(text))
 			continue
 		}

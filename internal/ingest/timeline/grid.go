@@ -32,8 +32,11 @@ type ClashError struct {
 
 func (e *ClashError) Error() string { return e.text }
 
-// A grid beyond the first size may have this many slots for each stamp. More is a mistyped --freq or date.
-const freeSlots, slotsPerStamp = 10_000_000, 1000
+// IsTooSparse reports whether a grid has so many slots for its stamps that --freq or a date must be mistyped.
+func IsTooSparse(slots, stamps int64) bool {
+	const freeSlots, slotsPerStamp = 10_000_000, 1000
+	return slots > max(freeSlots, slotsPerStamp*stamps)
+}
 
 // placeOnGrid takes stride for the size of a slot if the stamps are step numbers.
 func (p *Placer) placeOnGrid(ctx context.Context, stamps Stamps, stride int64) (*Placement, error) {
@@ -77,7 +80,7 @@ func (p *Placer) placeOnGrid(ctx context.Context, stamps Stamps, stride int64) (
 	if stamps.Span != nil {
 		g.slots = g.step.Nearest(g.origin, stamps.Span[1]) + 1
 	}
-	if tooMany := g.slots > max(freeSlots, slotsPerStamp*stamps.Len); tooMany && stamps.Frame == stamp.Steps {
+	if tooMany := IsTooSparse(g.slots, stamps.Len); tooMany && stamps.Frame == stamp.Steps {
 		return nil, fmt.Errorf("%s lie between %s and %s, so nearly all steps would be missing; if the numbers are times, give their unit with --date-format, "+
 			"and otherwise --time none", cell.Count(stamps.Len, "row"), stamps.Frame.Format(g.origin), stamps.Frame.Format(previous))
 	} else if tooMany {

@@ -1,0 +1,43 @@
+package raw
+
+import (
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// Series tells how the rows of a table became a record, so that they can also continue a stored one.
+type Series struct {
+	// Keys are the fields that tell it from the other series, and Fields those that its other columns give.
+	Keys, Fields []string
+	// Split is what its files or their names say, even if all say the same.
+	Split string
+	Frame stamp.Frame
+	Files []*File
+	// Rules are shared by the records of one table.
+	Rules *Rules
+}
+
+// Rows are a channel's values before any grid. Channels that share their rows have the same Stamps, which count in the
+// series' frame, and are nil if it has none.
+type Rows struct {
+	Stamps timef.Offsets
+	Values timef.Values
+}
+
+// Rules are what the files of a table have settled between them. A dataset stores them, because a day that is added
+// later may be too short to settle them alike.
+type Rules struct {
+	// Series names the columns that tell the series apart, and Changing those that would be fields if they did not change.
+	Series   []string `json:"series,omitempty"`
+	Changing []string `json:"changing,omitempty"`
+	// Text names the columns of text, and Missing has the codes that were found in each column of numbers.
+	Text    []string             `json:"text,omitempty"`
+	Missing map[string][]float64 `json:"missing,omitempty"`
+	// DateOrder is as --date-format takes it.
+	DateOrder string `json:"date_order,omitempty"`
+	Decimal   byte   `json:"decimal,omitempty"`
+	// Split is that of all files, if they agree. Frame is that of the first, and Stride the distance between step numbers.
+	Split  string      `json:"split,omitempty"`
+	Frame  stamp.Frame `json:"frame,omitempty"`
+	Stride int64       `json:"stride,omitempty"`
+}

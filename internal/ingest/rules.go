@@ -1,0 +1,104 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/timeloom/timeloom/internal/ingest/frames"
+	"github.com/timeloom/timeloom/internal/ingest/raw"
+	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/timef"
+)
+
+const rulesProperty = "import_rules"
+
+// storedRules is what an addition must know of the tables that a dataset was made from.
+type storedRules struct {
+	raw.Rules
+	// Untimed has the checksums of the files whose rows were joined without times.
+	Untimed []string `json:"untimed,omitempty"`
+}
+
+// tables follows the series of an import.
+type tables struct {
+	// rules are those of the only table. With several, which did not continue each other, there are none.
+	rules      *raw.Rules
+	areSeveral bool
+	// untimed has the paths of the files whose rows others could continue, and which have no times.
+	untimed map[string]bool
+}
+
+func (im *importer) observeSeries(series *raw.Series) {
+	if series == nil {
+		return
+	}
+	t := &im.tables
+	t.rules, t.areSeveral = series.Rules, t.areSeveral || t.rules != nil && t.rules != series.Rules
+	for i := 0; series.Frame == 0 && im.joins(series) && i < len(series.Files); i++ {
+		t.untimed[series.Files[i].Path] = true
+	}
+}
+
+// storeRules keeps the rules of the tables with the dataset. Earlier ones, if there are any, prevail.
+func (im *importer) storeRules(ctx context.Context, earlier *storedRules) error {
+	if im.tables.rules == nil || im.tables.areSeveral {
+		return nil
+	}
+	stored := storedRules{Rules: *im.tables.rules}
+	for path := range im.tables.untimed {
+		sum, err := checksumOf(ctx, path)
+		if err != nil {
+			return err
+		}
+		stored.Untimed = append(stored.Untimed, sum)
+	}
+	if earlier != nil {
+		stored.Split, stored.Frame, stored.Stride = earlier.Split, earlier.Frame, earlier.Stride
+		stored.DateOrder, stored.Decimal = cmp.Or(earlier.DateOrder, stored.DateOrder), cmp.Or(earlier.Decimal, stored.Decimal)
+		stored.Changing, stored.Text = union(earlier.Changing, stored.Changing), union(earlier.Text, stored.Text)
+		stored.Untimed, stored.Missing = append(stored.Untimed, earlier.Untimed...), maps.Clone(stored.Missing)
+		for name, codes := range earlier.Missing {
+			stored.Missing[name] = union(codes, stored.Missing[name])
+		}
+	}
+	if im.adder != nil && len(im.adder.survey.splits) > 1 {
+		stored.Split = ""
+	}
+	slices.Sort(stored.Untimed)
+	encoded, err := json.Marshal(stored)
+	im.writer.SetProperty(rulesProperty, string(encoded))
+	return err
+}
+
+func union[T cmp.Ordered](a, b []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// readRules returns nil for a dataset that has none.
+func readRules(ctx context.Context, r *release.Reader) (rules *storedRules, err error) {
+	properties, err := r.Properties(ctx)
+	if encoded := properties[rulesProperty]; err == nil && encoded != "" {
+		if err = json.Unmarshal([]byte(encoded), &rules); err != nil {
+			return nil, timef.Errorf(timef.ErrFormat, "the dataset's property %s: %w", rulesProperty, err)
+		}
+	}
+	return rules, err
+}
+
+func checksumOf(ctx context.Context, path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := xxh3.New()
+	_, err = frames.Copy(ctx, hash, file)
+	return fmt.Sprintf("%x", hash.Sum128().Bytes()), err
+}
