@@ -3,7 +3,6 @@ package timeloom
 import (
 	"context"
 
-	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/loader"
 )
@@ -62,46 +61,3 @@ func (e *Examples) Batches(ctx context.Context, opts *BatchOptions) (*loader.Loa
 // Recycle hands back a batch whose arrays nothing refers to any more, so that later batches can reuse its memory.
 // It is never needed, but makes reading from the cache faster. It empties the batch.
 func (e *Examples) Recycle(batch map[string]any) { e.source.Recycle(batch) }
-
-// RunOptions say how far [Examples.Run] reads, and which files it uses.
-type RunOptions struct {
-	// Steps bounds the batches of this run. Nil reads to the end.
-	Steps *int64 `json:"steps"`
-	// State is a checkpoint file. The run resumes from it if it exists, and saves to it on stopping.
-	State string `json:"state"`
-	// Resume lists checkpoints to resume from instead, such as one from each rank. They are merged, and left as they are.
-	Resume []string `json:"resume"`
-	// Output is a NumPy archive that gets each key's batches, joined along the first axis.
-	Output string `json:"output"`
-}
-
-// RunSummary says what [Examples.Run] read.
-type RunSummary struct {
-	Batches int64 `json:"batches"`
-	// Examples counts the rows of those batches, padding aside.
-	Examples          int64   `json:"examples"`
-	Seconds           float64 `json:"seconds"`
-	ExamplesPerSecond float64 `json:"examples_per_second"`
-	// Keys describes the first batch.
-	Keys map[string]KeyInfo `json:"keys"`
-}
-
-// KeyInfo describes one key of a batch.
-type KeyInfo struct {
-	DType string `json:"dtype"`
-	Shape []int  `json:"shape"`
-}
-
-// Run reads and recycles the batches of a loader that [Examples.Batches] gave, as `timeloom batches` does, and closes it.
-// If ctx is cancelled, it saves the batches so far and the state after them. After any other error no file has changed.
-func (e *Examples) Run(ctx context.Context, batches *loader.Loader, opts *RunOptions) (*RunSummary, error) {
-	run, err := e.source.Run(ctx, batches, feed.RunOptions(orDefault(opts)))
-	if run == nil {
-		return nil, err
-	}
-	keys := make(map[string]KeyInfo, len(run.Keys))
-	for name, column := range run.Keys {
-		keys[name] = KeyInfo(column)
-	}
-	return &RunSummary{Batches: run.Batches, Examples: run.Examples, Seconds: run.Seconds, ExamplesPerSecond: run.ExamplesPerSecond, Keys: keys}, err
-}

@@ -1,32 +1,40 @@
 package timeloom
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"slices"
 
 	"github.com/timeloom/timeloom/internal/feed"
+	"github.com/timeloom/timeloom/internal/feed/batch"
 	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/loader"
 )
 
-// ExamplesOptions say which examples are wanted. Nil means all of them.
-type ExamplesOptions struct {
-	// Split is train, validation or test. Empty means every split.
-	Split string `json:"split"`
-	// Threads bounds the goroutines that read. The default is GOMAXPROCS, or more for a remote dataset.
-	Threads int `json:"threads"`
-	// CacheBytes is a budget for keeping decoded values, which speeds up later epochs and never changes a batch.
-	// With zero, recipes with small or overlapping windows get 128 MiB, and others none. A negative number means none.
-	CacheBytes int64 `json:"cache_bytes"`
-}
-
-func (o *ExamplesOptions) settled() feed.Options {
-	options := orDefault(o)
-	return feed.Options{Split: options.Split, Threads: options.Threads, CacheBytes: options.CacheBytes}
-}
+type (
+	// ExamplesOptions say which examples are wanted. Nil means all of them.
+	ExamplesOptions = feed.Options
+	// MixOptions say how often each part of a mix is drawn.
+	MixOptions = feed.MixOptions
+	// ExampleCounts say what a recipe makes of one dataset.
+	ExampleCounts = feed.Counts
+	// SplitCounts say what one split holds.
+	SplitCounts = feed.SplitCounts
+	// BatchKey describes one key of an example.
+	BatchKey = batch.Key
+	// BatchAxis is an axis of a key.
+	BatchAxis = batch.Axis
+	// Stretch is a range of a record.
+	Stretch = feed.Stretch
+	// GroupOrigin describes the arrays of one group of channels.
+	GroupOrigin = feed.GroupOrigin
+	// ExampleOrigin says where an example comes from.
+	ExampleOrigin = feed.Origin
+	// SplitStretch is a part of a record that belongs to a split.
+	SplitStretch = feed.SplitStretch
+)
 
 // Examples are what a recipe makes of a dataset, or of a mix of datasets. They are safe for concurrent use.
 //
@@ -41,7 +49,7 @@ type Examples struct {
 // Examples applies a recipe. It reads labels and statistics now, and values when they are asked for. Asking for an
 // empty split is an error.
 func (d *Dataset) Examples(ctx context.Context, r *Recipe, opts *ExamplesOptions) (*Examples, error) {
-	return wrapExamples(feed.New(ctx, d.reader, r.checked(), opts.settled()))
+	return wrapExamples(feed.New(ctx, d.reader, r.checked(), orDefault(opts)))
 }
 
 func wrapExamples(source *feed.Examples, err error) (*Examples, error) {
@@ -54,21 +62,23 @@ func wrapExamples(source *feed.Examples, err error) (*Examples, error) {
 // Mix interleaves examples by weight. Nil weights are equal. Each part restarts and reshuffles alone, so batches are
 // endless unless a number of epochs is given. The key "dataset" says which part an example comes from.
 func Mix(parts []*Examples, weights []float64) (*Examples, error) {
+	return MixWith(context.Background(), parts, &MixOptions{Weights: weights})
+}
+
+// MixWith is [Mix] with options. It reads a part again if that must be converted to the units of an earlier one.
+func MixWith(ctx context.Context, parts []*Examples, opts *MixOptions) (*Examples, error) {
 	sources := each(parts, func(part *Examples) *feed.Examples { return part.source })
-	return wrapExamples(feed.Mix(sources, weights))
+	return wrapExamples(feed.Mix(ctx, sources, orDefault(opts)))
 }
 
 // OpenMix opens the datasets that a recipe's mix names, and mixes their examples. A relative path is looked for beside
-// the recipe's file first. The parts share the cache's budget equally. The caller must Close the result.
+// the recipe's file first. The caller must Close the result.
 func OpenMix(ctx context.Context, r *Recipe, opts *ExamplesOptions, open *OpenOptions) (_ *Examples, err error) {
 	keys := r.checked()
 	if keys.Mix == nil {
 		return nil, keys.Errorf("", "has no mix, so it needs a dataset")
 	}
-	mix, options := &Examples{}, opts.settled()
-	if options.CacheBytes > 0 {
-		options.CacheBytes = max(options.CacheBytes/int64(len(keys.Mix)), 1)
-	}
+	mix, options := &Examples{}, orDefault(opts)
 	defer func() {
 		if err != nil {
 			mix.Close()
@@ -76,27 +86,22 @@ func OpenMix(ctx context.Context, r *Recipe, opts *ExamplesOptions, open *OpenOp
 	}()
 	sources, weights := make([]*feed.Examples, len(keys.Mix)), make([]float64, len(keys.Mix))
 	for i, part := range keys.Mix {
-		dataset, err := Open(ctx, locatePart(part), open)
+		dataset, err := Open(ctx, part.Dataset.Locate(), open)
 		if err != nil {
 			return nil, part.Recipe.Errorf("dataset", "%w", err)
 		}
-		mix.opened, weights[i] = append(mix.opened, dataset), part.Weight
+		mix.opened, weights[i] = append(mix.opened, dataset), cmp.Or(part.Weight, 1)
 		if sources[i], err = feed.New(ctx, dataset.reader, part.Recipe, options); err != nil {
-			return nil, fmt.Errorf("%w (in the mix's part %s)", err, part.Dataset)
+			return nil, fmt.Errorf("%w (in the mix's part %s)", err, part.Dataset.Name)
 		}
 	}
-	if mix.source, err = feed.Mix(sources, weights); err != nil {
+	if !slices.ContainsFunc(keys.Mix, func(part recipe.Part) bool { return part.Weight > 0 }) {
+		weights = nil
+	}
+	if mix.source, err = feed.Mix(ctx, sources, MixOptions{Weights: weights}); err != nil {
 		return nil, keys.Errorf("mix", "%w", err)
 	}
 	return mix, nil
-}
-
-func locatePart(part recipe.Part) string {
-	beside := filepath.Join(part.Dir, part.Dataset)
-	if _, err := os.Stat(beside); err != nil || filepath.IsAbs(part.Dataset) {
-		return part.Dataset
-	}
-	return beside
 }
 
 // Close closes the datasets that [OpenMix] opened. Other examples hold nothing that needs closing.
@@ -110,9 +115,9 @@ func (e *Examples) Close() (err error) {
 // Len returns the number of examples, before any packing. The examples of a mix are its parts' laid end to end.
 func (e *Examples) Len() int64 { return e.source.Len() }
 
-// Get returns example i. Under window.per_record it is that of the first epoch at seed 0.
+// Get returns example i. What is drawn at random is as in the first epoch at seed 0, unshuffled.
 func (e *Examples) Get(ctx context.Context, i int64) (map[string]any, error) {
-	example, err := e.source.Read(ctx, loader.Key{Row: i})
+	example, err := e.source.Read(ctx, loader.Key{Row: i, Position: i})
 	keys, _ := example.(map[string]any)
 	return keys, err
 }
@@ -125,7 +130,7 @@ func (e *Examples) Source() loader.Source { return e.source }
 // labels are not classes.
 func (e *Examples) Classes() []any { return e.source.Classes() }
 
-// Channels returns the names of the channels in output order, group after group. For a mix they are its first part's.
+// Channels returns the names of the targets in output order, group after group. For a mix they are its first part's.
 func (e *Examples) Channels() []string { return e.source.Channels() }
 
 // Split returns the examples of another split, without reading labels and statistics again.
@@ -133,35 +138,29 @@ func (e *Examples) Split(ctx context.Context, name string) (*Examples, error) {
 	return wrapExamples(e.source.Split(ctx, name))
 }
 
-// ExampleCounts say what a recipe makes of one dataset.
-type ExampleCounts struct {
-	Dataset string `json:"dataset"`
-	// Records counts those that where and channels leave.
-	Records  int64    `json:"records"`
-	Channels []string `json:"channels"`
-	// Skipped counts, by reason, the records and tasks that reach no split.
-	Skipped map[string]int64 `json:"skipped"`
-	Splits  []SplitCounts    `json:"splits"`
-}
-
-// SplitCounts say what one split holds.
-type SplitCounts struct {
-	Name     string `json:"name"`
-	Examples int64  `json:"examples"`
-	// Classes counts the examples of each class; under window.per_record, those of the first epoch at seed 0.
-	Classes []int64 `json:"classes,omitempty"`
-	// Dropped counts, by reason, what gave no example.
-	Dropped map[string]int64 `json:"dropped"`
-}
-
 // Counts returns the examples, classes and drops of every split, with an entry for each dataset.
-func (e *Examples) Counts(ctx context.Context) ([]ExampleCounts, error) {
-	counts, err := e.source.Counts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return each(counts, func(c feed.Counts) ExampleCounts {
-		splits := each(c.Splits, func(s feed.SplitCounts) SplitCounts { return SplitCounts(s) })
-		return ExampleCounts{Dataset: c.Dataset, Records: int64(c.Records), Channels: c.Channels, Skipped: c.Skipped, Splits: splits}
-	}), nil
+func (e *Examples) Counts(ctx context.Context) ([]ExampleCounts, error) { return e.source.Counts(ctx) }
+
+// Categories returns the texts of each covariate in the order of their codes, which count from 1.
+func (e *Examples) Categories() map[string][]string { return e.source.Categories() }
+
+// SaveFit writes the statistics, classes, categories and units that were learned from the data, for a recipe's key fit.
+func (e *Examples) SaveFit(path string) error { return e.source.SaveFit(path) }
+
+// Keys describes the keys of an example, sorted by name.
+func (e *Examples) Keys() []BatchKey { return e.source.Keys() }
+
+// Origin says where the example that Get returns comes from, without making its arrays.
+func (e *Examples) Origin(ctx context.Context, i int64) (*ExampleOrigin, error) {
+	return e.source.Origin(ctx, i)
+}
+
+// OfClass returns the numbers of up to limit examples that have a class, after skipping some, and how many have it in all.
+func (e *Examples) OfClass(ctx context.Context, class int, skip, limit int64) (numbers []int64, total int64, err error) {
+	return e.source.RowsOfClass(ctx, class, skip, limit)
+}
+
+// SplitsOf returns the parts of a record that are in some split. For a mix, the record is one of the first dataset's.
+func (e *Examples) SplitsOf(recordID int64) ([]SplitStretch, error) {
+	return e.source.SplitsOf(recordID)
 }

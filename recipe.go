@@ -3,6 +3,7 @@ package timeloom
 import (
 	"encoding/json"
 
+	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -14,12 +15,12 @@ import (
 type Recipe struct{ keys *recipe.Recipe }
 
 // ReadRecipe reads a recipe from a YAML or JSON file.
-func ReadRecipe(path string) (*Recipe, error) { return wrapRecipe(recipe.Read(path)) }
+func ReadRecipe(path string) (*Recipe, error) { return wrapRecipe(feed.Grammar.Read(path)) }
 
 // ParseRecipe reads a recipe from YAML or JSON text. Errors call the text name, unless that is empty, and the
 // datasets of a mix are looked for beside it.
 func ParseRecipe(text []byte, name string) (*Recipe, error) {
-	return wrapRecipe(recipe.Parse(text, name))
+	return wrapRecipe(feed.Grammar.Parse(text, name))
 }
 
 // NewRecipe makes a recipe of keys. A Go map has no order, so groups of channels come in the order of their names.
@@ -43,7 +44,7 @@ func (r *Recipe) IsMix() bool { return r.checked().Mix != nil }
 
 func (r *Recipe) checked() *recipe.Recipe {
 	if r == nil || r.keys == nil {
-		return &recipe.Recipe{}
+		return feed.Grammar.Empty()
 	}
 	return r.keys
 }

@@ -2,6 +2,7 @@ package loader
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"math/bits"
@@ -167,22 +168,59 @@ func (m *mixture) Sample(seed uint64, position int64) (row, epoch int64) {
 // order, and each class goes through its rows in a shuffle of its own, so rare rows repeat and common ones wait.
 // An epoch is as long as the source.
 func Balanced(classes []int) (Sampler, error) {
-	if len(classes) == 0 {
+	return BalancedRuns(func(yield func([]int, int64) bool) {
+		for row := 0; row < len(classes) && yield(classes[row:row+1], 1); row++ {
+		}
+	})
+}
+
+// BalancedRuns is [Balanced] for rows that come in runs, each with its classes and its length. A row with several
+// classes is drawn for each of them. Memory follows the number of runs.
+func BalancedRuns(runs iter.Seq2[[]int, int64]) (Sampler, error) {
+	sampler, byClass, sum := &balanced{}, map[int]*classRows{}, uint64(0)
+	for classes, count := range runs {
+		for _, class := range classes {
+			if byClass[class] == nil {
+				byClass[class] = &classRows{}
+			}
+			byClass[class].add(sampler.n, count)
+			for range count {
+				sum = derive(sum, int64(class))
+			}
+		}
+		sampler.n += count
+	}
+	if len(byClass) == 0 {
 		return nil, errorf(ErrValue, "balancing needs at least one row")
 	}
-	rows := map[int][]int64{}
-	for row, class := range classes {
-		rows[class] = append(rows[class], int64(row))
-	}
-	sampler := &balanced{n: int64(len(classes)), digest: digest(classes)}
-	for _, class := range slices.Sorted(maps.Keys(rows)) {
-		sampler.rows = append(sampler.rows, rows[class])
+	sampler.digest = fmt.Sprintf("%016x", derive2(sum, sampler.n, 1))
+	for _, class := range slices.Sorted(maps.Keys(byClass)) {
+		sampler.rows = append(sampler.rows, byClass[class])
 	}
 	return sampler, nil
 }
 
+// classRows are the rows of a class, as runs.
+type classRows struct {
+	firsts []int64 // the first row of each run
+	before []int64 // the rows in the runs before each
+	n, end int64   // the rows in all, and the one after the last
+}
+
+func (c *classRows) add(first, count int64) {
+	if c.n == 0 || first != c.end {
+		c.firsts, c.before = append(c.firsts, first), append(c.before, c.n)
+	}
+	c.n, c.end = c.n+count, first+count
+}
+
+func (c *classRows) at(i int64) int64 {
+	run, _ := slices.BinarySearch(c.before, i+1)
+	return c.firsts[run-1] + i - c.before[run-1]
+}
+
 type balanced struct {
-	rows   [][]int64 // by class
+	rows   []*classRows
 	n      int64
 	digest string
 }
@@ -198,6 +236,6 @@ func (b *balanced) Sample(seed uint64, position int64) (row, epoch int64) {
 	round := position / count
 	class := permute(derive2(seed, roundStream, round), position%count, count)
 	rows := b.rows[class]
-	i, epoch := shuffled(len(rows)).Sample(derive2(seed, partStream, class), round)
-	return rows[i], epoch
+	i, epoch := shuffled(rows.n).Sample(derive2(seed, partStream, class), round)
+	return rows.at(i), epoch
 }

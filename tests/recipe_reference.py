@@ -39,7 +39,7 @@ def resampled(series, how):
     x, period = series.values.astype(float), micros(how["freq"])
     if how["method"] == "poly":
         ratio = Fraction(series.period, period)
-        y = resample_poly(x, ratio.numerator, ratio.denominator)
+        y = resample_poly(x, ratio.numerator, ratio.denominator, padtype="edge")
     else:
         bins, seen = (series.times - series.times[0]) // period, ~np.isnan(x)
         n = bins[-1] + 1
@@ -48,9 +48,14 @@ def resampled(series, how):
     return Series(y, series.times[0] + period * np.arange(len(y)), period)
 
 
-def group_of(recording, names, recipe):
-    """The channels as the rows of one array, or None if the record is to be skipped."""
-    own = {name.lower(): series for name, series in recording.channels.items()}
+def ended(series, limit):
+    kept = series.times < limit
+    return Series(series.values[kept], series.times[kept], series.period)
+
+
+def group_of(recording, names, recipe, limit=np.inf):
+    """The channels as the rows of one array, or None if the record is to be skipped. It ends at the time `limit`."""
+    own = {name.lower(): ended(series, limit) for name, series in recording.channels.items()}
     found = [own.get(name.lower()) for name in names]
     if None in found and recipe["missing_channels"] == "skip":
         return None
@@ -190,13 +195,32 @@ class Reference:
             if passes(recording.fields) and None not in groups:
                 self.records.append((position, recording, [group for group, _ in groups], groups[0][1]))
 
+    def ranges(self, recording, first):
+        selected = [record[1] for record in self.records]
+        return ranges_of(recording, len(first.times), self.recipe.get("splits"), selected)
+
+    def values(self, recording, groups, g, limit):
+        """A group's values as they are if the record ends at a step of the first group."""
+        if limit >= len(groups[0].times) or "resample" not in self.recipe:
+            return groups[g].values
+        names = list(self.names.values())[g]
+        rows = group_of(recording, names, self.recipe, groups[0].times[limit])[0].values
+        return taken(rows, 0, len(groups[g].times))
+
+    def train_part(self, recording, groups, g):
+        lo, hi = self.ranges(recording, groups[0]).get("train", (0, 0))
+        return self.values(recording, groups, g, hi or np.inf), (
+            carried(at, groups[0], groups[g], True) for at in (lo, hi)
+        )
+
     def pieces(self, recording, first):
         """Each task's, or the record's, steps in each split."""
-        selected = [record[1] for record in self.records]
-        ranges = ranges_of(recording, len(first.times), self.recipe.get("splits"), selected)
+        ranges = self.ranges(recording, first)
         for task in recording.tasks if self.recipe["examples"] == "tasks" else [None]:
             start, end = np.searchsorted(first.times, task[2]) if task and task[2] else (0, len(first.times))
-            yield task, {split: (max(lo, start), min(hi, end)) for split, (lo, hi) in ranges.items()}
+            own = {split: (max(lo, start), min(hi, end)) for split, (lo, hi) in ranges.items()}
+            if not (task and task[2] and any(lo < hi and (lo, hi) != (start, end) for lo, hi in own.values())):
+                yield task, own
 
     def train_statistics(self, g):
         parts = []
@@ -205,7 +229,7 @@ class Reference:
             for _, ranges in self.pieces(recording, groups[0]):
                 lo, hi = ranges.get("train", (0, 0))
                 used[carried(lo, groups[0], groups[g], True) : carried(max(lo, hi), groups[0], groups[g], True)] = True
-            parts.append(groups[g].values[:, used])
+            parts.append(self.train_part(recording, groups, g)[0][:, used])
         rows = np.concatenate(parts, axis=1)
         return statistics(rows) if rows.size else None
 
@@ -218,14 +242,15 @@ class Reference:
         for position, recording, groups, present in self.records:
             choices = [[c] for c in np.flatnonzero(present)] if recipe["univariate"] else [slice(None)]
             for task, ranges in self.pieces(recording, groups[0]):
-                spans = sorted(span for name, span in ranges.items() if split in (None, name))
+                limits = {name: hi for name, (_, hi) in self.ranges(recording, groups[0]).items()}
+                spans = sorted((*span, limits[name]) for name, span in ranges.items() if split in ("all", name))
                 for rows in choices:
-                    for lo, hi in spans:
+                    for lo, hi, limit in spans:
                         for edges in windows_in(lo, hi, recipe.get("window"), groups[0].period):
-                            found.append(self.example(position, recording, groups, task, rows, *edges))
+                            found.append(self.example(position, recording, groups, task, rows, limit, *edges))
         return [example for example in found if example]
 
-    def example(self, position, recording, groups, task, rows, start, end, future_end):
+    def example(self, position, recording, groups, task, rows, limit, start, end, future_end):
         recipe, first, window = self.recipe, groups[0], self.recipe.get("window")
         if window and not first.period and has_gap((first.times, first.times[max(start, 0) : future_end]), window):
             return None
@@ -243,8 +268,14 @@ class Reference:
                 size, horizon = (steps(window.get(key, 0), group.period) for key in ("size", "horizon"))
                 is_whole = end - start == steps(window["size"], first.period)
                 lo, hi = (hi - size, hi) if horizon else (lo, lo + size if is_whole else min(hi, lo + size))
-            keys = self.arrays(g, group, rows, lo, hi, size, horizon)
-            masks.append(keys.pop("observed"))
+            in_split = self.values(recording, groups, g, limit)[rows]
+            context = self.values(recording, groups, g, end)[rows] if horizon else in_split
+            of_record = group.values
+            if recipe.get("splits", {}).get("by") == "time":
+                of_record, ends = self.train_part(recording, groups, g)
+                of_record = of_record[:, slice(*ends)]
+            keys = self.arrays(g, group, rows, (context, in_split, of_record[rows]), lo, hi, size, horizon)
+            masks.append(~np.isnan(taken(in_split, max(lo, 0), hi)))
             example |= {prefix + key: value for key, value in keys.items()}
             if g == 0:
                 example |= {"start": keys["start"], "length": keys["length"]}
@@ -258,14 +289,13 @@ class Reference:
         texts = {key: text.format_map(recording.fields | example) for key, text in recipe["text"].items()}
         return example | texts | {name: recording.fields.get(name, np.nan) for name in recipe["fields"]}
 
-    def arrays(self, g, group, rows, lo, hi, size, horizon):
-        recipe, pad = self.recipe, self.recipe["pad"]
-        context, future = taken(group.values[rows], max(lo, 0), hi), taken(group.values[rows], hi, hi + horizon)
-        keys = {"observed": ~np.isnan(context)}
+    def arrays(self, g, group, rows, values, lo, hi, size, horizon):
+        recipe, pad, keys = self.recipe, self.recipe["pad"], {}
+        context, future, of_record = taken(values[0], max(lo, 0), hi), taken(values[1], hi, hi + horizon), values[2]
         if recipe["normalize"] != "none":
             loc, scale = {
                 "train": lambda: [of_all[rows] for of_all in self.train[g]],
-                "record": lambda: statistics(group.values[rows]),
+                "record": lambda: statistics(of_record),
                 "window": lambda: statistics(context),
             }[recipe["normalize"]]()
             context, future = ((part - loc[:, None]) / scale[:, None] for part in (context, future))

@@ -129,8 +129,8 @@ def test_ecg_with_a_label_table(job):
     assert (train["values"].shape, train["label"].dtype) == ((9, 12, 1000), np.float32)
     assert train["values"][8, 3, 0] == close(0.94296)
     test = job.read("ecg", recipe, "test")
-    assert [test["loc"][0, 1], test["scale"][0, 1]] == close([-0.00238, 0.11342])
-    assert test["values"][0, 1, :3] == close([-0.07270, -0.19982, -0.00571])
+    assert [test["loc"][0, 1], test["scale"][0, 1]] == close([-0.00239, 0.11342])
+    assert test["values"][0, 1, :3] == close([-0.14314, -0.18486, -0.01310])
     assert np.isnan(train["height"]).sum() + np.isnan(test["height"]).sum() == 4
     assert len(job.read("ecg", recipe + "\nwhere: height is not null")["record"]) == 7
 

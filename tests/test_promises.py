@@ -12,6 +12,7 @@ import local_ray
 import numpy as np
 import pytest
 import timeloom
+from scipy.signal import resample_poly
 
 ROOT = Path(__file__).resolve().parent.parent
 # Functions make these, so the parameters of their constructors are not promised.
@@ -65,6 +66,20 @@ def rows(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
+# The recipe `windows` resamples with poly and has a horizon. Its stored values faded to zero at a record's ends, and its
+# contexts saw their futures. Both are corrected, so these keys differ. The checkpoint still gives the same examples.
+CORRECTED = {"values", "future_values", "loc", "scale", "mask"}
+
+
+def check_resampled_windows(batches):
+    for i, (tank, start) in enumerate(zip(batches["record"], batches["start"], strict=True)):
+        valve, end = np.arange(20 + 5 * tank) % 3.0, start + 8
+        context = resample_poly(valve[: (end + 1) // 2], 2, 1, padtype="edge")[start:end]
+        future = resample_poly(valve, 2, 1, padtype="edge")[end : end + 2]
+        got = np.concatenate([batches[key][i, 1] for key in ("values", "future_values")])
+        np.testing.assert_allclose(got * batches["scale"][i, 1] + batches["loc"][i, 1], [*context, *future], atol=1e-5)
+
+
 @pytest.mark.parametrize("archive", sorted((ROOT / "tests" / "stored").glob("*.tar.xz")), ids=lambda path: path.name)
 def test_what_was_stored_reads_the_same(archive, cli, tmp_path):
     with tarfile.open(archive) as opened:
@@ -83,5 +98,7 @@ def test_what_was_stored_reads_the_same(archive, cli, tmp_path):
             flags = ["--recipe", tmp_path / f"{name}.yaml", *(tmp_path / "flags").read_text().split()]
             cli("batches", path, *flags, "--resume", state, "-o", path.parent / f"{name}.now.npz")
             then, now = np.load(path.parent / f"{name}.npz"), np.load(path.parent / f"{name}.now.npz")
-            for key in then:
+            if name == "windows":
+                check_resampled_windows(now)
+            for key in set(then) - (CORRECTED if name == "windows" else set()):
                 np.testing.assert_array_equal(now[key], then[key], err_msg=f"{key} of {state}", strict=True)

@@ -163,6 +163,8 @@ def random_recipe(r, irregular, scale):
         recipe["window"] = {key: value for key, value in window.items() if key == "size" or r.random() < 0.5}
     elif r.random() < 0.5:
         recipe["pad"] |= {"length": size(60), "truncate": r.choice([True, "left"])}
+    if recipe["normalize"] == "record" and "horizon" in recipe.get("window", {}) and (splits or {}).get("by") != "time":
+        recipe["normalize"] = "window"
     if r.random() < 0.6:
         recipe["label"] = random_label(r)
     return recipe
@@ -190,7 +192,7 @@ def random_stream(r, ds, recordings, recipe):
     recipes = [packable(recipe) if packs else recipe]
     if r.random() < 0.3:
         recipes.append(recipes[0] | {"normalize": r.choice(["none", "window"]), "where": r.choice(list(CONDITIONS))})
-    split, parts = r.choice([None, "train", "test"]), []
+    split, parts = r.choice(["all", "train", "test"]), []
     print("recipes:", json.dumps(recipes), split)
     for one in recipes:
         parts.append(Reference(recordings, one, CONDITIONS.get(one.get("where"), bool)).examples(split))

@@ -134,7 +134,7 @@ func (a *Axis) Validate(n int64) error {
 // TimeOf returns the offset of a step (0 or later) on a regular axis, or math.MaxInt64 if it does not fit.
 func (a *Axis) TimeOf(step int64) int64 {
 	time, _ := mulDiv(uint64(a.StartIndex)+uint64(step), a.Period.Num, a.Period.Den)
-	return min(time, math.MaxInt64-a.Offset) + a.Offset
+	return min(time, math.MaxInt64-max(a.Offset, 0)) + a.Offset
 }
 
 // StepAt returns the first step at or after a time on a regular axis. It is negative before the axis starts.

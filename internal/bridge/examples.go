@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"github.com/timeloom/timeloom"
-	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/loader"
 )
@@ -50,9 +49,8 @@ func init() {
 	register("mix", mix)
 	method("examples_of_split", func(c *call, e *examples, name string) (any, error) { return c.keepExamples(e.Split(c.ctx, name)) })
 	method("counts", func(c *call, e *examples, _ struct{}) (any, error) { return e.Counts(c.ctx) })
-	method("example_origin", func(c *call, e *examples, row int64) (any, error) {
-		return e.Source().(*feed.Examples).Origin(c.ctx, row)
-	})
+	method("example_origin", func(c *call, e *examples, row int64) (any, error) { return e.Origin(c.ctx, row) })
+	method("save_fit", func(_ *call, e *examples, path string) (any, error) { return nil, e.SaveFit(path) })
 	method("get_examples", getExamples)
 	method("get_batch", getBatch)
 }
@@ -99,8 +97,8 @@ func getBatch(c *call, e *examples, wanted reads) (any, error) {
 }
 
 func mix(c *call, arguments struct {
-	Parts   []handle
-	Weights []float64
+	Parts []handle
+	timeloom.MixOptions
 },
 ) (_ any, err error) {
 	parts := make([]*examples, len(arguments.Parts))
@@ -109,14 +107,14 @@ func mix(c *call, arguments struct {
 			return nil, err
 		}
 	}
-	return c.keepExamples(timeloom.Mix(parts, arguments.Weights))
+	return c.keepExamples(timeloom.MixWith(c.ctx, parts, &arguments.MixOptions))
 }
 
 func (c *call) keepExamples(e *examples, err error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	described := map[string]any{"handle": c.objects.keep(e), "length": e.Len(), "channels": e.Channels(), "classes": nil}
+	described := map[string]any{"handle": c.objects.keep(e), "length": e.Len(), "channels": e.Channels(), "classes": nil, "categories": e.Categories()}
 	data, recipe := e.Source().(loader.Fingerprinter).Fingerprint()
 	described["fingerprint"] = data + " " + recipe
 	if classes := e.Classes(); classes != nil {

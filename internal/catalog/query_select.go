@@ -17,7 +17,8 @@ import (
 type Selection struct {
 	View string
 	// Where is a user's SQL condition, or empty. It sees the view's columns, and the fields of the record that a
-	// row belongs to, which for a task or a target is the task's first input. A target also sees its task's columns.
+	// row belongs to, which for a task or a target is the task's first input. A task also sees the keys of its
+	// metadata, and a target its task's columns.
 	Where string
 	// Repeatable refuses a condition that draws random numbers or reads the clock.
 	Repeatable bool
@@ -83,6 +84,7 @@ type selector struct {
 	shown     []string
 	// What the condition or the result needs beside the view's fixed columns.
 	ownFields, recordFields    []fieldColumn
+	metadataKeys               []fieldColumn
 	taskColumns, recordColumns []string
 }
 
@@ -116,6 +118,11 @@ func (c *Catalog) newSelector(ctx context.Context, storage Storage, selection Se
 		}
 	} else {
 		s.ownFields = s.mentionedFields(s.ownFields)
+	}
+	if s.View == "tasks" {
+		if s.metadataKeys, err = s.mentionedMetadata(ctx, names); err != nil {
+			return nil, err
+		}
 	}
 	if s.View == "targets" {
 		s.taskColumns = s.mentionedColumns(tasksView.columns, names)
@@ -178,6 +185,9 @@ func (s *selector) fetch(ctx context.Context, ids []int64, use func(*duck.Rows) 
 	statement, id := s.newStatement(), s.view.columns[0]
 	own := s.view.rows(statement, only)
 	rows := statement.withFields(own, id, s.view.owner, s.ownFields, only)
+	for _, key := range s.metadataKeys {
+		rows = fmt.Sprintf("SELECT *, %s AS %s FROM (%s)", key.value, quoteName(key.column), rows)
+	}
 	if s.taskColumns != nil {
 		rows = joined(rows, s.taskColumns, statement.tasks(only), "others.task_id = own.task_id")
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/feed/drain"
 	"github.com/timeloom/timeloom/loader"
 )
 
@@ -24,12 +25,12 @@ type batchesFlags struct {
 	steps         int64
 	examples      timeloom.ExamplesOptions
 	batches       timeloom.BatchOptions
-	run           timeloom.RunOptions
+	run           drain.Options
 }
 
 // batchesResult is what the command prints.
 type batchesResult struct {
-	*timeloom.RunSummary
+	*drain.Summary
 	Classes  []any                    `json:"classes"`
 	Datasets []timeloom.ExampleCounts `json:"datasets"`
 }
@@ -59,7 +60,7 @@ A recipe with a mix names its own datasets, and takes no DATASET.`,
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.recipe, "recipe", "", "the recipe's YAML `FILE` (default: each record is an example)")
-	flags.StringVar(&f.examples.Split, "split", "", "read the split `NAME` (default: all examples)")
+	flags.StringVar(&f.examples.Split, "split", "", "read the split `NAME`, or all (default: all, unless shuffled)")
 	flags.IntVar(&f.batches.BatchSize, "batch-size", 32, "`N` rows for each rank in a step")
 	flags.BoolVar(&f.shuffle, "shuffle", false, "read each epoch in a new order")
 	flags.Uint64Var(&f.batches.Seed, "seed", 0, "the `NUMBER` that keys the order and random crops")
@@ -71,7 +72,7 @@ A recipe with a mix names its own datasets, and takes no DATASET.`,
 	flags.IntVar(&f.batches.WorldSize, "world-size", 1, "deal the rows to `W` ranks")
 	flags.StringVar(&f.run.State, "state", "", "resume from `FILE` if it exists, and save to it on stopping")
 	flags.StringArrayVar(&f.run.Resume, "resume", nil, "resume from `FILE` instead, and leave it; repeat it to merge the states of ranks")
-	flags.StringVar(&f.cache, "cache", "", "keep up to `SIZE` of decoded values, such as 2GB (default: 128MiB for small or overlapping windows)")
+	flags.StringVar(&f.cache, "cache", "", "keep up to `SIZE` of decoded values, such as 2GB (default: by the free memory, for filters and small or overlapping windows)")
 	flags.StringVarP(&f.run.Output, "output", "o", "", "save each key's batches, joined along the first axis, in `FILE`.npz")
 	command.MarkFlagsMutuallyExclusive("drop-remainder", "pad-remainder")
 	return command
@@ -133,7 +134,7 @@ func (f *batchesFlags) read(ctx context.Context, a *app, args []string) (result 
 	if result.Datasets, err = examples.Counts(ctx); err != nil {
 		return result, err
 	}
-	result.RunSummary, err = examples.Run(ctx, batches, &f.run)
+	result.Summary, err = drain.Run(ctx, examples, batches, f.run)
 	return result, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/feed/drain"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/tensor"
@@ -79,7 +80,7 @@ func (tuned tuning) writeAndRead(t *testing.T, seed uint64) (records []*timef.Re
 	examples := must(d.Examples(ctx, must(timeloom.ParseRecipe([]byte("{window: {size: 64, stride: 50}}"), "recipe")), &tuned.examples))
 	tuned.batches.BatchSize, tuned.batches.Shuffle, tuned.batches.Seed, tuned.batches.Epochs = 5, new(true), seed, 2
 	output := filepath.Join(t.TempDir(), "batches.npz")
-	must(examples.Run(ctx, must(examples.Batches(ctx, &tuned.batches)), &timeloom.RunOptions{Output: output}))
+	must(drain.Run(ctx, examples, must(examples.Batches(ctx, &tuned.batches)), drain.Options{Output: output}))
 	return must(d.Read(ctx, timef.AllEager())).Records, must(os.ReadFile(output))
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/feed/drain"
 	"github.com/timeloom/timeloom/internal/store/faulttest"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/timef"
@@ -143,15 +144,15 @@ func TestJobsSurviveFaults(t *testing.T) {
 func TestCheckpointSurvivesFaults(t *testing.T) {
 	dataset := open(t, sweptWork(t, false)+"/work")
 	examples := must(dataset.Examples(t.Context(), must(timeloom.ParseRecipe([]byte("channels: [level]"), "recipe")), nil))
-	run := func(opts *timeloom.RunOptions) error {
+	run := func(opts drain.Options) error {
 		batches := must(examples.Batches(t.Context(), &timeloom.BatchOptions{BatchSize: 1, Epochs: 5}))
-		return errorOf(examples.Run(t.Context(), batches, opts))
+		return errorOf(drain.Run(t.Context(), examples, batches, opts))
 	}
 	faulttest.Sweep(t, faulttest.Job{
 		Prepare: func(target string) error {
-			return errors.Join(os.Mkdir(filepath.Dir(target), 0o777), run(&timeloom.RunOptions{State: target, Steps: new(int64(3))}))
+			return errors.Join(os.Mkdir(filepath.Dir(target), 0o777), run(drain.Options{State: target, Steps: new(int64(3))}))
 		},
-		Run: func(target string) error { return run(&timeloom.RunOptions{State: target}) },
+		Run: func(target string) error { return run(drain.Options{State: target}) },
 		Check: func(target string) error {
 			var state struct{ Rows int }
 			text, err := os.ReadFile(target)

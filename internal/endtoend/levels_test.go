@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/feed/drain"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/timef"
@@ -50,7 +51,7 @@ func useAndDrop(t *testing.T, dir, target string) {
 	expectKind(t, errorOf(d.GetRecord(ctx, 99, nil)), timef.ErrNotFound)
 	examples := must(d.Examples(ctx, nil, nil))
 	batches := must(examples.Batches(ctx, &timeloom.BatchOptions{BatchSize: 1, Epochs: 100}))
-	must(examples.Run(ctx, batches, &timeloom.RunOptions{Steps: new(int64(2))}))
+	must(drain.Run(ctx, examples, batches, drain.Options{Steps: new(int64(2))}))
 	must(d.StartEdit(ctx, target, &timeloom.EditOptions{Remove: []int64{3}})).Abort()
 	if testenv.Soak() {
 		must(d.Convert(ctx, t.TempDir(), nil))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/fabric"
+	"github.com/timeloom/timeloom/internal/feed/drain"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -63,7 +64,7 @@ func TestInputPastALimitIsRefusedCheaply(t *testing.T) {
 		}},
 		{"a long checkpoint", "not a saved state", func() error {
 			batches := must(examples.Batches(ctx, &timeloom.BatchOptions{BatchSize: 1}))
-			return errorOf(examples.Run(ctx, batches, &timeloom.RunOptions{State: longState}))
+			return errorOf(drain.Run(ctx, examples, batches, drain.Options{State: longState}))
 		}},
 		{"a long condition", "1048576 bytes", func() error {
 			return errorOf(dataset.Edit(ctx, t.TempDir(), &timeloom.EditOptions{RemoveWhere: strings.Repeat("true and ", 1<<18)}))

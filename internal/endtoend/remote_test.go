@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/feed/drain"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
@@ -50,7 +51,7 @@ func epoch(t *testing.T, location string) ([]byte, error) {
 	}
 	output := filepath.Join(t.TempDir(), "batches.npz")
 	batches := must(examples.Batches(t.Context(), &timeloom.BatchOptions{BatchSize: 8, Seed: 7}))
-	if _, err := examples.Run(t.Context(), batches, &timeloom.RunOptions{Output: output}); err != nil {
+	if _, err := drain.Run(t.Context(), examples, batches, drain.Options{Output: output}); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(output)

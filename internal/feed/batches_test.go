@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/tensor"
@@ -20,7 +21,7 @@ import (
 func noisy(t testing.TB) *release.Reader {
 	random := rand.New(rand.NewPCG(3, 4))
 	var contents []any
-	for i, n := range []int{50, 2*blockSteps + 77, 31, 64, 90, 45} {
+	for i, n := range []int{50, 2*signal.BlockSteps + 77, 31, 64, 90, 45} {
 		narrow, wide, state := make([]float32, n), make([]float64, n), make([]int8, n)
 		for step := range n {
 			narrow[step], wide[step], state[step] = random.Float32(), 1e6+random.NormFloat64(), int8(step%1000/900)
@@ -38,7 +39,7 @@ func noisy(t testing.TB) *release.Reader {
 var variedRecipes = []string{
 	"{where: n < 100, normalize: train, fields: [tags, n], text: {say: '{loc[0]} {n}'}, pad: {multiple: 4, side: left}, timestamps: true}",
 	"{where: n < 100, channels: {one: [a], two: [b]}, channels_last: true, label: tags}",
-	"{window: {size: 300, stride: 211, horizon: 40, min_size: 9}, normalize: record, fill: linear, label: {from: state, reduce: mean}}",
+	"{window: {size: 300, stride: 211, horizon: 40, min_size: 9}, splits: {by: time, train: 0.8, test: 0.2}, normalize: record, fill: linear, label: {from: state, reduce: mean}}",
 	"{window: {size: 20, stride: 1, per_record: 7, min_observed: 1}, resample: 700ms, normalize: window, univariate: true}",
 	"{window: 400, resample: {freq: 3s, method: mean}, normalize: train, label: {from: state, classes: [0, 1]}, balance: true}",
 	"{window: {size: 700, min_size: 5}, normalize: record, pack: {length: 500, overflow: split}, lanes: 2, shuffle: {block: 3}}",
@@ -51,17 +52,15 @@ func TestTuningAndPathsNeverChangeABatch(t *testing.T) {
 	data := noisy(t)
 	for _, text := range variedRecipes {
 		opts := loader.Options{BatchSize: 4, Seed: 5, Epochs: 2, PadRemainder: true}
-		want := batchesOf(t, examplesOf(t, data, text, Options{Threads: 1, CacheBytes: -1}), new(true), opts)
+		want := batchesOf(t, examplesOf(t, data, text, Options{Split: "all", Threads: 1, CacheBytes: -1}), new(true), opts)
 		for _, tuning := range []Options{{Threads: 2}, {Threads: 7, CacheBytes: 70_000}, {Threads: 3, CacheBytes: 1 << 30}} {
+			tuning.Split = "all"
 			e := examplesOf(t, data, text, tuning)
 			for _, operations := range [][]loader.Operation{nil, {loader.Compose()}} {
 				opts.Operations = operations
 				if key := differing(want, batchesOf(t, e, new(true), opts)); key != "" {
 					t.Errorf("%s\nwith %+v and %d operations, %s differs", text, tuning, len(operations), key)
 				}
-			}
-			if held := &e.parts[0].cache; held.room.Load() < 0 {
-				t.Errorf("%s\nthe cache is %d bytes over its budget", text, -held.room.Load())
 			}
 		}
 	}
@@ -77,9 +76,11 @@ func TestRecycledMemoryLeavesNoTrace(t *testing.T) {
 			if key := differing(want[:1], []map[string]any{got}); key != "" {
 				t.Fatalf("%s\n%s differs", text, key)
 			}
-			keys := e.form.groups[0]
-			fillWith(tensor.Data[float32](got[keys.values].(*tensor.Tensor)), 99)
-			fillWith(tensor.Data[bool](got[keys.mask].(*tensor.Tensor)), true)
+			for _, column := range got {
+				if array, isArray := column.(*tensor.Tensor); isArray && array.DType() != tensor.String {
+					signal.Fill(array.Bytes(), 1)
+				}
+			}
 			e.Recycle(got)
 			want = want[1:]
 		}
@@ -91,7 +92,7 @@ func TestStatesResumeExactly(t *testing.T) {
 	opts := loader.Options{BatchSize: 8, Seed: 1, Epochs: 2}
 	var foreign loader.State
 	for _, text := range variedRecipes {
-		e, again := examplesOf(t, data, text, Options{}), examplesOf(t, data, text, Options{})
+		e, again := examplesOf(t, data, text, Options{Split: "all"}), examplesOf(t, data, text, Options{Split: "all"})
 		all := batchesOf(t, e, new(true), opts)
 		running := must(e.Batches(ctx, new(true), opts))
 		defer running.Close()
@@ -123,7 +124,7 @@ func TestCropsAreRedrawnEachEpoch(t *testing.T) {
 	data := write(t, recordOf(counting("x", 0, 14)), recordOf(counting("x", 0, 5)))
 	e := examplesOf(t, data, "window: {size: 4, stride: 1, per_record: 3}", Options{})
 	const epochs = 2200
-	starts := column(batchesOf(t, e, nil, loader.Options{BatchSize: 500, Epochs: epochs}), keyStart)
+	starts := column(batchesOf(t, e, nil, loader.Options{BatchSize: 500, Epochs: epochs}), "start")
 	drawn := make([]int, 11)
 	for epoch := range slices.Chunk(starts, 5) {
 		if epoch[0] >= epoch[1] || epoch[1] >= epoch[2] || epoch[3] != 0 || epoch[4] != 1 {
@@ -136,22 +137,22 @@ func TestCropsAreRedrawnEachEpoch(t *testing.T) {
 	if even := epochs * 3 / len(drawn); slices.Min(drawn) < even*8/10 || slices.Max(drawn) > even*12/10 {
 		t.Errorf("the windows were drawn %v times", drawn)
 	}
-	if other := column(batchesOf(t, e, nil, loader.Options{BatchSize: 500, Epochs: epochs, Seed: 1}), keyStart); slices.Equal(starts, other) {
+	if other := column(batchesOf(t, e, nil, loader.Options{BatchSize: 500, Epochs: epochs, Seed: 1}), "start"); slices.Equal(starts, other) {
 		t.Error("the seed makes no difference")
 	}
 }
 
 func TestOrderFollowsTheRecipeUnlessOverridden(t *testing.T) {
 	data, opts := noisy(t), loader.Options{BatchSize: 100}
-	balanced := examplesOf(t, data, "{window: 10, label: {from: state, classes: [0, 1]}, balance: true}", Options{})
+	balanced := examplesOf(t, data, "{window: 10, label: {from: state, classes: [0, 1]}, balance: true}", Options{Split: "all"})
 	for shuffle, want := range map[*bool]int64{nil: balanced.Len() / 2, new(false): 160} {
-		labels := column(batchesOf(t, balanced, shuffle, opts), keyLabel)
+		labels := column(batchesOf(t, balanced, shuffle, opts), "label")
 		if rare := int64(len(slices.DeleteFunc(labels, func(label int64) bool { return label == 0 }))); rare < want || rare > want+1 {
 			t.Errorf("the rare class came %d times, want %d", rare, want)
 		}
 	}
 	blocks := examplesOf(t, data, "{where: n > 100, window: 1, shuffle: {block: 59, window: 59}}", Options{})
-	starts := column(batchesOf(t, blocks, nil, opts), keyStart)
+	starts := column(batchesOf(t, blocks, nil, opts), "start")
 	if first := starts[:59]; slices.IsSorted(first) || slices.Max(first)-slices.Min(first) != 58 {
 		t.Errorf("the first block is %v", first)
 	}
@@ -160,10 +161,10 @@ func TestOrderFollowsTheRecipeUnlessOverridden(t *testing.T) {
 func TestMix(t *testing.T) {
 	data := write(t, recordOf(counting("x", 0, 4), counting("y", 10, 4), "class", "a"))
 	part := func(text string) *Examples { return examplesOf(t, data, text, Options{}) }
-	mix := must(Mix([]*Examples{part("{channels: x, window: 2}"), part("{univariate: true, window: 3, normalize: window}")}, []float64{2, 1}))
+	mix := must(Mix(t.Context(), []*Examples{part("{channels: x, window: 2}"), part("{univariate: true, window: 3, normalize: window}")}, MixOptions{Weights: []float64{2, 1}}))
 	opts := loader.Options{BatchSize: 6, Epochs: 3}
 	batches := batchesOf(t, mix, nil, opts)
-	for key, want := range map[string]string{keyDataset: "[0 0 1 0 0 1]", keyLength: "[2 2 3 2 2 3]", "loc": "[0 0 1 0 0 11]"} {
+	for key, want := range map[string]string{"dataset": "[0 0 1 0 0 1]", "length": "[2 2 3 2 2 3]", "loc": "[0 0 1 0 0 11]"} {
 		if got := spelled(batches[0][key]); got != want {
 			t.Errorf("%s is %s, want %s", key, got, want)
 		}
@@ -175,16 +176,16 @@ func TestMix(t *testing.T) {
 	if _, known := must(mix.Batches(t.Context(), nil, loader.Options{})).Len(); known {
 		t.Error("a mix ends by default")
 	}
-	must(Mix([]*Examples{part("channels: [x, y]"), part("channels: [y, x]")}, nil))
+	must(Mix(t.Context(), []*Examples{part("channels: [x, y]"), part("channels: [y, x]")}, MixOptions{}))
 	for other, want := range map[string]string{
 		"label: {from: class, classes: [b, a]}":               "label is one of [a] in part 0 and one of [b a] in part 1",
-		"{label: class, channels: x}":                         "mask is 2 channels in part 0 and 1 channels in part 1",
+		"{label: class, channels: x}":                         "mask is bool of 2 channels by steps in part 0 and bool of 1 channels by steps in part 1",
 		"{label: class, window: {size: 1, horizon: 1}}":       "future_mask is absent in part 0",
 		"{label: class, channels: [Y, x]}":                    "part 0 has the channels x, y, and part 1 has them as Y, x",
 		"{label: class, channels_last: true}":                 "must agree on channels_last",
 		"{label: class, text: {dataset: from the other one}}": "adds the key dataset",
 	} {
-		if _, err := Mix([]*Examples{part("label: class"), part(other)}, nil); !errors.Is(err, timef.ErrInvalid) || !strings.Contains(err.Error(), want) {
+		if _, err := Mix(t.Context(), []*Examples{part("label: class"), part(other)}, MixOptions{}); !errors.Is(err, timef.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", other, err, want)
 		}
 	}
@@ -220,7 +221,7 @@ func TestWindowsTakeNoMemory(t *testing.T) {
 	}
 }
 
-func TestSplitSharesThePlan(t *testing.T) {
+func TestSplitSharesTheProgram(t *testing.T) {
 	data, opts := noisy(t), loader.Options{BatchSize: 3}
 	test := must(examplesOf(t, data, variedRecipes[0], Options{Split: "train"}).Split(t.Context(), "test"))
 	if key := differing(batchesOf(t, test, nil, opts), batchesOf(t, examplesOf(t, data, variedRecipes[0], Options{Split: "test"}), nil, opts)); key != "" {

@@ -4,13 +4,15 @@ import (
 	"context"
 	"maps"
 	"slices"
+
+	"github.com/timeloom/timeloom/internal/feed/window"
 )
 
 // Counts say what a recipe makes of one dataset.
 type Counts struct {
 	Dataset string `json:"dataset"`
 	// Records counts those that where and channels leave.
-	Records  int      `json:"records"`
+	Records  int64    `json:"records"`
 	Channels []string `json:"channels"`
 	// Skipped counts, by reason, the records and tasks that reach no split.
 	Skipped map[string]int64 `json:"skipped"`
@@ -30,19 +32,20 @@ type SplitCounts struct {
 // Counts goes through every split, whichever was asked for. A mix has an entry for each part.
 func (e *Examples) Counts(ctx context.Context) (all []Counts, err error) {
 	for _, p := range e.parts {
-		counts := Counts{Dataset: p.data.location(), Records: len(p.records), Channels: slices.Clone(p.channels), Skipped: maps.Clone(p.skipped)}
-		for split, name := range p.splits {
-			x := p.index
-			if int32(split) != p.split && (p.split != everySplit || len(p.splits) > 1) {
-				if x, err = p.indexOf(ctx, int32(split)); err != nil {
+		s, splits := p.Signals, p.Windows.Splits
+		counts := Counts{Dataset: p.data.Location(), Records: int64(len(s.Records)), Channels: slices.Clone(s.Names[:s.Targets]), Skipped: maps.Clone(p.skipped)}
+		for split, name := range splits.Names {
+			x := p.listed
+			if int32(split) != p.split && (p.split != window.EverySplit || len(splits.Names) > 1) {
+				if x, err = p.index(ctx, int32(split)); err != nil {
 					return nil, err
 				}
 			}
-			if name == unassigned && len(p.splits) == 1 {
-				name = "all"
+			if splits.AreAbsent() {
+				name = window.All
 			}
-			in := SplitCounts{Name: name, Examples: x.len(), Dropped: map[string]int64{}}
-			maps.Copy(in.Dropped, x.dropped)
+			in := SplitCounts{Name: name, Examples: x.Len(), Dropped: map[string]int64{}}
+			maps.Copy(in.Dropped, x.Dropped)
 			if in.Classes, err = p.countClasses(ctx, x); err != nil {
 				return nil, err
 			}
@@ -53,44 +56,17 @@ func (e *Examples) Counts(ctx context.Context) (all []Counts, err error) {
 	return all, nil
 }
 
-func (p *plan) countClasses(ctx context.Context, x *index) ([]int64, error) {
-	if p.labeller == nil || p.labeller.classes == nil {
+func (p *program) countClasses(ctx context.Context, x *window.Index) ([]int64, error) {
+	if p.classes() == nil {
 		return nil, nil
 	}
-	counts := make([]int64, len(p.labeller.classes))
-	return counts, p.eachLabel(ctx, x, func(codes []float64, examples int64) {
+	counts := make([]int64, len(p.classes()))
+	return counts, p.eachLabel(ctx, x, func(codes []float64, examples int64) bool {
 		for i, class := range codes {
 			if !slices.Contains(codes[:i], class) {
 				counts[int(class)] += examples
 			}
 		}
+		return true
 	})
-}
-
-// eachLabel gives the classes of the examples in order, with the number of examples in a row that have them.
-func (p *plan) eachLabel(ctx context.Context, x *index, use func(codes []float64, examples int64)) (err error) {
-	if !p.labeller.variesInTime() {
-		ends := x.ends
-		if x.pools != nil {
-			ends = x.poolEnds
-		}
-		for i, end := range ends {
-			first := lastOf(ends[:i])
-			use(p.labeller.codesOf(x.at(first, 0, 0)), end-first)
-		}
-		return nil
-	}
-	w := p.acquire(ctx)
-	defer w.release()
-	code := make([]float64, 1)
-	for row := range x.len() {
-		if row%65536 == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if code[0], err = w.labelOf(x.at(row, 0, 0)); err != nil {
-			return err
-		}
-		use(code, 1)
-	}
-	return nil
 }

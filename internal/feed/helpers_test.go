@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/testenv"
@@ -96,7 +95,7 @@ func write(t testing.TB, contents ...any) *release.Reader {
 }
 
 func tryExamples(t testing.TB, data *release.Reader, text string, opts Options) (*Examples, error) {
-	r, err := recipe.Parse([]byte(text), "r.yaml")
+	r, err := Grammar.Parse([]byte(text), "r.yaml")
 	if err != nil {
 		return nil, err
 	}

@@ -3,11 +3,15 @@ package feed
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
-	"sort"
 	"strings"
 
-	"github.com/timeloom/timeloom/tensor"
+	"github.com/timeloom/timeloom/internal/feed/batch"
+	"github.com/timeloom/timeloom/internal/feed/label"
+	"github.com/timeloom/timeloom/internal/feed/source"
+	"github.com/timeloom/timeloom/internal/feed/window"
+	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -45,80 +49,78 @@ type GroupOrigin struct {
 	Horizon  int64    `json:"horizon"`
 }
 
-func (t *timeline) stretch(from, to int64) Stretch {
-	if t.isOrdinal() {
-		return Stretch{From: from, To: to}
+func stretchOf(t *source.Timeline, steps source.Range) Stretch {
+	if t.IsOrdinal() {
+		return Stretch{From: steps.From, To: steps.To}
 	}
-	return Stretch{true, t.timeOf(t.clamp(from)), t.timeOf(t.clamp(to))}
+	return Stretch{true, t.TimeOf(t.Clamp(steps.From)), t.TimeOf(t.Clamp(steps.To))}
 }
 
 // Origin describes an example of the first epoch at seed 0, without making its arrays.
 func (e *Examples) Origin(ctx context.Context, row int64) (*Origin, error) {
-	if row < 0 || row >= e.Len() {
-		return nil, timef.Errorf(timef.ErrNotFound, "there is no example %d among %d", row, e.Len())
-	}
-	at, row := locate(e.ends, row)
-	p := e.parts[at]
-	found := p.index.at(row, 0, 0)
-	r := &p.records[found.record]
-	origin := &Origin{
-		Dataset: p.data.location(), RecordID: p.data.index.RecordID(int(r.position)), RecordKey: p.data.key(int(r.position)),
-		ChannelsLast: e.form.channelsLast, Packed: p.recipe.Pack != nil,
-	}
-	for g, group := range p.groups {
-		var placed placement
-		p.place(&placed, found, g)
-		steps := &r.frames[g].timeline
-		first, channels := placed.from+placed.skip, p.channels[group.first:][:group.channels]
-		if g == 0 {
-			origin.Stretch = steps.stretch(first, first+placed.kept+placed.horizon)
-		}
-		if found.track >= 0 {
-			channels = p.channels[r.tracks[found.track].channel:][:1]
-		}
-		axis := timef.Axis{Kind: steps.kind, Period: steps.period, CalendarStep: steps.calendar}
-		origin.Groups = append(origin.Groups, GroupOrigin{
-			Name: group.name, Prefix: strings.TrimSuffix(e.form.groups[g].values, "values"), Channels: slices.Clone(channels),
-			Rate: axis.Rate(), Start: first - placed.lead, Length: placed.kept, Horizon: placed.horizon,
-		})
-	}
-	labels := e.form.newLabels(1)
-	if labels == nil {
-		return origin, nil
-	}
-	w := p.acquire(ctx)
-	defer w.release()
-	if err := w.addLabel(labels, 0, found); err != nil {
+	var found batch.Example
+	if err := e.find(loader.Key{Row: row}, &found); err != nil {
 		return nil, err
 	}
-	origin.Label = new(e.form.labelText(labels))
-	return origin, nil
+	p := e.parts[found.Part]
+	r := &p.Signals.Records[found.Record]
+	origin := &Origin{
+		Dataset: p.data.Location(), RecordID: p.data.ID(r.Position), RecordKey: p.data.Key(r.Position),
+		ChannelsLast: p.channelsLast, Packed: p.padding.IsPacked(),
+	}
+	for g, group := range p.Signals.Groups {
+		var at batch.Place
+		p.padding.Place(&at, &found.Example, g)
+		t, first, channels := &r.Frames[g].Timeline, at.From+at.Skip, p.Signals.Names[group.First:][:group.Channels]
+		if g == 0 {
+			origin.Stretch = stretchOf(t, source.Range{From: first, To: first + at.Kept + at.Horizon})
+		}
+		if found.Track >= 0 {
+			channels = p.Signals.Names[r.Tracks[found.Track].Channel:][:1]
+		}
+		axis := timef.Axis{Kind: t.Kind, Period: t.Period, CalendarStep: t.Calendar}
+		origin.Groups = append(origin.Groups, GroupOrigin{
+			Name: group.Name, Prefix: group.Prefix(), Channels: slices.Clone(channels),
+			Rate: axis.Rate(), Start: first - at.Lead, Length: at.Kept, Horizon: at.Horizon,
+		})
+	}
+	if p.Labels == nil {
+		return origin, nil
+	}
+	text, err := p.labelText(ctx, &found.Example)
+	origin.Label = &text
+	return origin, err
 }
 
-func (f *form) labelText(label *tensor.Tensor) string {
-	switch f.label {
-	case classLabel:
-		return fmt.Sprint(f.classes[tensor.Data[int64](label)[0]])
-	case numberLabel:
-		return fmt.Sprint(tensor.Data[float32](label)[0])
+// labelText names the classes of a whole example, or gives its number.
+func (p *program) labelText(ctx context.Context, e *window.Example) (_ string, err error) {
+	codes, isFixed := p.Labels.Fixed(e)
+	if !isFixed {
+		r, c := p.Signals.Reader(ctx), p.Windows.Cut(e, 0)
+		defer r.Release()
+		r.Seek(e.Record, e.Split, e.Limit)
+		codes = make([]float64, 1)
+		err = p.Labels.Parts(r, &label.Scratch{}, codes, c.Range, c.From, max(c.Len(), 1), label.ContextLimit(e, &c))
 	}
 	var names []string
-	for class, hot := range tensor.Data[float32](label) {
-		if hot != 0 {
-			names = append(names, fmt.Sprint(f.classes[class]))
+	for _, code := range slices.Compact(slices.Sorted(slices.Values(codes))) {
+		if p.Labels.Classes == nil {
+			names = append(names, fmt.Sprint(float32(code)))
+		} else if !math.IsNaN(code) {
+			names = append(names, fmt.Sprint(p.Labels.Classes[int(code)]))
 		}
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(names, ", "), err
 }
 
 // RowsOfClass returns up to limit examples that have a class, after skipping some, and how many have it in all.
 func (e *Examples) RowsOfClass(ctx context.Context, class int, skip, limit int64) (rows []int64, total int64, err error) {
-	if class < 0 || class >= len(e.form.classes) {
-		return nil, 0, timef.Errorf(timef.ErrNotFound, "there is no class %d among %d", class, len(e.form.classes))
+	if classes := len(e.parts[0].classes()); class < 0 || class >= classes {
+		return nil, 0, timef.Errorf(timef.ErrNotFound, "there is no class %d among %d", class, classes)
 	}
 	row := int64(0)
 	for _, p := range e.parts {
-		err := p.eachLabel(ctx, p.index, func(codes []float64, examples int64) {
+		err := p.eachLabel(ctx, p.listed, func(codes []float64, examples int64) bool {
 			if slices.Contains(codes, float64(class)) {
 				for i := max(skip-total, 0); i < examples && int64(len(rows)) < limit; i++ {
 					rows = append(rows, row+i)
@@ -126,6 +128,7 @@ func (e *Examples) RowsOfClass(ctx context.Context, class int, skip, limit int64
 				total += examples
 			}
 			row += examples
+			return true
 		})
 		if err != nil {
 			return nil, 0, err
@@ -143,18 +146,19 @@ type SplitStretch struct {
 // SplitsOf returns the parts of a record that are in some split. The record is one of the first dataset's.
 func (e *Examples) SplitsOf(recordID int64) (stretches []SplitStretch, err error) {
 	p := e.parts[0]
-	position, err := p.data.positionOf(recordID)
+	position, err := p.data.PositionOf(recordID)
 	if err != nil {
 		return nil, err
 	}
-	i, selected := sort.Find(len(p.records), func(i int) int { return position - int(p.records[i].position) })
-	if !selected || slices.Equal(p.splits, []string{unassigned}) {
+	record, isSelected := p.Signals.Find(position)
+	if !isSelected || p.Windows.Splits.AreAbsent() {
 		return nil, nil
 	}
-	pieces, err := p.piecesOf(nil, i)
+	pieces, err := p.Windows.Splits.Pieces(nil, record, window.EverySplit)
 	for _, in := range pieces {
-		if in.split != noSplit && in.from < in.to {
-			stretches = append(stretches, SplitStretch{p.splits[in.split], p.records[i].frames[0].stretch(in.from, in.to)})
+		if in.Len() > 0 {
+			t := &p.Signals.Records[record].Frames[0].Timeline
+			stretches = append(stretches, SplitStretch{p.Windows.Splits.Names[in.Split], stretchOf(t, in.Range)})
 		}
 	}
 	return stretches, err

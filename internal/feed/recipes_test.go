@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/loader"
@@ -137,7 +136,7 @@ func TestChannelsThatStartApart(t *testing.T) {
 		! use method: mean`,
 		`channels: {known: [early], known_future: [late]}
 		window: {size: 1, horizon: 1}
-		! the group known_future would give known_future_mask`,
+		! the group known_future would give known_future_values`,
 		`channels: {a: [early], b: [between]}
 		window: 2
 		! give a duration`,
@@ -152,7 +151,14 @@ func TestChannelsThatStartApart(t *testing.T) {
 		! no rate to change`,
 		`channels: [early]
 		resample: 999kHz
+		window: 5
 		! poly takes terms up to 100000`,
+		`channels: [early]
+		resample: {freq: 1us, method: mean}
+		! has 3 steps (1s), and would get 2000001; choose a nearer rate, or add a window`,
+		`channels: [early]
+		window: {size: 2000000000, min_size: 1}
+		! window.size: is 2000000000 steps, and the longest record has 3`,
 	)
 }
 
@@ -257,16 +263,17 @@ func TestNotes(t *testing.T) {
 	}
 	data := write(t, records...)
 	for text, want := range map[string]string{
-		"{}":                   `"II" is in millivolt in record 2 and in microvolt in record 3`,
-		"normalize: record":    "",
-		"where: record_id < 3": "",
-		"{normalize: record, splits: {by: site, train: [site millivolt, site Microvolt]}}": `no record has the site "site Microvolt", and record 1 is`,
-		"{normalize: record, splits: {by: site, train: [site millivolt]}}":                 "",
-		`{normalize: record, splits: {by: time, train: [0, "1970-01-01T00:01"]}}`:          "a date without one counts as UTC",
-		`{normalize: record, splits: {by: time, train: [0, "1970-01-01T01:01+01:00"]}}`:    "",
+		"where: record_id > 1":             `"II" of record 3 is converted from microvolt to millivolt, as in record 2`,
+		"where: record_id < 3":             `"II" of record 1 has no unit, so it is not converted`,
+		"{where: record_id > 1, units: V}": "",
+		"{where: record_id = 2, splits: {by: site, train: [site millivolt]}}":              "",
+		"{splits: {by: site, train: [site millivolt, site Microvolt]}}":                    `no record has the site "site Microvolt", and record 1 is`,
+		`{where: record_id = 2, splits: {by: time, train: [0, "1970-01-01T00:01"]}}`:       "a date without one counts as UTC",
+		`{where: record_id = 2, splits: {by: time, train: [0, "1970-01-01T01:01+01:00"]}}`: "",
+		"{where: record_id = 2, splits: {by: time, train: 0.75, test: 0.25}, window: 2}":   "too few steps for an example give none: 1 (window)",
 	} {
 		var got notes
-		must(New(progress.With(t.Context(), &got), data, must(recipe.Parse([]byte(text), "")), Options{}))
+		must(New(progress.With(t.Context(), &got), data, must(Grammar.Parse([]byte(text), "")), Options{}))
 		if said := strings.Join(got, "\n"); !strings.Contains(said, want) || want == "" && said != "" {
 			t.Errorf("%s: the notes are %q, want %q", text, got, want)
 		}
@@ -293,11 +300,11 @@ func TestLabels(t *testing.T) {
 		x+"label: ok\nclasses = [false true]\nlabel = [1]",
 		x+"label: {from: ok, default: false}\nlabel = [1 0]",
 		x+"label: tags\nclasses = [a b]\nlabel = [1 1 0 0]\nsplits = [{all 2 [1 1] map[]}]",
-		x+"label: {from: tags, map: {a: null, b: null}, classes: [c]}\nrecord = [1]",
+		x+"label: {from: tags, map: {a: null, b: null}, classes: [c]}\nrecord = [0 1]\nlabel = [0 0]",
 		x+"label: dx\nlabel = [1 1]",
 		x+"label: stage\nclasses = [a b]\nlabel = [0]",
 		x+"label: stage\nwindow: 2\nlabel = [1 0]",
-		x+"label: {from: stage, reduce: last}\nwindow: 1\nlabel = [1 0 0 0]",
+		x+"label: {from: stage, reduce: last}\nwindow: 1\nlabel = [1 1 0 0]",
 		x+"label: {from: beat, default: quiet, classes: [quiet, beat], reduce: max}\nwindow: 2\nlabel = [0 1 0 0]",
 		x+"label: {from: slow, classes: [7, 0.1]}\nwindow: 1\nlabel = [1 1 0 0]",
 		x+"label: {from: on, reduce: mean}\nlabel = [0.75]",
@@ -308,7 +315,7 @@ func TestLabels(t *testing.T) {
 		x+"label: {from: size, map: {small: s}, classes: [t]}\n! not among the classes",
 		x+"label: {from: stage, reduce: mean}\n! a mean needs numbers",
 		x+"label: stag\n"+`! nothing is called "stag" (did you mean "stage"?)`,
-		x+"label: tags\nbalance: true\n! needs one class for each example",
+		x+"label: age\nbalance: true\n! balance: needs classes",
 		x+"text: {say: '{age}'}\n! text.say: record 2 has no field age",
 		x+"text: {say: '{agee}'}\n"+`! (did you mean "age"?)`,
 		x+"text: {say: '{size:d}'}\n! r.yaml:2: text.say: record 1",
@@ -359,15 +366,28 @@ func TestTasks(t *testing.T) {
 		"label: size\nnormalize: train\n@ test\nlabel = [0]\nloc = [1.5]",
 		"label: rate\nwindow: 1\nstart = [2 3]\nlabel = [1.5 1.5]",
 		`examples: tasks
+		univariate: true
 		task = [2 3 4 1]
 		start = [0 2 0 0]
 		answer = [large 1.5 Because. small]
 		rationale = [  So. ]
 		skipped = map[task_inputs:1]`,
+		`examples: tasks
+		where: task_type = 'answer'
+		normalize: record
+		text: {prompt: 'Q: {prompt}', all: '{prompt} {rationale} {answer} {loc[1][0]}'}
+		record = [0 -1 0 1]
+		length = [4 0 4 4]
+		mask = [true true true true false false false false true true true true true true true true]
+		prompt = [Q: Why? Q: Which?]
+		all = [Why? So. Because. 0.0 Which?  Both. 11.5]`,
+		"examples: tasks\nwhere: prompt = 'Which?'\nwindow: 3\nvalues = [0 1 2 10 11 12]",
+		"examples: tasks\nwhere: prompt = 'Which?'\nchannels_last: true\nvalues = [0 1 2 3 10 11 12 13]",
+		"examples: tasks\nwhere: prompt = 'Which?'\nsplits: {by: record, train: 0.5, test: 0.5}\n! there are no examples",
+		"examples: tasks\nwhere: task_type = 'scalar_prediction' or prompt = 'Why?'\nsplits: {by: time, train: 0.75, test: 0.25}\ntask = [4 4]\nskipped = map[crosses_splits:1 where:3]",
 		"examples: tasks\nlabel: answer\ntask = [2 1]\nlabel = [1 0]",
-		"examples: tasks\nwhere: task_type = 'answer'\ntext: {prompt: 'Q: {prompt}', all: '{prompt} {rationale} {answer}'}\nprompt = [Q: Why?]\nall = [Why? So. Because.]",
-		"examples: tasks\nwhere: task_type = 'question'\n! no task about one record meets",
-		"examples: tasks\npack: 8\n! no place for the text",
+		"examples: tasks\nwhere: task_type = 'question'\n! none of the 5 tasks meets",
+		"examples: tasks\nwhere: prompt = 'Why?'\npack: 8\n! no place for the text",
 	)
 }
 

@@ -42,3 +42,6 @@ func threadTime() time.Duration {
 	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used)
 	return time.Duration(used.Nano())
 }
+
+// Prefer asks for huge pages under a private mapping as it is first written to.
+func Prefer(mapping []byte) { _ = unix.Madvise(mapping, unix.MADV_HUGEPAGE) } // Small pages serve too.

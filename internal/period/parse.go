@@ -39,7 +39,7 @@ var stepUnits = func() map[string]Step {
 }()
 
 var (
-	stepTerm   = regexp.MustCompile(`^(\d{1,15}(?:\.\d{1,15})?(?:/\d{1,15})?|\.\d{1,15})?(\pL+)`)
+	stepTerm   = regexp.MustCompile(`^(\d{1,19}/\d{1,15}|(?:\d{1,19}\.?\d{0,40}|\.\d{1,40})(?:[eE][-+]?\d{1,2})?)?(\pL+)`)
 	stepAnchor = regexp.MustCompile(`(?i)-(mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)$`)
 )
 

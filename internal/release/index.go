@@ -19,6 +19,8 @@ type Index struct {
 	chunks  []values.Chunk
 	offsets []int64
 	text    string
+	// isMapped says that the sections are a file's pages, and not the heap's.
+	isMapped bool
 	indexFacts
 }
 

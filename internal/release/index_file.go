@@ -123,6 +123,7 @@ func loadIndex(path string, key [sha256.Size]byte) (*Index, error) {
 	}
 	index, err := indexOver(data, footer)
 	if err == nil {
+		index.isMapped = true
 		mappedIndexes.Store(key, index)
 	}
 	return index, err

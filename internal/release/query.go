@@ -36,3 +36,8 @@ func (r *Reader) SelectRows(ctx context.Context, selection Selection, use UseTab
 func (r *Reader) Query(ctx context.Context, query string, use UseTable) error {
 	return r.withCatalog(ctx, func(c *catalog.Catalog) error { return c.Query(ctx, storage{r}, query, use) })
 }
+
+// IsAboutTasks reports whether a SQL condition names something that tasks have of their own, and not only their records'.
+func (r *Reader) IsAboutTasks(ctx context.Context, where string) (bool, error) {
+	return ask(ctx, r, func(c *catalog.Catalog) (bool, error) { return c.IsAboutTasks(ctx, storage{r}, where) })
+}

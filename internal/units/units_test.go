@@ -76,3 +76,20 @@ func FuzzLongFormReadsBack(f *testing.F) {
 		}
 	})
 }
+
+func TestConversion(t *testing.T) {
+	for _, c := range []struct {
+		from, to       string
+		factor, offset float64
+	}{
+		{"mV", "uV", 1000, 0}, {"uV", "V", 1e-6, 0}, {"degC", "degF", 1.8, 32}, {"K", "degC", 1, -273.15}, {"m/s", "km/h", 3.6, 0},
+		{"kWh", "MJ", 3.6, 0}, {"mmHg", "kPa", 0.133322387415, 0}, {"cm**2", "m**2", 1e-4, 0}, {"dB", "dB", 1, 0},
+		{"mV", "degC", 0, 0}, {"dB", "percent", 0, 0}, {"m", "m**2", 0, 0},
+	} {
+		from, _ := LongForm(c.from)
+		to, _ := LongForm(c.to)
+		if factor, offset, ok := Conversion(from, to); factor != c.factor || offset != c.offset || ok != (c.factor != 0) {
+			t.Errorf("%s to %s is × %v + %v (%v), want × %v + %v", c.from, c.to, factor, offset, ok, c.factor, c.offset)
+		}
+	}
+}

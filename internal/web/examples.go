@@ -9,18 +9,15 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom"
-	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
 
-func sourceOf(examples *timeloom.Examples) *feed.Examples { return examples.Source().(*feed.Examples) }
-
-func (s *server) splitsOf(recordID int64) ([]feed.SplitStretch, error) {
+func (s *server) splitsOf(recordID int64) ([]timeloom.SplitStretch, error) {
 	if s.examples == nil {
 		return nil, nil
 	}
-	return sourceOf(s.examples).SplitsOf(recordID)
+	return s.examples.SplitsOf(recordID)
 }
 
 func (s *server) split(ctx context.Context, name string) (*timeloom.Examples, error) {
@@ -44,10 +41,10 @@ func (s *server) exampleCounts(r *request) (any, error) {
 type exampleRow struct {
 	Index      int64  `json:"index"`
 	RecordName string `json:"record_name"`
-	*feed.Origin
+	*timeloom.ExampleOrigin
 }
 
-func exampleRowOf(index int64, origin *feed.Origin) exampleRow {
+func exampleRowOf(index int64, origin *timeloom.ExampleOrigin) exampleRow {
 	return exampleRow{index, recordName(origin.RecordID, origin.RecordKey), origin}
 }
 
@@ -72,13 +69,13 @@ func (s *server) listExamples(r *request) (any, error) {
 	for skip := int64(-1); class >= 0 && skip != list.start; { // A second time if the page is past the class's last.
 		total := int64(0)
 		skip = list.start
-		if rows, total, err = sourceOf(examples).RowsOfClass(ctx, int(class), skip, rowsPerPage); err != nil {
+		if rows, total, err = examples.OfClass(ctx, int(class), skip, rowsPerPage); err != nil {
 			return nil, err
 		}
 		list.paging = pageOf(page, rowsPerPage, total)
 	}
 	for _, row := range rows {
-		origin, err := sourceOf(examples).Origin(ctx, row)
+		origin, err := examples.Origin(ctx, row)
 		if err != nil {
 			return nil, err
 		}
@@ -138,7 +135,7 @@ func (s *server) openExample(ctx context.Context, name exampleName) (*openExampl
 	if err != nil {
 		return nil, err
 	}
-	origin, err := sourceOf(examples).Origin(ctx, name.index)
+	origin, err := examples.Origin(ctx, name.index)
 	if err != nil {
 		return nil, err
 	}
@@ -171,7 +168,7 @@ func describe(value any) string {
 }
 
 // groupChart draws each channel's context and future as one signal, which is null where the mask is false.
-func groupChart(example map[string]any, group feed.GroupOrigin, channelsLast bool) *chart {
+func groupChart(example map[string]any, group timeloom.GroupOrigin, channelsLast bool) *chart {
 	c, channels := newChart(group.Name, false), len(group.Channels)
 	var signals []*timef.Signal
 	for channel, name := range group.Channels {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/timeloom/timeloom"
-	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -131,8 +130,8 @@ func (s *server) openRecord(ctx context.Context, id int64) (*openRecord, error) 
 	return o, nil
 }
 
-func (o *openRecord) isAllIn(stretches []feed.SplitStretch) bool {
-	return len(stretches) > 0 && !slices.ContainsFunc(stretches, func(s feed.SplitStretch) bool {
+func (o *openRecord) isAllIn(stretches []timeloom.SplitStretch) bool {
+	return len(stretches) > 0 && !slices.ContainsFunc(stretches, func(s timeloom.SplitStretch) bool {
 		c := o.chartOf(s.Timed)
 		return s.Split != stretches[0].Split || s.From > c.From || s.To < c.To
 	})
@@ -227,12 +226,12 @@ func (o *openRecord) markSpan(kind, name, text string, span *timef.Span) {
 	}
 }
 
-func stretchOf(span *timef.Span) *feed.Stretch {
+func stretchOf(span *timef.Span) *timeloom.Stretch {
 	switch {
 	case span == nil:
 		return nil
 	case span.IsPoint():
-		return &feed.Stretch{Timed: span.IsTime(), From: span.Start, To: span.Start}
+		return &timeloom.Stretch{Timed: span.IsTime(), From: span.Start, To: span.Start}
 	}
-	return &feed.Stretch{Timed: span.IsTime(), From: span.Start, To: span.End}
+	return &timeloom.Stretch{Timed: span.IsTime(), From: span.Start, To: span.End}
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/timeloom/timeloom/internal/feed"
+	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -16,13 +16,13 @@ const (
 )
 
 type taskRow struct {
-	ID        int64          `json:"id,string"`
-	Type      timef.TaskType `json:"type"`
-	Name      string         `json:"name"`
-	Split     timef.Split    `json:"split"`
-	Scope     *feed.Stretch  `json:"scope"`
-	Prompt    string         `json:"prompt"`
-	Rationale string         `json:"rationale"`
+	ID        int64             `json:"id,string"`
+	Type      timef.TaskType    `json:"type"`
+	Name      string            `json:"name"`
+	Split     timef.Split       `json:"split"`
+	Scope     *timeloom.Stretch `json:"scope"`
+	Prompt    string            `json:"prompt"`
+	Rationale string            `json:"rationale"`
 	// Inputs leaves out the record that is shown.
 	Inputs  []item `json:"inputs"`
 	Answers []item `json:"answers"`
@@ -32,9 +32,9 @@ type taskRow struct {
 
 // item is a text, with the record or the stretch that it leads to, if any.
 type item struct {
-	Text    string        `json:"text"`
-	Record  *int64        `json:"record,string,omitempty"`
-	Stretch *feed.Stretch `json:"stretch,omitempty"`
+	Text    string            `json:"text"`
+	Record  *int64            `json:"record,string,omitempty"`
+	Stretch *timeloom.Stretch `json:"stretch,omitempty"`
 }
 
 func (s *server) recordTasks(r *request) (any, error) {

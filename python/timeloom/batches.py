@@ -40,6 +40,7 @@ class Batchable:
     """A sequence of examples that takes functions and gives batches."""
 
     _length: int
+    _needs_weights = False
     _is_mix = False
     _is_held_out = False  # for validation or testing, and so the same in every epoch
     _operations: tuple[Operation, ...] = ()
@@ -160,6 +161,11 @@ class Batchable:
             raise ValidationError(f'format must be "numpy" or "torch", not {format!r}')
         if _checks.flag("pin_memory", pin_memory) and format != "torch" and collate_fn is None:
             raise ValidationError('pin_memory needs tensors, so give format="torch"')
+        if self._needs_weights and epochs not in (None, float("inf")):
+            raise ValidationError(
+                "the parts of the mix differ in length, so an epoch that draws them equally often would miss some "
+                'rows and repeat others; give weights, or weights="size" for one full pass'
+            )
         options = {
             "batch_size": _checks.size("batch_size", batch_size),
             "shuffle": None if shuffle is None else _checks.flag("shuffle", shuffle),

@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from .dataset import Dataset
+
+Weights = Sequence[float] | Literal["size"] | None
 
 _HELD_OUT_SPLITS = ("validation", "valid", "val", "test", "testing")
 
@@ -71,10 +73,11 @@ class RecipeArguments:
 @dataclass
 class _MixArguments:
     parts: list[Examples]
-    weights: Sequence[float] | None
+    weights: Weights
 
     def open(self, engine: Engine) -> tuple[Any, Decoder]:
-        return engine.call("mix", {"parts": [part._handle().number for part in self.parts], "weights": self.weights})
+        weights = {"by_size": True} if self.weights == "size" else {"weights": self.weights}
+        return engine.call("mix", {"parts": [part._handle().number for part in self.parts], **weights})
 
     def dataset_of(self, examples: Examples, part: int) -> Dataset:
         return self.parts[part]._arguments.dataset_of(self.parts[part], 0)
@@ -99,11 +102,13 @@ class Examples(Batchable):
 
     Attributes:
         classes: The class that each index of a label stands for, or None if labels are not classes.
-        channels: The names of the channels, in output order.
+        channels: The names of the targets, in output order.
+        categories: The texts of each covariate, in the order of their codes, which count from 1.
     """
 
     classes: list[Any] | None
     channels: list[str]
+    categories: dict[str, list[str]]
 
     def __init__(
         self, arguments: RecipeArguments | _MixArguments | _SplitArguments, name: str, split: str | None
@@ -132,6 +137,7 @@ class Examples(Batchable):
             raise FileError(f"the data of {self._name} has been replaced since its examples were made")
         self._fingerprint, self._length = opened["fingerprint"], int(opened["length"])
         self.classes, self.channels = decoder.value(opened["classes"]), opened["channels"]
+        self.categories = opened["categories"]
         return handle
 
     def fingerprint(self) -> str:
@@ -146,6 +152,10 @@ class Examples(Batchable):
         """Return, for each dataset, the examples, classes and drops of every split."""
         counts: list[dict[str, Any]] = self._handle().call("counts", {})[0]
         return counts
+
+    def save_fit(self, path: StrPath) -> None:
+        """Write the statistics, classes, categories and units that were learned, for a recipe's key `fit`."""
+        self._handle().call("save_fit", os.path.abspath(path))
 
     def export(
         self, output: StrPath, keys: Sequence[str] | None = None, *, format: str | None = None, raw: bool = False
@@ -230,21 +240,26 @@ class Examples(Batchable):
 
 
 @overload
-def mix(parts: Sequence[Examples], weights: Sequence[float] | None = None) -> Examples: ...
+def mix(parts: Sequence[Examples], weights: Weights = None) -> Examples: ...
 @overload
-def mix(parts: StrPath | Mapping[str, Any], weights: None = None, **options: Any) -> Examples: ...
+def mix(parts: StrPath | Mapping[str, Any], weights: Literal["size"] | None = None, **options: Any) -> Examples: ...
 @overload
-def mix(parts: Sequence[Sequence[Any]], weights: Sequence[float] | None = None) -> Mixture: ...
-def mix(parts: Any, weights: Sequence[float] | None = None, **options: Any) -> Examples | Mixture:
+def mix(parts: Sequence[Sequence[Any]], weights: Weights = None) -> Mixture: ...
+def mix(parts: Any, weights: Weights = None, **options: Any) -> Examples | Mixture:
     """Interleave by weight, without randomness. Each part restarts and reshuffles alone. Weights are equal by default.
 
     Args:
         parts: `Examples`, which keep their attached functions. Their mix has the key "dataset" and endless batches.
             Or a recipe with the key `mix`, as a file or a mapping. Python sequences can be parts too, and that
             mix has `batches` and is a source for `DataLoader`.
+        weights: A number for each part, or "size" for their lengths, with which an epoch has each example once.
         options: For a recipe, the keywords of `Dataset.examples`, and `registry` and `sources_root`.
     """
-    if isinstance(parts, str | os.PathLike | Mapping) and weights is None:
+    if isinstance(weights, str) and weights != "size":
+        raise ValidationError(f'weights are a number for each part, or "size", and not {weights!r}')
+    if isinstance(parts, str | os.PathLike | Mapping) and (weights is None or isinstance(weights, str)):
+        if weights:
+            options["weights"] = weights
         reading = {name: options.pop(name, None) for name in ("split", "threads", "cache_bytes")}
         opening = open_options(options.pop("sources_root", None), options.pop("registry", None))
         recipe = RecipeArguments.of(None, parts, options, reading)
@@ -254,8 +269,12 @@ def mix(parts: Any, weights: Sequence[float] | None = None, **options: Any) -> E
         raise TypeError("mix takes either a recipe with keywords, or parts with weights")
     parts = list(parts)
     if not all(isinstance(part, Examples) for part in parts):
-        return Mixture(parts, [1] * len(parts) if weights is None else weights)
+        if isinstance(weights, str):
+            weights = [len(part) for part in parts]
+        return Mixture(parts, weights)
     name = "a mix of " + abridge(part._name for part in parts)
-    mixed = Examples(_MixArguments(parts, None if weights is None else list(weights)), name, None)
+    mixed = Examples(
+        _MixArguments(parts, weights if weights is None or isinstance(weights, str) else list(weights)), name, None
+    )
     operations = [part._operations for part in parts]
     return mixed._with(PerPart(operations)) if any(operations) else mixed

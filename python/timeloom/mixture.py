@@ -29,13 +29,14 @@ class Mixture(Batchable):
 
     _is_mix = True
 
-    def __init__(self, parts: Sequence[Any], weights: Sequence[float]) -> None:
+    def __init__(self, parts: Sequence[Any], weights: Sequence[float] | None = None) -> None:
         self.parts = [as_source("each part", part) for part in parts]
-        self.weights = list(weights)
+        self.weights = [1.0] * len(self.parts) if weights is None else list(weights)
         self._examples = {i: part for i, part in enumerate(self.parts) if _is_examples(part)}
         lengths = [part._length if i in self._examples else len(part) for i, part in enumerate(self.parts)]
         self._starts = [0, *itertools.accumulate(lengths)]
         self._length = self._starts[-1]
+        self._needs_weights = weights is None and len(set(lengths)) > 1
         self._is_held_out = bool(self._examples) and all(part._is_held_out for part in self._examples.values())
         self._data: dict[int, str] = {}
         self._attach(PerPart([part._operations if _is_examples(part) else [Map(_LookUp(part))] for part in self.parts]))

@@ -7,6 +7,7 @@ package npz
 import (
 	"archive/zip"
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -24,7 +25,7 @@ import (
 // Writer collects batches. Nothing appears at its path before Commit.
 type Writer struct {
 	path     string
-	padsLeft bool
+	paddings map[string]Padding
 	spools   map[string]*spool
 }
 
@@ -37,14 +38,20 @@ type spool struct {
 	longest int     // code points in a text
 }
 
-// Create returns a writer, which the caller must Close. Batches that are narrower than the widest are padded with
-// zeros, on the left if padsLeft.
-func Create(path string, padsLeft bool) (*Writer, error) {
+// Padding says how a key's batches are brought to the size of the widest. The zero Padding is zeros on the right.
+type Padding struct {
+	IsLeft bool
+	// Element holds the bytes of the value that pads.
+	Element []byte
+}
+
+// Create returns a writer, which the caller must Close.
+func Create(path string, paddings map[string]Padding) (*Writer, error) {
 	// A path that cannot be written should fail before the work, and not after it.
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return nil, fmt.Errorf("%s is a directory; name a file that ends in .npz", path)
 	}
-	w := &Writer{path: path, padsLeft: padsLeft, spools: map[string]*spool{}}
+	w := &Writer{path: path, paddings: paddings, spools: map[string]*spool{}}
 	probe, err := w.newSpool()
 	if err != nil {
 		return nil, err
@@ -133,7 +140,7 @@ func (w *Writer) Commit() error {
 			name := strings.NewReplacer("../", "__/", `\`, "_").Replace(strings.TrimLeft(key, "/"))
 			member, err := archive.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Store})
 			if err == nil {
-				err = w.spools[key].writeArray(member, w.padsLeft)
+				err = w.spools[key].writeArray(member, w.paddings[key])
 			}
 			if err != nil {
 				return err
@@ -150,7 +157,7 @@ func (w *Writer) Close() {
 	}
 }
 
-func (s *spool) writeArray(member io.Writer, padsLeft bool) error {
+func (s *spool) writeArray(member io.Writer, padding Padding) error {
 	if err := s.buffer.Flush(); err != nil {
 		return err
 	}
@@ -163,7 +170,10 @@ func (s *spool) writeArray(member io.Writer, padsLeft bool) error {
 	}
 	c := copier{
 		in: bufio.NewReaderSize(io.NewSectionReader(s.file, 0, 1<<62), 1<<18), out: bufio.NewWriterSize(member, 1<<18),
-		size: s.dtype.Size(), padsLeft: padsLeft,
+		size: s.dtype.Size(), padsLeft: padding.IsLeft, filler: make([]byte, 4096),
+	}
+	if c.size > 0 && len(padding.Element) == c.size {
+		c.filler = bytes.Repeat(padding.Element, 512)
 	}
 	descr := fmt.Sprintf("<%.1s%d", s.dtype, c.size) // NumPy's codes are the initials of its names
 	if c.isText = s.dtype == tensor.String; c.isText {
@@ -197,6 +207,7 @@ type copier struct {
 	size     int // of an element in the archive
 	isText   bool
 	padsLeft bool
+	filler   []byte // whole elements of padding
 }
 
 // copy moves an array of one shape into another that is at least as large.
@@ -237,10 +248,8 @@ func (c *copier) move(bytes int) error {
 	return err
 }
 
-var zeros [4096]byte
-
 func (c *copier) pad(bytes int) {
-	for ; bytes > 0; bytes -= len(zeros) {
-		_, _ = c.out.Write(zeros[:min(bytes, len(zeros))])
+	for ; bytes > 0; bytes -= len(c.filler) {
+		_, _ = c.out.Write(c.filler[:min(bytes, len(c.filler))])
 	}
 }

@@ -1,210 +1,92 @@
-// Package recipe reads recipes: the YAML files that say how a dataset becomes examples. It checks all that can be
-// checked without the dataset, and remembers where each key was written so that later errors can point there.
+// Package recipe reads recipes: the YAML files that say how a dataset becomes examples.
+//
+// It knows no key itself. Each key's package gives a [Syntax], which both reads a value and describes it for the JSON
+// schema, and a [Grammar] lists the keys. A recipe remembers where each key was written, so that later errors can
+// point there.
 package recipe
 
 import (
+	"encoding/json"
 	"fmt"
-	"math/big"
+	"reflect"
 	"strings"
 
 	"github.com/timeloom/timeloom/timef"
 )
 
-// Recipe is a checked recipe. Its JSON form is canonical: two ways to write one recipe give the same text, and a
-// key at its default leaves no trace, so saved states outlive the arrival of new keys.
+// Recipe is a checked recipe.
 type Recipe struct {
-	Tasks           bool      `json:"examples,omitzero"`
-	Where           string    `json:"where,omitzero"`
-	Groups          []Group   `json:"channels,omitzero"` // nil selects every channel
-	MissingChannels Absence   `json:"missing_channels,omitzero"`
-	Univariate      bool      `json:"univariate,omitzero"`
-	Resample        *Resample `json:"resample,omitzero"`
-	Splits          *Splits   `json:"splits,omitzero"`
-	Window          *Window   `json:"window,omitzero"`
-	Label           *Label    `json:"label,omitzero"`
-	Normalize       Scope     `json:"normalize,omitzero"`
-	Fill            Fill      `json:"fill,omitzero"`
-	Fields          []string  `json:"fields,omitzero"`
-	Text            []Text    `json:"text,omitzero"`
-	Pad             Pad       `json:"pad,omitzero"`
-	Pack            *Pack     `json:"pack,omitzero"`
-	ChannelsLast    bool      `json:"channels_last,omitzero"`
-	Timestamps      bool      `json:"timestamps,omitzero"`
-	Balance         bool      `json:"balance,omitzero"`
-	Shuffle         *Shuffle  `json:"shuffle,omitzero"`
-	Lanes           int       `json:"lanes,omitzero"`
-	Mix             []Part    `json:"-"`
+	// Mix holds the entries of the key mix, each with the recipe's other keys under its own.
+	Mix []Part
 
-	written []entry          // the top-level keys, for overriding
+	grammar *Grammar
+	values  map[string]any   // by key; those at their default are absent
+	written []Entry          // the top-level keys, for overriding
 	places  map[string]place // by dotted key
-}
-
-// Group is a list of channels that share a rate. A plain list of channels is one group without a name.
-type Group struct {
-	Name     string   `json:"name,omitzero"`
-	Channels []string `json:"channels"`
-}
-
-// Absence says what becomes of a record that lacks a channel.
-type Absence int
-
-// The values of missing_channels.
-const (
-	AbsenceIsError Absence = iota
-	MaskAbsent
-	SkipAbsent
-)
-
-// Resample brings every channel to one rate.
-type Resample struct {
-	Period *big.Rat `json:"period"` // microseconds
-	Mean   bool     `json:"mean,omitzero"`
-}
-
-// ByTime is the value of [Splits.By] that cuts each record instead of sorting records by a field.
-const ByTime = "time"
-
-// SplitNames are the splits that a recipe can define, in the order in which fractions are laid end to end.
-var SplitNames = []string{"train", "validation", "test"}
-
-// Splits divides the data. Either all parts have a fraction, or none has.
-type Splits struct {
-	By    string  `json:"by"`
-	Seed  int64   `json:"seed,omitzero"`
-	Parts []Split `json:"parts"`
-}
-
-// Split is a fraction, a range of time, or a list of a field's values.
-type Split struct {
-	Name     string   `json:"name"`
-	Fraction *big.Rat `json:"fraction,omitzero"`
-	From     Bound    `json:"from,omitzero"`
-	To       Bound    `json:"to,omitzero"`
-	Values   []Value  `json:"values,omitzero"`
-}
-
-// Window cuts records into windows. Stride and MinSize are never zero.
-type Window struct {
-	Size        Size     `json:"size"`
-	Stride      Size     `json:"stride"`
-	Horizon     Size     `json:"horizon,omitzero"`
-	MinSize     Size     `json:"min_size"`
-	MinObserved *big.Rat `json:"min_observed,omitzero"`
-	PerRecord   int64    `json:"per_record,omitzero"`
-	MaxGap      int64    `json:"max_gap,omitzero"` // microseconds; zero leaves it to the data
-}
-
-// Label says where labels come from.
-type Label struct {
-	From    string    `json:"from"`
-	Map     []Mapping `json:"map,omitzero"`
-	Default *Value    `json:"default,omitzero"`
-	Reduce  Reduce    `json:"reduce,omitzero"`
-	Classes []Value   `json:"classes,omitzero"`
-}
-
-// Mapping renames one label. A nil To drops it.
-type Mapping struct {
-	From Value  `json:"from"`
-	To   *Value `json:"to"`
-}
-
-// Reduce turns the labels of a window's steps into one.
-type Reduce int
-
-// The values of label.reduce.
-const (
-	Majority Reduce = iota
-	Last
-	Max
-	Mean
-)
-
-// Scope is the set of steps whose mean and deviation normalise an example.
-type Scope int
-
-// The values of normalize.
-const (
-	Unnormalized Scope = iota
-	OverTrain
-	OverRecord
-	OverWindow
-)
-
-// Fill says what stands in for a missing step.
-type Fill int
-
-// The values of fill.
-const (
-	FillZero Fill = iota
-	FillForward
-	FillLinear
-)
-
-// Text is a batch key made from a template.
-type Text struct {
-	Key      string `json:"key"`
-	Template string `json:"template"`
-}
-
-// Pad brings the examples of a batch to one length.
-type Pad struct {
-	Length   Size       `json:"length,omitzero"`
-	Multiple int        `json:"multiple,omitzero"`
-	Left     bool       `json:"left,omitzero"`
-	Truncate Truncation `json:"truncate,omitzero"`
-}
-
-// Truncation is the end from which an example loses the steps that do not fit.
-type Truncation int
-
-// The values of pad.truncate.
-const (
-	NoTruncation Truncation = iota
-	TruncateRight
-	TruncateLeft
-)
-
-// Pack joins examples in time.
-type Pack struct {
-	Length   Size     `json:"length"`
-	Overflow Overflow `json:"overflow,omitzero"`
-	Fit      Fit      `json:"fit,omitzero"`
-	Bins     int      `json:"bins,omitzero"`
-}
-
-// Overflow says what becomes of an example that does not fit the open pack.
-type Overflow int
-
-// The values of pack.overflow.
-const (
-	KeepWhole Overflow = iota
-	SplitOverflow
-	TruncateOverflow
-)
-
-// Fit chooses the pack for a whole example.
-type Fit int
-
-// The values of pack.fit.
-const (
-	NextFit Fit = iota
-	FirstFit
-	BestFit
-)
-
-// Shuffle is present if the recipe shuffles by default. With a Block it trades randomness for locality.
-type Shuffle struct {
-	Block  int64 `json:"block,omitzero"`
-	Window int64 `json:"window,omitzero"`
 }
 
 // Part is an entry of a mix.
 type Part struct {
-	Dataset string
-	Dir     string // of the file that names Dataset; empty if no file does
-	Weight  float64
-	Recipe  *Recipe // the mix's keys under the entry's own
+	Dataset Path
+	Weight  float64 // zero if none is given
+	Recipe  *Recipe
+}
+
+// Key is a top-level key whose value is a T.
+type Key[T any] struct {
+	Name, Doc string
+	Syntax    Syntax[T]
+}
+
+// AnyKey is a [Key] of any type.
+type AnyKey interface {
+	// In reports whether a recipe sets the key to something other than its default.
+	In(r *Recipe) bool
+	property(r *Recipe) Property
+}
+
+// Of returns the key's value in a recipe, or the zero value.
+func (k Key[T]) Of(r *Recipe) T {
+	value, _ := r.values[k.Name].(T)
+	return value
+}
+
+// In implements [AnyKey].
+func (k Key[T]) In(r *Recipe) bool { return r.values[k.Name] != nil }
+
+func (k Key[T]) property(r *Recipe) Property {
+	return Property{k.Name, k.Doc, k.Syntax.Schema, func(e Entry) {
+		if value := k.Syntax.Read(e); !reflect.ValueOf(&value).Elem().IsZero() {
+			r.values[k.Name] = value
+		}
+	}}
+}
+
+// Annotations returns the names of the fields and events that the recipe may refer to. A key's value lists its own
+// with a method of this name.
+func (r *Recipe) Annotations() (names []string) {
+	for _, value := range r.values {
+		if user, ok := value.(interface{ Annotations() []string }); ok {
+			names = append(names, user.Annotations()...)
+		}
+	}
+	return names
+}
+
+// MarshalJSON writes the recipe's meaning, which checkpoints hold a hash of. Two ways to write one recipe give the same
+// text, and a key at its default leaves no trace, so checkpoints outlive the arrival of new keys.
+func (r *Recipe) MarshalJSON() ([]byte, error) {
+	var members []string
+	for _, key := range r.grammar.Keys {
+		if name := key.property(r).name; key.In(r) {
+			value, err := json.Marshal(r.values[name])
+			if err != nil {
+				return nil, err
+			}
+			members = append(members, fmt.Sprintf("%q:%s", name, value))
+		}
+	}
+	return []byte("{" + strings.Join(members, ",") + "}"), nil
 }
 
 // Error is a fault in a recipe, or a key that does not suit the dataset.
@@ -236,6 +118,9 @@ type place struct {
 	file string
 	line int
 }
+
+// Errorf is [Recipe.Errorf] for those who do not see the recipe.
+type Errorf func(key, format string, args ...any) error
 
 // Errorf returns an [Error] at the place of a dotted key, or of the nearest key around it that was written.
 func (r *Recipe) Errorf(key, format string, args ...any) error {

@@ -49,3 +49,15 @@ func editDistance(a, b string) int {
 	}
 	return row[len(b)]
 }
+
+// Listed joins names for a message, leaving out those past the first two dozen.
+func Listed(names []string) string {
+	const most = 24
+	if len(names) == 0 {
+		return "none"
+	}
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -13,6 +13,31 @@ type Value struct {
 	Data any    // a string, a bool, or the result of [Number]
 }
 
+// Literal reads text, a number, true or false.
+var Literal = Syntax[Value]{Schema{"type": []string{"string", "number", "boolean"}}, func(e Entry) Value {
+	if e.IsList() || e.IsMapping() || e.IsNull() {
+		e.Expected("text or a number")
+	}
+	value := Value{Text: e.Text(), Data: e.Text()}
+	if e.node.Style != 0 {
+		return value
+	}
+	if number, ok := ParseNumber(value.Text); ok {
+		value.Data = number
+	} else if truth, ok := parseTruth(value.Text); ok {
+		value.Data = truth
+	}
+	return value
+}}
+
+// Literals reads a list of distinct values, which is never nil.
+var Literals = Then(ListOf(Literal), func(e Entry, values []Value) []Value {
+	if _, repeated := NewMatcher(values); repeated >= 0 {
+		e.Fail("lists %q twice", values[repeated].Text)
+	}
+	return append([]Value{}, values...)
+})
+
 // MarshalJSON writes the value, and its spelling if that could match other text, as 007 does.
 func (v Value) MarshalJSON() ([]byte, error) {
 	if v.Text != Spell(v.Data) {
@@ -27,6 +52,22 @@ func Number(value float64) any {
 		return int64(value)
 	}
 	return value
+}
+
+// Float returns a number or a bool as a float64.
+func Float(data any) (float64, bool) {
+	switch data := data.(type) {
+	case int64:
+		return float64(data), true
+	case float64:
+		return data, true
+	case bool:
+		if data {
+			return 1, true
+		}
+		return 0, true
+	}
+	return math.NaN(), false
 }
 
 // ParseNumber reads decimal text as [Number] would give it.

@@ -7,13 +7,14 @@ import (
 	"math"
 
 	"github.com/timeloom/timeloom/internal/feed/kernel"
+	"github.com/timeloom/timeloom/internal/feed/source"
 )
 
 // MaxFactor bounds the terms of a ratio of rates. The filter has twenty taps for each unit of the larger.
 const MaxFactor = 100_000
 
-// Poly is a polyphase filter with the design of SciPy's resample_poly at its defaults: a Kaiser window with a
-// beta of 5, ten zero crossings on each side, and zeros beyond the ends. A NaN spreads as far as it does there.
+// Poly is a polyphase filter with the design of SciPy's resample_poly with padtype="edge": a Kaiser window with a
+// beta of 5, ten zero crossings on each side, and the edge value beyond each end. A NaN spreads as far as it does there.
 // It is safe for concurrent use.
 type Poly struct {
 	up, down int64
@@ -39,30 +40,42 @@ func NewPoly(up, down int64) (*Poly, error) {
 	return p, nil
 }
 
-// Len implements [Filter].
+// Len returns the number of steps that a signal of n steps becomes.
 func (p *Poly) Len(n int64) int64 { return n/p.down*p.up + (n%p.down*p.up+p.down-1)/p.down }
 
-// Needs implements [Filter].
-func (p *Poly) Needs(start, end, n int64) (from, to int64) {
-	first, _ := p.newest(start)
-	last, _ := p.newest(end - 1)
-	return min(max(first-p.width+1, 0), n), min(last+1, n)
+// Needs returns the inputs that some outputs depend on, in a signal of n steps.
+func (p *Poly) Needs(out source.Range, n int64) source.Range {
+	first, _ := p.newest(out.From)
+	last, _ := p.newest(out.To - 1)
+	return source.Range{From: min(max(first-p.width+1, 0), n), To: min(last+1, n)}
 }
 
-// Apply implements [Filter].
-func (p *Poly) Apply(dst []float64, start int64, src []float64, from int64) {
-	newest, phase := p.newest(start)
+// Apply fills one row with the outputs from step at on, given the inputs that Needs named.
+func (p *Poly) Apply(rows [][]float64, at int64, inputs [][]float64, from, _ int64) {
+	dst, src := rows[0], inputs[0]
+	newest, phase := p.newest(at)
 	oldest := newest - p.width + 1 - from
 	whole, rest := p.down/p.up, p.down%p.up
 	for i := range dst {
 		taps := p.taps[phase*p.width:][:p.width]
 		lo, hi := max(oldest, 0), min(oldest+p.width, int64(len(src)))
 		dst[i] = kernel.Dot(src[lo:hi], taps[lo-oldest:hi-oldest])
+		if lo > oldest {
+			dst[i] += float64(src[0] * sum(taps[:lo-oldest]))
+		}
+		if hi < oldest+p.width {
+			dst[i] += float64(src[hi-1] * sum(taps[hi-oldest:]))
+		}
 		oldest, phase = oldest+whole, phase+rest
 		if phase >= p.up {
 			oldest, phase = oldest+1, phase-p.up
 		}
 	}
+}
+
+func sum(taps []float64) float64 {
+	total, _ := kernel.Sums(taps, 0)
+	return total
 }
 
 // newest returns the last input that an output meets, and the phase that it uses.

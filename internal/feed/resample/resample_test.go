@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/testenv"
 )
 
@@ -22,14 +23,12 @@ func noise(random *rand.Rand, n int, missing float64) []float64 {
 	return x
 }
 
-func part(f Filter, x []float64, start, end int64) []float64 {
-	from, to := f.Needs(start, end, int64(len(x)))
-	out := make([]float64, end-start)
-	f.Apply(out, start, x[from:to], from)
+// whole resamples all of x to n steps.
+func whole(op signal.Op, x []float64, n int64) []float64 {
+	out := make([]float64, n)
+	op.Apply([][]float64{out}, 0, [][]float64{x}, 0, int64(len(x)))
 	return out
 }
-
-func whole(f Filter, x []float64) []float64 { return part(f, x, 0, f.Len(int64(len(x)))) }
 
 func within(tolerance float64) func(a, b float64) bool {
 	return func(a, b float64) bool { return math.Abs(a-b) <= tolerance || math.IsNaN(a) && math.IsNaN(b) }
@@ -43,7 +42,7 @@ import json, sys, numpy as np, scipy.signal
 out = []
 for case in json.load(open(sys.argv[1])):
     x = np.array(case["X"])
-    y = scipy.signal.resample_poly(np.where(x == 1e300, np.nan, x), case["Up"], case["Down"])
+    y = scipy.signal.resample_poly(np.where(x == 1e300, np.nan, x), case["Up"], case["Down"], padtype="edge")
     out.append(np.nan_to_num(y, nan=1e300).tolist())
 print(json.dumps(out))
 `
@@ -72,7 +71,7 @@ func TestPolyEqualsSciPy(t *testing.T) {
 		for _, n := range []int{1, 2, 9, 100, 1203} {
 			for _, missing := range []float64{0, 0.003} {
 				x := noise(random, n, missing)
-				got = append(got, markNaN(whole(filter, x)))
+				got = append(got, markNaN(whole(filter, x, filter.Len(int64(n)))))
 				inputs = append(inputs, input{ratio[0], ratio[1], markNaN(x)})
 			}
 		}
@@ -108,33 +107,25 @@ func meansOf(x []float64, binOf func(i int64) int64) []float64 {
 	return sums
 }
 
-func TestMeansAndRanges(t *testing.T) {
+func TestMeans(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for range 500 {
 		up, down := 1+random.Int64N(7), 1+random.Int64N(12)
 		x := noise(random, 1+random.IntN(300), 0.01)
-		mean := Mean{up, down, random.Int64N(30)}
-		stamped := &StampedMean{Origin: 5, Num: down * 3, Den: up}
+		mean := Ratio{up, down, random.Int64N(30)}
+		stamped := &Stamped{Origin: 5, Num: down * 3, Den: up}
 		for time := int64(5); len(stamped.Stamps) < len(x); {
 			time += random.Int64N(9)
 			stamped.Stamps = append(stamped.Stamps, time)
 		}
-		for filter, binOf := range map[Filter]func(int64) int64{
-			mean:    func(i int64) int64 { return (i*up + mean.Phase) / down },
-			stamped: func(i int64) int64 { return (stamped.Stamps[i] - 5) * up / (down * 3) },
-		} {
-			if got, want := whole(filter, x), meansOf(x, binOf); !slices.EqualFunc(got, want, within(0)) {
-				t.Fatalf("%+v:\n got %v\nwant %v", filter, got, want)
-			}
+		n := int64(len(x))
+		byRatio := meansOf(x, func(i int64) int64 { return (i*up + mean.Phase) / down })
+		if got := whole(Bins{mean.First, Mean}, x, mean.Len(n)); !slices.EqualFunc(got, byRatio, within(0)) {
+			t.Fatalf("%+v:\n got %v\nwant %v", mean, got, byRatio)
 		}
-		poly, _ := NewPoly(up, down)
-		for _, filter := range []Filter{mean, stamped, poly} {
-			all := whole(filter, x)
-			start := random.Int64N(int64(len(all)))
-			end := start + 1 + random.Int64N(int64(len(all))-start)
-			if !slices.EqualFunc(part(filter, x, start, end), all[start:end], within(0)) {
-				t.Fatalf("%T at %d/%d: outputs [%d, %d) differ from those of the whole", filter, up, down, start, end)
-			}
+		byStamp := meansOf(x, func(i int64) int64 { return (stamped.Stamps[i] - 5) * up / (down * 3) })
+		if got := whole(Bins{stamped.First, Mean}, x, stamped.Len(n)); !slices.EqualFunc(got, byStamp, within(0)) {
+			t.Fatalf("%+v:\n got %v\nwant %v", stamped, got, byStamp)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-"""Ask timenet's unit registry: `names` prints names.txt, and FILE holds a JSON list of texts to parse."""
+"""Ask timenet's unit registry: `names` and `sizes` print those files, and FILE holds a JSON list of texts to parse."""
 
 import json
 import logging
@@ -19,6 +19,18 @@ def print_names() -> None:
         spellings.setdefault(unit.name, []).extend([spelling] * (spelling != unit.name))
     for name, others in sorted(spellings.items()):
         print("unit" if ureg._units[name].is_multiplicative else "offset", name, *others)
+
+
+def print_sizes() -> None:
+    print("# What units and prefixes measure, made by `testdata/pint_oracle.py sizes`. Logarithmic units are left out.")
+    print("# A prefix has a factor. A unit has a factor, an offset, and the root units with their powers.")
+    for name, factor in {prefix.name: prefix.value for prefix in ureg._prefixes.values() if prefix.name}.items():
+        print("prefix", name, f"{factor:.15g}")
+    for name, unit in sorted({unit.name: unit for unit in ureg._units.values()}.items()):
+        if not unit.is_logarithmic:
+            factor, roots = ureg._get_root_units(ureg.UnitsContainer({name: 1}), check_nonmult=False)
+            powers = [f"{root} {power:g}" for root, power in sorted(roots.items())]
+            print("unit", name, f"{factor:.15g}", f"{getattr(unit.converter, 'offset', 0):.15g}", *powers)
 
 
 def long_forms(texts: list[str]) -> list[str | None]:
@@ -43,5 +55,7 @@ if __name__ == "__main__":
     logging.disable()
     if sys.argv[1] == "names":
         print_names()
+    elif sys.argv[1] == "sizes":
+        print_sizes()
     else:
         json.dump(long_forms(json.loads(Path(sys.argv[1]).read_text("utf-8"))), sys.stdout)

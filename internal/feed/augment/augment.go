@@ -1,0 +1,108 @@
+// Package augment has the random changes to the steps of an example. NaN is a missing step, and stays one.
+package augment
+
+import (
+	"math"
+
+	"github.com/timeloom/timeloom/internal/feed/signal"
+)
+
+// Noise adds normal noise with a deviation.
+func Noise(steps []float32, deviation float32, r *Random) {
+	table, own := normals(), *r
+	for ; len(steps) >= 4; steps = steps[4:] {
+		word := own.Word()
+		steps[0] += float32(table[uint16(word)] * deviation)
+		steps[1] += float32(table[uint16(word>>16)] * deviation)
+		steps[2] += float32(table[uint16(word>>32)] * deviation)
+		steps[3] += float32(table[uint16(word>>48)] * deviation)
+	}
+	for i := range steps {
+		steps[i] += float32(table[uint16(own.Word())] * deviation)
+	}
+	*r = own
+}
+
+// knots is the number of random points that a smooth curve over an example goes through.
+const knots = 5
+
+// Wander adds a smooth curve through a few points from a normal distribution with a deviation.
+func Wander(steps []float32, deviation float64, r *Random) {
+	var heights [knots]float64
+	for i := range heights {
+		heights[i] = float64(deviation * r.Normal())
+	}
+	for i := range steps {
+		k, t := between(i, len(steps))
+		eased := float64(t * t * (3 - float64(2*t)))
+		steps[i] += float32(heights[k] + float64((heights[k+1]-heights[k])*eased))
+	}
+}
+
+// between returns the knot before step i of n, and the share of the way to the next.
+func between(i, n int) (knot int, share float64) {
+	place := float64(i*(knots-1)) / float64(max(n-1, 1))
+	knot = min(int(place), knots-2)
+	return knot, place - float64(knot)
+}
+
+// Warp is a smooth change in the speed of time that leaves both ends in place.
+type Warp struct{ speeds, passed [knots]float64 }
+
+// NewWarp draws the speed at each knot from a normal distribution around 1.
+func NewWarp(deviation float64, r *Random) (w Warp) {
+	const slowest = 0.1
+	for i := range w.speeds {
+		if w.speeds[i] = max(1+float64(deviation*r.Normal()), slowest); i > 0 {
+			w.passed[i] = w.passed[i-1] + float64((w.speeds[i-1]+w.speeds[i])/2)
+		}
+	}
+	return w
+}
+
+// Places fills dst with the place that each of its steps takes its value from.
+func (w *Warp) Places(dst []float64) {
+	last := float64(len(dst) - 1)
+	for i := range dst {
+		k, t := between(i, len(dst))
+		passed := w.passed[k] + float64(t*(w.speeds[k]+float64((w.speeds[k+1]-w.speeds[k])*t/2)))
+		dst[i] = min(passed*last/w.passed[knots-1], last)
+	}
+}
+
+// Interpolate fills dst from places in src, which it starts as a copy of. A step keeps its own value if that is missing,
+// or if both steps around its place are.
+func Interpolate(dst, src []float32, places []float64) {
+	for i, place := range places {
+		whole := int(place)
+		before, after := src[whole], src[min(whole+1, len(src)-1)]
+		switch {
+		case src[i] != src[i]:
+		case before == before && after == after:
+			dst[i] = before + float32((after-before)*float32(place-float64(whole)))
+		case before == before:
+			dst[i] = before
+		case after == after:
+			dst[i] = after
+		}
+	}
+}
+
+// Nearest fills dst from the steps of src that are nearest to some places.
+func Nearest(dst, src []float32, places []float64) {
+	for i, place := range places {
+		dst[i] = src[int(place+0.5)]
+	}
+}
+
+// Blend moves each step towards that of another example, where both are observed. The weight is that of its own.
+func Blend(steps, other []float32, weight float32) {
+	for i, value := range other[:min(len(steps), len(other))] {
+		if value == value {
+			steps[i] = float32(weight*steps[i]) + float32((1-weight)*value)
+		}
+	}
+}
+
+// Erase makes steps missing.
+func Erase(steps []float32) { signal.Fill(steps, float32(math.NaN())) }

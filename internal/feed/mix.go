@@ -1,0 +1,150 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/feed/recipe"
+	"github.com/timeloom/timeloom/internal/feed/signal"
+	"github.com/timeloom/timeloom/internal/feed/step"
+	"github.com/timeloom/timeloom/internal/units"
+	"github.com/timeloom/timeloom/loader"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// MixOptions say how often each part of a mix is drawn. Without either, all are drawn equally often.
+type MixOptions struct {
+	Weights []float64 `json:"weights"`
+	// BySize weighs each part by its number of examples, so that an epoch has each example once.
+	BySize bool `json:"by_size"`
+}
+
+// Mix lays examples end to end, to be interleaved by weight in batches.
+func Mix(ctx context.Context, all []*Examples, opts MixOptions) (_ *Examples, err error) {
+	var parts []*part
+	for _, each := range all {
+		if each.mix != nil {
+			return nil, timef.Errorf(timef.ErrInvalid, "a mix cannot be part of another; mix all their parts at once")
+		}
+		parts, opts.BySize = append(parts, each.parts[0]), opts.BySize || each.parts[0].isBySize
+	}
+	opts.Weights = slices.Clone(opts.Weights)
+	if opts.BySize && opts.Weights != nil {
+		err = errors.New("give either weights for the parts, or weights: size")
+	} else if _, err = opts.interleave(parts, nil); err == nil {
+		err = cmp.Or(checkChannelOrders(parts), checkCategories(parts))
+	}
+	if err != nil {
+		return nil, timef.Errorf(timef.ErrInvalid, "%w", err)
+	}
+	if err := shareUnits(ctx, parts); err != nil {
+		return nil, err
+	}
+	return assemble(parts, &opts)
+}
+
+// interleave returns the order of a mix, given that of each part. Nil orders are unshuffled.
+func (o *MixOptions) interleave(parts []*part, orders []loader.Sampler) (loader.Sampler, error) {
+	weights := o.Weights
+	for _, p := range parts {
+		if len(orders) < len(parts) {
+			orders = append(orders, loader.InOrder(p.listed.Len()))
+		}
+		if o.BySize {
+			weights = append(weights, float64(p.listed.Len()))
+		} else if o.Weights == nil {
+			weights = append(weights, 1)
+		}
+	}
+	return loader.Mix(orders, weights)
+}
+
+// checkEpochs refuses an epoch that would miss some examples and repeat others, unless weights ask for that.
+func (o *MixOptions) checkEpochs(parts []*part) error {
+	i := slices.IndexFunc(parts, func(p *part) bool { return p.listed.Len() != parts[0].listed.Len() })
+	if i < 0 || o.BySize || o.Weights != nil {
+		return nil
+	}
+	return timef.Errorf(timef.ErrInvalid, "part 0 of the mix has %d examples and part %d has %d, so an epoch that draws them equally often "+
+		`would miss some and repeat others; give weights, or weights="size" (in a recipe, weights: size) for one full pass`,
+		parts[0].listed.Len(), i, parts[i].listed.Len())
+}
+
+// IsMix reports whether the examples are a mix, whose stream is endless by default.
+func (e *Examples) IsMix() bool { return e.mix != nil }
+
+// checkChannelOrders refuses parts whose channels would change places only because their files have another order.
+func checkChannelOrders(parts []*part) error {
+	folded := make([][]string, len(parts))
+	firsts := map[string]int{} // by the set of names
+	for i, p := range parts {
+		if p.Signals.IsUnivariate {
+			continue
+		}
+		targets := p.Signals.Names[:p.Signals.Targets]
+		for _, name := range targets {
+			folded[i] = append(folded[i], strings.ToLower(name))
+		}
+		names := fmt.Sprintf("%q", slices.Sorted(slices.Values(folded[i])))
+		first, found := firsts[names]
+		if !found {
+			firsts[names] = i
+		} else if !slices.Equal(folded[first], folded[i]) && (!parts[first].listsTargets || !p.listsTargets) {
+			return fmt.Errorf("part %d has the channels %s, and part %d has them as %s; give their order with channels",
+				first, recipe.Listed(parts[first].Signals.Names[:len(targets)]), i, recipe.Listed(targets))
+		}
+	}
+	return nil
+}
+
+// checkCategories refuses parts in which one code would stand for different texts.
+func checkCategories(parts []*part) error {
+	for i, p := range parts {
+		for _, name := range slices.Sorted(maps.Keys(p.Fit.Categories)) {
+			if first, isShared := parts[0].Fit.Categories[name]; isShared && !slices.Equal(first, p.Fit.Categories[name]) {
+				return fmt.Errorf("the covariate %s has other categories in part %d than in part 0, so their codes would disagree; "+
+					"save the fit of one part, and give it to all with the key fit", name, i)
+			}
+		}
+	}
+	return nil
+}
+
+// shareUnits compiles a part again if an earlier one has a channel of the same name in another unit.
+func shareUnits(ctx context.Context, parts []*part) error {
+	settled := map[string]string{}
+	for i, p := range parts {
+		wanted := map[string]string{}
+		asked, _ := signal.Resolve(&p.Signals.List, p.askedUnits)
+		for channel, unit := range p.Signals.Units {
+			name := p.Signals.Names[channel]
+			folded := strings.ToLower(name)
+			if !step.HasUnit(unit) || asked[channel] != "" && settled[folded] != "" || p.Fit.IsGiven && settled[folded] != "" {
+				continue
+			}
+			settled[folded] = cmp.Or(settled[folded], unit)
+			if _, _, isConvertible := units.Conversion(unit, settled[folded]); isConvertible && unit != settled[folded] {
+				wanted[folded] = settled[folded]
+			} else if !isConvertible && p.Normalize.Over == "" {
+				return p.Errorf("units", "%q is in %s in part %d of the mix and in %s in an earlier part, which cannot be converted; "+
+					"add normalize, or leave the channel out", name, unit, i, settled[folded])
+			}
+		}
+		if len(wanted) == 0 {
+			continue
+		}
+		converted, err := compile(ctx, p.data, p.recipe, p.options, wanted)
+		if err == nil {
+			parts[i], err = converted.part(ctx, p.asked)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,61 @@
+package source
+
+import (
+	"time"
+
+	"github.com/timeloom/timeloom/internal/period"
+)
+
+// Clock ties a record's times to dates.
+type Clock struct {
+	// Start is the Unix time of the record's zero, if IsDated.
+	Start               int64
+	IsDated, IsZoneless bool
+	// Zone is where the record was made. It is nil if that is unknown, and its days are then those of UTC.
+	Zone *time.Location
+}
+
+// Wall returns what the record's clocks show at one of its times.
+func (c Clock) Wall(time int64) int64 { return period.Wall(c.Start+time, c.Zone) }
+
+// TimeOfWall undoes [Clock.Wall].
+func (c Clock) TimeOfWall(wall int64) int64 { return period.Instant(wall, c.Zone) - c.Start }
+
+// Add returns the time that lies k steps of the record's calendar after another.
+func (c Clock) Add(time int64, step period.Step, k int64) int64 {
+	return step.In(c.Zone).At(c.Start+time, k) - c.Start
+}
+
+// ChangesWithin reports whether the clocks are put forward or back during a timeline.
+func (c Clock) ChangesWithin(t *Timeline) bool {
+	if c.Zone == nil || !c.IsDated || t.IsOrdinal() {
+		return false
+	}
+	_, end := time.UnixMicro(c.Start + t.TimeOf(0)).In(c.Zone).ZoneBounds()
+	return !end.IsZero() && end.UnixMicro() < c.Start+t.TimeOf(t.Steps)
+}
+
+// Times fills dst with the times of a timeline's steps from one on. Steps past the end go on by the rate or by the
+// calendar. It reports false if there are such steps and the timeline has neither.
+func (c Clock) Times(dst []int64, t *Timeline, from int64) bool {
+	var calendar period.Step
+	for i := range dst {
+		step := max(from+int64(i), 0)
+		if !t.IsStamped() || step < t.Steps {
+			dst[i] = t.TimeOf(step)
+			continue
+		}
+		if calendar == (period.Step{}) {
+			var err error
+			if calendar, err = period.Parse(t.Calendar); err != nil {
+				return false
+			}
+		}
+		// Months count from the first step, since the last may have been cut short, as 30 January is to 28 February.
+		if dst[i] = c.Add(t.Stamps[t.Steps-1], calendar, step-t.Steps+1); calendar.Months() > 0 &&
+			c.Add(t.Stamps[0], calendar, t.Steps-1) == t.Stamps[t.Steps-1] {
+			dst[i] = c.Add(t.Stamps[0], calendar, step)
+		}
+	}
+	return true
+}

@@ -1,0 +1,172 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/timeloom/timeloom/internal/feed/recipe"
+	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/timef"
+)
+
+// The texts of a task.
+const (
+	Prompt    = "prompt"
+	Answer    = "answer"
+	Rationale = "rationale"
+)
+
+// Task is a task about one record or more.
+type Task struct {
+	ID int64
+	// Position is that of its first record, and Others are those of the rest.
+	Position int32
+	Others   []int32
+	Kind     timef.TaskType
+	Name     string // of what it asks for
+	Split    string
+	Scope    *timef.Span
+	Labels   *timef.LabelSet
+
+	prompt, rationale timef.Value
+	answers           []timef.Value // absent for a target that is a record, a signal or a span
+}
+
+// LeftOut counts the tasks that ReadTasks passes over.
+type LeftOut struct{ ByCondition, ByInputs int64 }
+
+// ReadTasks reads the selected tasks about one record, and if takesSeveral those about more.
+func (f *Facts) ReadTasks(ctx context.Context, selection Selection, takesSeveral bool) (left LeftOut, err error) {
+	f.firstTask = make([]int32, f.data.Len()+1)
+	if !f.data.index.HasTasks {
+		return left, nil
+	}
+	for t, err := range f.data.reader.Tasks(ctx, release.TaskFilter{}, release.ReadOptions{Shallow: true}) {
+		if err != nil {
+			return left, err
+		}
+		if _, chosen := slices.BinarySearch(selection.taskIDs, t.ID); selection.IsOfTasks() && !chosen {
+			left.ByCondition++
+		} else if len(t.Inputs) == 0 || len(t.Inputs) > 1 && !takesSeveral {
+			left.ByInputs++
+		} else if err := f.addTask(t); err != nil {
+			return left, err
+		}
+	}
+	slices.SortStableFunc(f.Tasks, func(a, b Task) int { return cmp.Compare(a.Position, b.Position) })
+	for i := range f.Tasks {
+		f.firstTask[f.Tasks[i].Position+1]++
+	}
+	for position := range f.data.Len() {
+		f.firstTask[position+1] += f.firstTask[position]
+	}
+	return left, nil
+}
+
+func (f *Facts) addTask(t *timef.Task) error {
+	task := Task{
+		ID: t.ID, Kind: t.Type, Name: cmp.Or(t.TargetSchema, t.TargetName), Scope: t.Scope, Labels: t.LabelSet,
+		Split: cmp.Or(string(t.Split), recipe.Spell(f.taskFields[SplitField][t.ID])), prompt: t.Prompt, rationale: t.Rationale,
+	}
+	for i, input := range t.Inputs {
+		position, err := f.data.PositionOf(input.ID)
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			task.Position = position
+		} else {
+			task.Others = append(task.Others, position)
+		}
+	}
+	for _, target := range t.Targets {
+		task.answers = append(task.answers, target.Value)
+	}
+	for _, annotation := range t.TargetAnnotations {
+		task.answers = append(task.answers, annotation.Value)
+	}
+	for _, name := range f.names {
+		if value := asField(t.Metadata[name]); value != nil && f.taskFields[name][t.ID] == nil {
+			f.addTaskField(name, t.ID, value)
+		}
+	}
+	f.Tasks = append(f.Tasks, task)
+	return nil
+}
+
+// asField returns a value of metadata as a field would hold it, or nil if no field could.
+func asField(value any) any {
+	switch value := value.(type) {
+	case string, bool, int64:
+		return value
+	case float64:
+		if !isNaN(value) {
+			return value
+		}
+	case []any:
+		list := make([]string, len(value))
+		for i, item := range value {
+			list[i] = fmt.Sprint(item)
+		}
+		return list
+	}
+	return nil
+}
+
+// TasksOf returns the numbers of the tasks whose first record is at a position.
+func (f *Facts) TasksOf(position int32) (first, end int32) {
+	if f.firstTask == nil {
+		return 0, 0
+	}
+	return f.firstTask[position], f.firstTask[position+1]
+}
+
+// Subjects returns the numbers of the tasks that make a record's examples, which without OfTasks is NoTask alone.
+func (f *Facts) Subjects(position int32) (first, end int32) {
+	if !f.OfTasks {
+		return NoTask, NoTask + 1
+	}
+	return f.TasksOf(position)
+}
+
+// HasRationale reports whether the task says how to reach its answer.
+func (t *Task) HasRationale() bool { return !t.rationale.IsZero() }
+
+// Label returns the answer as a field would hold it.
+func (t *Task) Label(ctx context.Context) (label any, err error) {
+	if t.Labels != nil && t.Labels.MultiLabel {
+		label = []string{}
+	}
+	for _, answer := range t.answers {
+		value, err := answer.Read(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if value != nil && !isNaN(value) {
+			label = joined(label, value)
+		}
+	}
+	return label, nil
+}
+
+// Text returns the task's Prompt, Rationale or Answer. Several answers are joined by commas.
+func (t *Task) Text(ctx context.Context, which string) (string, error) {
+	switch which {
+	case Prompt:
+		return t.prompt.ReadText(ctx)
+	case Rationale:
+		return t.rationale.ReadText(ctx)
+	}
+	var texts []string
+	for _, answer := range t.answers {
+		value, err := answer.Read(ctx)
+		if err != nil {
+			return "", err
+		}
+		texts = append(texts, AsList(value)...)
+	}
+	return strings.Join(texts, ", "), nil
+}
