@@ -677,6 +677,8 @@ def test_concat_and_concat_by(load, cli, tmp_path):
     assert_series(records, frame, ["store"])
     assert all("part" not in fields for fields, _ in records)
 
+    (tmp_path / "s1_2.csv").write_text("2024-02-01,1\n2024-02-02,2\n")
+    assert "s1_2.csv: some of the files have a header" in cli("import", *flags, "--dry-run", status=1).stderr
     (tmp_path / "s1_2.csv").write_text("date,sold\n2024-02-01,1\n2024-02-02,shut\n2024-02-03,2\n")
     assert "s1_2.csv: line 3, column 2" in cli("import", *flags, "--dry-run", status=1).stderr
     assert_series(load(*flags, "--skip-bad"), frame, ["store"])

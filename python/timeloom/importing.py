@@ -31,6 +31,7 @@ def import_files(
         quiet: Print nothing. The dataset's `import_summary` has the same facts and notes.
         options: The flags of `timeloom import`, with underscores: `time="date"`, `freq="1min"`, `force=True`.
             `join` and `tasks` also take data frames, and `events` a mapping from names to files.
+            Beside several tables in `join`, `on` can be a list with an item for each.
     """
     return _opened(output, _import(listed(files), output, quiet, options))
 

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math/bits"
@@ -20,6 +21,8 @@ type evidence struct {
 	// counters holds the names of the columns that count the rows in some file.
 	counters map[string]bool
 
+	// headless says that the files have no header.
+	headless       bool
 	points, commas int
 	// orders has a layout for each order of day and month that a file has shown.
 	orders map[string]*stamp.Layout
@@ -68,6 +71,10 @@ func (e *evidence) dateLayout() *stamp.Layout {
 
 // add takes account of a file.
 func (e *evidence) add(p *plan) error {
+	if len(e.columns) > 0 && p.headless != e.headless {
+		return errors.New("some of the files have a header and some have none, so their columns cannot be matched; give each the header")
+	}
+	e.headless = p.headless
 	points, commas := p.marks()
 	e.points, e.commas = e.points+points, e.commas+commas
 	if k := p.clock; k != nil && k.layout != nil && k.layout.ChosenOrder() != "" {

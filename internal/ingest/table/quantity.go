@@ -152,6 +152,9 @@ func (r *recorder) settleTag(t *tagSurvey, tag string) error {
 		return nil
 	case t.texts > t.values && !t.real:
 		t.dtype, t.unit = textType(len(t.words), t.texts), ""
+		if t.values > 0 {
+			r.file.Notef("%s is stored as text, although it has %s (--missing, --where)", t.name, cell.Count(t.values, "number"))
+		}
 		return nil
 	case t.texts > 0 && r.opts.SkipBadRows && !areTooMany(int(t.texts), int(t.values)):
 		maps.Copy(t.missingTexts, t.words)

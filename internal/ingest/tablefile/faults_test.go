@@ -144,6 +144,7 @@ var tagCases = cases{
 	{Name: "with series", Content: "id,date,k,v\n1,2024-01-01,x,1\n2,2024-01-01,x,2\n1,2024-01-02,y,true\n1,2024-01-02,x,4\n", Options: raw.Options{Pivot: "k=v", Series: "id"},
 		Want: "id=1 2024-01-01 @1d x:int32=1,4 @(1d) y:bool=true || id=2 2024-01-01 @(0) x:int32=2"},
 	{Name: "two columns of values", Content: "k,lo,hi\nx,1,2\ny,3,4\n", Options: raw.Options{Pivot: "k=lo,hi"}, Want: "@order x_lo:int32=1 x_hi:int32=2 @order y_lo:int32=3 y_hi:int32=4"},
+	{Name: "a tag of mostly text", Content: "k,v\nx,1\nx,Bad\nx,Bad\n", Options: raw.Options{Pivot: "k=v"}, Want: "@order x:enum=1,Bad,Bad", Note: "although it has 1 number"},
 	{Name: "two units", Content: "k,v,unit\nx,1,bar\nx,2,psi\n", Options: raw.Options{Pivot: "k=v"}, Error: "line 3: x is in psi, but in bar"},
 	{Name: "numbers and dates", Content: "Date;Temp (C)\n13.01.2024;1,5\n14.01.2024;9,5\n15.01.2024;2\n01.02.2024;3\n",
 		Options: raw.Options{Where: `"Temp (C)" < 5 AND date < '2024-02-01'`}, Want: "2024-01-13 @2d Temp (C)[°C]:float64=1.5,2", Note: "2 rows left out"},
