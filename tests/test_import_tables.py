@@ -546,6 +546,14 @@ def test_local_and_trading_days_have_no_gaps(tmp_path, name, window, count):
     assert len(dataset.examples({"window": window})) == count
 
 
+def test_a_day_of_23_hours_is_one_day(tmp_path):
+    dataset = timeloom.import_files(FAULTS / "spring_hours.csv", tmp_path / "out", quiet=True, timezone="Europe/Berlin")
+    [days] = dataset.examples(resample={"freq": "1d", "method": "mean"})
+    hours = pd.read_csv(FAULTS / "spring_hours.csv", index_col=0, parse_dates=True).iloc[:, 0]
+    assert days["values"][0] == pytest.approx(hours.groupby(hours.index.date).mean().to_numpy())
+    assert days["values"][0][1] == pytest.approx(11.913, abs=1e-3)
+
+
 def test_no_window_spans_a_gap_in_step_numbers(tmp_path):
     dataset = timeloom.import_files(FAULTS / "steps_gap.csv", tmp_path / "out", quiet=True)
     windows = [example["values"][0][example["mask"][0]] for example in dataset.examples({"window": 4})]
@@ -740,7 +748,13 @@ def test_a_historian_s_days(tmp_path, load):
         found = records["xy".index(site)][1][tag]
         assert (found.values, found.times) == (rows.value.tolist(), micros(rows.time))
     options = {"pivot": "tag=value", "where": "quality = 'Good' AND site = 'x'", "concat": True}
-    assert len(timeloom.import_files(tmp_path / "days", tmp_path / "python", quiet=True, **options)) == 1
+    plant = timeloom.import_files(tmp_path / "days", tmp_path / "python", quiet=True, **options)
+    [aligned] = plant.examples(
+        channels=["FT1", "PT2", "TT3"], resample={"freq": "1h", "method": "hold", "align": "clock"}
+    )
+    wide = frame.query("quality == 'Good' and site == 'x'").pivot(index="time", columns="tag", values="value")
+    held = wide.ffill().resample("1h").ffill().to_numpy("float32").T
+    np.testing.assert_array_equal(np.where(aligned["mask"], aligned["values"], np.nan), held)
 
 
 @pytest.mark.parametrize("name", WRITERS)
