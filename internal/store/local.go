@@ -18,6 +18,8 @@ type localDir struct {
 	shown string   // as the user wrote it
 	path  string   // absolute, without links
 	pins  sync.Map // the stamp of each pinned file, by its path
+	// opened holds the fs.FileInfo of each file that was found inside, since a large mix opens its files again and again.
+	opened sync.Map
 }
 
 func openLocal(location string) (Dir, error) {
@@ -114,31 +116,58 @@ func (d *localDir) open(e Entry) (*localFile, error) {
 		return nil, fmt.Errorf("%s: %w", d.shown, err)
 	}
 	name := filepath.Join(d.shown, e.Path)
-	path, err := filepath.EvalSymlinks(filepath.Join(d.path, e.Path))
+	file, info, err := d.openInside(e.Path, name)
 	if err != nil {
-		return nil, renamed(name, err)
+		return nil, err
 	}
-	if !disk.Contains(d.path, path) {
-		return nil, fmt.Errorf("%s: %w through a link; copy the dataset with its links resolved (cp -rL)", name, ErrUnsafePath)
-	}
-	// Without O_NONBLOCK, opening a named pipe would wait for a writer.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
-	if err != nil {
-		return nil, renamed(name, err)
-	}
-	info, err := file.Stat()
-	switch {
-	case err != nil:
-		err = renamed(name, err)
-	case !info.Mode().IsRegular():
+	if !info.Mode().IsRegular() {
 		err = fmt.Errorf("%s: %w: it is not a regular file", name, ErrMismatch)
-	default:
+	} else {
 		err = checkSize(name, e, info.Size())
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &localFile{file: file, name: name, size: info.Size()}, nil
+}
+
+// openInside refuses a link that leads out of the directory. It resolves a path again only if another file is there.
+func (d *localDir) openInside(relative, name string) (*os.File, fs.FileInfo, error) {
+	path := filepath.Join(d.path, relative)
+	if before, ok := d.opened.Load(relative); ok {
+		if file, info, err := openWithInfo(path); err == nil {
+			if known := before.(fs.FileInfo); os.SameFile(info, known) && info.ModTime().Equal(known.ModTime()) {
+				return file, info, nil
+			}
+			_ = file.Close()
+		}
+	}
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, nil, renamed(name, err)
+	}
+	if !disk.Contains(d.path, path) {
+		return nil, nil, fmt.Errorf("%s: %w through a link; copy the dataset with its links resolved (cp -rL)", name, ErrUnsafePath)
+	}
+	file, info, err := openWithInfo(path)
+	if err != nil {
+		return nil, nil, renamed(name, err)
+	}
+	d.opened.Store(relative, info)
+	return file, info, nil
+}
+
+func openWithInfo(path string) (*os.File, fs.FileInfo, error) {
+	// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	return file, info, nil
 }
 
 type localFile struct {

@@ -70,6 +70,19 @@ func TestLocalPathsAndLinksStayInside(t *testing.T) {
 	wantError(t, err, ErrMismatch, "regular file")
 }
 
+func TestAFolderThatBecomesALinkIsRefused(t *testing.T) {
+	root := dirWith(t, map[string][]byte{"ds/part/file": []byte("yes"), "outside/file": []byte("no")})
+	dir, part := must(OpenDir(t.Context(), root+"/ds")), filepath.Join(root, "ds/part")
+	for range 2 {
+		if got := must(dir.ReadFile(t.Context(), "part/file", 10)); string(got) != "yes" {
+			t.Errorf("got %q", got)
+		}
+	}
+	check(t, errors.Join(os.RemoveAll(part), os.Symlink("../outside", part)))
+	_, err := dir.ReadFile(t.Context(), "part/file", 10)
+	wantError(t, err, ErrUnsafePath, "link")
+}
+
 // checkDir is what every kind of directory must do. location is the release org/name/1.0.0 of conformanceFiles.
 func checkDir(t *testing.T, location string) {
 	ctx, dir := t.Context(), must(OpenDir(t.Context(), location))
