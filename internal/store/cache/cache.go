@@ -36,11 +36,9 @@ const (
 	RemoteFiles  Area = "remote/files"
 	Indexes      Area = "index"
 	Verdicts     Area = "verified"
-	// Derived holds what recipes compute from a dataset.
-	Derived Area = "derived"
 )
 
-var areas = []Area{remoteBlocks, RemoteFiles, Indexes, Verdicts, Derived}
+var areas = []Area{remoteBlocks, RemoteFiles, Indexes, Verdicts}
 
 // Cache is a directory of blocks and whole files. It is safe for concurrent use.
 type Cache struct {
