@@ -66,8 +66,8 @@ def rows(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-# The recipe `windows` resamples with poly and has a horizon. Its stored values faded to zero at a record's ends, and its
-# contexts saw their futures. Both are corrected, so these keys differ. The checkpoint still gives the same examples.
+# The recipe `windows` resamples with poly and has a horizon. Its stored values faded to zero at a record's ends, and
+# its contexts saw their futures. Both are corrected, so these keys differ. The checkpoint gives the same examples.
 CORRECTED = {"values", "future_values", "loc", "scale", "mask"}
 
 

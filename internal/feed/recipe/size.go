@@ -141,7 +141,7 @@ func (b Bound) IsZero() bool { return b.Size == Size{} && b.Date == nil && !b.Op
 func (b Bound) MarshalJSON() ([]byte, error) {
 	stored := storedSize{Steps: b.Steps, Duration: b.Micros(), Date: b.Date, Open: b.Open}
 	if b.IsDuration() && stored.Duration == nil {
-		stored.Calendar = b.Size.String()
+		stored.Calendar = b.String()
 	}
 	return json.Marshal(stored)
 }

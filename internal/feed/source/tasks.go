@@ -19,21 +19,37 @@ const (
 	Rationale = "rationale"
 )
 
-// Task is a task about one record or more.
+// Task is a task about one record or more. There may be millions, so it shares what it can with others.
 type Task struct {
 	ID int64
-	// Position is that of its first record, and Others are those of the rest.
+	// Position is that of its first record.
 	Position int32
-	Others   []int32
-	Kind     timef.TaskType
-	Name     string // of what it asks for
-	Split    string
-	Scope    *timef.Span
-	Labels   *timef.LabelSet
+	*Question
+	*Details
 
-	prompt, rationale timef.Value
-	answers           []timef.Value // absent for a target that is a record, a signal or a span
+	// An answer is absent for a target that is a record, a signal or a span.
+	prompt, answer timef.Value
 }
+
+// Question is what many tasks have in common.
+type Question struct {
+	Kind   timef.TaskType
+	Name   string // of what it asks for
+	Split  string
+	Labels *timef.LabelSet
+}
+
+// Details are what most tasks lack.
+type Details struct {
+	// Others are the positions of its further records.
+	Others []int32
+	Scope  *timef.Span
+
+	rationale   timef.Value
+	moreAnswers []timef.Value
+}
+
+var noDetails = &Details{}
 
 // LeftOut counts the tasks that ReadTasks passes over.
 type LeftOut struct{ ByCondition, ByInputs int64 }
@@ -44,6 +60,8 @@ func (f *Facts) ReadTasks(ctx context.Context, selection Selection, takesSeveral
 	if !f.data.index.HasTasks {
 		return left, nil
 	}
+	questions := map[Question]*Question{}
+	var read [][]Task // in blocks, which spares copies as they grow
 	for t, err := range f.data.reader.Tasks(ctx, release.TaskFilter{}, release.ReadOptions{Shallow: true}) {
 		if err != nil {
 			return left, err
@@ -52,50 +70,79 @@ func (f *Facts) ReadTasks(ctx context.Context, selection Selection, takesSeveral
 			left.ByCondition++
 		} else if len(t.Inputs) == 0 || len(t.Inputs) > 1 && !takesSeveral {
 			left.ByInputs++
-		} else if err := f.addTask(t); err != nil {
+		} else if task, err := f.taskOf(t, questions); err != nil {
 			return left, err
+		} else {
+			if len(read) == 0 || len(read[len(read)-1]) == tasksInBlock {
+				read = append(read, make([]Task, 0, tasksInBlock))
+			}
+			read[len(read)-1] = append(read[len(read)-1], task)
+			f.firstTask[task.Position+1]++
 		}
-	}
-	slices.SortStableFunc(f.Tasks, func(a, b Task) int { return cmp.Compare(a.Position, b.Position) })
-	for i := range f.Tasks {
-		f.firstTask[f.Tasks[i].Position+1]++
 	}
 	for position := range f.data.Len() {
 		f.firstTask[position+1] += f.firstTask[position]
 	}
+	next := slices.Clone(f.firstTask)
+	f.Tasks = make([]Task, f.firstTask[f.data.Len()])
+	for _, block := range read {
+		for _, task := range block {
+			f.Tasks[next[task.Position]] = task
+			next[task.Position]++
+		}
+	}
 	return left, nil
 }
 
-func (f *Facts) addTask(t *timef.Task) error {
-	task := Task{
-		ID: t.ID, Kind: t.Type, Name: cmp.Or(t.TargetSchema, t.TargetName), Scope: t.Scope, Labels: t.LabelSet,
-		Split: cmp.Or(string(t.Split), recipe.Spell(f.taskFields[SplitField][t.ID])), prompt: t.Prompt, rationale: t.Rationale,
+const tasksInBlock = 4096
+
+func (f *Facts) taskOf(t *timef.Task, questions map[Question]*Question) (task Task, err error) {
+	question := Question{t.Type, cmp.Or(t.TargetSchema, t.TargetName), string(t.Split), t.LabelSet}
+	if question.Split == "" {
+		question.Split = recipe.Spell(f.taskFields[SplitField][t.ID])
 	}
+	task = Task{ID: t.ID, Question: questions[question], Details: noDetails, prompt: t.Prompt}
+	if task.Question == nil {
+		task.Question = new(question)
+		questions[question] = task.Question
+	}
+	details := Details{Scope: t.Scope, rationale: t.Rationale}
 	for i, input := range t.Inputs {
 		position, err := f.data.PositionOf(input.ID)
 		if err != nil {
-			return err
+			return task, err
 		}
 		if i == 0 {
 			task.Position = position
 		} else {
-			task.Others = append(task.Others, position)
+			details.Others = append(details.Others, position)
+		}
+	}
+	addAnswer := func(answer timef.Value) {
+		if task.answer.IsZero() {
+			task.answer = answer
+		} else {
+			details.moreAnswers = append(details.moreAnswers, answer)
 		}
 	}
 	for _, target := range t.Targets {
-		task.answers = append(task.answers, target.Value)
+		addAnswer(target.Value)
 	}
 	for _, annotation := range t.TargetAnnotations {
-		task.answers = append(task.answers, annotation.Value)
+		addAnswer(annotation.Value)
+	}
+	if details.Others != nil || details.Scope != nil || !details.rationale.IsZero() || details.moreAnswers != nil {
+		task.Details = new(details)
 	}
 	for _, name := range f.names {
 		if value := asField(t.Metadata[name]); value != nil && f.taskFields[name][t.ID] == nil {
 			f.addTaskField(name, t.ID, value)
 		}
 	}
-	f.Tasks = append(f.Tasks, task)
-	return nil
+	return task, nil
 }
+
+func (t *Task) answers() []timef.Value { return append([]timef.Value{t.answer}, t.moreAnswers...) }
 
 // asField returns a value of metadata as a field would hold it, or nil if no field could.
 func asField(value any) any {
@@ -140,7 +187,7 @@ func (t *Task) Label(ctx context.Context) (label any, err error) {
 	if t.Labels != nil && t.Labels.MultiLabel {
 		label = []string{}
 	}
-	for _, answer := range t.answers {
+	for _, answer := range t.answers() {
 		value, err := answer.Read(ctx)
 		if err != nil {
 			return nil, err
@@ -161,7 +208,7 @@ func (t *Task) Text(ctx context.Context, which string) (string, error) {
 		return t.rationale.ReadText(ctx)
 	}
 	var texts []string
-	for _, answer := range t.answers {
+	for _, answer := range t.answers() {
 		value, err := answer.Read(ctx)
 		if err != nil {
 			return "", err

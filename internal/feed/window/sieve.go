@@ -46,7 +46,11 @@ const Always = math.MaxInt64
 // Index lists the examples of a split, or of EverySplit. An example is dropped for the first check that it fails. The
 // checks of signals are made on each record of an example, and the others on its first.
 func (w *Windows) Index(ctx context.Context, split int32, ofSignals, others []Check) (*Index, error) {
-	all := &Index{windows: w, runs: make([]Example, 0, len(w.signals.Records)), ends: make(Ends, 0, len(w.signals.Records))}
+	subjects := len(w.signals.Records)
+	if w.facts.OfTasks {
+		subjects = len(w.facts.Tasks)
+	}
+	all := &Index{windows: w, runs: make([]Example, 0, subjects), ends: make(Ends, 0, subjects)}
 	err := signal.EachChunk(ctx, w.signals, "finding examples", func(r *signal.Reader, from, to int32) (*Index, error) {
 		s := sieve{Windows: w, reader: r, ofSignals: ofSignals, others: others, index: &Index{windows: w}, judges: map[surveyed][]Judge{}}
 		var pieces []Piece

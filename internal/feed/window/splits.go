@@ -5,7 +5,6 @@ package window
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -131,45 +130,52 @@ func (s *Splits) readStored(ctx context.Context) {
 		}
 		return spelled(recipe.Spell(field[position]))
 	}
+	// Splits are numbered as they are met, and again once they are sorted.
+	var met []string
 	numbers, disputed := map[string]int32{}, 0
-	ofRecord, ofTask := make([]string, len(s.signals.Records)), make([]string, len(s.facts.Tasks))
+	numberOf := func(name string) int32 {
+		number, isMet := numbers[name]
+		if !isMet {
+			number, met = int32(len(met)), append(met, spelled(name))
+			numbers[name] = number
+		}
+		return number
+	}
+	s.ofRecord, s.ofTask = slices.Repeat([]int32{crossing}, len(s.signals.Records)), slices.Repeat([]int32{crossing}, len(s.facts.Tasks))
 	for i, r := range s.signals.Records {
 		first, end := s.facts.TasksOf(r.Position)
+		own, isAgreed := stored(r.Position), true
 		for t := first; s.facts.OfTasks && t < end; t++ {
 			task := &s.facts.Tasks[t]
-			if task.Split != "" || !slices.ContainsFunc(task.Others, func(other int32) bool { return stored(other) != stored(r.Position) }) {
-				ofTask[t] = cmp.Or(spelled(task.Split), stored(r.Position), unassigned)
-				numbers[ofTask[t]] = 0
+			if task.Split != "" || !slices.ContainsFunc(task.Others, func(other int32) bool { return stored(other) != own }) {
+				s.ofTask[t] = numberOf(cmp.Or(task.Split, own, unassigned))
 			}
 		}
 		if s.facts.OfTasks {
 			continue
 		}
-		if ofRecord[i] = stored(r.Position); ofRecord[i] == "" {
-			var isAgreed bool
-			if ofRecord[i], isAgreed = agreedSplit(s.facts.Tasks[first:end]); !isAgreed {
-				disputed++
-			}
+		if own == "" {
+			own, isAgreed = agreedSplit(s.facts.Tasks[first:end])
 		}
-		numbers[ofRecord[i]] = 0
+		if s.ofRecord[i] = numberOf(own); !isAgreed {
+			disputed++
+		}
 	}
 	if disputed > 0 {
 		progress.Note(ctx, "records whose tasks are in several splits are in none: %d (examples: tasks)", disputed)
 	}
 	rank := func(name string) int { return -slices.Index([]string{Test, Validation, Train}, name) }
-	s.Names = slices.SortedFunc(maps.Keys(numbers), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) })
+	s.Names = slices.Compact(slices.SortedFunc(slices.Values(met), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) }))
 	for i, name := range s.Names {
 		numbers[name] = int32(i)
 	}
-	numbers[""] = crossing
-	numbered := func(names []string) []int32 {
-		splits := make([]int32, len(names))
-		for i, name := range names {
-			splits[i] = numbers[name]
+	for _, splits := range [][]int32{s.ofRecord, s.ofTask} {
+		for i, number := range splits {
+			if number != crossing {
+				splits[i] = numbers[met[number]]
+			}
 		}
-		return splits
 	}
-	s.ofRecord, s.ofTask = numbered(ofRecord), numbered(ofTask)
 }
 
 func agreedSplit(tasks []source.Task) (name string, isAgreed bool) {
