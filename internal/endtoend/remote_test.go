@@ -45,7 +45,7 @@ func epoch(t *testing.T, location string) ([]byte, error) {
 		return nil, err
 	}
 	defer dataset.Close()
-	examples, err := dataset.Examples(t.Context(), must(timeloom.ParseRecipe([]byte("shuffle: {block: 10, window: 30}"), "recipe")), nil)
+	examples, err := dataset.Examples(t.Context(), must(timeloom.ParseRecipe([]byte("shuffle: {block: 10, window: 30}"), "recipe")), &timeloom.ExamplesOptions{Split: "all"})
 	if err != nil {
 		return nil, err
 	}
