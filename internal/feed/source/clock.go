@@ -35,14 +35,24 @@ func (c Clock) ChangesWithin(t *Timeline) bool {
 	return !end.IsZero() && end.UnixMicro() < c.Start+t.TimeOf(t.Steps)
 }
 
+// IsEven reports whether a timeline's steps are equally long up to one. Days that have been so during a record, because
+// its clocks never changed, go on by its calendar after its end.
+func (c Clock) IsEven(t *Timeline, to int64) bool {
+	return t.IsRegular() && (to <= t.Steps || c.Zone == nil || !c.IsDated || t.Period.Den != 1 || t.Period.Num%period.Day != 0 || c.ChangesWithin(t))
+}
+
 // Times fills dst with the times of a timeline's steps from one on. Steps past the end go on by the rate or by the
 // calendar. It reports false if there are such steps and the timeline has neither.
 func (c Clock) Times(dst []int64, t *Timeline, from int64) bool {
 	var calendar period.Step
 	for i := range dst {
 		step := max(from+int64(i), 0)
-		if !t.IsStamped() || step < t.Steps {
+		if step < t.Steps || t.IsOrdinal() || c.IsEven(t, step+1) {
 			dst[i] = t.TimeOf(step)
+			continue
+		}
+		if t.IsRegular() {
+			dst[i] = c.TimeOfWall(c.Wall(t.TimeOf(0)) + step*t.Period.Num)
 			continue
 		}
 		if calendar == (period.Step{}) {

@@ -139,7 +139,7 @@ func (c *calendarColumn) Fill(w *batch.Worker, e *batch.Example, row batch.Row) 
 // write fills the start of each row of dst with n steps from one on. It reports false if their times are unknown.
 func (c *calendarColumn) write(w *batch.Worker, dst []float32, a *batch.Array, from, n int64) bool {
 	t, clock := &w.Frames[0].Timeline, &c.clocks[w.Number]
-	for n > 0 && t.IsRegular() && t.Period.Den == 1 && t.Period.Num < period.Farthest/tableSteps {
+	for n > 0 && clock.IsEven(t, from+n) && t.Period.Den == 1 && t.Period.Num < period.Farthest/tableSteps {
 		instant, span := clock.Start+t.Offset+(t.StartIndex+from)*t.Period.Num, t.Period.Num*tableSteps
 		skip := (instant%span + span) % span / t.Period.Num
 		table := c.table(w, tableKey{clock.Zone, t.Period.Num, instant - skip*t.Period.Num})
