@@ -23,6 +23,7 @@ def _isolated_environment(tmp_path_factory):
         AWS_ACCESS_KEY_ID="testing",
         AWS_SECRET_ACCESS_KEY="testing",
         AWS_EC2_METADATA_DISABLED="true",
+        HF_HUB_DISABLE_TELEMETRY="1",
         PYTHONPATH=os.pathsep.join([str(ROOT / "python"), str(ROOT / "tests")]),
     )
 
@@ -34,6 +35,17 @@ def shared():
     if not path.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is absent: it holds the real sample files")
     return path
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """The Hugging Face hub, or the copy of its models that an earlier run left."""
+    import huggingface_hub
+
+    try:
+        huggingface_hub.hf_hub_download("amazon/chronos-bolt-tiny", "config.json")
+    except OSError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"published weights need the Hugging Face hub: {error}")
 
 
 @pytest.fixture(scope="session")

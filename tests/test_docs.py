@@ -42,7 +42,9 @@ def demo(cli, tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if program_of(page)], ids=lambda page: page.name)
-def test_examples_run(page, demo, tmp_path):
+def test_examples_run(page, demo, tmp_path, request):
+    if "from_pretrained" in page.read_text():
+        request.getfixturevalue("hub")
     home = shutil.copytree(demo, tmp_path / "home")
     path = os.pathsep.join([str(ROOT / "build"), str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(

@@ -12,6 +12,8 @@ import numpy as np
 
 from . import _checks, _dataloader
 from ._engine import Link
+from ._layouts import Layout, layout_named
+from ._outline import Outline
 from ._pipeline import Pipeline
 from ._rows import Shortcut
 from ._stages import DROPPED, Apply, ApplyWithGenerator, Context, Step, may_drop, run_steps
@@ -53,6 +55,9 @@ class Batchable:
     def _source(self, identified: bool) -> tuple[Link, dict[str, Any]]:
         """Return a plan's entries for the examples, and the engine that knows them."""
         raise NotImplementedError
+
+    def _outline(self) -> Outline:
+        raise ValidationError("a layout needs the examples of a recipe, and this mix has Python sequences")
 
     def _with(self, operation: Operation) -> Self:
         extended = copy.copy(self)
@@ -124,7 +129,9 @@ class Batchable:
         shuffle: bool | None = None,
         seed: int = 0,
         epochs: float | None = None,
-        format: Literal["numpy", "torch"] = "numpy",
+        format: Literal["numpy", "torch"] | None = None,
+        layout: str | None = None,
+        label_len: int | None = None,
         collate_fn: Callable[[list[Any]], Any] | None = None,
         pin_memory: bool = False,
         drop_remainder: bool = False,
@@ -146,7 +153,10 @@ class Batchable:
             batch_size: The examples that each rank gets in a step.
             shuffle: Read each epoch in a new order. By default the recipe decides.
             epochs: Makes one loop the whole run, of so many passes or `math.inf`. A mix is endless by default.
-            format: "numpy" or "torch". Text is a list of strings in both.
+            format: "numpy", or "torch", which is the default with a layout. Text is a list of strings in both.
+            layout: Arranges batches for a family of models: "patchtst", "patchtsmixer", "tinytimemixer",
+                "transformer", "chronos-bolt", "chronos-2" or "tslib".
+            label_len: In the layout "tslib", the steps of y before the future. The default is half the context.
             collate_fn: Makes a batch of a list of examples, in place of padding and stacking them.
             pin_memory: Copy tensors to pinned memory, if there is a GPU.
             drop_remainder: Drop a short last step.
@@ -157,6 +167,8 @@ class Batchable:
             start_method: How workers start: "fork" (the default on Linux), "spawn" or "forkserver".
             threads, prefetch, prefetch_bytes: Bound the work done ahead. They never change a batch.
         """
+        if format is None:
+            format = "numpy" if layout is None else "torch"
         if format not in ("numpy", "torch"):
             raise ValidationError(f'format must be "numpy" or "torch", not {format!r}')
         if _checks.flag("pin_memory", pin_memory) and format != "torch" and collate_fn is None:
@@ -166,6 +178,11 @@ class Batchable:
                 "the parts of the mix differ in length, so an epoch that draws them equally often would miss some "
                 'rows and repeat others; give weights, or weights="size" for one full pass'
             )
+        if layout is not None and (collate_fn or pad_remainder):
+            raise ValidationError("a layout decides what a batch holds, so leave out collate_fn and pad_remainder")
+        if label_len is not None and layout != "tslib":
+            raise ValidationError('label_len needs layout="tslib"')
+        label_len = None if label_len is None else _checks.size("label_len", label_len, 0)
         options = {
             "batch_size": _checks.size("batch_size", batch_size),
             "shuffle": None if shuffle is None else _checks.flag("shuffle", shuffle),
@@ -181,6 +198,7 @@ class Batchable:
         settings = _Settings(
             as_torch=format == "torch",
             collate=None if collate_fn is None else _checks.function("collate_fn", collate_fn),
+            layout=None if layout is None else layout_named(layout, self._outline(), self._is_held_out, label_len),
             pins=pin_memory,
             workers=_checks.size("workers", workers, 0),
             start_method=start_method,
@@ -192,6 +210,7 @@ class Batchable:
 class _Settings:
     as_torch: bool
     collate: Callable[[list[Any]], Any] | None
+    layout: Layout | None
     pins: bool
     workers: int
     start_method: str | None
@@ -229,13 +248,17 @@ class Batches(Loader):
         plan = Plan(document, pipeline.stages, settings.start_method, as_torch=settings.as_torch)
         if pipeline.pending or settings.collate:
             self._compile_examples(plan, pipeline)
-        if self._batch_steps and settings.workers:
-            pipeline.pending = [Apply(to_torch)] * settings.as_torch + list(self._batch_steps)
+        steps, is_in_workers = list(self._batch_steps), bool(self._batch_steps and settings.workers)
+        if settings.layout or is_in_workers:
+            first = [Apply(settings.layout)] if settings.layout else []
+            steps, plan.as_torch = [*first, *[Apply(to_torch)] * settings.as_torch, *steps], False
+        if is_in_workers:
+            pipeline.pending = steps
             pipeline.flush(all_return=True)
-            document["after_batch"], plan.as_torch = pipeline.take_steps(), False
+            document["after_batch"] = pipeline.take_steps()
         else:
-            plan.last_steps = list(self._batch_steps)
-            document["batch_keys"] = any(isinstance(step, ApplyWithGenerator) for step in plan.last_steps)
+            plan.last_steps = steps
+            document["batch_keys"] = any(isinstance(step, ApplyWithGenerator) for step in steps)
         if settings.pins:
             plan.last_steps.append(Apply(pinned))
         return plan

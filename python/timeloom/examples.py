@@ -11,12 +11,16 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
+from . import _checks
 from ._engine import Engine, Handle, Link, Reopening
 from ._json import to_json, with_plain_keys
 from ._options import StrPath, listed, open_options
+from ._outline import Outline
 from ._pipeline import PerPart
-from ._report import abridge, html_table
+from ._predictions import Forecasts, Labels, are_of_labels, as_array
+from ._report import abridge, html_table, note
 from ._rows import Unusual, columns_of, rows_of
+from ._scores import score_forecasts, score_labels
 from ._wire import Decoder
 from .batches import Batchable, Draws
 from .errors import FileError, NotFoundError, ValidationError
@@ -25,6 +29,7 @@ from .model import Record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
 
     from .dataset import Dataset
 
@@ -174,6 +179,63 @@ class Examples(Batchable):
 
         example, row = self[index], operator.index(index) % len(self)
         return plot_example(example, self._handle().call("example_origin", row)[0], row, channels)
+
+    def to_frame(self, predictions: Any, *, quantiles: Sequence[float] | None = None) -> DataFrame:
+        """Return predictions beside the actual values, in the data's own units and dates. It needs pandas.
+
+        Args:
+            predictions: One array or tensor for all examples, in their unshuffled order and the scale of the batches.
+                Forecasts are (N, C, H), or (N, C, Q, H) with quantiles. Labels are (N), or (N, K) scores of classes.
+            quantiles: The level of each predicted quantile, such as [0.1, 0.5, 0.9].
+        """
+        from ._frames import forecast_frame, label_frame
+
+        checked = self._checked(predictions, quantiles)
+        if isinstance(checked, Forecasts):
+            return forecast_frame(self._handle(), checked, self.channels, self._length)
+        return label_frame(self._handle(), checked, self.channels if "channel" in self._outline().keys else None)
+
+    def score(
+        self,
+        predictions: Any,
+        *,
+        quantiles: Sequence[float] | None = None,
+        season: int | None = None,
+        scaled: bool = False,
+    ) -> dict[str, float]:
+        """Return mae, mse, smape and mase over the observed steps, and wql for quantiles; or the scores of labels.
+
+        Args:
+            predictions, quantiles: As for `to_frame`.
+            season: The steps of a season, for mase. The default is 1.
+            scaled: Stay in the scale of the batches, and not in the data's own units.
+        """
+        checked = self._checked(predictions, quantiles)
+        if isinstance(checked, Labels):
+            return score_labels(self._handle(), checked)
+        season = None if season is None else _checks.size("season", season)
+        return score_forecasts(self._handle(), checked, season, _checks.flag("scaled", scaled))
+
+    def _checked(self, predictions: Any, quantiles: Sequence[float] | None) -> Forecasts | Labels:
+        outline, array = self._outline(), as_array(predictions)
+        if self._is_mix:
+            raise ValidationError("the batches of a mix interleave and repeat its parts; predict each part by itself")
+        if self._is_filtered():
+            raise ValidationError("predictions cannot be matched to filtered examples; use the recipe's where")
+        if outline.is_drawn:
+            raise ValidationError(
+                "these examples are drawn anew in each epoch, so predictions cannot be matched to them; "
+                "make them without per_record, a range of sizes and augment"
+            )
+        if outline.shuffles:
+            note("this recipe shuffles, so predictions must come from batches(shuffle=False)")
+        horizon = self._handle().call("horizons", {})[0][0]
+        if quantiles is None and are_of_labels(array, outline, horizon, self.classes):
+            return Labels(array, outline, self.classes, self._length)
+        return Forecasts(array, quantiles, outline, horizon, self._length)
+
+    def _outline(self) -> Outline:
+        return Outline(**self._reader().call("outline", {})[0])
 
     def record(self, example: Mapping[str, Any]) -> Record:
         """Return the record that an example comes from, as in `ex.record(ex[0])`."""

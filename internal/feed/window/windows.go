@@ -79,6 +79,9 @@ func (w *Windows) AreWhole() bool { return w.spec == nil }
 // HasHorizon reports whether examples have a future.
 func (w *Windows) HasHorizon() bool { return w.spec.HasHorizon() }
 
+// AreAtEnd reports whether futures start after the last observed target.
+func (w *Windows) AreAtEnd() bool { return w.spec != nil && w.spec.IsAtEnd }
+
 // PadLeft reports whether contexts of different lengths are aligned at their ends.
 func (w *Windows) PadLeft() bool {
 	return w.spec != nil && (w.spec.TakesAll || w.least > 0 || w.HasHorizon() && w.groups[0].size.varies())
