@@ -79,7 +79,7 @@ def digests(ours: str, theirs: str) -> list[dict[str, str]]:
     import timeloom
 
     def digest(values: np.ndarray) -> str:
-        return hashlib.sha256(np.ascontiguousarray(values, np.float64)).hexdigest()
+        return hashlib.sha256(np.ascontiguousarray(values, np.float64).data).hexdigest()
 
     [record] = timeloom.open(ours)
     found = {signal.name: digest(signal.to_numpy()) for signal in record.signals}
