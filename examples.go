@@ -28,10 +28,20 @@ type (
 	BatchAxis = batch.Axis
 	// Stretch is a range of a record.
 	Stretch = feed.Stretch
-	// GroupOrigin describes the arrays of one group of channels.
-	GroupOrigin = feed.GroupOrigin
 	// ExampleOrigin says where an example comes from.
 	ExampleOrigin = feed.Origin
+	// EventOrigin is the event that a window lies around.
+	EventOrigin = feed.EventOrigin
+	// Inspection is an example with a description of its arrays.
+	Inspection = feed.Inspection
+	// ExamplePanel is the rows of an example that share their steps.
+	ExamplePanel = feed.Panel
+	// ExampleRow is one channel, calendar feature or label of an example.
+	ExampleRow = feed.Row
+	// ExamplePiece is a row's context or future.
+	ExamplePiece = feed.Piece
+	// StaticCovariate is a static covariate as the model gets it.
+	StaticCovariate = feed.Static
 	// SplitStretch is a part of a record that belongs to a split.
 	SplitStretch = feed.SplitStretch
 )
@@ -155,9 +165,25 @@ func (e *Examples) Origin(ctx context.Context, i int64) (*ExampleOrigin, error) 
 	return e.source.Origin(ctx, i)
 }
 
+// Inspect returns the example that Get returns, with what it takes to draw it.
+func (e *Examples) Inspect(ctx context.Context, i int64) (*Inspection, error) {
+	return e.source.Inspect(ctx, i)
+}
+
 // OfClass returns the numbers of up to limit examples that have a class, after skipping some, and how many have it in all.
 func (e *Examples) OfClass(ctx context.Context, class int, skip, limit int64) (numbers []int64, total int64, err error) {
 	return e.source.RowsOfClass(ctx, class, skip, limit)
+}
+
+// RankInClass counts the examples that have a class and come before example i.
+func (e *Examples) RankInClass(ctx context.Context, class int, i int64) (int64, error) {
+	return e.source.RankInClass(ctx, class, i)
+}
+
+// OriginsOf returns the points of a record at which the futures of a backtest start. For a mix, the record is one of the
+// first dataset's.
+func (e *Examples) OriginsOf(recordID int64) ([]SplitStretch, error) {
+	return e.source.OriginsOf(recordID)
 }
 
 // SplitsOf returns the parts of a record that are in some split. For a mix, the record is one of the first dataset's.

@@ -126,13 +126,16 @@ def readout(page, row):
     return page.locator(".row").filter(has=page.get_by_text(row, exact=True)).locator("output").first.inner_text()
 
 
-def line_heights(page, lane, start, end):
-    """The heights, from 0 at the bottom to 1, at which a lane has its line between two shares of its width."""
+def line_heights(page, lane, start, end, *, grey=False):
+    """The heights, from 0 at the bottom to 1, at which a lane has its line between two shares of its width.
+
+    With `grey` they are those of the raw signal.
+    """
     return (
         page.locator(".lane canvas")
         .nth(lane)
         .evaluate(
-            """(canvas, [start, end]) => {
+            """(canvas, [start, end, grey]) => {
             const over = document.querySelector(".over").getBoundingClientRect();
             const left = over.x - canvas.getBoundingClientRect().x + start * over.width;
             const width = Math.floor((end - start) * over.width), height = canvas.height, rows = new Set();
@@ -140,10 +143,11 @@ def line_heights(page, lane, start, end):
             copy.drawImage(canvas, -Math.round(left), 0);
             const {data} = copy.getImageData(0, 0, width, height);
             for (let i = 0; i < data.length; i += 4) {
-                if (data[i + 3] > 120 && data[i + 2] > data[i]) rows.add(Math.floor(i / 4 / width));
+                const isLine = grey ? data[i] > data[i + 2] : data[i + 2] > data[i];
+                if (data[i + 3] > 120 && isLine) rows.add(Math.floor(i / 4 / width));
             }
             return [...rows].map((row) => 1 - row / height);
         }""",
-            [start, end],
+            [start, end, grey],
         )
     )

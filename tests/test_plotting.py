@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import timeloom
 from matplotlib import pyplot
-from viewed import MARKUP, SPIKE, SPIKE_STEP, write_odd
+from viewed import BACKTEST, MARKUP, SPIKE, SPIKE_STEP, TRIALS, write_odd, write_shops, write_trials
 
 pyplot.switch_backend("agg")
 
@@ -110,3 +110,65 @@ def test_an_example_has_its_mask_label_and_future(odd, channels_last):
     assert doubled.plot(-len(examples), "open").axes[0].lines[0].get_ydata().max() == 2
     with pytest.raises(timeloom.ValidationError, match="attached function"):
         examples.map(lambda example: example["label"]).plot()
+
+
+def levels(axes, line=0):
+    return axes.lines[line].get_ydata()[::2]
+
+
+def test_an_example_has_its_raw_signal_event_and_labels_of_steps(tmp_path):
+    trials = timeloom.open(write_trials(tmp_path / "trials"))
+    examples = trials.examples(**TRIALS)
+    figure = examples.plot(1)
+    events, cz, fz, eog = figure.axes
+    stored = trials.get(timeloom.Record, 1).signal("Cz").to_numpy()[1950:2150]
+    np.testing.assert_array_equal(levels(cz), examples[1]["values"][0])
+    np.testing.assert_array_equal(levels(cz, 1), stored)
+    np.testing.assert_allclose(levels(fz, 1), stored, atol=0.01)
+    assert fz.get_title("right") == "raw moved by -900"
+    assert [line.get_xdata()[0] for line in eog.lines[1:]] == [50], "an unfiltered channel has only the onset's line"
+    rows = zip(events.get_yticklabels(), events.collections, strict=True)
+    assert {label.get_text(): stretches(row) for label, row in rows} == {
+        "label: left": [(49.5, 149.5)],
+        "label: rest": [(-0.5, 49.5), (149.5, 199.5)],
+        "cue: left": [(50, 150)],
+    }
+
+    cropped = examples.map(lambda example: {key: example[key][:, :80] for key in ("values", "mask")}).plot(1)
+    assert [len(axes.lines) for axes in cropped.axes] == [1, 1, 1], "nothing is drawn where the steps may have moved"
+
+    blended = trials.examples(**TRIALS | {"label": {"from": "cue", "every": 50}, "augment": [{"mixup": 50}]})
+    drawn = lanes(blended.plot(0))
+    for name, shares in zip(blended.classes, blended[0]["label"], strict=True):
+        np.testing.assert_array_equal(levels(drawn[name]), np.repeat(shares, 50))
+
+
+def test_an_example_has_its_covariates_origins_and_records(tmp_path):
+    shops = timeloom.open(write_shops(tmp_path / "shops"))
+    figure = shops.examples(**BACKTEST, split="test").plot(2)
+    assert figure.get_suptitle() == "Record north, test, example 2\nregion = 1: north, area = 12.5"
+    origins, sales, footfall, price, promo, _ = figure.axes
+    assert [axes.get_ylabel() for axes in figure.axes[1:]] == [
+        "sales\ntarget",
+        "footfall\npast only",
+        "price\nknown",
+        "promo\nknown",
+        "weekday\ncalendar",
+    ]
+    days = np.arange(36, 56)
+    np.testing.assert_array_equal(levels(sales), np.where(days == 45, np.nan, 100 + days + 10 * (days % 7 == 5)))
+    np.testing.assert_array_equal(levels(footfall), 2 * days[:16])
+    np.testing.assert_array_equal(levels(price), 5 + days // 10)
+    np.testing.assert_array_equal(levels(promo), np.where(days % 10 < 3, 2, 1))
+    assert [label.get_text() for label in promo.get_yticklabels()] == ["0: none", "1: plain", "2: sale"]
+    assert [start for start, _ in stretches(origins.collections[0])] == [7.5, 11.5, 15.5]
+
+    parts = [shops.examples(channels=["sales"], window=8, augment=augment) for augment in (None, ["flip"])]
+    mixed = timeloom.mix(parts)
+    assert [len(mixed.plot(row).axes[0].lines) for row in (0, len(parts[0]))] == [1, 2]
+
+    both = shops.examples(examples="tasks", channels=["sales"], channels_last=True).plot()
+    assert [(levels(axes)[0], axes.get_xlabel().split(",")[0]) for axes in both.axes] == [
+        (100, "step (Record north"),
+        (500, "step (Record south"),
+    ]

@@ -28,7 +28,7 @@ from browsing import (
 )
 from playwright.sync_api import expect
 from timeloom import Annotation, Axis, Record, Signal
-from viewed import MARKUP, write_odd
+from viewed import BACKTEST, MARKUP, TRIALS, write_odd, write_shops, write_trials
 
 
 @pytest.fixture(scope="module")
@@ -174,6 +174,105 @@ def test_a_mix_shows_masks_and_horizons(browser, demo):
         assert readout(page, "humidity") == "0 (masked)"
         follow(page, "Timeloom")
         expect(page.locator(".total.steps")).to_have_text("1,716 examples")
+
+
+def with_recipe(dataset, recipe):
+    path = dataset.with_suffix(".yaml")
+    path.write_text(json.dumps(recipe))
+    return dataset, "--recipe", path
+
+
+def fact(page, name):
+    return page.locator(".inline .facts > div").filter(has=page.get_by_title(name, exact=True)).locator("dd")
+
+
+def test_an_example_has_its_raw_signal_event_and_labels_of_steps(browser, tmp_path):
+    trials = write_trials(tmp_path / "trials")
+    stored = timeloom.open(trials).get(Record, 1).signal("Cz").to_numpy()
+    given = timeloom.open(trials).examples(**TRIALS)[1]["values"][0]
+    with viewing(browser, *with_recipe(trials, TRIALS), path="examples") as page:
+        expect(page.get_by_role("cell", name="cue: left")).to_have_count(2)
+        page.locator("a.opens").nth(1).click()
+        expect(fact(settled(page), "event")).to_have_text("cue: left")
+        for step, label, cue in [(20, "rest", ""), (53, "left", "left"), (147, "left", "left"), (153, "rest", "")]:
+            point_at(page, step / 200)
+            assert [readout(page, name) for name in ("label", "cue", "Cz")] == [label, cue, str(given[step])]
+            expect(page.locator(".lane .label > :last-child").first).to_have_text(f"raw {stored[1950 + step]!s}")
+        expect(page.locator(".lane").nth(1)).to_contain_text("raw moved by -900")
+        expect(page.locator(".lane").nth(2)).not_to_contain_text("raw")
+
+        page.get_by_role("button", name="label").click()  # Its tint would pass for a line.
+        # The raw line is twice as high as the filtered one, which fills the lane without it.
+        assert line_heights(page, 0, 0, 1, grey=True) and max(line_heights(page, 0, 0, 1)) < 0.8
+        page.get_by_role("button", name="raw").click()
+        page.reload()
+        assert not line_heights(settled(page), 0, 0, 1, grey=True) and max(line_heights(page, 0, 0, 1)) > 0.9
+
+    blended = {"window": TRIALS["window"], "label": "cue", "augment": [{"mixup": 50}]}
+    shares = (example["label"] for example in timeloom.open(trials).examples(**blended))
+    row, (left, right) = next((row, both) for row, both in enumerate(shares) if both.all())
+    with viewing(browser, *with_recipe(trials, blended), path=f"examples/{row}") as page:
+        expect(fact(page, "label")).to_have_text(f"left ({left:.3g}), right ({right:.3g})")
+
+
+def test_a_backtest_has_its_origins_and_covariates_by_role(browser, tmp_path):
+    shops = write_shops(tmp_path / "shops")
+    with viewing(browser, *with_recipe(shops, BACKTEST), path="examples?split=test") as page:
+        origins = page.get_by_role("cell", name="2024-02-")
+        assert origins.all_inner_texts() == [f"2024-02-{day} 00:00:00" for day in (14, 18, 22)] * 2
+        page.locator("a.opens").nth(2).click()
+        expect(fact(settled(page), "forecast origin")).to_contain_text("2024-02-22")
+        expect(fact(page, "region (static)")).to_have_text("1: north")
+        expect(fact(page, "area (static)")).to_have_text("12.5")
+        expect(page.locator(".track")).to_contain_text("3 origins")
+        roles = {"sales": "target", "footfall": "past only", "price": "known", "promo": "known", "weekday": "calendar"}
+        expect(page.locator(".lane .label")).to_contain_text([name + role for name, role in roles.items()])
+        for step, texts in {  # The example starts on day 36.
+            8: ["test", "144", "88", "9", "1: plain"],
+            9: ["", "NaN (masked)", "90", "9", "1: plain"],
+            16: ["test", "152", "", "10", "2: sale"],
+        }.items():
+            point_at(page, step / 20)
+            assert [readout(page, name) for name in ("backtest", "sales", "footfall", "price", "promo")] == texts
+        fact(page, "from").get_by_role("link").click()
+        expect(settled(page).locator(".track").nth(1)).to_contain_text("6 origins")
+
+    ahead = {key: BACKTEST[key] for key in ("channels", "covariates")} | {
+        "window": {"size": "all", "horizon": 4, "at": "end"}
+    }
+    with viewing(browser, *with_recipe(shops, ahead), path="examples/1") as page:
+        expect(fact(page, "forecast origin")).to_contain_text("2024-02-26")
+        point_at(page, 58 / 60)
+        assert [readout(page, name) for name in ("sales", "price")] == ["0 (masked)", "10"]
+
+    with viewing(browser, *with_recipe(shops, {"examples": "tasks", "channels": ["sales"]}), path="examples/0") as page:
+        expect(page.locator(".chart h2")).to_have_text(["Record north", "Record south"])
+        follow(page, "record south")
+        expect(page.locator("h1")).to_contain_text("south")
+
+
+def test_an_examples_page_keeps_its_class_and_names_its_split(browser, demo):
+    ecg = timeloom.open(demo / "ecg")
+    examples = ecg.examples(demo / "ecg.yaml")
+    fast = examples.classes.index("fast")
+    rows = [(row, example["record"]) for row, example in enumerate(examples) if example["label"] == fast]
+    splits = {
+        example["record"]: name
+        for name in ("train", "validation", "test")
+        for example in ecg.examples(demo / "ecg.yaml", split=name)
+    }
+    with viewing(browser, demo / "ecg", "--recipe", demo / "ecg.yaml", path=f"examples?class={fast}") as page:
+        press(page, "j", "Enter")
+        expect(page.get_by_role("link", name="Previous")).to_have_count(0)
+        for place, key in enumerate("nnp"):
+            row, record = rows[place]
+            expect(page.locator("h1")).to_have_text(f"Examples{row}")
+            expect(page.locator(".title")).to_contain_text(f"{place + 1} of 13 in class fast")
+            expect(page.locator(".title .tag")).to_have_text(splits[record])
+            press(page, key)
+        expect(page.locator("h1")).to_have_text(f"Examples{rows[1][0]}")
+        page.locator("h1 a").click()
+        expect(page.locator(".total.steps")).to_contain_text("13 examples")
 
 
 def test_the_command_refuses_what_it_cannot_serve(cli, demo):

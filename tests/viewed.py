@@ -1,6 +1,7 @@
 """A dataset with every kind of signal, whose names hold HTML and TeX, for the tests that draw."""
 
 import datetime
+from fractions import Fraction
 
 import numpy as np
 import timeloom
@@ -52,3 +53,58 @@ def write_odd(path):
         writer.add_task(timeloom.AnswerTask(inputs=[mixed], prompt=f"Why {MARKUP}?", targets=[MARKUP], scope=scope))
         writer.add_task(timeloom.ForecastingTask(inputs=[mixed], targets=[other], split="test"))
     return path
+
+
+def write_shops(path):
+    """Two shops of 60 days, with what each key of a recipe needs. Sales end four days before the prices do."""
+    days = np.arange(60)
+    axis = Axis.regular(Fraction(1, 86_400))
+    with timeloom.create(path) as writer:
+        shops = []
+        for region, base in (("north", 100), ("south", 500)):
+            sales = np.ma.masked_array(base + days + 10.0 * (days % 7 == 5), mask=(days >= 56) | (days == 45))
+            shop = Record.of(
+                Signal("sales", sales, axis),
+                Signal("footfall", 2.0 * days, axis),
+                Signal("price", 5.0 + days // 10, axis),
+                Signal("promo", np.where(days % 10 < 3, "sale", "plain"), axis),
+                start=datetime.datetime(2024, 1, 1),
+                region=region,
+                area=base / 8,
+            )
+            shop.key = region
+            shops.append(writer.add_record(shop))
+        writer.add_task(timeloom.AnswerTask(inputs=shops, prompt="Which sells more?", targets=["south"]))
+    return path
+
+
+def write_trials(path):
+    """A minute at 100 Hz of a slow wave under a fast one, with a cue every ten seconds. Fz has an offset."""
+    seconds = np.arange(6000) / 100
+    wave = np.sin(2 * np.pi * 2 * seconds) + np.sin(2 * np.pi * 30 * seconds)
+    channels = {"Cz": wave, "Fz": 900 + wave, "EOG": np.cos(seconds)}
+    record = Record.of(
+        *(Signal(name, values.astype(np.float32), Axis.regular(100)) for name, values in channels.items())
+    )
+    for n in range(1, 6):
+        cue = Span.time(10 * n * SECOND, (10 * n + 1) * SECOND)
+        record.annotations.append(Annotation("cue", ["left", "right"][n % 2], cue))
+    with timeloom.create(path) as writer:
+        writer.add_record(record)
+    return path
+
+
+BACKTEST = {
+    "channels": ["sales"],
+    "covariates": {"past_only": ["footfall"], "known": ["price", "promo"], "static": ["region", "area"]},
+    "calendar": ["weekday"],
+    "splits": {"by": "time", "train": [0, 44], "test": [44, None]},
+    "window": {"size": 16, "horizon": 4, "last": 3},
+    "fill": "nan",
+    "channels_last": True,
+}
+TRIALS = {
+    "filter": [{"bandpass": [1, 10], "channels": ["Cz", "Fz"]}],
+    "window": {"around": "cue", "from": "-500ms", "to": "1500ms"},
+    "label": {"from": "cue", "every": "step", "default": "rest"},
+}

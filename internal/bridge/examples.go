@@ -4,6 +4,7 @@ import (
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/loader"
+	"github.com/timeloom/timeloom/tensor"
 )
 
 type examples = timeloom.Examples
@@ -49,10 +50,26 @@ func init() {
 	register("mix", mix)
 	method("examples_of_split", func(c *call, e *examples, name string) (any, error) { return c.keepExamples(e.Split(c.ctx, name)) })
 	method("counts", func(c *call, e *examples, _ struct{}) (any, error) { return e.Counts(c.ctx) })
-	method("example_origin", func(c *call, e *examples, row int64) (any, error) { return e.Origin(c.ctx, row) })
+	method("inspect_example", inspectExample)
 	method("save_fit", func(_ *call, e *examples, path string) (any, error) { return nil, e.SaveFit(path) })
 	method("get_examples", getExamples)
 	method("get_batch", getBatch)
+}
+
+// inspectExample answers with the description of an example, and with the raw steps of each row of all its panels.
+func inspectExample(c *call, e *examples, row int64) (any, error) {
+	inspection, err := e.Inspect(c.ctx, row)
+	if err != nil {
+		return nil, err
+	}
+	var raw []any
+	for _, panel := range inspection.Panels {
+		for _, row := range panel.Rows {
+			raw = append(raw, tensor.New(row.Raw))
+		}
+	}
+	raw, err = encodeList(raw, &c.out)
+	return []any{inspection, raw}, err
 }
 
 // reads are rows, with the keys of their random draws.

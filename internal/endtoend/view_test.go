@@ -226,8 +226,8 @@ func TestView(t *testing.T) {
 		v.expect("/records/1/samples?at=1600000", "*", `[{"at": 2e6, "text": "102", "level": 102, "before": 1e6, "after": 2e6}]`)
 		v.expect("/records/1/samples?at=3000000", "*", `[{"at": 3e6, "text": "missing", "level": null, "before": 2e6, "after": 4e6}]`)
 		v.expect("/records/1/samples?at=9500000", "*.at", `[null]`)
-		v.expect("/records/1", "charts.0.tracks.*.rows", `[["train", "test"], ["sleep", "wake"]]`)
-		v.expect("/records/1/traces?from=4000000&to=6000000", "tracks.*.*.*.to", `[[[6e6], []], [[10e6], []]]`)
+		v.expect("/records/1", "charts.0.tracks.*.rows", `[["train", "test"], ["test"], ["sleep", "wake"]]`)
+		v.expect("/records/1/traces?from=4000000&to=6000000", "tracks.*.*.*.to", `[[[6e6], []], [[]], [[10e6], []]]`)
 	})
 
 	t.Run("examples", func(t *testing.T) {
@@ -241,6 +241,15 @@ func TestView(t *testing.T) {
 		v.expect("/examples/0/traces?split=train", "lanes.0.missing", `[1, 1, 0, 0, 0, 1]`)
 		v.expect("/examples/1?split=test", "from", `4e6`)
 		v.expect("/examples/1?split=test", "to", `10e6`)
+		v.expect("/examples/1?split=test", "charts.0.tracks.*.count", `[2]`)
+		v.expect("/records/1", "charts.0.tracks.1.count", `2`)
+		// Record 2 has examples 2 and 3, and record 5 is the next in its room.
+		v.expect("/examples/3?split=test&class=1", "next", `8`)
+		v.expect("/examples/8?split=test&class=1", "previous", `3`)
+		v.expect("/examples/5?split=test&class=1", "place", `0`)
+		v.expect("/examples/5?split=test&class=1", "next", `8`)
+		v.expect("/examples/237?split=test&class=1", "page", `2`)
+		v.expect("/examples/239?split=test", "next", `null`)
 	})
 	must(must(timeloom.Open(t.Context(), dir, nil)).Verify(t.Context(), nil))
 }

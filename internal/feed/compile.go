@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/timeloom/timeloom/internal/feed/batch"
 	"github.com/timeloom/timeloom/internal/feed/label"
@@ -41,6 +42,8 @@ type program struct {
 	skipped map[string]int64
 	// mixUnits are the units that other parts of a mix make it take.
 	mixUnits map[string]string
+	// unfiltered is laid out when an example is first inspected.
+	unfiltered atomic.Pointer[signal.Signals]
 
 	// What the keys say of the order and of mixing.
 	shuffle                            *shuffleSpec

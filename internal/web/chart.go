@@ -59,6 +59,12 @@ type lane struct {
 	IsText     bool     `json:"is_text,omitempty"`
 	// Shape is set if the lane is the range of all of a step's elements.
 	Shape []int `json:"shape,omitempty"`
+	// Role says what kind of channel of an example this is, if it has several kinds.
+	Role string `json:"role,omitempty"`
+	// Raw is the channel before the recipe's filters and augmentation, if they changed it.
+	Raw *lane `json:"raw,omitempty"`
+	// RawShift is taken off Raw when it is drawn.
+	RawShift float64 `json:"raw_shift,omitempty"`
 
 	signal    *timef.Signal
 	reducer   *trace.Reducer
@@ -176,7 +182,7 @@ func reduceLanes(ctx context.Context, lanes []*lane, from, to int64, width int) 
 		reduced, err := reducer.Reduce(ctx, from, to, width)
 		for _, i := range indices {
 			if err == nil {
-				texts[i], err = lanes[i].encode(ctx, &reduced[lanes[i].component], from, to)
+				texts[i], err = lanes[i].encode(ctx, &reduced[lanes[i].component], from, to, width)
 			}
 			if err != nil {
 				texts[i], _ = json.Marshal(map[string]string{"error": explain(err)})
@@ -186,7 +192,7 @@ func reduceLanes(ctx context.Context, lanes []*lane, from, to int64, width int) 
 	return texts
 }
 
-func (l *lane) encode(ctx context.Context, t *trace.Trace, from, to int64) ([]byte, error) {
+func (l *lane) encode(ctx context.Context, t *trace.Trace, from, to int64, width int) ([]byte, error) {
 	bits := 64
 	if l.signal.Spec.DType == timef.Float32 {
 		bits = 32
@@ -208,6 +214,9 @@ func (l *lane) encode(ctx context.Context, t *trace.Trace, from, to int64) ([]by
 		}
 		encoded, _ := json.Marshal(marks)
 		text = append(append(text, `,"texts":`...), encoded...)
+	}
+	if l.Raw != nil {
+		text = append(append(text, `,"raw":`...), reduceLanes(ctx, []*lane{l.Raw}, from, to, width)[0]...)
 	}
 	return append(text, '}'), nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/tensor"
-	"github.com/timeloom/timeloom/timef"
 )
 
 func (s *server) splitsOf(recordID int64) ([]timeloom.SplitStretch, error) {
@@ -18,6 +17,13 @@ func (s *server) splitsOf(recordID int64) ([]timeloom.SplitStretch, error) {
 		return nil, nil
 	}
 	return s.examples.SplitsOf(recordID)
+}
+
+func (s *server) originsOf(recordID int64) ([]timeloom.SplitStretch, error) {
+	if s.examples == nil {
+		return nil, nil
+	}
+	return s.examples.OriginsOf(recordID)
 }
 
 func (s *server) split(ctx context.Context, name string) (*timeloom.Examples, error) {
@@ -79,11 +85,6 @@ func (s *server) listExamples(r *request) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		for g := range origin.Groups {
-			if channels := &origin.Groups[g].Channels; len(*channels) > 1 {
-				*channels = nil // The same in every row, and perhaps thousands.
-			}
-		}
 		list.Examples = append(list.Examples, exampleRowOf(row, origin))
 	}
 	return list, nil
@@ -97,11 +98,46 @@ type exampleName struct {
 // openExample is an example that is ready to be drawn.
 type openExample struct {
 	exampleRow
-	Total int64 `json:"total"`
-	Page  int64 `json:"page"`
-	// Keys describes all that the example holds, and Charts draws each group of channels.
+	// Others are the further records of a task, as their names and IDs.
+	Others []field `json:"others"`
+	Static []field `json:"static"`
+	// Keys describes all that the example holds.
 	Keys   []field  `json:"keys"`
 	Charts []*chart `json:"charts"`
+}
+
+// placeInList is where an example stands among those of its split, or of the chosen class.
+type placeInList struct {
+	// Place counts from 1, and is 0 if the example does not have the class.
+	Place     int64  `json:"place"`
+	Total     int64  `json:"total"`
+	Page      int64  `json:"page"`
+	Previous  *int64 `json:"previous"`
+	Next      *int64 `json:"next"`
+	ClassName string `json:"class_name"`
+}
+
+func locate(ctx context.Context, examples *timeloom.Examples, index int64, class int) (at placeInList, err error) {
+	before, around := index, []int64{index - 1, index, index + 1}
+	if at.Total = examples.Len(); class >= 0 {
+		if before, err = examples.RankInClass(ctx, class, index); err != nil {
+			return at, err
+		}
+		at.ClassName = fmt.Sprint(examples.Classes()[class])
+		around, at.Total, err = examples.OfClass(ctx, class, max(before-1, 0), 3)
+	}
+	at.Page = before/rowsPerPage + 1
+	for _, other := range around {
+		switch {
+		case other == index:
+			at.Place = before + 1
+		case other >= 0 && other < index:
+			at.Previous = &other
+		case other > index && other < examples.Len() && at.Next == nil:
+			at.Next = &other
+		}
+	}
+	return at, err
 }
 
 func (s *server) exampleOf(r *request) (*openExample, error) {
@@ -112,7 +148,22 @@ func (s *server) exampleOf(r *request) (*openExample, error) {
 	return s.shown.get(r.Context(), exampleName{r.query.Get("split"), index}, s.openExample)
 }
 
-func (s *server) example(r *request) (any, error) { return s.exampleOf(r) }
+func (s *server) example(r *request) (any, error) {
+	class := r.number("class", -1, 0, math.MaxInt32)
+	example, err := s.exampleOf(r)
+	if err != nil {
+		return nil, err
+	}
+	examples, err := s.split(r.Context(), r.query.Get("split"))
+	if err != nil {
+		return nil, err
+	}
+	at, err := locate(r.Context(), examples, example.Index, int(class))
+	return struct {
+		*openExample
+		placeInList
+	}{example, at}, err
+}
 
 func (s *server) exampleTraces(r *request) (any, error) {
 	example, err := s.exampleOf(r)
@@ -135,20 +186,28 @@ func (s *server) openExample(ctx context.Context, name exampleName) (*openExampl
 	if err != nil {
 		return nil, err
 	}
-	origin, err := examples.Origin(ctx, name.index)
+	in, err := examples.Inspect(ctx, name.index)
 	if err != nil {
 		return nil, err
 	}
-	example, err := examples.Get(ctx, name.index)
-	if err != nil {
-		return nil, err
+	o := &openExample{exampleRow: exampleRowOf(name.index, in.Origin), Others: []field{}, Static: []field{}}
+	for _, key := range slices.Sorted(maps.Keys(in.Example)) {
+		o.Keys = append(o.Keys, field{key, describe(in.Example[key])})
 	}
-	o := &openExample{exampleRow: exampleRowOf(name.index, origin), Total: examples.Len(), Page: name.index/rowsPerPage + 1}
-	for _, key := range slices.Sorted(maps.Keys(example)) {
-		o.Keys = append(o.Keys, field{key, describe(example[key])})
-	}
-	for _, group := range origin.Groups {
-		o.Charts = append(o.Charts, groupChart(example, group, origin.ChannelsLast))
+	firstGroup := in.Panels[0].Group
+	hasOthers := slices.ContainsFunc(in.Panels[1:], func(panel *timeloom.ExamplePanel) bool { return panel.Group == firstGroup })
+	for i, panel := range in.Panels {
+		c, record, owner := panelChart(in, panel), recordName(panel.RecordID, panel.RecordKey), ""
+		if hasOthers {
+			c.Title, owner = strings.TrimSuffix("Record "+record+", "+c.Title, ", "), " of "+record
+		}
+		if i > 0 && panel.Group == firstGroup {
+			o.Others = append(o.Others, field{record, fmt.Sprint(panel.RecordID)})
+		}
+		for _, static := range panel.Statics {
+			o.Static = append(o.Static, field{static.Name + owner, static.Value})
+		}
+		o.Charts = append(o.Charts, c)
 	}
 	return o, nil
 }
@@ -161,48 +220,10 @@ func describe(value any) string {
 		return plainText(value)
 	}
 	text := array.DType().String() + " (" + strings.ReplaceAll(strings.Trim(fmt.Sprint(array.Shape()), "[]"), " ", ", ") + ")"
-	if floats, ok := array.Data().([]float32); ok && len(array.Shape()) == 1 && len(floats) <= mostElements {
-		text += fmt.Sprintf("  %.5g", floats)
+	if len(array.Shape()) > 1 || array.Len() > mostElements {
+		return text
+	} else if array.DType() == tensor.Float32 {
+		return fmt.Sprintf("%s  %.5g", text, array.Data())
 	}
-	return text
-}
-
-// groupChart draws each channel's context and future as one signal, which is null where the mask is false.
-func groupChart(example map[string]any, group timeloom.GroupOrigin, channelsLast bool) *chart {
-	c, channels := newChart(group.Name, false), len(group.Channels)
-	var signals []*timef.Signal
-	for channel, name := range group.Channels {
-		var values []float32
-		var mask []bool
-		for _, part := range []string{group.Prefix, group.Prefix + "future_"} {
-			if part != group.Prefix && group.Horizon == 0 {
-				break
-			}
-			if part != group.Prefix {
-				c.Horizon = int64(len(values))
-			}
-			values = appendChannel(values, example[part+"values"], channel, channels, channelsLast)
-			mask = appendChannel(mask, example[part+"mask"], channel, channels, channelsLast)
-		}
-		signals = append(signals, &timef.Signal{
-			Name: name, Spec: &timef.Spec{DType: timef.Float32}, Axis: timef.OrdinalAxis(),
-			Values: timef.ValuesOf(tensor.New(values).WithValidity(mask)),
-		})
-	}
-	c.addSignals(signals, group.Channels, true)
-	for _, l := range c.Lanes {
-		l.Rate = group.Rate
-	}
-	return c
-}
-
-func appendChannel[T float32 | bool](steps []T, array any, channel, channels int, channelsLast bool) []T {
-	data := tensor.Data[T](array.(*tensor.Tensor))
-	if n := len(data) / channels; !channelsLast {
-		return append(steps, data[channel*n:][:n]...)
-	}
-	for i := channel; i < len(data); i += channels {
-		steps = append(steps, data[i])
-	}
-	return steps
+	return fmt.Sprintf("%s  %v", text, array.Data())
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -105,6 +106,13 @@ func (s *server) openRecord(ctx context.Context, id int64) (*openRecord, error) 
 	}
 	for _, stretch := range stretches {
 		o.chartOf(stretch.Timed).addMark("splits", "split", mark{From: stretch.From, To: stretch.To, Text: stretch.Split}, nil)
+	}
+	origins, err := s.originsOf(id)
+	if err != nil {
+		return nil, err
+	}
+	for _, origin := range origins {
+		o.chartOf(origin.Timed).addMark("origins", "backtest", mark{From: origin.From, To: origin.To, Text: cmp.Or(origin.Split, "origin")}, nil)
 	}
 	if err := o.addAnnotations(ctx, record.Annotations, "", nil); err != nil {
 		return nil, err

@@ -18,6 +18,8 @@ type sample struct {
 	// Text is the stored value with all of its digits, and Level its height in the lane.
 	Text  string   `json:"text"`
 	Level *float64 `json:"level"`
+	// Raw is the value before the recipe's filters and augmentation.
+	Raw string `json:"raw,omitempty"`
 	// Before and After are the places of the last step before the place that was asked for, and the first one after it.
 	Before *int64 `json:"before"`
 	After  *int64 `json:"after"`
@@ -71,6 +73,11 @@ func (l *lane) sample(ctx context.Context, place, slack int64) (sample, error) {
 		return sample{}, err
 	}
 	s.Text, s.Level = l.read(row)
+	if l.Raw != nil {
+		raw, err := l.Raw.sample(ctx, step.Place, 0)
+		s.Raw = raw.Text
+		return s, err
+	}
 	return s, nil
 }
 

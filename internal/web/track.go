@@ -25,7 +25,7 @@ type mark struct {
 // track is the events of one name.
 type track struct {
 	Name string `json:"name"`
-	// Kind is "events", "tasks" or "splits".
+	// Kind is "events", "tasks", "splits", "labels" or "origins".
 	Kind  string `json:"kind"`
 	Count int    `json:"count"`
 	// Outside counts the events that no view shows, because they lie before or after all signals.
@@ -72,7 +72,7 @@ func (t *track) arrange() {
 			return
 		}
 	}
-	if t.Rows, t.marks = inOrder, nil; t.Kind != "splits" {
+	if t.Rows, t.marks = inOrder, nil; t.Kind != "splits" && t.Kind != "origins" {
 		t.Rows = slices.Sorted(maps.Keys(byText))
 	}
 	for _, text := range t.Rows {

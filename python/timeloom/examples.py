@@ -174,11 +174,12 @@ class Examples(Batchable):
         return int(handle.call("export_examples", {"input": listed(keys), "output": file})[0])
 
     def plot(self, index: SupportsIndex = 0, channels: str | Sequence[str] | None = None) -> Figure:
-        """Draw an example with matplotlib, as the model gets it: with its mask, label and future."""
+        """Draw an example with matplotlib, as the model gets it: with its mask, labels, covariates and future."""
         from .plotting import plot_example
 
         example, row = self[index], operator.index(index) % len(self)
-        return plot_example(example, self._handle().call("example_origin", row)[0], row, channels)
+        (inspection, raws), decoder = self._handle().call("inspect_example", row)
+        return plot_example(example, inspection, decoder.value(raws), row, channels)
 
     def to_frame(self, predictions: Any, *, quantiles: Sequence[float] | None = None) -> DataFrame:
         """Return predictions beside the actual values, in the data's own units and dates. It needs pandas.

@@ -32,6 +32,9 @@ _MAX_COMPONENTS = 64
 _ELEMENTS_PER_READ = 1 << 21
 _UNITS = ((172_800e6, 86_400e6, "d"), (7_200e6, 3_600e6, "h"), (300e6, 60e6, "min"), (0, 1e6, "s"))
 
+# The start and the length of each event, by name and value.
+_Events = Mapping[tuple[str, str], Sequence[tuple[float, float]]]
+
 
 @dataclass
 class _Trace:
@@ -54,10 +57,10 @@ def _record_name(number: object, key: str | None) -> str:
     return "Record" if name is None else f"Record {name}"
 
 
-def _figure(heights: Sequence[float], title: str) -> tuple[Figure, list[Axes]]:
+def _figure(heights: Sequence[float], *title: str) -> tuple[Figure, list[Axes]]:
     figure = pyplot.figure(figsize=(11, 0.9 + sum(heights)), layout="constrained")
     grid = figure.add_gridspec(len(heights), height_ratios=heights)
-    figure.suptitle(_plain(title, 100))
+    figure.suptitle("\n".join(_plain(line, 100) for line in title if line))
     rows = [figure.add_subplot(grid[row]) for row in range(len(heights))]
     for axes in rows:
         axes.spines[["top", "right"]].set_visible(False)
@@ -76,9 +79,18 @@ def _lane_height(lanes: int) -> float:
     return min(max(7 / lanes, 0.7), 2.2)
 
 
+def _events_height(events: _Events) -> list[float]:
+    return [0.15 + 0.17 * len(events)] if events else []
+
+
 def _name_lane(axes: Axes, name: str, unit: str | None = None) -> None:
     lines = [_plain(text) for text in (name, unit) if text and text != "dimensionless"]
     axes.set_ylabel("\n".join(lines), rotation=0, ha="right", va="center", fontsize=9)
+
+
+def _name_levels(axes: Axes, categories: Sequence[str]) -> None:
+    if 0 < len(categories) <= 12:
+        axes.set_yticks(range(len(categories)), [_plain(category) for category in categories])
 
 
 def _first_lanes(lanes: list[Any]) -> list[Any]:
@@ -108,7 +120,7 @@ def _reduce(places: NDArray[np.int64], values: NDArray[np.float64], width: int, 
     )
 
 
-def _draw(axes: Axes, trace: _Trace, lane: int | None, unit: float, is_stepped: bool = False) -> None:
+def _draw(axes: Axes, trace: _Trace, lane: int | None, unit: float, is_stepped: bool = False, **look: Any) -> None:
     """Draw one lane, or with None the range of all."""
     least = np.fmin.reduce(trace.least, axis=1) if lane is None else trace.least[:, lane]
     greatest = np.fmax.reduce(trace.greatest, axis=1) if lane is None else trace.greatest[:, lane]
@@ -116,7 +128,7 @@ def _draw(axes: Axes, trace: _Trace, lane: int | None, unit: float, is_stepped: 
     is_drawn = np.pad(~np.isnan(least), 1)
     is_lone = np.repeat(is_drawn[1:-1] & ~is_drawn[:-2] & ~is_drawn[2:], 2)
     style = "steps-post" if is_stepped else "default"
-    axes.plot(places, values, linewidth=0.8, drawstyle=style, marker=".", markersize=3, markevery=list(is_lone))
+    axes.plot(places, values, linewidth=0.8, drawstyle=style, marker=".", markersize=3, markevery=list(is_lone), **look)
 
 
 def _shade(axes: Axes, spans: Sequence[tuple[float, float]], color: str, alpha: float) -> None:
@@ -205,7 +217,7 @@ def _annotations(record: Record) -> Iterator[Annotation]:
         yield from (annotation for signal in source.signals for annotation in signal.annotations)
 
 
-def _event_rows(record: Record, low: int, high: int) -> dict[tuple[str, str], list[tuple[int, int]]]:
+def _event_rows(record: Record, low: int, high: int) -> _Events:
     """Return the start and length of the events in view, by name and value, or by name if that gives too many rows."""
     by_value: dict[tuple[str, str], list[tuple[int, int]]] = {}
     by_name: dict[tuple[str, str], list[tuple[int, int]]] = {}
@@ -217,11 +229,8 @@ def _event_rows(record: Record, low: int, high: int) -> dict[tuple[str, str], li
     return dict(sorted((by_value if len(by_value) <= _MAX_EVENT_ROWS else by_name).items())[:_MAX_EVENT_ROWS])
 
 
-def _draw_events(
-    rows: Mapping[tuple[str, str], list[tuple[int, int]]], top: Axes, lanes: list[Axes], unit: float
-) -> None:
-    intervals = Counter(name for (name, _), events in rows.items() for _, length in events if length)
-    banded = next((name for name, count in intervals.items() if count > 1), None)
+def _draw_events(rows: _Events, banded: str | None, top: Axes, lanes: list[Axes], unit: float) -> None:
+    """Draw a row for each name and value, and tint the lanes with the events of one name."""
     for row, ((name, _), events) in enumerate(rows.items()):
         spans = [(start / unit, length / unit) for start, length in events]
         top.broken_barh(spans, (row - 0.35, 0.7), color=f"C{row}", linewidth=0.8)
@@ -259,14 +268,16 @@ def plot_record(
     window = _limits([lane[1] for lane in timed], seconds, "seconds", 1e6) if timed else (0, 0)
     ordinal_window = _limits([lane[1] for lane in ordinal], steps, "steps", 1) if ordinal else (0, 0)
     events = _event_rows(record, *window) if timed else {}
-    heights = [0.15 + 0.17 * len(events)] * bool(events) + [_lane_height(len(lanes))] * len(lanes)
+    heights = _events_height(events) + [_lane_height(len(lanes))] * len(lanes)
     figure, rows = _figure(heights, _record_name(record.id, record.key))
     timed_rows = rows[: len(rows) - len(ordinal)]
     if timed:
         _, unit, name = next(entry for entry in _UNITS if window[1] - window[0] >= entry[0])
         _draw_lanes(timed, timed_rows[bool(events) :], window, unit)
         if events:
-            _draw_events(events, rows[0], timed_rows[1:], unit)
+            intervals = Counter(name for (name, _), spans in events.items() for _, length in spans if length)
+            banded = next((name for name, count in intervals.items() if count > 1), None)
+            _draw_events(events, banded, rows[0], timed_rows[1:], unit)
         since = f" since {record.start_time}" if record.start_time else ""
         _join(timed_rows, f"time ({name}){since}", (window[0] / unit, window[1] / unit))
     if ordinal:
@@ -290,58 +301,163 @@ def _draw_lanes(
             continue
         categories = _categories(signal)
         _draw(axes, trace, component, unit, is_stepped=bool(categories))
-        if 0 < len(categories) <= 12:
-            axes.set_yticks(range(len(categories)), [_plain(category) for category in categories])
+        _name_levels(axes, categories)
         _shade(axes, _runs(np.append(trace.places, max(trace.places[-1], window[1])) / unit, is_missing), "C3", 0.12)
 
 
-def _joined(example: Mapping[str, Any], prefix: str, key: str, channels_last: bool) -> NDArray[Any]:
-    """Return a group's context and then its future, with a row for each step."""
-    arrays = [np.asarray(example[name]) for name in (prefix + key, f"{prefix}future_{key}") if name in example]
-    return np.concatenate([array if channels_last else array.T for array in arrays])
+@dataclass
+class _Row:
+    """A channel, a calendar feature or a label of an example: its context, and then its future."""
+
+    about: Mapping[str, Any]
+    values: NDArray[np.float64]
+    mask: NDArray[np.bool_]
+    context: int
+    raw: NDArray[np.float32]
+
+    @property
+    def has_classes(self) -> bool:
+        return bool(self.about["role"] == "label" and self.about["categories"])
 
 
-def plot_example(example: Any, origin: Mapping[str, Any], index: int, channels: str | Sequence[str] | None) -> Figure:
-    """Draw an example, which may have been through the user's functions. `origin` describes the recipe's."""
-    arrays = []
-    for group in origin["groups"]:
+def _piece(example: Any, index: Sequence[int], piece: Mapping[str, Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Return the values and the mask of a row's context or future."""
+
+    def cells(key: str) -> NDArray[Any]:
+        array = np.asarray(example[key])
+        if array.ndim != len(index):
+            raise ValueError(key)
+        return array[tuple(slice(None) if at < 0 else at for at in index)]
+
+    values = cells(piece["key"]).astype(np.float64)
+    mask = cells(piece["mask"]) != 0 if piece["mask"] else np.not_equal(values, piece["absent"])
+    if values.shape != mask.shape:
+        raise ValueError(piece["mask"])
+    if piece["per"] == 1:
+        return values, mask
+    cell = np.minimum((np.arange(piece["steps"]) + piece["lead"]) // piece["per"], len(values) - 1)
+    return values[cell], mask[cell]
+
+
+def _rows(example: Any, panel: Mapping[str, Any], raws: Iterator[NDArray[np.float32]]) -> Iterator[_Row]:
+    """Pass over what the user's functions removed or reshaped, unless it is a target."""
+    for about, raw in zip(panel["rows"] or (), raws, strict=False):
         try:
-            values, mask = (
-                _joined(example, group["prefix"], key, origin["channels_last"]) for key in ("values", "mask")
-            )
-        except (TypeError, ValueError):
-            values = mask = np.empty(0)
-        if values.shape != mask.shape or values.shape[1:] != (len(group["channels"]),):
-            raise ValidationError(
-                "plot needs the values and mask that the recipe makes, and an attached function changed their form"
-            )
-        arrays.append((values, mask))
-    places = [(g, c) for g, group in enumerate(origin["groups"]) for c in range(len(group["channels"]))]
-    names = [origin["groups"][g]["channels"][c] for g, c in places]
-    chosen = set(_check_channels(channels, names))
-    lanes = _first_lanes([(g, c, name) for (g, c), name in zip(places, names, strict=True) if name in chosen])
-    label = "" if origin["label"] is None else f", label {origin['label'] or 'none'}"
-    figure, rows = _figure(
-        [_lane_height(len(lanes))] * len(lanes),
-        f"{_record_name(origin['record_id'], origin['record_key'])}, example {index}{label}",
+            values, masks = zip(*(_piece(example, about["index"], piece) for piece in about["pieces"]), strict=True)
+        except (LookupError, TypeError, ValueError):
+            if about["role"] == "target":
+                raise ValidationError(
+                    "plot needs the values and mask that the recipe makes, and an attached function changed their form"
+                ) from None
+        else:
+            yield _Row(about, np.concatenate(values), np.concatenate(masks), len(values[0]), raw)
+
+
+def _is_in_place(panel: Mapping[str, Any], row: _Row) -> bool:
+    """Say whether a row's steps are still where the recipe put them."""
+    return bool(row.context == panel["context"])
+
+
+def _example_events(inspection: Mapping[str, Any], panel: Mapping[str, Any], rows: Sequence[_Row]) -> _Events:
+    events: dict[tuple[str, str], list[tuple[float, float]]] = {}
+    for row in rows:
+        edges = np.arange(len(row.values) + 1) - 0.5
+        for code, name in enumerate(row.about["categories"] if row.has_classes else ()):
+            if len(events) < _MAX_EVENT_ROWS and (runs := _runs(edges, row.mask & (row.values == code))):
+                events[row.about["name"], name] = runs
+    if rows and _is_in_place(panel, rows[0]):
+        if span := panel["event"]:
+            event = inspection["event"]
+            events[event["name"], event["value"]] = [(span["from"], span["to"] - span["from"])]
+        if panel["origins"]:
+            events["origins", ""] = [(origin - 0.5, 0) for origin in panel["origins"]]
+    return events
+
+
+def _draw_steps(axes: Axes, values: NDArray[Any], is_stepped: bool = False, **look: Any) -> None:
+    if len(values):
+        column = np.where(np.isinf(values), np.nan, values)[:, None].astype(np.float64)
+        trace = _reduce(np.arange(len(values)), column, -(-len(values) // _COLUMNS), math.inf)
+        _draw(axes, trace, 0, 1, is_stepped, **look)
+
+
+def _draw_panel(panel: Mapping[str, Any], lanes: list[_Row], events: _Events, rows: list[Axes], owner: str) -> None:
+    context, steps = lanes[0].context, lanes[0].context + panel["horizon"]
+    has_roles = len({about["role"] for about in panel["rows"] if about["role"] != "label"}) > 1
+    has_raw = False
+    for axes, lane in zip(rows[bool(events) :], lanes, strict=True):
+        about, categories = lane.about, lane.about["categories"] or ()
+        role = about["role"] if has_roles or about["role"] not in ("target", about["name"]) else None
+        _name_lane(axes, about["name"], role)
+        _draw_steps(
+            axes,
+            np.where(lane.mask, lane.values, np.nan) if about["role"] == "label" else lane.values,
+            bool(categories),
+        )
+        _name_levels(axes, categories)
+        if len(lane.raw) and _is_in_place(panel, lane):
+            has_raw = True
+            _draw_steps(axes, lane.raw - about["raw_shift"], color="0.7", zorder=1.5)
+            if about["raw_shift"]:
+                axes.set_title(f"raw moved by {-about['raw_shift']:.3g}", loc="right", fontsize=8, color="0.4", pad=2)
+        _shade(axes, _runs(np.arange(len(lane.mask) + 1) - 0.5, ~lane.mask), "C3", 0.15)
+        _shade(axes, [(context - 0.5, panel["horizon"])] if panel["horizon"] else [], "C2", 0.12)
+        if panel["event"] and _is_in_place(panel, lane):
+            axes.axvline(panel["event"]["from"], color="0.3", linewidth=0.8, linestyle="--")
+    if events:
+        _draw_events(events, next(iter(events))[0], rows[0], rows[1:], 1)
+    notes = [
+        owner,
+        panel["group"],
+        panel["rate"] != "ordinal" and panel["rate"],
+        has_raw and "grey: raw",
+        not all(lane.mask.all() for lane in lanes) and "red: mask is false",
+        panel["horizon"] and "green: future",
+    ]
+    note = ", ".join(str(note) for note in notes if note)
+    _join(rows, _plain(f"step ({note})" if note else "step", 120), (-0.5, max(steps, 1) - 0.5))
+
+
+def _example_title(inspection: Mapping[str, Any], index: int) -> tuple[str, str]:
+    label = inspection["label"]
+    title = [
+        _record_name(inspection["record_id"], inspection["record_key"]),
+        inspection["split"],
+        f"example {index}",
+        None if label is None else f"label {label or 'none'}",
+    ]
+    statics = [(static, panel) for panel in inspection["panels"] for static in panel["statics"] or ()]
+    has_others = len({panel["record_id"] for _, panel in statics}) > 1
+    facts = (
+        static["name"] + f" of {panel['record_key'] or panel['record_id']}" * has_others + f" = {static['value']}"
+        for static, panel in statics
     )
-    for axes, (g, c, name) in zip(rows, lanes, strict=True):
-        values, mask = arrays[g]
-        steps, horizon = np.arange(len(values) + 1), origin["groups"][g]["horizon"]
-        _name_lane(axes, name)
-        if len(values):
-            column = values[:, c, None].astype(np.float64)
-            _draw(axes, _reduce(steps[:-1], column, -(-len(values) // _COLUMNS), math.inf), 0, 1)
-        _shade(axes, _runs(steps - 0.5, mask[:, c] == 0), "C3", 0.15)
-        _shade(axes, [(len(values) - horizon - 0.5, horizon)] if horizon else [], "C2", 0.12)
-    for g, group in enumerate(origin["groups"]):
-        if own := [axes for axes, lane in zip(rows, lanes, strict=True) if lane[0] == g]:
-            notes = [
-                group["name"],
-                group["rate"] != "ordinal" and group["rate"],
-                not arrays[g][1].all() and "red: mask is false",
-                group["horizon"] and "green: future",
-            ]
-            note = ", ".join(str(note) for note in notes if note)
-            _join(own, _plain(f"step ({note})" if note else "step", 100), (-0.5, max(len(arrays[g][0]), 1) - 0.5))
+    return ", ".join(filter(None, title)), ", ".join(facts)
+
+
+def plot_example(
+    example: Any,
+    inspection: Mapping[str, Any],
+    raws: Sequence[NDArray[np.float32]],
+    index: int,
+    channels: str | Sequence[str] | None,
+) -> Figure:
+    """Draw an example, which may have been through the user's functions. The rest describes the recipe's."""
+    panels, remaining = inspection["panels"], iter(raws)
+    rows = [list(_rows(example, panel, remaining)) for panel in panels]
+    lanes = [(number, row) for number, own in enumerate(rows) for row in own if not row.has_classes]
+    chosen = set(_check_channels(channels, list(dict.fromkeys(row.about["name"] for _, row in lanes))))
+    lanes = _first_lanes([(number, row) for number, row in lanes if row.about["name"] in chosen])
+    drawn = [
+        (panel, own, _example_events(inspection, panel, rows[number]))
+        for number, panel in enumerate(panels)
+        if (own := [row for owner, row in lanes if owner == number])
+    ]
+    heights = [_events_height(events) + [_lane_height(len(lanes))] * len(own) for _, own, events in drawn]
+    figure, axes = _figure([height for own in heights for height in own], *_example_title(inspection, index))
+    has_others = len({panel["record_id"] for panel in panels}) > 1
+    for (panel, own, events), used in zip(drawn, map(len, heights), strict=True):
+        owner = _record_name(panel["record_id"], panel["record_key"]) if has_others else ""
+        _draw_panel(panel, own, events, axes[:used], owner)
+        axes = axes[used:]
     return figure

@@ -56,6 +56,8 @@ type Key struct {
 	PadsLeft bool `json:"pads_left"`
 	// Mask names the key that says which of its cells are observed.
 	Mask string `json:"mask,omitzero"`
+	// Features names the rows along its axis of features, if they have steps.
+	Features []string `json:"features,omitzero"`
 	// Meaning is what the parts of a mix must agree on besides type and shape, and Remedy how to make them.
 	Meaning, Remedy string `json:"-"`
 	// IsOptional lets a part of a mix lack the key, and have Padding in its place.

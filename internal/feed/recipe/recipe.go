@@ -8,6 +8,7 @@ package recipe
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"strings"
 
@@ -60,6 +61,14 @@ func (k Key[T]) property(r *Recipe) Property {
 			r.values[k.Name] = value
 		}
 	}}
+}
+
+// Without returns the recipe with one key at its default.
+func (r *Recipe) Without(key string) *Recipe {
+	rest := *r
+	rest.values = maps.Clone(r.values)
+	delete(rest.values, key)
+	return &rest
 }
 
 // Annotations returns the names of the fields and events that the recipe may refer to. A key's value lists its own

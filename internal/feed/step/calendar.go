@@ -84,13 +84,14 @@ func addCalendar(b *Build, names []recipe.Choice) error {
 	} else if names[0] == "" {
 		names = usualFeatures(g)
 	}
+	var spelled []string
 	for _, name := range names {
-		c.features = append(c.features, features[name])
+		c.features, spelled = append(c.features, features[name]), append(spelled, string(name))
 	}
 	context, future := b.stepAxes(0)
 	rows := batch.Axis{Name: batch.Feature, Size: len(names)}
 	key := batch.Key{
-		Name: "calendar", DType: tensor.Float32, Axes: []batch.Axis{rows, context},
+		Name: "calendar", DType: tensor.Float32, Axes: []batch.Axis{rows, context}, Features: spelled,
 		Meaning: fmt.Sprint(names), Remedy: "; list the features of calendar",
 	}
 	if c.keys = []batch.Key{key}; b.Windows.HasHorizon() {

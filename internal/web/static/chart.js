@@ -24,13 +24,14 @@ export class Chart {
   view = { ticks: [], width: 0 };
   lanes = [];
 
-  /** `source` is {path, query, clock, missing, signal}: where traces and samples come from, and when to stop asking. */
+  /** `source` is {path, query, clock, isExample, signal}: where traces and samples come from, and when to stop asking. */
   constructor(chart, index, source) {
     Object.assign(this, { chart, index, source, axis: axisOf(chart, source.clock), unit: chart.timed ? SECOND : 1 });
     this.whole = { from: chart.from, to: Math.max(chart.to, chart.from + 2) };
     this.tracks = chart.tracks.map((track, i) => new TrackRow(track, () => this.chooseBands(i)));
     const given = (name) => parameters()[nameIn(index, name)];
     this.view.bands = this.tracks[given("bands") ?? this.defaultBands()];
+    this.view.showsRaw = given("raw") !== "off";
     this.crosshair = new Crosshair(this);
     this.reload = oneAtATime((isOutdated) => this.load(isOutdated), (isBusy) => this.element.setAttribute("aria-busy", isBusy));
     this.build(given("channel") ?? "");
@@ -58,9 +59,10 @@ export class Chart {
     this.message.before(h("p.notice", { role: "status" }, `The address asks for a range that is not there, so all is shown. Give ${range}.`));
   }
 
-  /** The first track with several intervals, else the first with several events. */
+  /** An example's first track. Of a record, the first with several intervals, else the first with several events. */
   defaultBands() {
     const shown = (track) => track.count - track.outside, { tracks } = this.chart;
+    if (this.source.isExample) return 0;
     const first = tracks.findIndex((track) => track.intervals && shown(track) > 1);
     return first >= 0 ? first : tracks.findIndex((track) => shown(track) > 1);
   }
@@ -74,14 +76,17 @@ export class Chart {
       oninput: () => this.chooseLanes(0),
     });
     for (const name of ["range", "laneSteps", "ticks", "rows", "message", "selection"]) this[name] = h(`div.${name.toLowerCase()}`);
-    this.missingKey = key("missing", this.source.missing);
+    this.missingKey = key("missing", this.source.isExample ? "mask is false" : "missing");
     this.missingKey.hidden = true;
+    const rawKey = h("button.key.raw", {
+      type: "button", title: "Show or hide the signal before filters and augmentation", "aria-pressed": this.view.showsRaw, onclick: () => this.toggleRaw(rawKey),
+    }, "raw");
     this.over = h("div.over", { style: { left: `calc(var(--label) + ${GUTTER}px)`, right: `${MARGIN}px` } }, this.crosshair.line, this.selection);
     this.plots = h("div.plots", this.tracks.map((row) => row.element), this.rows, this.over);
     this.element = h("section.card.chart", { tabindex: 0, "aria-label": chart.title || "Channels", "aria-busy": true },
       h("div.top",
         h("div.tools", chart.title && h("h2", chart.title), this.range,
-          this.missingKey, chart.horizon && key("future", `future, ${counted(chart.to - chart.horizon, "step")}`),
+          chart.lanes.some(({ raw }) => raw) && rawKey, this.missingKey, chart.horizon && key("future", `future, ${counted(chart.to - chart.horizon, "step")}`),
           (chart.lanes.length > 12 || filter) && this.filter, this.laneSteps,
           h("div.steps",
             button("‹", "Read the previous sample", ", Shift+ArrowLeft", () => this.crosshair.move(-1)),
@@ -99,6 +104,13 @@ export class Chart {
     return view.from + (pixel / view.width) * (view.to - view.from);
   }
 
+  toggleRaw(button) {
+    this.view.showsRaw = !this.view.showsRaw;
+    button.setAttribute("aria-pressed", this.view.showsRaw);
+    this.remember({ raw: this.view.showsRaw ? null : "off" });
+    this.draw();
+  }
+
   chooseBands(track) {
     this.view.bands = this.view.bands === this.tracks[track] ? undefined : this.tracks[track];
     this.remember({ bands: this.view.bands ? track : "none" });
@@ -111,7 +123,8 @@ export class Chart {
     const matches = [...this.chart.lanes.entries()].filter(([, lane]) => lane.name.toLowerCase().includes(text));
     this.first = first < matches.length ? first : 0;
     const chosen = matches.slice(this.first, this.first + LANES_AT_ONCE), end = this.first + chosen.length;
-    const height = Math.round(Math.min(Math.max((innerHeight - 240 - this.tracks.reduce((sum, row) => sum + row.height + 32, 0)) / chosen.length, 64), 320));
+    const least = chosen.some(([, lane]) => lane.raw) ? 76 : 64; // The raw value takes a line.
+    const height = Math.round(Math.min(Math.max((innerHeight - 240 - this.tracks.reduce((sum, row) => sum + row.height + 32, 0)) / chosen.length, least), 320));
     for (const { row } of this.lanes) row.destroy?.();
     this.lanes = chosen.map(([index, lane]) => ({ index, row: lane.is_text ? new TextRow(lane) : new LaneRow(lane, height, this.chart.horizon) }));
     fill(this.rows, this.lanes.map(({ row }) => row.element), !chosen.length && text !== "" && h("p.empty", "No channel has such a name."));

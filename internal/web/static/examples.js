@@ -1,26 +1,39 @@
 // A recipe's counts and examples, and one example as the model gets it.
 
+import { resolutionOf } from "./axis.js";
 import { Chart, showing } from "./chart.js";
 import { bar, card, facts, h, pager, step, table, tag } from "./dom.js";
-import { counted, number, percent, stretch, words } from "./format.js";
+import { counted, instant, number, percent, stretch, words } from "./format.js";
 import { get, parameters, url } from "./server.js";
 
 const SHOWN_CLASSES = 200;
 
 const reasons = (counts) => Object.entries(counts ?? {}).map(([reason, n]) => `${words(reason)}: ${number(n)}`).join(", ");
 
+/** Where an example's future starts: a date if its record has a clock. */
+function originOf({ future, timed, zero, zoneless }) {
+  if (future === null) return null;
+  if (!timed || zero === null) return stretch({ timed, from: future, to: future });
+  return instant(zero + future, resolutionOf(zero + future)) + (zoneless ? "" : " UTC");
+}
+
+const eventOf = ({ event }) => event && event.name + (event.value && `: ${event.value}`);
+
 export async function examplesPage({ signal, site }) {
   const { split, class: chosenClass, page } = parameters(), chosen = { split, class: chosenClass };
   const [counts, list] = await Promise.all([get("/api/counts", {}, signal), get("/api/examples", { ...chosen, page }, signal)]);
   const some = (has) => list.examples.some(has);
   const columns = [
-    { name: "Example", cell: (e) => h("a.opens", { href: url(`/examples/${e.index}`, { split }) }, number(e.index)) },
+    { name: "Example", cell: (e) => h("a.opens", { href: url(`/examples/${e.index}`, chosen) }, number(e.index)) },
     !site.dataset && { name: "Dataset", cell: (e) => e.dataset },
     { name: "Record", cell: (e) => e.record_name },
-    some((e) => e.groups[0].channels) && { name: "Channel", cell: (e) => e.groups[0].channels?.[0] },
+    !split && some((e) => e.split) && { name: "Split", cell: (e) => tag(e.split) },
+    some((e) => e.channel) && { name: "Channel", cell: (e) => e.channel },
     { name: "Covers", cell: stretch },
-    { name: "Start", isNumber: true, cell: (e) => number(e.groups[0].start) },
-    { name: "Length", isNumber: true, cell: (e) => number(e.groups[0].length) },
+    some(eventOf) && { name: "Event", cell: eventOf },
+    some(originOf) && { name: "Forecast origin", cell: originOf },
+    { name: "Start", isNumber: true, cell: (e) => number(e.start) },
+    { name: "Length", isNumber: true, cell: (e) => number(e.length) },
     some((e) => e.label !== null) && { name: "Label", cell: (e) => e.label },
   ];
   const remove = (text, name) => h("a.button", { href: url("/examples", { ...chosen, [name]: null }), title: "Remove this filter" }, `${text} ×`);
@@ -58,21 +71,24 @@ function countsCard({ dataset, records, channels, skipped, splits }, classes, is
 }
 
 export async function examplePage({ signal, site }, index) {
-  const { split } = parameters(), path = `/api/examples/${index}`;
-  const example = await get(path, { split }, signal);
-  const source = { path, query: { split }, missing: "mask is false", signal };
-  const neighbour = (other) => other >= 0 && other < example.total && url(`/examples/${other}`, { split });
+  const { split, class: chosenClass } = parameters(), chosen = { split, class: chosenClass }, path = `/api/examples/${index}`;
+  const example = await get(path, chosen, signal);
+  const source = { path, query: { split }, isExample: true, signal };
+  const neighbour = (other) => other !== null && url(`/examples/${other}`, chosen);
+  const place = example.place > 0 && `${number(example.place)} of ${number(example.total)}${example.class_name ? ` in class ${example.class_name}` : ""}`;
   const origin = `record ${example.record_name}, ${stretch(example)}`;
   return {
     title: `Example ${index}`,
     content: [
       h("div.title",
-        h("h1", h("a", { href: url("/examples", { split, page: example.page > 1 ? example.page : null }) }, "Examples"), number(example.index)),
-        split && tag(split), h("span.muted", `of ${number(example.total)}`),
-        h("div.steps", step("Previous", neighbour(example.index - 1), "p"), step("Next", neighbour(example.index + 1), "n"))),
+        h("h1", h("a", { href: url("/examples", { ...chosen, page: example.page > 1 ? example.page : null }) }, "Examples"), number(example.index)),
+        example.split !== "" && tag(example.split),
+        h("div.steps", step("Previous", neighbour(example.previous), "p"), place && h("span.muted", place), step("Next", neighbour(example.next), "n"))),
       h("div.inline", facts([
         ["label", example.label === null ? null : h("strong", example.label || "none")], ["dataset", site.dataset ? null : example.dataset],
         ["from", site.dataset ? h("a", { href: url(`/records/${example.record_id}`, showing(example)) }, origin) : origin],
+        ...example.others.map(({ name, value }) => ["and", site.dataset ? h("a", { href: url(`/records/${value}`) }, `record ${name}`) : `record ${name}`]),
+        ["event", eventOf(example)], ["forecast origin", originOf(example)], ...example.static.map(({ name, value }) => [`${name} (static)`, value]),
         ["pack", example.packed ? "batches join this example with others" : null],
       ])),
       example.charts.map((chart, i) => new Chart(chart, i, source).element),

@@ -63,7 +63,7 @@ export async function recordPage({ signal }, id) {
   const chosen = selection(), path = `/api/records/${id}`;
   const record = await get(path, chosen, signal);
   const tasks = record.tasks > 0 && (await get(`${path}/tasks`, { page: parameters().tasks }, signal));
-  const source = { path, clock: record.clock, missing: "missing", signal };
+  const source = { path, clock: record.clock, signal };
   const neighbour = (other) => other && url(`/records/${other}`, chosen);
   const fields = [["start", startOf(record.clock)], ...record.fields.map(({ name, value }) => [name, value])];
   return {

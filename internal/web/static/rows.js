@@ -1,11 +1,11 @@
 // The rows of a chart. Each has an element, draws itself for a view, and says what lies at a place.
 //
-// A view is {from, to, width, ticks, bands, isLoaded}, where width counts the pixels from `from` to `to`.
+// A view is {from, to, width, ticks, bands, showsRaw, isLoaded}, where width counts the pixels from `from` to `to`.
 // Until it is loaded, rows stretch the traces of an earlier view.
 
 import { categoryScale, resolutionOf, valueScale } from "./axis.js";
 import { h } from "./dom.js";
-import { number, rate } from "./format.js";
+import { number, rate, rounded } from "./format.js";
 
 /** The pixels left and right of the plots. style.css has them too. */
 export const GUTTER = 64, MARGIN = 16;
@@ -15,8 +15,8 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 const pixelOf = (view, place) => Math.min(Math.max(((place - view.from) / (view.to - view.from)) * view.width, -2), view.width + 2);
 
 function rowColour(track, row) {
-  const split = track.kind === "splits" ? ["train", "validation", "test"].indexOf(track.rows[row]) : -1;
-  return colour(`class-${(split >= 0 ? split : track.kind === "splits" ? row + 3 : row) % COLOURS}`);
+  const bySplit = ["splits", "origins"].includes(track.kind), split = bySplit ? ["train", "validation", "test"].indexOf(track.rows[row]) : -1;
+  return colour(`class-${(split >= 0 ? split : bySplit ? row + 3 : row) % COLOURS}`);
 }
 
 /** Adds a rectangle for each mark to one path, so that overlaps get no darker. */
@@ -70,7 +70,7 @@ export class TrackRow {
     this.canvas = h("canvas", { role: "img", "aria-label": `${number(track.count)} of ${track.name}` });
     this.readout = h("output");
     this.button = h("button.name", { type: "button", title: `Show ${track.name} behind the channels`, onclick: onChoose }, track.name);
-    const notes = [track.kind !== "splits" && `${number(track.count)} ${track.count === 1 ? track.kind.slice(0, -1) : track.kind}`,
+    const notes = [!["splits", "labels"].includes(track.kind) && `${number(track.count)} ${track.count === 1 ? track.kind.slice(0, -1) : track.kind}`,
       track.signals && `on ${track.signals.join(", ")}`, track.outside && `(${number(track.outside)} outside the signals)`];
     this.element = h("div.row.track",
       h("div.heading", this.button, h("span.muted", notes.filter(Boolean).join(" ")), this.readout),
@@ -110,19 +110,22 @@ export class TrackRow {
 /** A channel's name, with the value and the time of the sample that the crosshair reads. */
 class LaneLabel {
   value = h("output");
-  time = h("div.muted.when");
 
   constructor(lane, height) {
-    const notes = [lane.shape && `range of ${lane.shape.join("×")}`, lane.unit !== "dimensionless" && lane.unit, lane.rate !== "ordinal" && rate(lane.rate)];
+    this.detail = h(lane.raw ? "div.muted" : "div.muted.when");
+    const notes = [lane.role, lane.raw_shift && `raw moved by ${rounded(-lane.raw_shift, 3)}`, lane.shape && `range of ${lane.shape.join("×")}`,
+      lane.unit !== "dimensionless" && lane.unit, lane.rate !== "ordinal" && rate(lane.rate)];
     const given = notes.filter(Boolean), room = Math.floor((height - 5) / ROW_HEIGHT) - 2;
     const lines = given.length < room ? given : [given.join(" · ")];
     this.element = h("div.label", h("div.name", { title: lane.name }, lane.name), lines.map((line) => h("div.muted", { title: line }, line)),
-      this.value, lines.length < room && this.time);
+      this.value, lines.length < room && this.detail);
   }
 
   show(sample, axis) {
     this.value.textContent = this.value.title = sample?.text ?? "";
-    this.time.textContent = sample?.at == null ? "" : axis.label(sample.at, resolutionOf(sample.at));
+    if (sample?.at == null) this.detail.textContent = "";
+    else if (sample.raw) this.detail.textContent = `raw ${sample.raw}`;
+    else this.detail.textContent = (axis.name === "step" ? "step " : "") + axis.label(sample.at, resolutionOf(sample.at));
   }
 }
 
@@ -179,13 +182,24 @@ export class LaneRow {
 
   set trace(trace) {
     this.data = trace;
-    this.scale = this.lane.categories ? categoryScale(this.lane.categories, this.height) : valueScale(trace, this.height);
-    const [places, ...series] = this.lane.shape ? [trace.x, trace.min, trace.max] : lineOf(trace);
-    this.line = [places, ...series.map((values) => values.map((value) => (value === null ? null : this.scale.share(value))))];
+    this.line = null;
+  }
+
+  /** Fits the scale to the trace, and to the raw signal if that is shown too. */
+  layOut(showsRaw) {
+    const { data, lane, height } = this, moved = (values) => values.map((value) => (value === null ? null : value - (lane.raw_shift ?? 0)));
+    const raw = showsRaw && data.raw?.x ? { x: data.raw.x, min: moved(data.raw.min), max: moved(data.raw.max) } : null;
+    const all = raw ? { min: [...data.min, ...raw.min], max: [...data.max, ...raw.max] } : data;
+    this.scale = lane.categories ? categoryScale(lane.categories, height) : valueScale(all, height);
+    const scaled = ([places, ...series]) => [places, ...series.map((values) => values.map((value) => (value === null ? null : this.scale.share(value))))];
+    this.line = scaled(lane.shape ? [data.x, data.min, data.max] : lineOf(data));
+    this.rawLine = raw && scaled(lineOf(raw));
+    this.showsRaw = showsRaw;
   }
 
   draw(view) {
     this.view = view;
+    if (!this.line || this.showsRaw !== view.showsRaw) this.layOut(view.showsRaw);
     const width = GUTTER + view.width + MARGIN;
     this.plot ??= new uPlot({ width, height: this.height, ...this.options() }, this.line, this.holder);
     this.plot.batch(() => {
@@ -251,7 +265,21 @@ export class LaneRow {
     fillMarks(context, view, runs(1), 0, height);
     context.fillStyle = colour("missing");
     fillMarks(context, view, runs(0.5), height - 3, 3);
+    if (this.rawLine) this.drawRaw(context);
     context.restore();
+  }
+
+  drawRaw(context) {
+    const { view, height, rawLine: [places, shares] } = this;
+    context.beginPath();
+    places.forEach((place, i) => {
+      if (shares[i] === null) return;
+      const x = ((place - view.from) / (view.to - view.from)) * view.width, y = height * (1 - shares[i]);
+      if (shares[i - 1] == null) context.moveTo(x, y);
+      else context.lineTo(x, y);
+    });
+    context.strokeStyle = colour("raw");
+    context.stroke();
   }
 
   point(view, sample, axis) {
@@ -262,7 +290,7 @@ export class LaneRow {
 
   markSample() {
     const { sample, view, dot } = this;
-    dot.hidden = sample?.level == null || !this.data.x.length || sample.at < view.from || sample.at > view.to;
+    dot.hidden = sample?.level == null || !this.line?.[0].length || sample.at < view.from || sample.at > view.to;
     if (dot.hidden) return;
     dot.style.left = `${GUTTER + pixelOf(view, sample.at)}px`;
     dot.style.top = `${this.height * (1 - this.scale.share(sample.level))}px`;
