@@ -7,22 +7,6 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/signal"
 )
 
-// Noise adds normal noise with a deviation.
-func Noise(steps []float32, deviation float32, r *Random) {
-	table, own := normals(), *r
-	for ; len(steps) >= 4; steps = steps[4:] {
-		word := own.Word()
-		steps[0] += float32(table[uint16(word)] * deviation)
-		steps[1] += float32(table[uint16(word>>16)] * deviation)
-		steps[2] += float32(table[uint16(word>>32)] * deviation)
-		steps[3] += float32(table[uint16(word>>48)] * deviation)
-	}
-	for i := range steps {
-		steps[i] += float32(table[uint16(own.Word())] * deviation)
-	}
-	*r = own
-}
-
 // knots is the number of random points that a smooth curve over an example goes through.
 const knots = 5
 

@@ -3,7 +3,6 @@ package augment
 import (
 	"math"
 	"math/bits"
-	"sync"
 )
 
 // Random is a stream of numbers that its key decides. They are the same on every processor, so no product here is fused
@@ -86,23 +85,3 @@ func exp(x float64) float64 {
 	}
 	return math.Ldexp(sum, int(twos))
 }
-
-// normals are the quantiles of the standard normal distribution at 2^16 evenly spaced levels. Noise draws from them,
-// which takes a quarter of a random word and a look-up for each step.
-var normals = sync.OnceValue(func() *[1 << 16]float32 {
-	const half = 1 << 15
-	var table [2 * half]float32
-	x := 0.0
-	for i := range half {
-		for range 4 { // Newton's method, from the quantile before
-			density := exp(-x*x/2) / math.Sqrt(2*math.Pi)
-			sum := 0.0
-			for term, k := x, 3.0; term > sum*1e-17; term, k = term*x*x/k, k+2 {
-				sum += term
-			}
-			x += (float64(i)+0.5)/(2*half)/density - sum
-		}
-		table[half+i], table[half-1-i] = float32(x), float32(-x)
-	}
-	return &table
-})
