@@ -120,7 +120,7 @@ type butter struct {
 // A cascade holds the coefficients of [depth] sections, repeated for each lane. The assembly knows its layout.
 type cascade struct {
 	sections [depth]struct{ b1, b2, a1, a2 [lanes]float64 }
-	bandPass bool // each section has b1 = 0 and b2 = -1, which saves three operations of eight
+	bandPass bool // each section has b1 = 0 and b2 = -1, which saves two operations of five
 }
 
 // A state holds the last two inputs of each section, and then the last two outputs of the last one. The later is first.

@@ -1,7 +1,7 @@
 // Package filter has MNE's default FIR filters and SciPy's Butterworth filters.
 //
 // Outputs are computed on a fixed grid of blocks, each from its own inputs alone. So any range equals that slice of
-// the whole bit for bit. No product is fused with a sum, so every processor gives the same bits too.
+// the whole bit for bit. Products are fused with sums only by math.FMA, so every processor gives the same bits too.
 package filter
 
 import (
@@ -13,8 +13,14 @@ import (
 )
 
 const (
+	// MaxOrder is the highest order of a Butterworth filter.
+	MaxOrder = 32
+	// Lanes is the number of channels that a Butterworth filter takes at the cost of one.
+	Lanes = lanes
+)
+
+const (
 	defaultOrder = 4
-	maxOrder     = 16
 	maxReach     = 1 << 20 // the longest kernel or warm-up, in steps
 	minBlock     = 1 << 13
 	maxBlock     = 1 << 21
@@ -36,6 +42,8 @@ type Filter struct {
 	causal bool
 	reach  int64 // the inputs that a block reads on each side
 	block  int64
+	// flatGain is what a constant is multiplied by: 0 or 1.
+	flatGain float64
 }
 
 // A method computes part of one block for at most [lanes] channels, from finite inputs.
@@ -72,7 +80,11 @@ func Design(spec Spec, rate float64) (*Filter, error) {
 		return nil, err
 	}
 	size := min(max(powerOfTwo(4*reach), minBlock), maxBlock)
-	return &Filter{method: method, causal: spec.Causal, reach: int64(reach), block: int64(size)}, nil
+	f := &Filter{method: method, causal: spec.Causal, reach: int64(reach), block: int64(size)}
+	if spec.Low == 0 {
+		f.flatGain = 1
+	}
+	return f, nil
 }
 
 func (s Spec) check(rate float64) error {
@@ -84,8 +96,8 @@ func (s Spec) check(rate float64) error {
 		return errors.New("give one of bandpass, highpass, lowpass and notch, with frequencies above 0 Hz")
 	case s.Causal && !s.Butter:
 		return errors.New("a FIR filter looks both ways; add method: butter to make it causal")
-	case s.Order < 0 || s.Order > maxOrder:
-		return fmt.Errorf("the order is %d; give one from 1 to %d", s.Order, maxOrder)
+	case s.Order < 0 || s.Order > MaxOrder:
+		return fmt.Errorf("the order is %d; give one from 1 to %d", s.Order, MaxOrder)
 	case s.High > 0 && s.Low >= s.High:
 		return fmt.Errorf("the band from %g to %g Hz is empty; give the lower frequency first", s.Low, s.High)
 	}
@@ -183,6 +195,9 @@ func (f *Filter) computeAcrossGaps(dst, src [][]float64, b block, scratch *Scrat
 		}
 	}
 	f.method.compute(dst, src, b, scratch)
+	for c, x := range src {
+		f.flatten(dst[c], x, b)
+	}
 	for c, x := range gapped {
 		if x == nil {
 			continue
@@ -192,6 +207,36 @@ func (f *Filter) computeAcrossGaps(dst, src [][]float64, b block, scratch *Scrat
 				dst[c][i] = math.NaN()
 			}
 		}
+	}
+}
+
+// flatten makes the outputs exact where the inputs are constant as far as the filter reaches. Scaling would otherwise
+// blow the rounding errors of a lead that has come off up to the size of a signal.
+func (f *Filter) flatten(dst, x []float64, b block) {
+	reach := int(f.reach)
+	if _, isFIR := f.method.(*fir); isFIR && len(x) <= reach {
+		return // The kernel reaches the zeros beyond the reflections.
+	}
+	// A stretch that counts is longer than the reach, or is all there is.
+	for seen := 0; seen < len(x); {
+		from, to := seen, seen+1
+		for from > 0 && x[from-1] == x[seen] {
+			from--
+		}
+		for to < len(x) && x[to] == x[seen] {
+			to++
+		}
+		first, end := from+reach, to-reach
+		if from == 0 && b.first && !f.causal {
+			first = 0
+		}
+		if to == len(x) && b.last || f.causal {
+			end = to
+		}
+		for i := max(first, b.at); i < min(end, b.at+len(dst)); i++ {
+			dst[i-b.at] = f.flatGain * x[seen]
+		}
+		seen = to + reach
 	}
 }
 

@@ -255,6 +255,24 @@ func TestAFlatLineEndsInZerosAndNotSubnormals(t *testing.T) {
 	}
 }
 
+func TestAFlatStretchComesOutExactly(t *testing.T) {
+	const level = 3.3
+	for _, e := range examples() {
+		f := e.design(t)
+		reach := int(f.reach)
+		x := signal(rand.New(rand.NewPCG(1, 2)), 8*f.reach)
+		copy(x[2*reach:], slices.Repeat([]float64{level}, 3*reach))
+		n := int64(len(x))
+		got, want := whole(f, x), level*f.flatGain
+		if slices.ContainsFunc(got[3*reach:4*reach], func(y float64) bool { return y != want }) {
+			t.Errorf("%v leaves rounding errors", e)
+		}
+		if !sameBits(part(f, [][]float64{x}, 3*f.reach-1, 3*f.reach+1, n, &Scratch{})[0], got[3*reach-1:3*reach+1]) {
+			t.Errorf("%v: a range at the start of the stretch differs from the whole", e)
+		}
+	}
+}
+
 func TestDesignNamesTheRemedy(t *testing.T) {
 	for want, e := range map[string]example{
 		"below 50 Hz":           {Spec{Low: 1, High: 50}, 100},
@@ -263,7 +281,7 @@ func TestDesignNamesTheRemedy(t *testing.T) {
 		"NaN Hz":                {Spec{High: math.NaN()}, 100},
 		"give one of":           {Spec{}, 100},
 		"method: butter":        {Spec{Low: 1, Causal: true}, 100},
-		"from 1 to 16":          {Spec{Low: 1, Butter: true, Order: 17}, 100},
+		"from 1 to 32":          {Spec{Low: 1, Butter: true, Order: 33}, 100},
 		"fixed rate":            {Spec{Low: 1}, 0},
 		"notch at 50.5 Hz":      {Spec{Notch: []float64{50, 50.5}}, 500},
 		"notch at 49.9 Hz":      {Spec{Notch: []float64{49.9}}, 100},

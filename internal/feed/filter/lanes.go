@@ -1,5 +1,7 @@
 package filter
 
+import "math"
+
 // These are the plain twins of the assembly. They do the same operations in the same order.
 
 func allFiniteGo(x []float64) bool {
@@ -36,13 +38,12 @@ func recurseGo(c *cascade, s *state, x []float64, first, direction, steps int) {
 		for i := range c.sections {
 			k, in, out := &c.sections[i], &s[i], &s[i+1]
 			for lane, value := range vector {
-				past := float64(k.a2[lane] * out[1][lane])
-				if c.bandPass {
-					past += in[1][lane]
-				} else {
-					past -= float64(k.b1[lane]*in[0][lane]) + float64(k.b2[lane]*in[1][lane])
+				inputs := -in[1][lane]
+				if !c.bandPass {
+					inputs = math.FMA(k.b1[lane], in[0][lane], float64(k.b2[lane]*in[1][lane]))
 				}
-				vector[lane] = value - past - float64(k.a1[lane]*out[0][lane])
+				past := math.FMA(k.a2[lane], out[1][lane], -inputs)
+				vector[lane] = math.FMA(-k.a1[lane], out[0][lane], value-past)
 				in[1][lane] = in[0][lane]
 				in[0][lane] = value
 			}

@@ -4,7 +4,7 @@ package filter
 
 import "golang.org/x/sys/cpu"
 
-var useAVX = cpu.X86.HasAVX
+var useAVX = cpu.X86.HasAVX && cpu.X86.HasFMA
 
 // inAssembly returns how many of n steps the assembly takes, if it works in groups of so many. Go does the rest.
 func inAssembly(n, group int) int {

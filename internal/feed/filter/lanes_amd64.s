@@ -24,22 +24,19 @@
 // The sections keep their inputs x and outputs y of one and two steps ago in registers. A section takes its input from
 // Y10 and leaves its output there. The input replaces x2, so the registers swap roles at each step.
 #define FINISH(at, x2, y1) \
-	VMOVAPD Y10, x2;              \
-	VSUBPD  Y11, Y10, Y10;        \
-	VMULPD  (at+64)(AX), y1, Y12; \
-	VSUBPD  Y12, Y10, Y10
+	VSUBPD       x2, Y10, Y11;         \
+	VMOVAPD      Y10, x2;              \
+	VFNMADD231PD (at+64)(AX), y1, Y11; \
+	VMOVAPD      Y11, Y10
 
 #define GENERAL(at, x1, x2, y1, y2) \
-	VMULPD (at+96)(AX), y2, Y11; \
-	VMULPD (at)(AX), x1, Y12;    \
-	VMULPD (at+32)(AX), x2, Y13; \
-	VADDPD Y13, Y12, Y12;        \
-	VSUBPD Y12, Y11, Y11;        \
+	VMULPD       (at+32)(AX), x2, x2; \
+	VFMADD231PD  (at)(AX), x1, x2;    \
+	VFMSUB231PD  (at+96)(AX), y2, x2; \
 	FINISH(at, x2, y1)
 
 #define BANDPASS(at, x1, x2, y1, y2) \
-	VMULPD (at+96)(AX), y2, Y11; \
-	VADDPD x2, Y11, Y11;         \
+	VFMADD231PD (at+96)(AX), y2, x2; \
 	FINISH(at, x2, y1)
 
 #define STEP(SECTION, a1, a2, b1, b2, c1, c2, d1, d2, e1, e2) \

@@ -40,6 +40,19 @@ func Scale[T Float](dst []float32, src []T, shift, factor float64) {
 	scaleGo(dst[n:], src[n:], shift, factor)
 }
 
+// ToFloat64 converts src into dst, which is as long.
+func ToFloat64(dst []float64, src []float32) {
+	n := len(src) &^ (lanes - 1)
+	toFloat64Lanes(dst[:n], src[:n])
+	toFloat64Go(dst[n:], src[n:])
+}
+
+func toFloat64Go(dst []float64, src []float32) {
+	for i, value := range src {
+		dst[i] = float64(value)
+	}
+}
+
 // HasNaN reports whether any value is NaN.
 func HasNaN(x []float32) bool {
 	n := len(x) &^ (lanes - 1)

@@ -56,6 +56,15 @@ func checkTwins[T Float](t *testing.T, x []T) {
 	}
 }
 
+func TestToFloat64(t *testing.T) {
+	for x := range samples {
+		src, dst := narrowed(x), make([]float64, len(x))
+		if ToFloat64(dst, src); !slices.EqualFunc(dst, src, func(a float64, b float32) bool { return same(a, float64(b)) }) {
+			t.Errorf("%v becomes %v", src, dst)
+		}
+	}
+}
+
 func TestAssemblyHasTheBitsOfGo(t *testing.T) {
 	for x := range samples {
 		x = x[:len(x)&^(lanes-1)]

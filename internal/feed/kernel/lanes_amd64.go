@@ -37,6 +37,14 @@ func scaleLanes[T Float](dst []float32, src []T, shift, factor float64) {
 	}
 }
 
+func toFloat64Lanes(dst []float64, src []float32) {
+	if cpu.X86.HasAVX {
+		toFloat64AVX(dst, src)
+	} else {
+		toFloat64Go(dst, src)
+	}
+}
+
 func hasNaNLanes(x []float32) bool {
 	if cpu.X86.HasAVX {
 		return hasNaNAVX(x)
@@ -84,6 +92,9 @@ func scale32AVX(dst, src []float32, shift, factor float64)
 
 //go:noescape
 func scale64AVX(dst []float32, src []float64, shift, factor float64)
+
+//go:noescape
+func toFloat64AVX(dst []float64, src []float32)
 
 //go:noescape
 func hasNaNAVX(x []float32) bool

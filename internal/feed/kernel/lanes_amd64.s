@@ -158,6 +158,27 @@ test:
 	VZEROUPPER
 	RET
 
+// func toFloat64AVX(dst []float64, src []float32)
+TEXT ·toFloat64AVX(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), DI
+	MOVQ src_base+24(FP), SI
+	MOVQ src_len+32(FP), CX
+	XORQ AX, AX
+	JMP  test
+
+loop:
+	VCVTPS2PD (SI)(AX*4), Y4
+	VCVTPS2PD 16(SI)(AX*4), Y5
+	VMOVUPD   Y4, (DI)(AX*8)
+	VMOVUPD   Y5, 32(DI)(AX*8)
+	ADDQ      $8, AX
+
+test:
+	CMPQ AX, CX
+	JLT  loop
+	VZEROUPPER
+	RET
+
 // func hasNaNAVX(x []float32) bool
 TEXT ·hasNaNAVX(SB), NOSPLIT, $0-25
 	MOVQ   x_base+0(FP), SI

@@ -10,6 +10,8 @@ func scaleLanes[T Float](dst []float32, src []T, shift, factor float64) {
 	scaleGo(dst, src, shift, factor)
 }
 
+func toFloat64Lanes(dst []float64, src []float32) { toFloat64Go(dst, src) }
+
 func hasNaNLanes(x []float32) bool { return hasNaNGo(x) }
 
 func streamLines(dst, src []byte) (hasNaN bool) { return streamGo(dst, src) }

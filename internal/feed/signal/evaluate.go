@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/timeloom/timeloom/internal/feed/kernel"
 	"github.com/timeloom/timeloom/internal/feed/source"
 )
 
@@ -59,15 +60,15 @@ type grain struct {
 	isUsed bool
 }
 
-// forgetUnused drops the grains that nothing has read since the last call.
-func (e *evaluator) forgetUnused() {
-	if e.size == 0 {
+// forgetUnused drops the grains of other records, and those that nothing has read since the last call.
+func (r *Reader) forgetUnused() {
+	if r.size == 0 {
 		return
 	}
-	for key, g := range e.remembered {
-		if !g.isUsed {
-			delete(e.remembered, key)
-			e.size, e.spare = e.size-len(g.buffer), append(e.spare, g)
+	for key, g := range r.remembered {
+		if !g.isUsed || key.record != r.Number {
+			delete(r.remembered, key)
+			r.size, r.spare = r.size-len(g.buffer), append(r.spare, g)
 		}
 		g.isUsed = false
 	}
@@ -110,6 +111,19 @@ func (r *Reader) evaluate(in *input, at int64, dst []float64) error {
 		dst, at = dst[done:], at+int64(done)
 	}
 	return nil
+}
+
+// evaluated is evaluate for a reader who changes nothing. The result is either buffer, or part of a grain.
+func (r *Reader) evaluated(in *input, at int64, buffer []float64) ([]float64, error) {
+	n, end := in.node, at+int64(len(buffer))
+	if n == nil || n.grain == 0 || at/n.grain != (end-1)/n.grain || n.isLimited && end > r.before(&n.out) {
+		return buffer, r.evaluate(in, at, buffer)
+	}
+	g, err := r.grainOf(n, at/n.grain)
+	if err != nil {
+		return nil, err
+	}
+	return g.each[in.row][at%n.grain:][:len(buffer)], nil
 }
 
 func (r *Reader) grainOf(n *node, nth int64) (*grain, error) {
@@ -257,6 +271,9 @@ func decode[T Float](r *Reader, in *input, at int64, dst []T) (err error) {
 		}
 	} else if rounded, ok := any(dst).([]float32); ok {
 		err = r.decoder.Float32(r.ctx, spec, chunks, at, rounded)
+	} else if in.isFloat32 && len(dst) <= inputSteps { // Only float32 is decoded with vector instructions.
+		err = r.decoder.Float32(r.ctx, spec, chunks, at, Sized(&r.decoded32, int64(len(dst))))
+		kernel.ToFloat64(any(dst).([]float64), r.decoded32)
 	} else {
 		err = r.decoder.Float64(r.ctx, spec, chunks, at, any(dst).([]float64))
 	}

@@ -45,7 +45,7 @@ type Reader struct {
 	unscaled, interleaved []float64
 	spilled32             []float32
 	spilled64, passed64   []float64
-	passed32              []float32
+	passed32, decoded32   []float32
 	passed                Block
 	evaluator
 }
@@ -243,8 +243,8 @@ func produce[T Float](r *Reader, t *Track, own int64, dst []T, by *Affine) error
 		return err
 	}
 	for piece := range slices.Chunk(scaled, 8*BlockSteps) {
-		raw := Sized(&r.unscaled, int64(len(piece)))
-		if err := r.evaluate(&t.input, own, raw); err != nil {
+		raw, err := r.evaluated(&t.input, own, Sized(&r.unscaled, int64(len(piece))))
+		if err != nil {
 			return err
 		}
 		if err := Round(r, t, piece, raw, *by); err != nil {

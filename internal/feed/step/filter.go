@@ -33,7 +33,7 @@ var filterSyntax = recipe.Object("", func(f *filterSpec) []recipe.Property {
 		recipe.Prop("notch", "The frequencies to remove.", &f.Notch, recipe.ListOf(hertz)),
 		recipe.Prop("channels", "The channels to filter. The default is all targets.", &f.Channels, recipe.Names),
 		recipe.Prop("method", "MNE's FIR design, or a Butterworth filter.", &f.IsButter, recipe.Is("fir", "butter")),
-		recipe.Prop("order", "The order of a Butterworth filter.", &f.Order, recipe.Integer(1, 32)),
+		recipe.Prop("order", "The order of a Butterworth filter.", &f.Order, recipe.Integer(1, filter.MaxOrder)),
 		recipe.Prop("causal", "Runs a Butterworth filter forwards only.", &f.IsCausal, recipe.Flag),
 	}
 }, func(e recipe.Entry, f *filterSpec) {
@@ -71,7 +71,7 @@ type filterStage struct {
 }
 
 func (s *filterStage) start(l *signal.List) error {
-	s.isChosen, s.together = make([]bool, len(l.Names)), 16
+	s.isChosen, s.together = make([]bool, len(l.Names)), filter.Lanes
 	if l.IsUnivariate {
 		s.together = 1
 	}

@@ -274,6 +274,12 @@ func (r *rows) take(w *batch.Worker, row int, column int64, steps []float32, ski
 	if kept == 0 {
 		return
 	}
+	if isWhole := kept == int64(len(steps)); isWhole && (r.IsLent || r.IsCold(kept)) && !kernel.Stream(values, steps) {
+		if !r.isMarked {
+			batch.Mark(mask, false)
+		}
+		return
+	}
 	if kernel.HasNaN(steps) {
 		observed := signal.Sized(&w.Bool, int64(len(steps)))
 		finish(steps, observed, false, fill)
