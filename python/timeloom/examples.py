@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 from collections.abc import Mapping, Sequence
@@ -36,6 +37,12 @@ if TYPE_CHECKING:
 Weights = Sequence[float] | Literal["size"] | None
 
 _HELD_OUT_SPLITS = ("validation", "valid", "val", "test", "testing")
+_ORIGIN_KEYS = ("dataset", "task", "record")
+
+
+def _batch_axes(given: object) -> int | None:
+    """Return 0 for an example, 1 for a batch and 2 for packs. A task can have several records, so it goes first."""
+    return np.ndim(given.get("task", given["record"])) if isinstance(given, Mapping) else None
 
 
 @dataclass
@@ -238,20 +245,23 @@ class Examples(Batchable):
     def _outline(self) -> Outline:
         return Outline(**self._reader().call("outline", {})[0])
 
-    def record(self, example: Mapping[str, Any]) -> Record:
-        """Return the record that an example comes from, as in `ex.record(ex[0])`."""
-        if not isinstance(example, Mapping) or np.ndim(example["record"]):
+    def record(self, example: Mapping[str, Any]) -> Any:
+        """Return the record that an example comes from, or a list if some task is about several records."""
+        if _batch_axes(example) != 0:
             raise TypeError("record takes one example, as in ex.record(ex[0]); for a batch, use ex.records")
-        return self._record_at(example.get("dataset", 0) if self._is_mix else 0, example["record"])
+        return self.records({key: np.asarray(example[key])[None] for key in _ORIGIN_KEYS if key in example})[0]
 
-    def records(self, batch: Mapping[str, Any]) -> list[Record | None]:
-        """Return the record that each example of a batch comes from, and None for a row of padding."""
-        if not isinstance(batch, Mapping) or np.ndim(batch["record"]) != 1:
+    def records(self, batch: Mapping[str, Any]) -> list[Any]:
+        """Return what `record` gives for each example of a batch, with None or an empty list for a row of padding."""
+        if _batch_axes(batch) != 1:
             raise TypeError("records takes a batch that is not packed; for one example, use ex.record")
         parts = batch["dataset"].tolist() if self._is_mix else [0] * len(batch["record"])
-        places = list(zip(parts, batch["record"].tolist(), strict=True))
-        found = {place: self._record_at(*place) for place in set(places) if place[1] >= 0}
-        return [found.get(place) for place in places]
+        record_at = functools.cache(self._record_at)
+        rows = [
+            [record_at(part, position) for position in positions if position >= 0]
+            for part, positions in zip(parts, batch["record"].reshape(len(parts), -1).tolist(), strict=True)
+        ]
+        return rows if np.ndim(batch["record"]) == 2 else [row[0] if row else None for row in rows]
 
     def _record_at(self, part: int, position: int) -> Record:
         if part not in self._record_ids:
