@@ -54,6 +54,9 @@ func (p *part) order(ctx context.Context, shuffle *bool) (loader.Sampler, error)
 	switch how := p.shuffle; {
 	case p.isBalanced && p.classes() == nil:
 		return nil, p.Errorf("balance", "needs classes; give label.classes")
+	case p.isBalanced && p.Windows.AreDrawn() && p.Labels.VaryInTime():
+		return nil, p.Errorf("balance", "needs examples that keep their class, and window.per_record or a range of sizes "+
+			"redraws them in each epoch; leave that out, or label whole records")
 	case shuffle != nil && !*shuffle, shuffle == nil && how == nil && !p.isBalanced:
 		return loader.InOrder(n), nil
 	case p.asked == "" && len(names) > 1:

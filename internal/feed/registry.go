@@ -114,7 +114,6 @@ func checkKeys(r *recipe.Recipe) error {
 		{trim.In(r) && !labels.In(r), "trim", "goes by the label, so it needs the key label"},
 		{baseline.In(r) && w.Around == "", "baseline", "needs windows around events; add window.around"},
 		{balance.In(r) && !labels.In(r), "balance", "needs a label"},
-		{balance.In(r) && (w.PerRecord > 0 || w.Least != recipe.Size{}), "balance", "does not go with window.per_record or a range of sizes, which redraw the examples"},
 		{l.Reduce == "mean" && l.Classes != nil, "label.reduce", "a mean is not a class; remove classes, or use majority"},
 		{pack.In(r) && pad.In(r), "pack", "give either pad or pack"},
 		{pack.In(r) && isGrouped, "pack", "does not go with channel groups; resample to one rate instead"},

@@ -48,7 +48,7 @@ func TestAliasesDerivedChannelsAndReferences(t *testing.T) {
 		"channels: [M]\nderive: {d: [M, N]}\n"+`! derive.d: no record has both "M" and "N"`,
 		"aliases: {x: [C3-A2, T]}\nchannels: [x]\n! is in millivolt in record 1 and in degree_Celsius in record 2, which cannot be converted",
 		"aliases: {x: [C3-A2, T]}\nchannels: [x]\nnormalize: record\nvalues = [-1 1 -1 1]",
-		"channels: [M]\nfilter: [{lowpass: 3}]\n"+`! r.yaml:2: filter: "M" of record 1 is at 1s`,
+		"channels: [M]\nfilter: [{lowpass: 3}]\n"+`! r.yaml:2: filter: "M" of record 1: a signal at 1 Hz`,
 	)
 	parts := []*Examples{examplesOf(t, data, "{channels: [T], where: record_id = 2}", Options{}), examplesOf(t, data, "{channels: [T], where: record_id = 1}", Options{})}
 	mixed := batchesOf(t, must(Mix(t.Context(), parts, MixOptions{})), nil, loader.Options{BatchSize: 2, Epochs: 1})
@@ -143,11 +143,28 @@ func TestEventsAndLabelsByStep(t *testing.T) {
 		"label: {from: stage, every: 2, reduce: last}\nwindow: {size: 4, horizon: 3, min_size: 1, stride: 8}\nlabel = [-100 1 0 1]\nfuture_label = [1 1 1 -100]",
 		"label: {from: beat, every: step, widen: 1s, default: none, map: {N: N, V: N, +: null}, classes: [none, N]}\nlabel = [1 1 1 1 1 1 1 -100 -100 -100 0 0]",
 		"label: {from: stage, only: [W]}\nwindow: {size: 2, stride: 1}\nstart = [2 3 8 9 10]",
+		"label: {from: stage, only: {train: [W]}}\nwindow: 2\nsplits: {by: time, train: 0.5, test: 0.5}\nstart = [2 6 8 10]",
+		"label: {from: stage, only: {tran: [W]}}\nsplits: {by: time, train: 0.5, test: 0.5}\n! label.only",
+		"label: {from: stage, every: step}\nwindow: 6\nsplits = [{all 2 [2 2 1] map[]}]",
+		"label: stage\ntrim: [W, N1, spike]\n! trim: leaves nothing",
+		"label: stage\nbalance: true\nwindow: {size: 2, per_record: 1}\n! balance: needs examples that keep their class",
 		"label: {from: stage, only: [w]}\n"+`! label.only: "w" is not among the classes`,
 		"label: {from: stage, reduce: max}\n! label.reduce: max needs the order of the labels",
 		"label: stage\ntrim: {label: [W, spike], keep: 1s}\nvalues = [10 5 6 7 8]",
 		"label: stage\ntrim: {label: [W, spike], keep: 1s}\nwindow: 2\nsplits: {by: time, train: 0.4, test: 0.6}\nstart = [4 6]",
 	)
+}
+
+func TestCropsOfLabelledRecordsAreBalanced(t *testing.T) {
+	var records []any
+	for _, kind := range []string{"a", "a", "a", "b"} {
+		records = append(records, recordOf(counting("x", 0, 50), "kind", kind))
+	}
+	e := examplesOf(t, write(t, records...), "{label: kind, balance: true, window: {size: 5, stride: 1, per_record: 6}}", Options{})
+	labels := tensor.Data[int64](batchesOf(t, e, nil, loader.Options{BatchSize: 24})[0]["label"].(*tensor.Tensor))
+	if slices.Sort(labels); slices.Index(labels, 1) != 12 {
+		t.Errorf("the labels are %v", labels)
+	}
 }
 
 func TestScalers(t *testing.T) {

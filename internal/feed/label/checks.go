@@ -34,11 +34,18 @@ func (l *Labels) codesOf(key string, labels []recipe.Value) (codes []float64, er
 // Checks returns the checks that drop unlabelled examples, and those that label.only leaves out.
 func (l *Labels) Checks(w *window.Windows) ([]window.Check, error) {
 	checks := []window.Check{func(r *signal.Reader, _ int64) (window.Judge, error) { return l.judgeLabelled(r, w) }}
-	if l.spec.Only == nil {
-		return checks, nil
+	for _, in := range l.spec.Only {
+		split, err := w.Splits.Find("label.only", in.Name)
+		if err != nil {
+			return nil, err
+		}
+		allowed, err := l.codesOf("label.only", in.Value)
+		if err != nil {
+			return nil, err
+		}
+		checks = append(checks, func(r *signal.Reader, _ int64) (window.Judge, error) { return l.judgeOnly(r, w, split, allowed), nil })
 	}
-	allowed, err := l.codesOf("label.only", l.spec.Only)
-	return append(checks, func(r *signal.Reader, _ int64) (window.Judge, error) { return l.judgeOnly(r, w, allowed), nil }), err
+	return checks, nil
 }
 
 // meets reports whether any run meets some steps of the first frame, and how much later they could lie with the same answer.
@@ -89,13 +96,16 @@ func (l *Labels) judgeLabelled(r *signal.Reader, w *window.Windows) (window.Judg
 	}, err
 }
 
-func (l *Labels) judgeOnly(r *signal.Reader, w *window.Windows, allowed []float64) window.Judge {
+func (l *Labels) judgeOnly(r *signal.Reader, w *window.Windows, split int32, allowed []float64) window.Judge {
 	isOther := func(code float64) bool { return !slices.Contains(allowed, code) }
 	var others runs
 	if l.runs != nil {
 		others = slices.DeleteFunc(slices.Clone(l.runs[r.Number]), func(r run) bool { return !isOther(r.code) }).tidied()
 	}
 	return func(e *window.Example) (window.Verdict, error) {
+		if split != window.EverySplit && e.Split != split {
+			return window.Verdict{Holds: window.Always}, nil
+		}
 		if codes, isFixed := l.Fixed(e); isFixed {
 			return verdict(slices.ContainsFunc(codes, isOther), window.DropOnly, window.Always)
 		}

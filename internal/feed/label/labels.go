@@ -49,6 +49,9 @@ type Scratch struct {
 // Every returns the size of the parts that get a label each, or the zero Size if an example has one label.
 func (l *Labels) Every() recipe.Size { return l.spec.Every }
 
+// VaryInTime reports whether the examples of one record or task can differ in label.
+func (l *Labels) VaryInTime() bool { return l.fixed == nil }
+
 func (l *Labels) isLive() bool { return l.fixed == nil && l.runs == nil }
 
 // Fixed returns the codes of an example whose label does not depend on its steps.
@@ -154,11 +157,29 @@ func ContextLimit(e *window.Example, c *window.Cut) int64 {
 	return e.Limit
 }
 
-// Each gives the codes of an index's examples in order, with the number of examples in a row that have them. With
-// every, the codes are those of the whole example. They are valid during the call.
+// codesIn appends to an empty slice the code of a context, or with every the distinct codes of its steps.
+func (l *Labels) codesIn(r *signal.Reader, s *Scratch, codes []float64, e *window.Example, c *window.Cut) ([]float64, error) {
+	if l.spec.Every == (recipe.Size{}) {
+		codes = append(codes, 0)
+		err := l.Parts(r, s, codes, c.Range, c.From, max(c.Len(), 1), ContextLimit(e, c))
+		return slices.DeleteFunc(codes, math.IsNaN), err
+	}
+	rs, err := l.runsIn(r, s, c.Range, ContextLimit(e, c))
+	from, to := votingOf(r.Layout).steps(c.Range)
+	for _, run := range rs.within(from, to) {
+		if run.to > from && !slices.Contains(codes, run.code) {
+			codes = append(codes, run.code)
+		}
+	}
+	return codes, err
+}
+
+// Each gives the codes of an index's examples in order, with the number of examples in a row that have them.
+// They are valid during the call.
 func (l *Labels) Each(r *signal.Reader, w *window.Windows, x *window.Index, use func(codes []float64, examples int64) bool) error {
 	var s Scratch
-	code, seen := make([]float64, 1), 0
+	var codes []float64
+	seen := 0
 	for e, count := range x.Runs() {
 		if codes, isFixed := l.Fixed(&e); isFixed {
 			if !use(codes, count) {
@@ -169,13 +190,14 @@ func (l *Labels) Each(r *signal.Reader, w *window.Windows, x *window.Index, use 
 		r.Seek(e.Record, e.Split, e.Limit)
 		for stride := x.Stride(&e); count > 0; seen++ {
 			c, same := w.Cut(&e, 0), int64(1)
-			if err := l.Parts(r, &s, code, c.Range, c.From, max(c.Len(), 1), ContextLimit(&e, &c)); err != nil {
+			var err error
+			if codes, err = l.codesIn(r, &s, codes[:0], &e, &c); err != nil {
 				return err
 			}
 			if !l.isLive() && l.widest == 0 && votingOf(r.Layout).isDirect() {
 				same = min(max(l.runs[e.Record].after(c.From).nextChange(c.From)-c.To, 0)/stride+1, count)
 			}
-			if !use(slices.DeleteFunc(code, math.IsNaN), same) {
+			if !use(codes, same) {
 				return nil
 			}
 			if e.Anchor, count = e.Anchor+same*stride, count-same; seen%65536 == 0 && r.Context().Err() != nil {

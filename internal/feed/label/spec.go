@@ -24,7 +24,8 @@ type Spec struct {
 	Classes []recipe.Value `json:"classes,omitzero"`
 	Every   recipe.Size    `json:"every,omitzero"`
 	Widen   recipe.Size    `json:"widen,omitzero"`
-	Only    []recipe.Value `json:"only,omitzero"`
+	// Only has the classes to keep by split, where an empty name stands for all splits.
+	Only []recipe.Named[[]recipe.Value] `json:"only,omitzero"`
 }
 
 // Mapping renames one label. A nil To drops it.
@@ -60,6 +61,11 @@ var classList = recipe.Then(recipe.Literals, func(e recipe.Entry, classes []reci
 	return classes
 })
 
+var only = recipe.Either(recipe.Entry.IsMapping, recipe.MapOf(recipe.Literals),
+	recipe.Then(recipe.Literals, func(_ recipe.Entry, classes []recipe.Value) []recipe.Named[[]recipe.Value] {
+		return []recipe.Named[[]recipe.Value]{{Value: classes}}
+	}))
+
 // Syntax reads the key label.
 var Syntax = recipe.Object("from", func(s *Spec) []recipe.Property {
 	return []recipe.Property{
@@ -71,13 +77,13 @@ var Syntax = recipe.Object("from", func(s *Spec) []recipe.Property {
 		recipe.Prop("every", "step for a label at each step, or the size of the parts that get one each.", &s.Every,
 			recipe.OrWord(recipe.Length, "step", recipe.Size{Steps: 1})),
 		recipe.Prop("widen", "A point event labels the steps within this distance.", &s.Widen, recipe.Length),
-		recipe.Prop("only", "Keeps the examples whose labelled steps are all of these classes.", &s.Only, recipe.Literals),
+		recipe.Prop("only", "Keeps the examples whose labelled steps are all of these classes, in all splits or in those named.", &s.Only, only),
 	}
 }, func(e recipe.Entry, s *Spec) {
 	switch {
 	case s.From == "":
 		e.Fail("needs from: the name of a field, a channel or events")
-	case s.Only != nil && len(s.Only) == 0:
+	case slices.ContainsFunc(s.Only, func(in recipe.Named[[]recipe.Value]) bool { return len(in.Value) == 0 }):
 		e.Fail("only lists no class")
 	}
 })

@@ -70,5 +70,8 @@ func (l *Labels) Extents(t *Trim) ([]source.Range, error) {
 			extents[i] = reachOf(&v.first.Timeline, rest, t.Keep)
 		}
 	}
+	if err == nil && !slices.ContainsFunc(extents, func(kept source.Range) bool { return kept.Len() > 0 }) {
+		err = l.errorf("trim", "leaves nothing, since no step of any record has another label than those listed; list fewer")
+	}
 	return extents, err
 }

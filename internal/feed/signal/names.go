@@ -132,7 +132,8 @@ type List struct {
 	IsText []bool
 }
 
-// Matching returns the channels that a name in a recipe means: those with this name, or else with it in another case.
+// Matching returns the channels that a name in a recipe means: those with this name, else with it in another case, else
+// those of the group with this name.
 func (l *List) Matching(name string) (channels []int, err error) {
 	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
 		for i, own := range l.Names {
@@ -143,6 +144,12 @@ func (l *List) Matching(name string) (channels []int, err error) {
 		if channels != nil {
 			return channels, nil
 		}
+	}
+	if g := slices.IndexFunc(l.Groups, func(g Group) bool { return g.Name == name }); g >= 0 {
+		for i := range l.Groups[g].Channels {
+			channels = append(channels, l.Groups[g].First+i)
+		}
+		return channels, nil
 	}
 	return nil, fmt.Errorf("%q is not among the channels%s, which are %s", name, recipe.Suggest(name, l.Names), recipe.Listed(l.Names))
 }

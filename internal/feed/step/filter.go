@@ -3,12 +3,14 @@ package step
 import (
 	"math"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/timeloom/timeloom/internal/feed/filter"
 	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -23,7 +25,10 @@ type filterSpec struct {
 	IsCausal bool       `json:"causal,omitzero"`
 }
 
-var hertz = recipe.Positive(math.MaxFloat32)
+// hertz reads a number, or a rate such as 50Hz.
+var hertz = recipe.Either(func(e recipe.Entry) bool { return strings.HasSuffix(strings.ToLower(e.Text()), "hz") },
+	recipe.Then(recipe.Rate, func(_ recipe.Entry, rate period.Step) float64 { return rate.Period.Hertz() }),
+	recipe.Positive(math.MaxFloat32))
 
 var filterSyntax = recipe.Object("", func(f *filterSpec) []recipe.Property {
 	return []recipe.Property{
@@ -122,16 +127,16 @@ func (s *filterStage) design(d *signal.Draft, c *signal.Channel) (*filterOp, err
 		return nil, s.Errorf("filter", "%q of %s has %s, and a filter needs a rate; import it with --freq, or name the other channels in the filter's channels",
 			c.Name, d.Name, c.Timeline.Describe())
 	}
-	period, f := c.Timeline.Period, s.spec
-	if s.designs[period] == nil {
+	step, f := c.Timeline.Period, s.spec
+	if s.designs[step] == nil {
 		spec := filter.Spec{Low: f.Band[0] + f.Highpass, High: f.Band[1] + f.Lowpass, Notch: f.Notch, Butter: f.IsButter, Order: int(f.Order), Causal: f.IsCausal}
-		designed, err := filter.Design(spec, period.Hertz())
+		designed, err := filter.Design(spec, step.Hertz())
 		if err != nil {
-			return nil, s.Errorf("filter", "%q of %s is at %s: %w", c.Name, d.Name, c.Timeline.Describe(), err)
+			return nil, s.Errorf("filter", "%q of %s: %w; or name the other channels in the filter's channels", c.Name, d.Name, err)
 		}
-		s.designs[period] = &filterOp{Filter: designed, isCausal: f.IsCausal}
+		s.designs[step] = &filterOp{Filter: designed, isCausal: f.IsCausal}
 	}
-	return s.designs[period], nil
+	return s.designs[step], nil
 }
 
 // filterOp is a filter as a [signal.Op].
