@@ -23,8 +23,8 @@ func demoCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Go from raw files to shuffled batches, on built-in data",
-		Long: `Demo makes synthetic ECGs with a table of labels, and a log of sensors. It then runs the commands that take
-them to shuffled batches, and shows each. It needs no network, and leaves nothing behind unless you give -o.`,
+		Long: `Demo makes synthetic ECGs, short nights of EEG and a log of sensors. It then runs the commands that take the ECGs
+and the log to shuffled batches, and shows each. It needs no network, and leaves nothing behind unless you give -o.`,
 		Example: "  timeloom demo\n  timeloom demo -o timeloom-demo",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

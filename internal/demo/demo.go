@@ -65,6 +65,7 @@ func Write(ctx context.Context, dir string, force bool) error {
 	random := rand.New(rand.NewPCG(1, 1))
 	files := ecgFiles(random)
 	files["raw/sensor.csv"] = sensorLog(random)
+	maps.Copy(files, nightFiles(random))
 	files["ecg.yaml"], files["sensor.yaml"], files[readmeName] = []byte(ecgRecipe), []byte(sensorRecipe), []byte(readme)
 	owned := func(string) []string { return append(slices.Collect(maps.Keys(files)), "ecg", "sensor") }
 	stage, err := store.NewStage(dir, &store.StageOptions{Force: force, IsReplaceable: isDemo, Owned: owned})
