@@ -116,6 +116,11 @@ def test_scaling_leaves_a_flat_lead_flat(tmp_path, entry):
         assert np.ptp(got[-1, 1]) == 0 and got[-1, 2].std() > 0.1
 
 
+def test_equal_channels_leave_nothing_after_their_average(tmp_path):
+    dataset = write(tmp_path / "data", walk(1, 1000).astype(float).repeat(3, 0) / 10)
+    assert not dataset.examples(reference="average", normalize="record")[0]["values"].any()
+
+
 @pytest.mark.parametrize("reference", ["average", ["A1", "A2"]], ids=str)
 def test_trials_equal_mne_epochs(shared, tmp_path, reference):
     path, onsets = shared / "data/edf/test.edf", [0.05, 0.7004, 1.9999, 3.3011, 4.5, 5.9]

@@ -89,13 +89,17 @@ func meanOf(channels []signal.Channel) (_ signal.Channel, err error) {
 	}
 	mean := signal.Pointwise(func(dst []float64, src [][]float64) {
 		for step := range dst {
-			var sum, count float64
+			// Distances from the first value give equal channels a mean without a rounding error.
+			var first, sum, count float64
 			for _, row := range src {
-				if !math.IsNaN(row[step]) {
-					sum, count = sum+row[step], count+1
+				if value := row[step]; !math.IsNaN(value) {
+					if count++; count == 1 {
+						first = value
+					}
+					sum += value - first
 				}
 			}
-			dst[step] = sum / count
+			dst[step] = first + sum/count
 		}
 	})
 	return signal.Shared(signal.Apply(mean, inputs, out, *lead)[0]), nil
