@@ -351,6 +351,7 @@ func TestAugmentationsHaveTheirDistributions(t *testing.T) {
 		mean, deviation float64
 	}{
 		{"{noise: 0.5}", 3, 1, 0.5}, {"{noise: 0.5, p: 0.25}", 99, 1, 0.25}, {"{scale: 0.2}", 3, 1, 0.2}, {"flip", 3, -1, 0},
+		{"{flip: false, p: 1}", 3, 1, 0}, {"{flip: 0.5}", 3, 0, 1}, {"{noise: 0}", 3, 1, 0}, {"{mixup: 0.0}", 3, 1, 0},
 		{"{flip: true, p: 0.5}", 3, 0, 1}, {"{wander: 0.3}", 0, 1, 0.3}, {"{mask: 0.5}", 25, 1 - 26.0/51, 0.5}, {"{drop_channels: 0.2}", 3, 0.8, 0.4},
 	} {
 		values := floats(read("channels: [x], where: record_id = 1, augment: ["+c.entry+"]", "train"), "values")

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strconv"
 
 	"github.com/timeloom/timeloom/internal/feed/augment"
 	"github.com/timeloom/timeloom/internal/feed/batch"
@@ -29,7 +30,7 @@ type augmentation struct {
 var augmentations = map[string]augmentation{
 	"noise":         {"Adds normal noise with this deviation.", math.MaxFloat32, false, eachRow(addNoise)},
 	"scale":         {"Multiplies by a factor from a normal distribution around 1 with this deviation.", 10, false, rescale},
-	flip:            {"Changes the sign.", 1, false, rescale},
+	flip:            {"Changes the sign. A number is its probability.", 1, false, rescale},
 	"wander":        {"Adds a slow drift with about this deviation.", math.MaxFloat32, false, eachRow(addWander)},
 	"warp":          {"Changes the speed of time smoothly, with this deviation.", 10, true, warp},
 	"mask":          {"Makes a stretch of this share missing.", 1, false, maskStretch},
@@ -43,31 +44,42 @@ type augmentSpec struct {
 	Chance float64 `json:"p"`
 }
 
+var chance = recipe.Then(recipe.Share, func(_ recipe.Entry, share *big.Rat) float64 { p, _ := share.Float64(); return p })
+
 var augmentEntry = recipe.Object("", func(s *augmentSpec) []recipe.Property {
 	s.Chance = 1
-	chance := recipe.Then(recipe.Share, func(_ recipe.Entry, share *big.Rat) float64 { p, _ := share.Float64(); return p })
 	properties := []recipe.Property{recipe.Prop("p", "The probability that the entry applies to an example.", &s.Chance, chance)}
 	for _, name := range slices.Sorted(maps.Keys(augmentations)) {
-		if kind := augmentations[name]; name != flip {
-			properties = append(properties, recipe.Prop(name, kind.doc, &s.Amount, recipe.Positive(kind.most)))
+		kind := augmentations[name]
+		amount := recipe.Either(isZero, recipe.Syntax[float64]{Schema: recipe.Schema{"const": 0}, Read: chance.Read}, recipe.Positive(kind.most))
+		if name == flip {
+			amount = recipe.Either(recipe.Entry.IsSize, chance, recipe.Then(recipe.Flag, oneIfOn))
 		}
+		properties = append(properties, recipe.Prop(name, kind.doc, &s.Amount, amount))
 	}
-	isOn := recipe.Then(recipe.Flag, func(_ recipe.Entry, isOn bool) float64 {
-		if isOn {
-			return s.Chance
-		}
-		return 0
-	})
-	isFlag := func(e recipe.Entry) bool { return !e.IsSize() }
-	return append(properties, recipe.Prop(flip, "Changes the sign. A number is its probability.", &s.Chance, recipe.Either(isFlag, isOn, chance)))
+	return properties
 }, func(e recipe.Entry, s *augmentSpec) {
 	kinds := slices.DeleteFunc(e.Entries(), func(each recipe.Entry) bool { return each.Name == "p" })
-	if len(kinds) != 1 || kinds[0].Name != flip && s.Amount == 0 {
+	if len(kinds) != 1 || kinds[0].Name != flip && kinds[0].IsNull() {
 		e.Fail("each entry needs one change and its amount, as in [{noise: 0.05}, {scale: 0.1, p: 0.5}]")
 		return
 	}
-	s.Name = kinds[0].Name
+	if s.Name = kinds[0].Name; !kinds[0].IsNull() && (s.Name == flip || s.Amount == 0) {
+		s.Chance, s.Amount = s.Chance*s.Amount, 0
+	}
 })
+
+func isZero(e recipe.Entry) bool {
+	number, err := strconv.ParseFloat(e.Text(), 64)
+	return err == nil && number == 0
+}
+
+func oneIfOn(_ recipe.Entry, isOn bool) float64 {
+	if isOn {
+		return 1
+	}
+	return 0
+}
 
 // Augment changes the examples of all splits but validation and test at random.
 var Augment = &Step[[]*augmentSpec]{
