@@ -120,6 +120,7 @@ def test_an_example_has_its_raw_signal_event_and_labels_of_steps(tmp_path):
     trials = timeloom.open(write_trials(tmp_path / "trials"))
     examples = trials.examples(**TRIALS)
     figure = examples.plot(1)
+    assert figure.get_suptitle() == "Record 1, example 1"
     events, cz, fz, eog = figure.axes
     stored = trials.get(timeloom.Record, 1).signal("Cz").to_numpy()[1950:2150]
     np.testing.assert_array_equal(levels(cz), examples[1]["values"][0])

@@ -338,9 +338,10 @@ func (in *inspector) addLabels(panel *Panel, at *batch.Place) {
 	}
 }
 
-// spellLabel gives the label that the example has after mixup.
+// spellLabel gives the label that the example has after mixup. One with labels of steps has none as a whole.
 func (in *inspector) spellLabel() {
 	if in.Labels == nil || in.sizeOf("label", batch.Time) > 0 {
+		in.Label = nil
 		return
 	}
 	switch label := in.Example["label"].(type) {
