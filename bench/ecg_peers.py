@@ -1,12 +1,14 @@
 """The peers of the ECG suites, each used as well as we know how. These functions run in child processes."""
 
 import csv
+import functools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from bench.ecg_data import BATCH_SIZE, LATER_EPOCHS, LEADS, STEPS
-from bench.harness import timed
+from bench.harness import processor_time, timed
 from bench.passes import measure, shuffled_batches
 
 RELEASE = "bench/data/1.0.0"
@@ -54,20 +56,51 @@ def write_timenet(
     store_records(out, stored, **options)
 
 
-def import_with_wfdb(corpus: str, out: str, options: dict[str, int]) -> None:
+def spare_wfdb_pandas() -> None:
+    """For each field of a header, wfdb looks up a default in a data frame. With pandas 3 that is most of its time."""
+    from wfdb.io import _header
+
+    for name in ("RECORD_SPECS", "SIGNAL_SPECS"):
+        frame = getattr(_header, name)
+        cells = {(row, column): frame.loc[row, column] for row in frame.index for column in frame.columns}
+        setattr(_header, name, SimpleNamespace(index=list(frame.index), loc=cells))
+
+
+def import_with_wfdb(corpus: str, out: str, options: dict[str, int], patched: bool = True) -> None:
+    """Each record is read once, as float32, when timenet comes to write it. Its leads are known beforehand."""
     import numpy as np
+    import pyarrow as pa
     import timenet.writer  # noqa: F401 (loading it is not timed)
     import wfdb
+    from timenet import types
+    from timenet.dataset import Record, RegularAxis, Signal, Source
 
-    def records() -> Iterator[tuple[str, dict[str, Any], dict[str, str]]]:
+    spec = types.TimeSeriesSpec(spec_type="voltage", name="Voltage", unit_value=types.ureg.millivolt)
+    shared = {"spec": spec, "time_axis": RegularAxis.from_rate_hz(500), "n_values": STEPS}
+
+    @functools.lru_cache(maxsize=1)
+    def leads_of(name: str) -> Any:
+        return np.ascontiguousarray(wfdb.rdrecord(f"{corpus}/{name}", return_res=32).p_signal.T)
+
+    def load(name: str, lead: int) -> Any:
+        return pa.array(leads_of(name)[lead])
+
+    def records() -> Iterator[Any]:
         with open(f"{corpus}/labels.csv") as table:
             for row in csv.DictReader(table):
-                record = wfdb.rdrecord(f"{corpus}/{row['record']}")
-                leads = np.ascontiguousarray(record.p_signal.T, np.float32)
-                yield row["record"], dict(zip(record.sig_name, leads, strict=True)), row
+                name = row["record"]
+                signals = tuple(
+                    Signal.from_loader(name=lead, loader=functools.partial(load, name, i), source_id=name, **shared)
+                    for i, lead in enumerate(LEADS)
+                )
+                record = Record(record_id=name, sources=(Source(name=name, signals=signals),))
+                record.add_annotations(types.Annotation(key=key, value=value) for key, value in row.items())
+                yield record
 
-    with timed():
-        write_timenet(out, records(), 500, **options)
+    if patched:
+        spare_wfdb_pandas()
+    with timed(processor_time):
+        store_records(out, records(), **options)
 
 
 def open_timenet(release: str) -> Any:

@@ -64,14 +64,14 @@ def scan_against_its_limit(ctx: Context, release: Path) -> None:
 
 
 def imports(ctx: Context, folder: Path) -> tuple[Path, Path]:
-    """Measure both imports, and return the releases that they made."""
+    """Measure both imports in processor time, and return the releases that they made."""
     release = ctx.fresh("ours")
-    for cores in (1, 2):
+    for against, patched in (("wfdb as installed", False), ("wfdb without its look-ups in pandas", True)):
         registry = ctx.fresh("stock")
-        ours = import_corpus(ctx, folder, release, cores=cores, repeat=4)
-        peer = ctx.call(peers.import_with_wfdb, folder, registry, {}, cores=cores)
-        ctx.compare("Import of WFDB", "wfdb + timenet at zstd level 1", ours, peer, must=10, goal=15)
-    ctx.limit("Import, peak memory", ours.peak_mb, MEMORY_MB, "MB")
+        ours = import_corpus(ctx, folder, release, repeat=2)
+        peer = ctx.call(peers.import_with_wfdb, folder, registry, {}, patched)
+        ctx.compare("Import of WFDB", f"{against} + timenet", replace(ours, seconds=ours.cpu), peer, must=10, goal=15)
+    ctx.limit("Import, peak memory", import_corpus(ctx, folder, release, cores=2).peak_mb, MEMORY_MB, "MB")
     ctx.limit("Size, as a multiple of timenet's at level 1", size_of(release) / size_of(registry), 1.2, "x")
     return release, registry / peers.RELEASE
 

@@ -6,8 +6,10 @@ import (
 	"strconv"
 
 	"github.com/timeloom/timeloom/internal/ingest/facts"
+	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stats"
+	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -90,9 +92,28 @@ func (p *prepared) load(ctx context.Context) error {
 	if p.cost = min(size, aheadBytes); size > loadedBytes {
 		return nil
 	}
+	return p.decode(ctx, size)
+}
+
+// decode replaces the values by ones in memory. A recording, of which a file has one, gets memory that the next file
+// will use again.
+func (p *prepared) decode(ctx context.Context, size int64) error {
+	const alignment = 8
+	var memory []byte
 	p.stats = make([]stats.Stats, len(p.Channels))
 	for i, c := range p.Channels {
-		values, err := c.Values.Read(ctx, 0, c.Values.Len())
+		var values *tensor.Tensor
+		var err error
+		if levels, ok := c.Values.(*frames.Digital); ok {
+			if memory == nil {
+				memory = p.file.Borrow(int(size))
+			}
+			n := int(levels.Len()) * c.DType.Tensor().Size()
+			values, err = levels.ReadInto(memory[:n])
+			memory = memory[n+n%alignment:] // The size has room to spare for each channel.
+		} else {
+			values, err = c.Values.Read(ctx, 0, c.Values.Len())
+		}
 		if err != nil {
 			return err
 		}

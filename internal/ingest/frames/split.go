@@ -89,10 +89,10 @@ func unexpected(err error) error {
 
 // Store holds the lanes of one file's records until the file is closed.
 type Store struct {
-	file    *raw.File
-	held    int64
-	scratch *os.File
-	spilled int64
+	file       *raw.File
+	held, lent int64
+	scratch    *os.File
+	spilled    int64
 }
 
 // NewStore returns a store that spills to the scratch space of f, and reports its progress to f.
@@ -133,7 +133,7 @@ func (s *Store) Split(ctx context.Context, source io.Reader, count int64, widths
 func (s *Store) reserve(size int64) (Lane, error) {
 	if s.held+size <= memoryBytes {
 		s.held += size
-		return Lane{held: make([]byte, size), size: size}, nil
+		return Lane{held: s.allocate(size), size: size}, nil
 	}
 	if s.scratch == nil {
 		scratch, err := s.file.Scratch()
@@ -144,6 +144,14 @@ func (s *Store) reserve(size int64) (Lane, error) {
 	}
 	s.spilled += size
 	return LaneOf(s.scratch, s.spilled-size, size), nil
+}
+
+// allocate lends a file its first bytes until it is closed. Memory that a small file has just used is still in the cache.
+func (s *Store) allocate(size int64) []byte {
+	if s.lent += size; s.lent > memoryBytes {
+		return make([]byte, size)
+	}
+	return s.file.Borrow(int(size))
 }
 
 func (s *Store) spillBlocks(ctx context.Context, source io.Reader, count, frame int64, widths []int64, lanes []Lane) error {

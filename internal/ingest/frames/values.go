@@ -94,15 +94,21 @@ func (d *Digital) Read(_ context.Context, start, end int64) (*tensor.Tensor, err
 	if err := timef.CheckRange(start, end, d.Len()); err != nil {
 		return nil, err
 	}
-	lane := d.Lane.Slice(start*int64(d.Width), (end-start)*int64(d.Width))
-	if d.DType == timef.Float32 {
-		return readDigital[float32](d, lane)
-	}
-	return readDigital[float64](d, lane)
+	return d.read(start, end, make([]byte, (end-start)*int64(d.DType.Tensor().Size())))
 }
 
-func readDigital[F float32 | float64](d *Digital, lane Lane) (*tensor.Tensor, error) {
-	values := make([]F, lane.size/int64(d.Width))
+// ReadInto returns all samples, in memory that has room for exactly them.
+func (d *Digital) ReadInto(memory []byte) (*tensor.Tensor, error) { return d.read(0, d.Len(), memory) }
+
+func (d *Digital) read(start, end int64, memory []byte) (*tensor.Tensor, error) {
+	lane := d.Lane.Slice(start*int64(d.Width), (end-start)*int64(d.Width))
+	if d.DType == timef.Float32 {
+		return readDigital(d, lane, view[float32](memory))
+	}
+	return readDigital(d, lane, view[float64](memory))
+}
+
+func readDigital[F float32 | float64](d *Digital, lane Lane, values []F) (*tensor.Tensor, error) {
 	var valid []bool
 	at := 0
 	err := lane.Scan(d.Width, func(samples []byte) {

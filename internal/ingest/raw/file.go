@@ -191,6 +191,25 @@ func (f *File) Own(handle io.Closer) {
 	f.handles = append(f.handles, handle)
 }
 
+var spareMemory = sync.Pool{New: func() any { return new(loan) }}
+
+type loan []byte
+
+func (l *loan) Close() error {
+	spareMemory.Put(l)
+	return nil
+}
+
+// Borrow returns size bytes, which hold anything and belong to the caller until the file is closed.
+func (f *File) Borrow(size int) []byte {
+	l := spareMemory.Get().(*loan)
+	if cap(*l) < size || cap(*l) > 4*size {
+		*l = make(loan, size)
+	}
+	f.Own(l)
+	return (*l)[:size]
+}
+
 // KeptPath returns a place in scratch space that belongs to this file until the import ends.
 func (f *File) KeptPath() string {
 	return filepath.Join(f.scratchDir, fmt.Sprintf("kept-%x", sha256.Sum256([]byte(f.Path))))
