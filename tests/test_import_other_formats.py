@@ -23,7 +23,7 @@ import pytest
 import scipy.io
 import timeloom
 import xarray
-from imported import run_import
+from imported import read_back, run_import
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 RANDOM = np.random.default_rng(0)
@@ -223,6 +223,9 @@ def test_netcdf_files_continue_each_other(cli, tmp_path):
     stations("2020-01-02").to_netcdf(tmp_path / "2.nc", encoding=packed, format="NETCDF3_CLASSIC")
     expected = xarray.concat([xarray.load_dataset(tmp_path / f"{i}.nc")[["temp", "wind"]] for i in (1, 2)], "time")
     _, records = run_import(cli, tmp_path / "out", tmp_path)
+    base = timeloom.import_files(tmp_path / "1.nc", tmp_path / "base", quiet=True)
+    timeloom.edit(base, tmp_path / "added", add=tmp_path / "2.nc")
+    np.testing.assert_array_equal(*([stacked(r) for r in each] for each in (read_back(tmp_path / "added"), records)))
     assert [[r.fields[name] for name in ("station", "lat", "height")] for r in records] == [
         ["007", 52.5, 12],
         ["b", 48.1, 340],

@@ -333,7 +333,9 @@ func (a *adder) report(ctx context.Context) error {
 	a.summary.Notes = a.notes.Lines()
 	notes, err := Notes(ctx, a.base)
 	for _, note := range withSkipped(&a.summary) {
-		if progress.Note(ctx, "%s", note); !slices.Contains(notes, note) {
+		progress.Note(ctx, "%s", note)
+		remark, _, _ := strings.Cut(note, " [") // The names of its files follow, and differ each day.
+		if !slices.ContainsFunc(notes, func(kept string) bool { return strings.HasPrefix(kept, remark) }) {
 			notes = append(notes, note)
 		}
 	}

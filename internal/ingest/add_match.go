@@ -152,6 +152,9 @@ func (a *adder) place(ctx context.Context, came *arrival) error {
 			return a.extend(ctx, stored, came)
 		}
 	}
+	if came.Series != nil && came.Series.Frame != 0 && !a.joins(came.Series) {
+		a.notes.AddFor(came.file.Name, "a table without a key makes a record of its own; with --concat it would extend a stored one")
+	}
 	a.fresh = append(a.fresh, came)
 	return nil
 }
