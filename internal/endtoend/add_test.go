@@ -255,3 +255,18 @@ func TestAddingAFileThatHasChanged(t *testing.T) {
 	next, err = add(t, base, []string{dirWith(t, other)}, timeloom.EditOptions{Remove: []int64{1}})
 	check(t, errors.Join(err, difference(meaning(t, next), meaning(t, importOf(other)))))
 }
+
+// Under schema3 an edit leaves the values in its base, but one signal cannot lie in two releases.
+func TestAddingWithinARegistry(t *testing.T) {
+	a := two(timeloom.ImportOptions{Series: "s"}, "s,time,x", "a,2024-01-01,1|b,2024-01-01,2", "a,2024-01-02,3")
+	stored, added, options := a.write(t)
+	options.Format = timef.FormatSchema3
+	versions, whole := filepath.Join(t.TempDir(), "lab", "log")+"/", filepath.Join(t.TempDir(), "whole")
+	must(timeloom.Import(t.Context(), slices.Concat(stored, added), whole, &options))
+	must(timeloom.Import(t.Context(), stored, versions+"1.0.0", &options))
+	must(open(t, versions+"1.0.0").Edit(t.Context(), versions+"2.0.0", nil))
+	for sources, base := range []string{"1.0", "2.0"} {
+		manifest := must(open(t, versions+base+".0").Edit(t.Context(), versions+base+".1", &timeloom.EditOptions{Add: added}))
+		check(t, errors.Join(difference(len(manifest.PayloadSources), sources), difference(meaning(t, versions+base+".1"), meaning(t, whole))))
+	}
+}

@@ -70,6 +70,7 @@ func Add(ctx context.Context, base *release.Reader, edit release.EditOptions, ad
 	}
 	a := &adder{base: base, removed: edit.Remove, open: map[*raw.File]bool{}, extended: map[int64]*extension{}}
 	defer a.close()
+	edit.Writer.LinksOwn = true
 	var relabel func(*timef.Task) error
 	edit.Prepare = func(w *release.Writer) error {
 		if err := a.read(ctx, addition, w); err != nil {

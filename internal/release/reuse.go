@@ -26,6 +26,7 @@ type reuser struct {
 	// root is the registry in which readers will seek payload sources, or empty.
 	root              string
 	linkFrom, pointAt []*Reader
+	linksOwn          bool
 	// linkedParts is how many shard numbers are set aside for links.
 	linkedParts, nextPart int
 
@@ -43,7 +44,8 @@ type readerFile struct {
 func newReuser(stage *store.Stage, opts WriterOptions) *reuser {
 	u := &reuser{
 		stage: stage, own: opts.Card.Ref(), backend: opts.Values.Backend, target: opts.Target, pointAt: slices.Clone(opts.PointAt),
-		places: map[readerFile]*catalog.Place{}, pins: map[timef.Ref]map[string]store.Entry{}, encodings: map[string]string{},
+		linksOwn: opts.LinksOwn,
+		places:   map[readerFile]*catalog.Place{}, pins: map[timef.Ref]map[string]store.Entry{}, encodings: map[string]string{},
 	}
 	for _, r := range opts.LinkFrom {
 		if opts.Format == timef.FormatSchema3 || suitsTimenet(r.manifest) {
@@ -82,6 +84,11 @@ func (u *reuser) values(ctx context.Context, v *storedValues, specType string) (
 		stored.NullCount, err = countNulls(ctx, v)
 	}
 	return stored, true, err
+}
+
+// mayPoint reports whether reusing values could leave them in another release.
+func (u *reuser) mayPoint(v *storedValues) bool {
+	return u.root != "" && (!u.linksOwn || v.r.files.places[v.chunks[0].File].Source != "")
 }
 
 // countNulls decodes all of a signal's values, a bounded piece at a time.
@@ -138,6 +145,8 @@ func (u *reuser) pin(from readerFile, location values.Location) *catalog.Place {
 	ref := from.r.manifest.Card.Ref()
 	if source := from.r.files.places[from.file].Source; source != "" {
 		ref, _ = timef.ParseRef(source) // The manifest's parser has checked it.
+	} else if u.linksOwn {
+		return nil
 	}
 	dir, local := location.Dir.Local()
 	if u.root == "" || !local || ref == u.own || liesIn(dir, u.target) || !slices.Contains(u.pointAt, from.r) ||

@@ -116,7 +116,7 @@ func (w *Writer) storeSplice(ctx context.Context, series values.Series, splice *
 			continue
 		}
 		whole, first := stored.chunksWithin(part.start, part.start+part.n)
-		if whole == nil {
+		if whole == nil || w.reuse.mayPoint(whole) {
 			continue
 		}
 		reused, ok, err := w.reuse.values(ctx, whole, series.Spec.Type)

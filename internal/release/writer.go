@@ -48,6 +48,9 @@ type WriterOptions struct {
 	// at SourcesRoot, or else in the one that Target lies in. Otherwise their values are copied.
 	PointAt     []*Reader
 	SourcesRoot string
+	// LinksOwn keeps PointAt to the files that those releases point at themselves. A signal's chunks must all lie in
+	// one release, so values that a [Splice] may extend, now or later, are linked.
+	LinksOwn bool
 }
 
 // Writer streams a new release into a directory that appears whole or not at all. It sets the IDs and keys of the
