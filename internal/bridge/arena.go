@@ -37,7 +37,7 @@ type block struct {
 const (
 	blockHeader = 64
 	// smallestLent counts the values of an array that is quicker to lend than to copy.
-	smallestLent = 16 << 10
+	smallestLent = 4 << 10
 	// Fresh small pages take about a millisecond for each MiB. These bound the wait for used ones.
 	smallestAwaited = 4 << 20
 	patiencePerMiB  = 200 * time.Microsecond

@@ -32,12 +32,13 @@ type Row struct {
 	// Batch holds the other columns, finished, for a late column.
 	Batch map[string]any
 
-	arrays []Array
-	slots  []int // the place of each of the column's keys among the arrays
+	// These are pointers so that a row fits in registers.
+	arrays *[]Array
+	slots  *[]int // the place of each of the column's keys among the arrays
 }
 
 // Array returns the array of the column's kth key.
-func (r Row) Array(k int) *Array { return &r.arrays[r.slots[k]] }
+func (r Row) Array(k int) *Array { return &(*r.arrays)[(*r.slots)[k]] }
 
 // Cells returns the example's cells in the array of the column's kth key.
 func Cells[T any](r Row, k int) []T {

@@ -6,7 +6,11 @@ import (
 
 	"github.com/timeloom/timeloom/internal/feed/kernel"
 	"github.com/timeloom/timeloom/internal/feed/signal"
+	"github.com/timeloom/timeloom/internal/feed/source"
 )
+
+// lookAhead is how many examples early their steps are asked for.
+const lookAhead = 2
 
 // maker is what Make reuses from one batch to the next.
 type maker struct {
@@ -31,14 +35,14 @@ func (s *Schema) Make(ctx context.Context, examples int, find func(i int, into *
 	s.place(m, examples)
 	arrays, err := s.allocate(examples, m.extents, allocate)
 	if err == nil {
-		err = s.fill(ctx, m, Row{arrays: arrays}, OfRecord, OfExample)
+		err = s.fill(ctx, m, Row{arrays: &arrays}, OfRecord, OfExample)
 	}
 	if kernel.Fence(); err != nil {
 		return nil, err
 	}
 	batch := s.deliver(arrays, allocate)
 	if s.columns[Late] != nil {
-		err = s.fill(ctx, m, Row{arrays: arrays, Batch: batch}, Late)
+		err = s.fill(ctx, m, Row{arrays: &arrays, Batch: batch}, Late)
 	}
 	return batch, err
 }
@@ -109,7 +113,11 @@ func (s *Schema) fill(ctx context.Context, m *maker, row Row, stages ...Stage) e
 		if m.readers[e.Part] == nil {
 			m.readers[e.Part] = p.Signals.Reader(ctx)
 		}
-		m.Reader = m.readers[e.Part]
+		if m.Reader = m.readers[e.Part]; i+lookAhead < len(m.inputs) {
+			next := &m.inputs[i+lookAhead]
+			at := &next.Places[0]
+			s.parts[next.Part].Signals.Prefetch(next.Record, next.Track, source.Range{From: at.From, To: at.To + at.Horizon})
+		}
 		if m.Turn(e); e.Input == 0 {
 			example++
 		}
@@ -119,8 +127,9 @@ func (s *Schema) fill(ctx context.Context, m *maker, row Row, stages ...Stage) e
 			} else if e.Input > 0 {
 				continue
 			}
-			for _, column := range p.bound[stage] {
-				row.slots = column.slots
+			for c := range p.bound[stage] {
+				column := &p.bound[stage][c]
+				row.slots = &column.slots
 				if err := column.Fill(&m.Worker, e, row); err != nil {
 					return err
 				}

@@ -69,6 +69,11 @@ func Send(dst, src []float32) {
 	}
 }
 
+// Prefetch asks the processor to bring some values into its cache, and does not wait for them.
+//
+//go:noescape
+func Prefetch(values []float32)
+
 // Fence completes the stores that bypassed the processor's cache.
 func Fence()
 

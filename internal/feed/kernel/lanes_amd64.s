@@ -246,6 +246,20 @@ loop:
 	VZEROUPPER
 	RET
 
+// func Prefetch(values []float32)
+TEXT ·Prefetch(SB), NOSPLIT, $0-24
+	MOVQ values_base+0(FP), SI
+	MOVQ values_len+8(FP), CX
+	LEAQ (SI)(CX*4), CX
+	ANDQ $-64, SI
+
+loop:
+	PREFETCHT1 (SI)
+	ADDQ       $64, SI
+	CMPQ       SI, CX
+	JCS        loop
+	RET
+
 // func Fence()
 TEXT ·Fence(SB), NOSPLIT, $0-0
 	SFENCE

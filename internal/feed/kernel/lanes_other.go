@@ -19,5 +19,8 @@ func streamLines(dst, src []byte) (hasNaN bool) { return streamGo(dst, src) }
 // Send copies src to the start of dst.
 func Send(dst, src []float32) { copy(dst, src) }
 
+// Prefetch does nothing.
+func Prefetch([]float32) {}
+
 // Fence completes the stores that bypassed the processor's cache.
 func Fence() {}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/feed/cache"
 	"github.com/timeloom/timeloom/internal/feed/kernel"
+	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -207,6 +208,23 @@ func (r *Reader) Observed(track int, from, n int64) (first, second []float32) {
 		return nil, nil
 	}
 	return first, second
+}
+
+// Prefetch asks the processor for some cached steps of an example's tracks: all of a record's, or one target and the
+// covariates. Short windows at random places would otherwise spend much of their time waiting for memory.
+func (s *Signals) Prefetch(record, target int32, steps source.Range) {
+	const mostValues = 1024
+	r := &s.Records[record]
+	if s.cache == nil || s.isLimited || steps.Len()*int64(r.Channels) > mostValues {
+		return
+	}
+	for track := range r.Channels {
+		t := &r.Tracks[track]
+		if own := steps.From - t.first; own >= 0 && own < t.steps && (target < 0 || track == int(target) || track >= r.Layout.Targets) {
+			n := min(steps.Len(), BlockSteps-own%BlockSteps, t.steps-own)
+			kernel.Prefetch(s.cache.Observed(r.firstSlot+int64(track)*r.blocks+own/BlockSteps, own%BlockSteps, n))
+		}
+	}
 }
 
 // Stream decodes steps that are stored as they are wanted straight into part of an array that is too large for the

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/timeloom/timeloom/internal/feed/batch"
+	"github.com/timeloom/timeloom/internal/feed/kernel"
 	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
@@ -79,6 +80,9 @@ func addCalendar(b *Build, names []recipe.Choice) error {
 			return b.Errorf("calendar", "%s has no dates; import it with --time, or leave calendar out", b.Signals.Describe(int32(i)))
 		}
 	}
+	if !slices.ContainsFunc(c.clocks, func(clock source.Clock) bool { return clock != c.clocks[0] }) {
+		c.clocks = slices.Clone(c.clocks[:1])
+	}
 	if g := &b.Signals.Groups[0]; names[0] == "" && g.Unsteady != "" {
 		return b.Errorf("calendar", "auto goes by the rate, but %s; list the features, as in [hour, weekday]", g.Unsteady)
 	} else if names[0] == "" {
@@ -98,13 +102,14 @@ func addCalendar(b *Build, names []recipe.Choice) error {
 		key.Name, key.Axes = "future_calendar", []batch.Axis{rows, future}
 		c.keys = append(c.keys, key)
 	}
-	c.tables.Store(&map[tableKey][]float32{})
+	c.tables.Store(&map[tableKey]*table{})
 	return b.add("calendar", batch.OfRecord, c)
 }
 
 const (
-	tableSteps = 2048
-	maxTables  = 512
+	tableSteps   = 2048 // a power of two
+	maxTables    = 512
+	recentTables = 16
 )
 
 // tableKey names tableSteps regular steps, by the instant of the first. Records on one grid share their tables.
@@ -113,13 +118,19 @@ type tableKey struct {
 	period, first int64
 }
 
+type table struct {
+	tableKey
+	rows []float32 // one for each feature
+}
+
 type calendarColumn struct {
 	keys     []batch.Key
 	features []feature
-	clocks   []source.Clock // by record
+	clocks   []source.Clock // by record, or one for all, which stays in the processor's cache
 	errorf   recipe.Errorf
 
-	tables atomic.Pointer[map[tableKey][]float32] // replaced, and never changed
+	tables atomic.Pointer[map[tableKey]*table] // replaced, and never changed
+	recent [recentTables]atomic.Pointer[table] // quicker to search than the map
 	adding sync.Mutex
 }
 
@@ -139,17 +150,26 @@ func (c *calendarColumn) Fill(w *batch.Worker, e *batch.Example, row batch.Row) 
 
 // write fills the start of each row of dst with n steps from one on. It reports false if their times are unknown.
 func (c *calendarColumn) write(w *batch.Worker, dst []float32, a *batch.Array, from, n int64) bool {
-	t, clock := &w.Frames[0].Timeline, &c.clocks[w.Number]
+	t, clock := &w.Frames[0].Timeline, &c.clocks[min(int(w.Number), len(c.clocks)-1)]
 	for n > 0 && clock.IsEven(t, from+n) && t.Period.Den == 1 && t.Period.Num < period.Farthest/tableSteps {
-		instant, span := clock.Start+t.Offset+(t.StartIndex+from)*t.Period.Num, t.Period.Num*tableSteps
-		skip := (instant%span + span) % span / t.Period.Num
-		table := c.table(w, tableKey{clock.Zone, t.Period.Num, instant - skip*t.Period.Num})
-		if table == nil {
-			break
+		zero := clock.Start + t.Offset
+		step := zero/t.Period.Num + t.StartIndex + from // counted from about 1970
+		skip, recent := step&(tableSteps-1), &c.recent[uint64(step)/tableSteps%recentTables]
+		key := tableKey{clock.Zone, t.Period.Num, zero + (t.StartIndex+from-skip)*t.Period.Num}
+		found := recent.Load()
+		if found == nil || found.tableKey != key {
+			if found = c.table(w, key); found == nil {
+				break
+			}
+			recent.Store(found)
 		}
 		taken := min(n, tableSteps-skip)
 		for f := range int64(len(c.features)) {
-			deal(dst[f*a.Width:][:taken], nil, table[f*tableSteps+skip:][:taken], nil, a.IsLent)
+			if to, steps := dst[f*a.Width:][:taken], found.rows[f*tableSteps+skip:][:taken]; a.IsLent {
+				kernel.Send(to, steps)
+			} else {
+				copy(to, steps)
+			}
 		}
 		dst, from, n = dst[taken:], from+taken, n-taken
 	}
@@ -172,19 +192,19 @@ func (c *calendarColumn) compute(dst []float32, width int64, clock *source.Clock
 }
 
 // table returns nil if there are too many.
-func (c *calendarColumn) table(w *batch.Worker, key tableKey) []float32 {
+func (c *calendarColumn) table(w *batch.Worker, key tableKey) *table {
 	if tables := *c.tables.Load(); tables[key] != nil || len(tables) >= maxTables {
 		return tables[key]
 	}
-	table, times := make([]float32, len(c.features)*tableSteps), signal.Sized(&w.Int64, tableSteps)
+	made, times := &table{key, make([]float32, len(c.features)*tableSteps)}, signal.Sized(&w.Int64, tableSteps)
 	for i := range times {
 		times[i] = int64(i) * key.period
 	}
-	c.compute(table, tableSteps, &source.Clock{Start: key.first, Zone: key.zone}, times)
+	c.compute(made.rows, tableSteps, &source.Clock{Start: key.first, Zone: key.zone}, times)
 	c.adding.Lock()
 	defer c.adding.Unlock()
 	tables := maps.Clone(*c.tables.Load())
-	tables[key] = table
+	tables[key] = made
 	c.tables.Store(&tables)
-	return table
+	return made
 }

@@ -112,8 +112,10 @@ type rows struct {
 	isMarked bool
 }
 
-func rowsOf(row batch.Row, k int) rows {
-	return rows{row.Array(k), batch.Cells[float32](row, k), batch.Cells[bool](row, k+1), row.Array(k + 1).IsMarked}
+// turnTo takes the cells of a column's kth key and of the next. Returning them would be slower.
+func (r *rows) turnTo(row batch.Row, k int) {
+	r.Array, r.isMarked = row.Array(k), row.Array(k+1).IsMarked
+	r.values, r.mask = batch.Cells[float32](row, k), batch.Cells[bool](row, k+1)
 }
 
 func (r *rows) at(row int, column, n int64) ([]float32, []bool) {
@@ -126,10 +128,11 @@ func (r *rows) at(row int, column, n int64) ([]float32, []bool) {
 
 // Fill implements [batch.Column].
 func (s *series) Fill(w *batch.Worker, e *batch.Example, row batch.Row) error {
-	context, future, at := rowsOf(row, 0), rows{}, &e.Places[s.group]
-	horizon := int64(0)
-	if s.future > 0 {
-		future, horizon = rowsOf(row, s.future), at.Horizon
+	var context, future rows
+	at, horizon := &e.Places[s.group], int64(0)
+	if context.turnTo(row, 0); s.future > 0 {
+		future.turnTo(row, s.future)
+		horizon = at.Horizon
 	}
 	if s.part.Edits != nil || at.Kept < at.Len() {
 		return s.fillEdited(w, e, row, &context, &future)
