@@ -60,7 +60,8 @@ func TestAliasesDerivedChannelsAndReferences(t *testing.T) {
 func TestResampling(t *testing.T) {
 	stamps := timef.IrregularAxis([]int64{0, 10 * second, 70 * second, 250 * second})
 	data := write(t, dated("2024-01-01T00:00:45Z", "", recordOf(
-		channelOf("x", stamps, 1, 2, nan, 4), channelOf("state", stamps, "a", "b", "b", "c"), channelOf("flat", everySeconds(30), slices.Repeat([]float32{20}, 9)...))))
+		channelOf("x", stamps, 1, 2, nan, 4), channelOf("state", stamps, "a", "b", "b", "c"), channelOf("on", stamps, false, true, true, false),
+		channelOf("flat", everySeconds(30), slices.Repeat([]float32{20}, 9)...))))
 	const x = "channels: [x]\nresample: {freq: 1min, "
 	check(t, data,
 		x+"method: sum}\nvalues = [3 0 0 0 4]\nmask = [true false false false true]",
@@ -68,6 +69,10 @@ func TestResampling(t *testing.T) {
 		x+"method: max, align: clock}\ntimestamps: true\nvalues = [2 0 0 0 4]\ntime = [-45000000 15000000 75000000 135000000 195000000]",
 		x+"method: hold}\nvalues = [1 2 2 2 2]",
 		x+"method: hold, max_age: 2min}\nmask = [true true true false false]",
+		x+"method: hold}\nlabel: {from: state, every: step}\nlabel = [0 1 1 1 1]",
+		x+"method: hold}\nwindow: 1\nlabel: state\nlabel = [0 1 1 1 1]",
+		x+"method: hold, max_age: 1min}\nlabel: {from: state, every: step}\nlabel = [0 1 1 -100 -100]",
+		x+"method: hold}\nwindow: 1\nlabel: on\nlabel = [0 1 1 1 1]\nclasses = [false true]",
 		x+"method: mean}\ncovariates: {past_only: [state]}\npast_only_codes = [1 2 2 2 2]",
 		"channels: [x, flat]\nresample: {freq: 2min, method: {default: hold, flat: sum}}\nvalues = [1 2 2 80 80 20]",
 		"channels: [flat]\nresample: 1min\nvalues = [20 20 20 20 20]",

@@ -291,9 +291,14 @@ func Round[T Float](r *Reader, t *Track, dst []float32, raw []T, by Affine) erro
 	return nil
 }
 
-// Spec returns the spec of a track that is stored, and nil for one that is computed.
+// Spec returns the spec of a track whose values are stored ones, perhaps held, and nil for one that is computed.
 func (r *Reader) Spec(track int) *timef.Spec {
-	t := &r.Tracks[track]
+	t := &r.Tracks[track].input
+	if t.node != nil {
+		if _, holds := t.node.op.(Carrying); holds {
+			t = &t.node.inputs[0]
+		}
+	}
 	if t.node != nil || t.signal < 0 {
 		return nil
 	}

@@ -115,8 +115,24 @@ func (s *resampleStage) bind(d *signal.Draft) error {
 				}
 			}
 		}
+		if g == 0 {
+			s.holdLabel(d, grid)
+		}
 	}
 	return nil
+}
+
+// holdLabel applies hold to a label's irregular channel. A state that is logged when it changes then labels every step
+// until the next change.
+func (s *resampleStage) holdLabel(d *signal.Draft, grid *resample.Grid) {
+	at := d.Find(s.Spec.Label)
+	if s.Spec.Label == "" || at < 0 || s.spec.methods.Default != hold {
+		return
+	}
+	if c := d.Available[at]; c.Timeline.IsStamped() && (c.IsNumber() || c.IsText()) {
+		op := &resample.Hold{In: c.Timeline, Out: grid.Timeline, MaxAge: s.spec.maxAge}
+		d.Available[at] = signal.Apply(op, []signal.Channel{c}, grid.Timeline, c)[0]
+	}
 }
 
 // change puts a channel on a grid, or says which key is at fault. stored counts the steps of its group's longest channel.
@@ -140,7 +156,7 @@ func (s *resampleStage) change(c *signal.Channel, grid *resample.Grid, stored in
 		bins.First, out, err = grid.Bins(&own)
 		op = bins
 	case !own.IsRegular():
-		return "resample.method", fmt.Errorf("has %s, which poly cannot take; use method: mean", own.Describe())
+		return "resample.method", fmt.Errorf("has %s, which poly cannot take; use method: mean, or hold to repeat the last reading", own.Describe())
 	case !grid.IsRegular():
 		return "resample.method", fmt.Errorf("would get %s, which poly cannot make; use method: mean", out.Describe())
 	default:
