@@ -94,6 +94,8 @@ var timeCases = cases{
 	{Name: "a unit that --freq settles", Content: stamps("time", "0.000", "0.008", "0.023") + "0.031;4.5\n", Options: raw.Options{Freq: "128Hz", Decimal: "."}, Want: "@128Hz v:float64=1,2,_,3,4.5", Note: "elapsed seconds"},
 	{Name: "and one that it does not", Content: stamps("t", "0.5", "1"), Options: raw.Options{Time: "t", Freq: "10Hz"}, Error: "have no unit"},
 	{Name: "rounded stamps", Content: stamps("time_s", "0", "0.015625", "0.0312", "0.046875"), Want: "@(0,15625us,31200us,46875us) v:int32=1,2,3,4", Note: "--freq 64Hz puts them"},
+	{Name: "series that jitter around different steps", Content: "unique_id,time_s,v\na,0,1\na,61,2\na,120,3\nb,0,4\nb,601,5\nb,1200,6\n", Note: "(--freq puts them",
+		Want: "unique_id=a @(0,61s,2min) v:int32=1,2,3 || unique_id=b @(0,601s,20min) v:int32=4,5,6"},
 	{Name: "the repeated hour on a grid", Content: stamps("d", "2021-10-31 02:00", "2021-10-31 02:00"), Options: raw.Options{Freq: "1h"}, Error: "give --timezone"},
 	{Name: "financial years", Content: stamps("year", "2008/09", "2009/10"), Error: "years that span two"},
 	{Name: "a month that looks like one", Content: stamps("d", "2009/10", "2009/11"), Want: "2009-10-01 @1mo(0,31d) v:int32=1,2"},

@@ -54,7 +54,7 @@ type Placer struct {
 	series, irregular, unsorted int64
 	// repeats, shortest and longest describe the irregular series.
 	repeats, shortest, longest int64
-	// likelyStep is the --freq that the last of them jitters around, or "".
+	// likelyStep is the --freq that all of them jitter around, or "".
 	likelyStep             string
 	moved, farthest, empty int64
 }
@@ -99,7 +99,12 @@ func (p *Placer) Place(ctx context.Context, stamps Stamps) (*Placement, error) {
 	}
 	axis := cadence.Axis(offsets{stamps, cadence.First})
 	if axis.Kind == timef.AxisIrregular && axis.CalendarStep == "" && stamps.Len > 1 {
-		p.irregular, p.likelyStep = p.irregular+1, cadence.LikelyStep()
+		if likely := cadence.LikelyStep(); p.irregular == 0 {
+			p.likelyStep = likely
+		} else if likely != p.likelyStep {
+			p.likelyStep = ""
+		}
+		p.irregular++
 		p.longest = max(p.longest, cadence.Longest)
 		if p.shortest == 0 || cadence.Shortest > 0 && cadence.Shortest < p.shortest {
 			p.shortest = cadence.Shortest
