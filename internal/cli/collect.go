@@ -19,8 +19,8 @@ func collectCommand(a *app) *cobra.Command {
 		Use:   "collect [NAME=]VOLUME... -o DIR",
 		Short: "Join volumes into a collection",
 		Long: `Collect joins volumes, collections or whole datasets, in the order given, into an ordinary dataset.
-What has one origin becomes one again, and what extract parked is restored. Overlap is refused.
-Volumes of one work keep its IDs and, in format 0.11, its order. No values are decoded.
+It restores the tasks and edges that cross volumes, and refuses volumes that overlap.
+Volumes of one work keep its IDs and, in format 0.11, its order.
 A directory of volumes stands for all of them, in the order of their names.`,
 		Example: `  timeloom collect folds/1 folds/2 folds/3 -o train
   timeloom collect parts --volume-type part --merge-type lex -o all`,

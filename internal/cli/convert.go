@@ -15,7 +15,7 @@ func convertCommand(a *app) *cobra.Command {
 		Use:   "convert DATASET -o DIR",
 		Short: "Write a dataset of any generation in a format that you choose",
 		Long: `Convert reads any generation of TimeF and writes it again with its card, IDs and keys.
-What the new format has no place for is kept in metadata or refused by name. Nothing is dropped.`,
+If the new format cannot hold something, it is kept in metadata, or an error names it.`,
 		Example: `  timeloom convert old -o new                  # for timenet 0.11.0
   timeloom convert ecg -o ecg3 --format schema3 --values zarr`,
 		Args: cobra.ExactArgs(1),

@@ -19,7 +19,7 @@ func extractCommand(a *app) *cobra.Command {
 		Use:   "extract WORK -o DIR",
 		Short: "Cut a dataset or a Text-Fabric work into volumes",
 		Long: `Extract writes each volume to DIR/NAME, as an ordinary dataset that remembers its work.
-Tasks, dependencies and edges that cross volumes are parked in them, and collect restores them.
+Tasks, dependencies and edges that cross volumes are hidden (parked) until collect joins those volumes.
 
 For a DATASET, SPEC is an SQL condition on fields, or a list of record IDs, ranges and keys; with --by it is a list
 of that field's values. For Text-Fabric it is a list of headings, and the default is a volume per top-level section.

@@ -28,8 +28,8 @@ func mapCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "map FROM TO [ID...]",
 		Short: "Translate IDs, nodes or a column of results between a work, its volumes and its collections",
-		Long: `Map prints what each ID, key or Text-Fabric node of FROM is in TO, one on each line. Without any, it reads
-them from standard input. With --column, the input is a file of results, as CSV, TSV or JSON Lines: that column is
+		Long: `Map translates IDs, keys or Text-Fabric nodes of FROM into those of TO, and prints one on each line. If you give none,
+it reads them from standard input. With --column, the input is a file of results, as CSV, TSV or JSON Lines: that column is
 translated, and all else stays as it is.`,
 		Example: `  timeloom map parts/early descartes 1 2 3
   timeloom map both ecg --column record_id --input predictions.csv -o for-ecg.csv
@@ -55,9 +55,9 @@ translated, and all else stays as it is.`,
 	flags.StringVar(&f.column, "column", "", "translate the column of this `NAME` in a file of results")
 	flags.StringVarP(&f.input, "input", "i", "", "read this `FILE` (default: standard input)")
 	flags.StringVarP(&f.output, "output", "o", "", "write this `FILE`, whole or not at all (default: standard output)")
-	flags.BoolVar(&f.Keys, "keys", false, "take numbers for keys too, and not for IDs")
-	choiceFlag(command, &f.Kind, "kind", "what the IDs of a dataset name; a position is the record of a batch (default: record)", "record", "signal", "task", "position")
-	choiceFlag(command, &f.Missing, "missing", "what becomes of one that TO lacks (default: error)", "error", "blank", "drop")
+	flags.BoolVar(&f.Keys, "keys", false, "read numbers as keys, not as IDs")
+	choiceFlag(command, &f.Kind, "kind", "the kind of ID; use position for the key record of a batch (default: record)", "record", "signal", "task", "position")
+	choiceFlag(command, &f.Missing, "missing", "what to do with an ID that TO lacks (default: error)", "error", "blank", "drop")
 	return command
 }
 

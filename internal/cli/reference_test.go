@@ -35,6 +35,10 @@ func TestReferenceIsCurrent(t *testing.T) {
 
 func reference(t *testing.T) string {
 	root, _ := (&app{stdout: io.Discard, stderr: io.Discard}).rootCommand()
+	importCommand, _, err := root.Find([]string{"import"})
+	if err != nil {
+		t.Fatal(err)
+	}
 	var index, sections strings.Builder
 	for _, command := range root.Commands() {
 		if command.Hidden {
@@ -49,17 +53,27 @@ func reference(t *testing.T) string {
 			}
 		}
 		fmt.Fprintf(&index, "| [%s](#%[1]s) | %s |\n", command.Name(), command.Short)
-		fmt.Fprintf(&sections, "\n## %s\n\n```text\ntimeloom %s\n\n%s\n\n%s\n```\n%s",
-			command.Name(), command.Use, cmp.Or(command.Long, command.Short+"."), command.Example, flagTable(command.LocalNonPersistentFlags()))
+		var ofImport *pflag.FlagSet
+		if command.Name() == "edit" {
+			ofImport = importCommand.Flags()
+		}
+		fmt.Fprintf(&sections, "\n## %s\n\n```text\ntimeloom %s\n\n%s\n\n%s\n```\n%s", command.Name(), command.Use,
+			cmp.Or(command.Long, command.Short+"."), command.Example, flagTable(command.LocalNonPersistentFlags(), ofImport))
 	}
 	return "\n| Command | Does |\n|---|---|\n" + index.String() + "\nEvery command takes these flags.\n" +
-		flagTable(root.PersistentFlags()) + sections.String()
+		flagTable(root.PersistentFlags(), nil) + sections.String()
 }
 
-func flagTable(flags *pflag.FlagSet) string {
+// flagTable describes flags. Those that have the same help in ofImport, which may be nil, are only named.
+func flagTable(flags, ofImport *pflag.FlagSet) string {
 	var rows string
+	var shared []string
 	flags.VisitAll(func(f *pflag.Flag) {
 		if f.Hidden {
+			return
+		}
+		if ofImport != nil && ofImport.Lookup(f.Name) != nil && ofImport.Lookup(f.Name).Usage == f.Usage {
+			shared = append(shared, "`--"+f.Name+"`")
 			return
 		}
 		value, usage := pflag.UnquoteUsage(f)
@@ -70,6 +84,9 @@ func flagTable(flags *pflag.FlagSet) string {
 		escape := strings.NewReplacer("|", `\|`).Replace
 		rows += fmt.Sprintf("| `%s` | %s |\n", escape(strings.TrimSpace(name+" "+value)), escape(usage))
 	})
+	if shared != nil {
+		rows += "\nIt also takes these flags of [import](#import): " + strings.Join(shared, ", ") + ".\n"
+	}
 	if rows == "" {
 		return ""
 	}

@@ -17,7 +17,7 @@ func storageFlags(command *cobra.Command, options *timeloom.StorageOptions, defa
 		string(timef.Format011), string(timef.FormatSchema3))
 	choiceFlag(command, &options.Values, "values", "where values go (default: zarr for tensors, else parquet)",
 		string(timef.BackendParquet), string(timef.BackendZarr))
-	choiceFlag(command, &options.Compression, "compression", "size against speed (default: the first)", values.Compressions()...)
+	choiceFlag(command, &options.Compression, "compression", "how values are compressed (default: zstd)", values.Compressions()...)
 	command.Flags().BoolVar(&options.Force, "force", false, "replace a dataset in the output directory, once the new one is whole")
 }
 

@@ -88,7 +88,7 @@ func TestChannels(t *testing.T) {
 		`channels: [aVRR]
 		! r.yaml:1: channels: record 1 has no channel "aVRR" (did you mean "aVR"?); it has aVR, x, note`,
 		`channels: [note]
-		! text can be a label`,
+		! use it as a label or a covariate`,
 		`channels: [z]
 		missing_channels: skip
 		! no record has the channels`,

@@ -124,9 +124,9 @@ func (m *layoutMaker) takesAny() bool {
 func (m *layoutMaker) checkKind(d *Draft, c *Channel) error {
 	switch {
 	case c.unusable != "":
-		return m.Errorf(keyOf(c.Role), "%q of %s holds %s, and a channel is one number a step", c.Name, d.Name, c.unusable)
+		return m.Errorf(keyOf(c.Role), "%q of %s holds %s, but a channel of a batch needs one number at each step", c.Name, d.Name, c.unusable)
 	case c.isText && c.Role == Target:
-		return m.Errorf("channels", "%q of %s holds text, and a channel is one number a step; text can be a label or a covariate", c.Name, d.Name)
+		return m.Errorf("channels", "%q of %s holds text, but channels takes numbers; use it as a label or a covariate", c.Name, d.Name)
 	case m.isPresent[c.Index] && m.list.IsText[c.Index] != c.isText:
 		return m.Errorf("covariates", "%q holds text in some records and numbers in others, as %s shows; import it with --text", c.Name, d.Name)
 	}

@@ -178,7 +178,7 @@ func (m *layoutMaker) settleList(ctx context.Context, k *kinds) error {
 			progress.Note(ctx, "no record has the channel %q%s, so it cannot be left out (exclude)", m.Exclude[i], recipe.Suggest(m.Exclude[i], seen))
 		}
 		if groups = []NamedGroup{{Channels: defaults.names}}; len(unusable) > 0 {
-			progress.Note(ctx, "left out, since a channel is one number a step: %s (channels)", recipe.Listed(slices.Sorted(maps.Keys(unusable))))
+			progress.Note(ctx, "channels that do not hold numbers are left out: %s (channels)", recipe.Listed(slices.Sorted(maps.Keys(unusable))))
 		}
 	}
 	return m.setList(groups, claimed, excluded)
