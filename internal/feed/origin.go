@@ -125,7 +125,7 @@ func (p *program) labelText(ctx context.Context, e *window.Example) (_ string, e
 		defer r.Release()
 		r.Seek(e.Record, e.Split, e.Limit)
 		codes = make([]float64, 1)
-		err = p.Labels.Parts(r, &label.Scratch{}, codes, c.Range, c.From, max(c.Len(), 1), label.ContextLimit(e, &c))
+		err = p.Labels.Whole(r, &label.Scratch{}, codes, e, &c)
 	}
 	var names []string
 	for _, code := range slices.Compact(slices.Sorted(slices.Values(codes))) {

@@ -397,3 +397,23 @@ func TestAugmentationsHaveTheirDistributions(t *testing.T) {
 		t.Errorf("the weights of mixup are %.3f ± %.3f", mean, deviation)
 	}
 }
+
+func TestCountedClassesAreThoseOfTheExamples(t *testing.T) {
+	random, states := rand.New(rand.NewPCG(6, 6)), []int8{}
+	for len(states) < 3000 {
+		states = append(states, slices.Repeat([]int8{int8(random.IntN(4))}, 1+random.IntN(70))...)
+	}
+	data := write(t, recordOf(counting("x", 0, len(states)), channelOf("state", everySeconds(1), states...)))
+	for _, reduce := range []string{"majority", "last", "max"} {
+		for _, window := range []string{"{size: 50, stride: 1, min_size: 9}", "{size: 90, stride: 3, horizon: 5, min_size: 1}"} {
+			e := examplesOf(t, data, "{label: {from: state, map: {0: 0, 1: 1, 2: 2, 3: null}, classes: [0, 1, 2], reduce: "+reduce+"}, window: "+window+"}", Options{})
+			want := make([]int64, 3)
+			for _, class := range column(batchesOf(t, e, nil, loader.Options{BatchSize: 999}), "label") {
+				want[class]++
+			}
+			if got := must(e.Counts(t.Context()))[0].Splits[0].Classes; !slices.Equal(got, want) {
+				t.Errorf("%s over %s: counted %v, and read %v", reduce, window, got, want)
+			}
+		}
+	}
+}

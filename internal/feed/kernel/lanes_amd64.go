@@ -3,8 +3,6 @@
 package kernel
 
 import (
-	"unsafe"
-
 	"golang.org/x/sys/cpu"
 )
 
@@ -59,13 +57,20 @@ func streamLines(dst, src []byte) (hasNaN bool) {
 	return streamGo(dst, src)
 }
 
-// Send copies a short src to the start of dst, past the processor's cache if it fills whole lines there. Other
-// goroutines may read dst after a [Fence].
+// Send copies a short src to the start of dst, past the processor's cache where it fills whole lines. Other goroutines
+// may read dst after a [Fence].
 func Send(dst, src []float32) {
-	if cpu.X86.HasAVX && len(src) > 0 && len(src) <= len(dst) && (uintptr(unsafe.Pointer(&dst[0]))|uintptr(4*len(src)))%cacheLine == 0 {
-		sendAVX(&dst[0], &src[0], len(src))
-	} else {
+	const fewest = 64 // values that repay the partial lines at the ends
+	dst = dst[:len(src)]
+	switch from, to := wholeLines(dst); {
+	case !cpu.X86.HasAVX || from == to || to-from < min(len(src), fewest):
 		copy(dst, src)
+	case to-from == len(src):
+		sendAVX(&dst[0], &src[0], len(src))
+	default:
+		copy(dst[:from], src)
+		sendAVX(&dst[from], &src[from], to-from)
+		copy(dst[to:], src[to:])
 	}
 }
 

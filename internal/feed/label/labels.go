@@ -2,6 +2,7 @@
 package label
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -161,7 +162,7 @@ func ContextLimit(e *window.Example, c *window.Cut) int64 {
 func (l *Labels) codesIn(r *signal.Reader, s *Scratch, codes []float64, e *window.Example, c *window.Cut) ([]float64, error) {
 	if l.spec.Every == (recipe.Size{}) {
 		codes = append(codes, 0)
-		err := l.Parts(r, s, codes, c.Range, c.From, max(c.Len(), 1), ContextLimit(e, c))
+		err := l.Whole(r, s, codes, e, c)
 		return slices.DeleteFunc(codes, math.IsNaN), err
 	}
 	rs, err := l.runsIn(r, s, c.Range, ContextLimit(e, c))
@@ -189,21 +190,40 @@ func (l *Labels) Each(r *signal.Reader, w *window.Windows, x *window.Index, use 
 		}
 		r.Seek(e.Record, e.Split, e.Limit)
 		for stride := x.Stride(&e); count > 0; seen++ {
-			c, same := w.Cut(&e, 0), int64(1)
+			c := w.Cut(&e, 0)
 			var err error
-			if codes, err = l.codesIn(r, &s, codes[:0], &e, &c); err != nil {
-				return err
+			if codes, err = l.codesIn(r, &s, codes[:0], &e, &c); err != nil || seen%65536 == 0 && r.Context().Err() != nil {
+				return cmp.Or(err, r.Context().Err())
 			}
-			if !l.isLive() && l.widest == 0 && votingOf(r.Layout).isDirect() {
-				same = min(max(l.runs[e.Record].after(c.From).nextChange(c.From)-c.To, 0)/stride+1, count)
-			}
+			same := l.alike(r, &s, w, e, codes, stride, count)
 			if !use(codes, same) {
 				return nil
 			}
-			if e.Anchor, count = e.Anchor+same*stride, count-same; seen%65536 == 0 && r.Context().Err() != nil {
-				return r.Context().Err()
-			}
+			e.Anchor, count = e.Anchor+same*stride, count-same
 		}
 	}
 	return nil
+}
+
+// Whole puts the label of a whole cut of an example into code[0].
+func (l *Labels) Whole(r *signal.Reader, s *Scratch, code []float64, e *window.Example, c *window.Cut) error {
+	return l.Parts(r, s, code[:1], c.Range, c.From, max(c.Len(), 1), ContextLimit(e, c))
+}
+
+// alike returns how many examples, up to count and a stride apart, are sure to have the codes that the first has. While
+// neither end of a window leaves its run, each class's votes change evenly, so a class that wins twice wins in between.
+func (l *Labels) alike(r *signal.Reader, s *Scratch, w *window.Windows, e window.Example, codes []float64, stride, count int64) int64 {
+	if count == 1 || len(codes) == 0 || l.isLive() || l.widest > 0 || !votingOf(r.Layout).isDirect() {
+		return 1
+	}
+	rs, c := l.runs[e.Record], w.Cut(&e, 0)
+	room := min(rs.after(c.From).nextChange(c.From)-c.From-1, rs.after(c.To-1).nextChange(c.To-1)-c.To)
+	same := min(room/stride+1, count)
+	for anchor := e.Anchor; same > 1; same = (same + 1) / 2 {
+		e.Anchor = anchor + (same-1)*stride
+		if far := w.Cut(&e, 0); far.Len() == c.Len() && (l.spec.Every != recipe.Size{} || l.reduce(s, rs, far.From, far.To) == codes[0]) {
+			break
+		}
+	}
+	return same
 }

@@ -213,7 +213,7 @@ func (r *Reader) Observed(track int, from, n int64) (first, second []float32) {
 // Prefetch asks the processor for some cached steps of an example's tracks: all of a record's, or one target and the
 // covariates. Short windows at random places would otherwise spend much of their time waiting for memory.
 func (s *Signals) Prefetch(record, target int32, steps source.Range) {
-	const mostValues = 1024
+	const mostValues = 2048
 	r := &s.Records[record]
 	if s.cache == nil || s.isLimited || steps.Len()*int64(r.Channels) > mostValues {
 		return

@@ -138,6 +138,9 @@ func (s *series) Fill(w *batch.Worker, e *batch.Example, row batch.Row) error {
 		return s.fillEdited(w, e, row, &context, &future)
 	}
 	isCold := context.IsCold(at.Kept)
+	if s.isFixed && at.Kept == context.Width && horizon == future.width() && s.copyCached(w, e, row, &context, &future, isCold || context.IsLent) {
+		return nil
+	}
 	for i := range s.rows {
 		track := s.track(w, e, i)
 		values, mask := context.at(i, at.Column, at.Kept)
@@ -157,6 +160,45 @@ func (s *series) Fill(w *batch.Worker, e *batch.Example, row batch.Row) error {
 		s.noteScaling(row, i, by)
 	}
 	return nil
+}
+
+func (r *rows) width() int64 {
+	if r.Array == nil {
+		return 0
+	}
+	return r.Width
+}
+
+// copyCached is the short way for an example that fills its rows, and whose steps are all in the cache, scaled and
+// observed. It reports whether it could be taken.
+func (s *series) copyCached(w *batch.Worker, e *batch.Example, row batch.Row, context, future *rows, isCold bool) bool {
+	from, size, horizon := e.Places[s.group].From, context.Width, future.width()
+	if !context.isMarked || horizon > 0 && !future.isMarked || e.Places[s.group].Horizon > 0 && w.IsLimited() {
+		return false
+	}
+	for i := range int64(s.rows) {
+		first, second := w.Observed(s.track(w, e, int(i)), from, size+horizon)
+		switch values, ahead := context.values[i*size:][:size], future.values[i*horizon:][:horizon]; {
+		case first == nil:
+			return false
+		case second != nil:
+			deal(values, ahead, first, second, isCold)
+		case isCold:
+			kernel.Send(values, first[:size])
+			kernel.Send(ahead, first[size:])
+		default:
+			copy(values, first)
+			copy(ahead, first[size:])
+		}
+	}
+	if s.scaling > 0 && s.channels == nil {
+		by, _ := s.scaler.Fixed(int(w.Tracks[e.Track].Channel))
+		s.noteScaling(row, 0, by)
+	} else if s.scaling > 0 {
+		copy(batch.Cells[float32](row, s.scaling), s.keys[s.scaling].Constant)
+		copy(batch.Cells[float32](row, s.scaling+1), s.keys[s.scaling+1].Constant)
+	}
+	return true
 }
 
 func (s *series) noteScaling(row batch.Row, i int, by scale.Scaling) {
