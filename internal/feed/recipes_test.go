@@ -347,7 +347,7 @@ func TestLabelChannelsOnOtherSteps(t *testing.T) {
 }
 
 func TestTasks(t *testing.T) {
-	a, b := recordOf(counting("x", 0, 4)), recordOf(counting("x", 10, 4))
+	a, b := recordOf(counting("x", 0, 4), "site", "west"), recordOf(counting("x", 10, 4), "site", "east")
 	sizes := &timef.LabelSet{Labels: []timef.Label{{Name: "small"}, {Name: "large"}}, Ordered: true}
 	ask := func(t timef.Task, answer timef.Value, about ...*timef.Record) *timef.Task {
 		t.Inputs, t.Targets = about, []timef.Target{{Value: answer}}
@@ -382,6 +382,7 @@ func TestTasks(t *testing.T) {
 		prompt = [Q: Why? Q: Which?]
 		all = [Why? So. Because. 0.0 Which?  Both. 11.5]`,
 		"examples: tasks\nwhere: prompt = 'Which?'\nwindow: 3\nvalues = [0 1 2 10 11 12]",
+		"examples: tasks\nwhere: prompt = 'Which?'\ncovariates: {static: [site]}\nstatic_codes = [2 1]",
 		"examples: tasks\nwhere: prompt = 'Which?'\nchannels_last: true\nvalues = [0 1 2 3 10 11 12 13]",
 		"examples: tasks\nwhere: prompt = 'Which?'\nsplits: {by: record, train: 0.5, test: 0.5}\n! there are no examples",
 		"examples: tasks\nwhere: task_type = 'scalar_prediction' or prompt = 'Why?'\nsplits: {by: time, train: 0.75, test: 0.25}\ntask = [4 4]\nskipped = map[crosses_splits:1 where:3]",

@@ -47,15 +47,21 @@ func learnStatics(b *Build, names []string) error {
 // learnedValues returns a field of each record or task in the split that is learned from, as texts and as numbers.
 func learnedValues(b *Build, field *source.Field) (texts map[string]bool, numbers []float64, err error) {
 	texts = map[string]bool{}
+	add := func(value any) {
+		if value != nil && value != "" {
+			number, _ := recipe.Float(value)
+			texts[recipe.Spell(value)], numbers = true, append(numbers, number)
+		}
+	}
 	var pieces []window.Piece
 	for record, r := range b.Signals.Records {
 		if pieces, err = b.Windows.Splits.Pieces(pieces, int32(record), b.learningSplit()); err != nil {
 			return nil, nil, err
 		}
 		for _, in := range slices.CompactFunc(pieces, func(a, b window.Piece) bool { return a.Task == b.Task }) {
-			if value := field.Of(r.Position, in.Task); value != nil && value != "" {
-				number, _ := recipe.Float(value)
-				texts[recipe.Spell(value)], numbers = true, append(numbers, number)
+			add(field.Of(r.Position, in.Task))
+			for i := 0; in.Task != source.NoTask && i < len(b.Facts.Tasks[in.Task].Others); i++ {
+				add(field.Of(b.Facts.Tasks[in.Task].Others[i], in.Task))
 			}
 		}
 	}
