@@ -74,6 +74,34 @@ def test_hold_stops_at_max_age(log):
     assert_close(got[0, : len(want)], want.to_numpy())
 
 
+def test_a_large_augmented_batch_keeps_its_missing_steps(tmp_path):
+    values = walk(12, 5001)
+    values[3, 100] = np.nan
+    got = everything(write(tmp_path / "data", values, values), augment=["flip"])
+    np.testing.assert_array_equal(got["mask"], [~np.isnan(values)] * 2)
+    np.testing.assert_array_equal(got["values"], [np.nan_to_num(-values)] * 2)
+
+
+def test_augmented_batches_resume_on_other_ranks(tmp_path):
+    records = [record_of(walk(2, 50, seed), kind="ab"[seed % 4 == 0]) for seed in range(12)]
+    examples = write(tmp_path / "data", *records).examples(
+        filter={"lowpass": 20},
+        window={"size": 20, "stride": 1, "per_record": 2},
+        label="kind",
+        balance=True,
+        augment=[{"mixup": 0.4}, {"warp": 0.1}, {"noise": 0.1}],
+    )
+    whole = examples.batches(8, epochs=2)
+    stream = iter(whole)
+    next(stream)
+    ranks = [examples.batches(4, epochs=2, rank=rank, world_size=2) for rank in range(2)]
+    for loader in ranks:
+        loader.load_state_dict(whole.state_dict())
+    resumed = [row.tobytes() for loader in ranks for batch in loader for row in batch["values"]]
+    assert sorted(resumed) == sorted(row.tobytes() for batch in stream for row in batch["values"])
+    assert len(set(resumed)) == 40
+
+
 def test_a_unit_from_python_is_stored_as_the_importer_stores_it(tmp_path):
     ones, axis = np.ones(4, np.float32), timeloom.Axis.regular(1)
     signals = [timeloom.Signal("x", ones, axis, timeloom.Spec(unit, unit=unit)) for unit in ("mv", "uV")]
