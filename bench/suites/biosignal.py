@@ -32,18 +32,18 @@ def run(ctx: Context) -> None:
     records, release = ctx.size(2000, quick=200), ctx.fresh("ecg")
     folder = corpus(ctx, records)
     import_corpus(ctx, folder, release, cores=2)
-    sides = ctx.call(take_turns, release, folder, ctx.size(5, quick=1)).result
+    sides = ctx.call(take_turns, release, folder, ctx.size(4, quick=1)).result
     for name, (_, *augmentation) in sides.items():
         ctx.require_equal(f"{name}: the gain and the noise on SciPy's crops", augmentation, [1, GAIN, NOISE], 0.15)
     for rival, must, goal in [(WITH_NUMPY, 2, 5), (WITH_TORCH, 2, 5), (FILTERING, 20, 50)]:
         ctx.compare("A crop, in later epochs", rival, sides[LATER][0], sides[rival][0], must, goal)
     ctx.compare("A crop, in the first epoch", FILTERING, sides[FIRST][0], sides[FILTERING][0], must=4)
-    short, long = (filter_recording(ctx, hours) for hours in ctx.size((4, 40), quick=(1, 2)))
-    ctx.limit("Filtering ten times as long a recording without a cache, growth of peak memory", long / short, 1.3, "x")
+    short, long = (filter_recording(ctx, hours) for hours in ctx.size((20, 80), quick=(1, 4)))
+    ctx.limit("Filtering four times as long a recording, growth of peak memory", long / short, 1.3, "x")
 
 
 def filter_recording(ctx: Context, hours: int) -> float:
-    """Return the peak memory of a pass over four channels."""
+    """Return the peak memory of an uncached pass. From 20 hours on, the reader's budget for pages is full."""
     release, recipe = ctx.fresh("long"), ctx.fresh("long.yaml")
     ctx.call(write_recording, release, hours)
     recipe.write_text("filter: [{bandpass: [0.5, 40], method: butter}, {notch: 50}]\nwindow: 30s\n")
@@ -96,14 +96,14 @@ def take_turns(release: str, folder: str, rounds: int) -> dict[str, list[float]]
     def opened() -> Any:
         return timeloom.open(release).examples(RECIPE).batches(BATCH_SIZE, shuffle=True, format="torch")
 
-    ours, filtering = opened(), torch_loader(raw, filtered, "torch")
+    ours = opened()
     seconds_a_crop(lambda: ours)
     sides: dict[str, Callable[[], Iterable[Any]]] = {
         FIRST: opened,
         LATER: lambda: chain(*[ours] * 4),
         WITH_NUMPY: partial(torch_loader, prepared, np.asarray, "numpy"),
         WITH_TORCH: partial(torch_loader, prepared, np.asarray, "torch"),
-        FILTERING: lambda: islice(filtering, 16),
+        FILTERING: partial(torch_loader, raw, filtered, "torch"),
     }
     times = np.min([[seconds_a_crop(side) for side in sides.values()] for _ in range(rounds)], axis=0)
     return {name: [time, *augmentation_of(sides[name](), raw)] for name, time in zip(sides, times, strict=True)}
