@@ -159,6 +159,7 @@ MISTAKES = [
     (lambda ex: ex.score(np.zeros((18, 2, 7)), quantiles=[10, 90]), "between 0 and 1"),
     (lambda ex: ex.score(np.zeros((18, 2, 7)), quantiles=[0.8, 0.9]), "median"),
     (lambda ex: ex.score(ZEROS * np.nan), "example 0 is not finite"),
+    (lambda ex: ex.score(np.ma.masked_equal(ZEROS, 0)), "not finite"),
     (lambda ex: ex.score(ZEROS, season=28), "record 6 .* 19 steps .* season of 28"),
     (lambda ex: ex.score(ZEROS, season=0), "season"),
     (lambda ex: ex.filter(bool).score(ZEROS), "filter"),

@@ -10,7 +10,7 @@ import numpy as np
 
 from ._engine import Conversation, Handle
 from ._outline import Outline
-from ._wire import Decoder
+from ._wire import Decoder, is_masked_array
 from .errors import ValidationError
 
 
@@ -44,6 +44,8 @@ def as_array(predictions: Any) -> Any:
     if hasattr(predictions, "detach"):
         tensor = predictions.detach().cpu()
         return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
+    if is_masked_array(predictions) and predictions.mask.any():
+        return np.where(predictions.mask, np.float32("nan"), predictions.data)
     try:
         return np.asarray(predictions)
     except (ValueError, RuntimeError) as error:
@@ -98,7 +100,7 @@ class Forecasts:
 
 def _levels(quantiles: Sequence[float]) -> list[float]:
     # A model's own levels are float32, in which 0.1 is 0.10000000149.
-    levels = [float(f"{level:.6g}") for level in np.ravel(as_array(quantiles)).tolist()]
+    levels = [float(f"{float(level):.6g}") for level in np.ravel(as_array(quantiles)).tolist()]
     if not levels or len(set(levels)) < len(levels) or not all(0 < level < 1 for level in levels):
         raise ValidationError(f"quantiles must be distinct levels between 0 and 1, such as [0.1, 0.5, 0.9]: {levels}")
     return levels

@@ -43,7 +43,10 @@ def score_forecasts(handle: Handle, forecasts: Forecasts, season: int | None, sc
             sums["wql"] += 2 * np.abs(miss * ((miss <= 0) - level)).sum() / len(levels)
 
     if not sums["steps"]:
-        raise ValidationError("no step of any future is observed, so there is nothing to score; use window.last or at")
+        raise ValidationError(
+            "no step of any future is observed, so there is nothing to score; "
+            "give window.at some dates after which the targets have values"
+        )
     if flat := int(sums["series"] - sums["with scale"]):
         note(f"mase leaves out {flat:,} of {int(sums['series']):,} forecasts, whose history has no seasonal error")
     over = {"mae": "steps", "mse": "steps", "smape": "steps", "mase": "with scale", "wql": "size"}
