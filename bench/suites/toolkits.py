@@ -1,4 +1,4 @@
-"""Training batches beside PyTorch Forecasting's and Braindecode's, each with its data prepared beforehand and in memory.
+"""Training batches beside PyTorch Forecasting and Braindecode, each with its data prepared and in memory.
 
 Each side reads some batches before the clock starts, and gives tensors.
 """

@@ -259,6 +259,13 @@ func TestForecastingKeys(t *testing.T) {
 			"past_only_codes = [1 3]\nfuture_calendar = [-0.36666667 -0.33333334 -0.3]",
 		"channels: [sales]\ncovariates: {known: [sales]}\n! a channel is either a target or a covariate",
 	)
+	part := func(horizon string) *Examples {
+		return examplesOf(t, data, "{channels: [price], window: {size: 1, last: 1, horizon: "+horizon+"}}", Options{})
+	}
+	mix := must(Mix(t.Context(), []*Examples{part("3"), part("ahead")}, MixOptions{}))
+	if got := spelled(batchesOf(t, mix, nil, loader.Options{BatchSize: 4, Epochs: 1})[0]["future_values"]); got != "[3 5 7 7 0 0 3 5 7 5 7 0]" {
+		t.Errorf("a mix of horizons has the futures %s", got)
+	}
 	lengths := map[int64]int{}
 	drawn := examplesOf(t, data, "{channels: [price], window: {size: [2, 4], horizon: 1, last: 1}}", Options{})
 	for _, length := range column(batchesOf(t, drawn, nil, loader.Options{BatchSize: 100, Epochs: 300}), "length") {
@@ -336,7 +343,8 @@ func TestAugmentationsHaveTheirDistributions(t *testing.T) {
 	data := write(t,
 		recordOf(level("x", 1), counting("ramp", 0, n), channelOf("holed", everySeconds(1), holed...), "kind", "one", "split", "train"),
 		recordOf(level("x", 0), counting("ramp", 0, n), level("holed", 1), "kind", "zero", "split", "train"),
-		recordOf(level("x", 9), counting("ramp", 0, n), level("holed", 1), "kind", "one", "split", "test"))
+		recordOf(level("x", 9), counting("ramp", 0, n), level("holed", 1), "kind", "one", "split", "test"),
+		recordOf(level("x", 9), counting("ramp", 0, n), level("holed", 1), "kind", "one", "split", "Dev"))
 	read := func(keys, split string) map[string]any {
 		e := examplesOf(t, data, "{"+keys+"}", Options{Split: split})
 		return batchesOf(t, e, nil, loader.Options{BatchSize: rows, Epochs: rows / int(e.Len())})[0]
@@ -368,8 +376,10 @@ func TestAugmentationsHaveTheirDistributions(t *testing.T) {
 		}
 	}
 	const all = "augment: [{warp: 0.2}, {noise: 1}, {wander: 1}, {scale: 1}, {mixup: 0.4}]"
-	if _, deviation := meanAndDeviation(floats(read("channels: [x], label: kind, "+all, "test"), "values")); deviation > 1e-6 {
-		t.Error("the test split is augmented")
+	for _, split := range []string{"test", "Dev"} {
+		if _, deviation := meanAndDeviation(floats(read("channels: [x], label: kind, "+all, split), "values")); deviation > 1e-6 {
+			t.Errorf("the split %s is augmented", split)
+		}
 	}
 	padded := read("channels: [holed], where: record_id = 1, pad: 102, "+all, "train")
 	for cell, isObserved := range tensor.Data[bool](padded["mask"].(*tensor.Tensor)) {

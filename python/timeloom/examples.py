@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 Weights = Sequence[float] | Literal["size"] | None
 
-_HELD_OUT_SPLITS = ("validation", "valid", "val", "test", "testing")
+_HELD_OUT_SPLITS = ("validation", "valid", "val", "test", "testing", "dev", "eval", "evaluation", "holdout")
 _ORIGIN_KEYS = ("dataset", "task", "record")
 
 

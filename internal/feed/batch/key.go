@@ -69,6 +69,22 @@ type Key struct {
 // stepAxis returns the place of the axis of steps, or -1.
 func (k *Key) stepAxis() int { return slices.IndexFunc(k.Axes, Axis.hasSteps) }
 
+// hasAnyHorizon reports whether the key has futures whose length the data decides. They go with those of any length.
+func (k *Key) hasAnyHorizon() bool {
+	return slices.ContainsFunc(k.Axes, func(a Axis) bool { return a.Name == Future && a.Size == 0 })
+}
+
+func (k *Key) withAnyHorizon() Key {
+	other := *k
+	other.Axes = slices.Clone(k.Axes)
+	for i := range other.Axes {
+		if other.Axes[i].Name == Future {
+			other.Axes[i].Size = 0
+		}
+	}
+	return other
+}
+
 // describe says what a key holds. Keys that can be mixed have equal descriptions.
 func (k *Key) describe() string {
 	switch {

@@ -137,6 +137,9 @@ func (s *Schema) bind(i int) error {
 		if (first == nil || own == nil) && key.IsOptional {
 			continue
 		}
+		if first != nil && own != nil && (first.hasAnyHorizon() || own.hasAnyHorizon()) {
+			*key, first, own = key.withAnyHorizon(), new(first.withAnyHorizon()), new(own.withAnyHorizon())
+		}
 		if first.describe() != own.describe() {
 			return fmt.Errorf("the parts of a mix must give the same keys, but %s is %s in part 0 and %s in part %d%s",
 				key.Name, first.describe(), own.describe(), i, key.Remedy)

@@ -52,6 +52,9 @@ func (b *Build) newSeries(prefix string, kind batch.Kind, group int, channels []
 			Name: prefix + "values", DType: tensor.Float32, Axes: []batch.Axis{rows, steps}, Group: group, Mask: prefix + "mask", Padding: padding,
 			Remedy: "; list as many channels for each, or set univariate: true",
 		}
+		if steps.Name == batch.Future {
+			key.Remedy = "; give all parts the same horizon and as many channels"
+		}
 		s.keys = append(s.keys, key, batch.Key{Name: key.Mask, DType: tensor.Bool, Axes: key.Axes, Group: group, Remedy: key.Remedy})
 	}
 	context, future := b.stepAxes(group)

@@ -32,13 +32,14 @@ type Splits struct {
 	// Skipped counts, by reason, the records and tasks that are in no split.
 	Skipped map[string]int64
 
-	spec     *SplitSpec // nil for the stored split
-	signals  *signal.Signals
-	facts    *source.Facts
-	errorf   recipe.Errorf
-	extents  []source.Range // by record; nil if all are whole
-	ofRecord []int32        // unless splits go by time
-	ofTask   []int32        // under the stored split
+	spec      *SplitSpec // nil for the stored split
+	signals   *signal.Signals
+	facts     *source.Facts
+	errorf    recipe.Errorf
+	extents   []source.Range // by record; nil if all are whole
+	ofRecord  []int32        // unless splits go by time
+	ofTask    []int32        // under the stored split
+	isHeldOut []bool         // by split
 }
 
 // Piece is the steps that one record, or one task on it, gives to one split.
@@ -66,6 +67,9 @@ func NewSplits(ctx context.Context, spec *SplitSpec, signals *signal.Signals, fa
 			err = s.assign(ctx)
 		}
 	}
+	for _, name := range s.Names {
+		s.isHeldOut = append(s.isHeldOut, slices.Contains(heldOutNames, strings.ToLower(name)))
+	}
 	if err == nil && facts.OfTasks {
 		err = s.countLostTasks()
 	}
@@ -80,8 +84,11 @@ func (s *Splits) AreAbsent() bool { return slices.Equal(s.Names, []string{unassi
 
 // IsHeldOut reports whether a split is for validation or test.
 func (s *Splits) IsHeldOut(split int32) bool {
-	return split >= 0 && (s.Names[split] == Validation || s.Names[split] == Test)
+	return split >= 0 && s.isHeldOut[split]
 }
+
+// heldOutNames are what people call the splits that they do not train on. Python has the same list.
+var heldOutNames = []string{Validation, Test, "dev", "eval", "evaluation", "holdout"}
 
 // Extent returns the steps of a record that count.
 func (s *Splits) Extent(record int32) source.Range {
