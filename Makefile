@@ -23,7 +23,7 @@ test-go: tools build
 	go test -vet=off ./...
 
 test-python: tools build browser
-	$(PYTHON) -m pytest
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses 2 --dist loadfile --durations 15
 
 lint: tools build $(GOLANGCI)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }

@@ -206,7 +206,7 @@ func TestEveryKeyIsInTheDocs(t *testing.T) {
 		object, _ := schema.(map[string]any)
 		properties, _ := object["properties"].(map[string]any)
 		for name := range properties {
-			if !strings.Contains(page, "`"+name+"`") && !strings.Contains(page, "`"+name+":") {
+			if !strings.Contains(page, "`"+name+"`") && !strings.Contains(page, name+": ") {
 				t.Errorf("docs/recipes.md does not describe %s", name)
 			}
 		}

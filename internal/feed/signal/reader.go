@@ -220,7 +220,7 @@ func (s *Signals) Prefetch(record, target int32, steps source.Range) {
 	}
 	for track := range r.Channels {
 		t := &r.Tracks[track]
-		if own := steps.From - t.first; own >= 0 && own < t.steps && (target < 0 || track == int(target) || track >= r.Layout.Targets) {
+		if own := steps.From - t.first; own >= 0 && own < t.steps && (target < 0 || track == int(target) || track >= r.Targets) {
 			n := min(steps.Len(), BlockSteps-own%BlockSteps, t.steps-own)
 			kernel.Prefetch(s.cache.Observed(r.firstSlot+int64(track)*r.blocks+own/BlockSteps, own%BlockSteps, n))
 		}
