@@ -14,6 +14,7 @@ RENAMED = {
     "List": "list_datasets",
     "OpenMap": "map_ids",
     "OpenMix": "mix",
+    "MixWith": "mix",
     "Writer.Import": "Writer.import_from",
     "Examples.Len": "Examples.__len__",
     "Examples.Get": "Examples.__getitem__",
@@ -32,7 +33,8 @@ GO_ONLY = {
     *("NewRecipe", "ParseRecipe", "ReadRecipe"),  # a recipe is an argument of examples
     *("ImportVolume", "CollectImport"),  # the steps of timeloom.ray.import_files
     *("Examples.Close", "Examples.Recycle", "Examples.Source", "WithNotes"),  # Go's means to what Python does itself
-    *("Examples.Run", "ExportTables"),  # for the command
+    *(f"Examples.{name}" for name in ("Keys", "Origin", "OriginsOf", "Inspect")),  # what plot and the viewer draw
+    *(f"Examples.{name}" for name in ("OfClass", "RankInClass", "SplitsOf")),  # the viewer's lists
 }
 
 
