@@ -297,3 +297,10 @@ def test_the_training_example_ends_with_the_same_weights_after_a_kill(shared, tm
     assert (status, killed["step"]) == (-signal.SIGKILL, 10)
     _, resumed = train("broken")
     assert all(torch.equal(weights, resumed["model"][name]) for name, weights in unbroken["model"].items())
+
+
+def test_nan_itself_can_fill(tmp_path):
+    (tmp_path / "holes.csv").write_text("step,x\n0,1.5\n1,\n2,3.5\n")
+    ds = tl.import_files(tmp_path / "holes.csv", tmp_path / "holes", time="step")
+    for fill in (math.nan, {"x": np.float32("nan")}):
+        np.testing.assert_array_equal(ds.examples(fill=fill)[0]["values"], [[1.5, math.nan, 3.5]])

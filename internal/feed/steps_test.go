@@ -189,7 +189,7 @@ func TestScalers(t *testing.T) {
 	}
 	check(t, data,
 		"channels: [x, y]\nwindow: 3\nfill: {default: ffill, x: nan}\nvalues = [1 2 NaN -2 2 -2 4 9 100 2 -2 2]",
-		"channels: [x]\nfill: nan\npad: 7\nvalues = [1 2 NaN 4 9 100 NaN]",
+		"channels: [x]\nfill: .nan\npad: 7\nvalues = [1 2 NaN 4 9 100 NaN]",
 		"channels: [x]\nfill: nan\npack: 7\nvalues = [1 2 NaN 4 9 100 NaN]",
 		"channels: [counter]\nwindow: 6\n"+`! normalize: "counter" runs from 5e+09 to 5.000000005e+09`,
 		"channels: [counter]\nnormalize: {over: window, method: minmax}\nvalues = [0 0.2 0.4 0.6 0.8 1]",

@@ -52,8 +52,13 @@ def _plain(value: Any) -> Any:
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain).encode
 
 
-def with_plain_keys(value: Any) -> Any:
-    """Let NumPy's scalars be the keys of nested mappings, which JSON refuses."""
+def plain_recipe(value: Any, in_fill: bool = False) -> Any:
+    """Allow what JSON refuses: NumPy's scalars as the keys of nested mappings, and NaN as a value of `fill`."""
     if isinstance(value, Mapping):
-        return {_plain(k) if isinstance(k, np.generic) else k: with_plain_keys(v) for k, v in value.items()}
-    return list(map(with_plain_keys, value)) if isinstance(value, list | tuple) else value
+        return {
+            _plain(k) if isinstance(k, np.generic) else k: plain_recipe(v, in_fill or k == "fill")
+            for k, v in value.items()
+        }
+    if in_fill and isinstance(value, float | np.floating) and np.isnan(value):
+        return "nan"
+    return list(map(plain_recipe, value)) if isinstance(value, list | tuple) else value

@@ -14,7 +14,7 @@ import numpy as np
 
 from . import _checks
 from ._engine import Engine, Handle, Link, Reopening
-from ._json import to_json, with_plain_keys
+from ._json import plain_recipe, to_json
 from ._options import StrPath, listed, open_options
 from ._outline import Outline
 from ._pipeline import PerPart
@@ -65,7 +65,7 @@ class RecipeArguments:
             text, name, keys = b"{}", "", {**(recipe or {}), **keys}
         else:
             text, name = Path(recipe).read_bytes(), os.path.abspath(recipe)
-        replacing = to_json(with_plain_keys(keys)) if keys else ""
+        replacing = to_json(plain_recipe(keys)) if keys else ""
         return cls(dataset, text, {"name": name, "keys": replacing, "options": options})
 
     def open(self, engine: Engine) -> tuple[Any, Decoder]:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -151,7 +152,17 @@ func EachChunk[T any](ctx context.Context, s *Signals, name string, work func(r 
 	task := progress.Start(ctx, name, int64(len(s.Records)), progress.Items)
 	defer task.Done()
 	results := make([]T, (len(s.Records)+size-1)/size)
-	faults := make([]error, len(results))
+	faults, isDone, merged := make([]error, len(results)), make([]bool, len(results)), 0
+	var merging sync.Mutex
+	// A result is merged as soon as those before it are, so that few are held at a time.
+	finish := func(i int) {
+		merging.Lock()
+		defer merging.Unlock()
+		for isDone[i] = true; merged < len(results) && isDone[merged]; merged++ {
+			merge(results[merged])
+			clear(results[merged : merged+1])
+		}
+	}
 	// A fault stops later chunks only, so that it is always the first that is reported.
 	group, failed := errgroup.WithContext(ctx)
 	group.SetLimit(s.Threads)
@@ -160,7 +171,9 @@ func EachChunk[T any](ctx context.Context, s *Signals, name string, work func(r 
 			r := s.Reader(ctx)
 			defer r.Release()
 			from, to := i*size, min((i+1)*size, len(s.Records))
-			results[i], faults[i] = work(r, int32(from), int32(to))
+			if results[i], faults[i] = work(r, int32(from), int32(to)); faults[i] == nil {
+				finish(i)
+			}
 			task.Add(int64(to - from))
 			return faults[i]
 		})
@@ -168,13 +181,7 @@ func EachChunk[T any](ctx context.Context, s *Signals, name string, work func(r 
 	if group.Wait() != nil {
 		return faults[slices.IndexFunc(faults, func(err error) bool { return err != nil })]
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	for _, result := range results {
-		merge(result)
-	}
-	return nil
+	return ctx.Err()
 }
 
 // EachRecord calls work on every record in parallel, with a reader that has turned to the whole of it.

@@ -19,7 +19,7 @@ const (
 // Fill says what stands in for a missing step.
 var Fill = recipe.Key[recipe.ByChannel[recipe.Choice]]{
 	Name: "fill", Doc: "What stands in for a missing step, for all channels or for each name.",
-	Syntax: recipe.ForChannels(recipe.OneOf("zero", fillForward, fillLinear, fillNaN)),
+	Syntax: recipe.ForChannels(recipe.OrWord(recipe.OneOf("zero", fillForward, fillLinear, fillNaN), ".nan", fillNaN)),
 }
 
 // finish sets the mask of some steps, unless it is true already, and replaces the NaNs. Only these steps are used, so
