@@ -27,8 +27,8 @@ type Task struct {
 	*Question
 	*Details
 
-	// An answer is absent for a target that is a record, a signal or a span.
-	prompt, answer timef.Value
+	prompt string
+	answer timef.Value // absent for a target that is a record, a signal or a span
 }
 
 // Question is what many tasks have in common.
@@ -45,8 +45,9 @@ type Details struct {
 	Others []int32
 	Scope  *timef.Span
 
-	rationale   timef.Value
-	moreAnswers []timef.Value
+	rationale    timef.Value
+	storedPrompt timef.Value // if it is read only when it is asked for
+	moreAnswers  []timef.Value
 }
 
 var noDetails = &Details{}
@@ -60,8 +61,11 @@ func (f *Facts) ReadTasks(ctx context.Context, selection Selection, takesSeveral
 	if !f.data.index.HasTasks {
 		return left, nil
 	}
-	questions := map[Question]*Question{}
-	var read [][]Task // in blocks, which spares copies as they grow
+	shared := &pool{questions: map[Question]*Question{}}
+	if !selection.IsOfTasks() {
+		const mostTrusted = 1 << 22
+		f.Tasks = make([]Task, 0, min(max(f.data.reader.Manifest().Counts.AllTasks(), 0), mostTrusted))
+	}
 	for t, err := range f.data.reader.Tasks(ctx, release.TaskFilter{}, release.ReadOptions{Shallow: true}) {
 		if err != nil {
 			return left, err
@@ -70,43 +74,75 @@ func (f *Facts) ReadTasks(ctx context.Context, selection Selection, takesSeveral
 			left.ByCondition++
 		} else if len(t.Inputs) == 0 || len(t.Inputs) > 1 && !takesSeveral {
 			left.ByInputs++
-		} else if task, err := f.taskOf(t, questions); err != nil {
+		} else if task, err := f.taskOf(ctx, t, shared); err != nil {
 			return left, err
 		} else {
-			if len(read) == 0 || len(read[len(read)-1]) == tasksInBlock {
-				read = append(read, make([]Task, 0, tasksInBlock))
-			}
-			read[len(read)-1] = append(read[len(read)-1], task)
-			f.firstTask[task.Position+1]++
+			f.Tasks = append(f.Tasks, task)
 		}
+	}
+	f.sortTasks()
+	return left, nil
+}
+
+// sortTasks orders the tasks by their first records, in place, and keeps the order of each record's own.
+func (f *Facts) sortTasks() {
+	for i := range f.Tasks {
+		f.firstTask[f.Tasks[i].Position+1]++
 	}
 	for position := range f.data.Len() {
 		f.firstTask[position+1] += f.firstTask[position]
 	}
-	next := slices.Clone(f.firstTask)
-	f.Tasks = make([]Task, f.firstTask[f.data.Len()])
-	for _, block := range read {
-		for _, task := range block {
-			f.Tasks[next[task.Position]] = task
-			next[task.Position]++
+	next, places := slices.Clone(f.firstTask), make([]int32, len(f.Tasks))
+	for i := range f.Tasks {
+		places[i] = next[f.Tasks[i].Position]
+		next[f.Tasks[i].Position]++
+	}
+	for i := range f.Tasks {
+		for to := places[i]; int(to) != i; to = places[i] {
+			f.Tasks[i], f.Tasks[to] = f.Tasks[to], f.Tasks[i]
+			places[i], places[to] = places[to], to
 		}
 	}
-	return left, nil
 }
 
-const tasksInBlock = 4096
+// longPrompt is the length from which a prompt is not copied, since many tasks may share it.
+const longPrompt = 128
 
-func (f *Facts) taskOf(t *timef.Task, questions map[Question]*Question) (task Task, err error) {
+// pool is what tasks share.
+type pool struct {
+	questions map[Question]*Question
+	prompts   strings.Builder
+}
+
+// keep copies a prompt next to the last one, since the collector's work follows the number of objects.
+func (p *pool) keep(prompt string) string {
+	const blockBytes = 64 << 10
+	if p.prompts.Len()+len(prompt) > p.prompts.Cap() {
+		p.prompts.Reset()
+		p.prompts.Grow(blockBytes)
+	}
+	p.prompts.WriteString(prompt)
+	return p.prompts.String()[p.prompts.Len()-len(prompt):]
+}
+
+func (f *Facts) taskOf(ctx context.Context, t *timef.Task, shared *pool) (task Task, err error) {
 	question := Question{t.Type, cmp.Or(t.TargetSchema, t.TargetName), string(t.Split), t.LabelSet}
 	if question.Split == "" {
 		question.Split = recipe.Spell(f.taskFields[SplitField][t.ID])
 	}
-	task = Task{ID: t.ID, Question: questions[question], Details: noDetails, prompt: t.Prompt}
+	task = Task{ID: t.ID, Question: shared.questions[question], Details: noDetails}
 	if task.Question == nil {
 		task.Question = new(question)
-		questions[question] = task.Question
+		shared.questions[question] = task.Question
 	}
 	details := Details{Scope: t.Scope, rationale: t.Rationale}
+	if t.Prompt.Lazy() != nil {
+		details.storedPrompt = t.Prompt
+	} else if task.prompt, err = t.Prompt.ReadText(ctx); err != nil {
+		return task, err
+	} else if len(task.prompt) < longPrompt {
+		task.prompt = shared.keep(task.prompt)
+	}
 	for i, input := range t.Inputs {
 		position, err := f.data.PositionOf(input.ID)
 		if err != nil {
@@ -131,7 +167,7 @@ func (f *Facts) taskOf(t *timef.Task, questions map[Question]*Question) (task Ta
 	for _, annotation := range t.TargetAnnotations {
 		addAnswer(annotation.Value)
 	}
-	if details.Others != nil || details.Scope != nil || !details.rationale.IsZero() || details.moreAnswers != nil {
+	if details.Others != nil || details.Scope != nil || !details.rationale.IsZero() || !details.storedPrompt.IsZero() || details.moreAnswers != nil {
 		task.Details = new(details)
 	}
 	for _, name := range f.names {
@@ -203,7 +239,10 @@ func (t *Task) Label(ctx context.Context) (label any, err error) {
 func (t *Task) Text(ctx context.Context, which string) (string, error) {
 	switch which {
 	case Prompt:
-		return t.prompt.ReadText(ctx)
+		if t.storedPrompt.IsZero() {
+			return t.prompt, nil
+		}
+		return t.storedPrompt.ReadText(ctx)
 	case Rationale:
 		return t.rationale.ReadText(ctx)
 	}
