@@ -12,6 +12,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/internal/values/block"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
@@ -78,7 +79,7 @@ func TestRecycledMemoryLeavesNoTrace(t *testing.T) {
 			}
 			for _, column := range got {
 				if array, isArray := column.(*tensor.Tensor); isArray && array.DType() != tensor.String {
-					signal.Fill(array.Bytes(), 1)
+					block.Fill(array.Bytes(), 1)
 				}
 			}
 			e.Recycle(got)

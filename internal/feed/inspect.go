@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/feed/batch"
+	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/window"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/tensor"
@@ -189,7 +190,7 @@ func (in *inspector) panel(e *window.Example, input, g int) (*Panel, *batch.Plac
 	}
 	panel.Origins = in.originsIn(panel, e, at, g)
 
-	targets := numbers(group.First, group.Channels)
+	targets := signal.Places(group.First, group.Channels)
 	if e.Track >= 0 {
 		targets = []int{int(r.Tracks[e.Track].Channel)}
 	}
@@ -197,8 +198,9 @@ func (in *inspector) panel(e *window.Example, input, g int) (*Panel, *batch.Plac
 	if g > 0 {
 		return panel, at
 	}
-	in.addChannels(panel, input, "past_only_", RolePastOnly, numbers(in.Signals.Targets, len(in.roles.PastOnly)))
-	in.addChannels(panel, input, "known_", RoleKnown, numbers(in.Signals.Targets+len(in.roles.PastOnly), len(in.roles.Known)))
+	pastOnly, known := in.roles.Places(&in.Signals.List)
+	in.addChannels(panel, input, "past_only_", RolePastOnly, pastOnly)
+	in.addChannels(panel, input, "known_", RoleKnown, known)
 	for i, feature := range in.keys["calendar"].Features {
 		in.addRow(panel, &Row{Name: feature, Role: RoleCalendar, channel: -1}, "", "calendar", input, i)
 	}
@@ -224,13 +226,6 @@ func (in *inspector) originsIn(panel *Panel, e *window.Example, at *batch.Place,
 		return nil
 	}
 	return origins
-}
-
-func numbers(first, n int) (all []int) {
-	for i := range n {
-		all = append(all, first+i)
-	}
-	return all
 }
 
 // sizeOf returns the size of an axis of the example's array, or 0 if it has no such array or axis.

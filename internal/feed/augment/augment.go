@@ -4,7 +4,7 @@ package augment
 import (
 	"math"
 
-	"github.com/timeloom/timeloom/internal/feed/signal"
+	"github.com/timeloom/timeloom/internal/values/block"
 )
 
 // knots is the number of random points that a smooth curve over an example goes through.
@@ -89,4 +89,4 @@ func Blend(steps, other []float32, weight float32) {
 }
 
 // Erase makes steps missing.
-func Erase(steps []float32) { signal.Fill(steps, float32(math.NaN())) }
+func Erase(steps []float32) { block.Fill(steps, float32(math.NaN())) }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/timeloom/timeloom/internal/feed/signal"
+	"github.com/timeloom/timeloom/internal/values/block"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -132,9 +132,9 @@ func (k *Key) PaddingValue() any {
 func (k *Key) Pad(array *tensor.Tensor) *tensor.Tensor {
 	switch data := array.Data().(type) {
 	case []float32:
-		signal.Fill(data, float32(k.Padding))
+		block.Fill(data, float32(k.Padding))
 	case []int64:
-		signal.Fill(data, int64(k.Padding))
+		block.Fill(data, int64(k.Padding))
 	case []bool:
 		clear(data)
 	}

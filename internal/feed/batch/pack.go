@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/feed/recipe"
-	"github.com/timeloom/timeloom/internal/feed/signal"
+	"github.com/timeloom/timeloom/internal/values/block"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/tensor"
 )
@@ -126,7 +126,7 @@ func (s *Schema) spreadOverSteps(record any, names []string) (any, error) {
 		steps, channels := values.Shape()[s.timeAxis()], tensor.Data[float32](own)
 		spread := slices.Repeat(channels, steps)
 		for channel := 0; !s.ChannelsLast && channel < len(channels); channel++ {
-			signal.Fill(spread[channel*steps:][:steps], channels[channel])
+			block.Fill(spread[channel*steps:][:steps], channels[channel])
 		}
 		example[name] = tensor.New(spread, values.Shape()...)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/internal/feed/window"
+	"github.com/timeloom/timeloom/internal/values/block"
 )
 
 // Labels gives examples their labels as codes: the index of a class, or the number itself. NaN is no label.
@@ -85,7 +86,7 @@ func (l *Labels) Parts(r *signal.Reader, s *Scratch, dst []float64, steps source
 		if v.isDirect() && l.spec.Reduce != mean {
 			same = max(min(rs.nextChange(from)-start, int64(len(dst)-i)*size)/size, 1)
 		}
-		signal.Fill(dst[i:][:same], dst[i])
+		block.Fill(dst[i:][:same], dst[i])
 		i += int(same)
 	}
 	return err

@@ -13,6 +13,7 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/internal/feed/window"
+	"github.com/timeloom/timeloom/internal/values/block"
 )
 
 // Scaler scales the channels of examples. It is safe for concurrent use.
@@ -98,7 +99,7 @@ func (s *Scaler) assignScopes(in *Inputs) error {
 		_, isGiven := in.Given[name]
 		if channel < s.signals.Targets {
 			s.scopes[channel] = s.spec.Over
-		} else if !s.signals.IsText[channel] && s.spec.Over != "" && (isGiven || in.Given == nil && s.HasTrain()) {
+		} else if !s.signals.IsText[channel] && s.spec.Over != "" && (isGiven || in.Given == nil && s.windows.Splits.HasTrain()) {
 			s.scopes[channel] = OverTrain
 		}
 	}
@@ -113,9 +114,6 @@ func (s *Scaler) assignScopes(in *Inputs) error {
 	}
 	return nil
 }
-
-// HasTrain reports whether there is a train split.
-func (s *Scaler) HasTrain() bool { return slices.Contains(s.windows.Splits.Names, window.Train) }
 
 // populationOf returns the steps of a split, or with a baseline its windows.
 func (s *Scaler) populationOf(in *Inputs, split int32, ranges func(record int32) ([]window.Piece, error)) (population, error) {
@@ -232,7 +230,7 @@ func (s *Scaler) subtractBaseline(t *signal.Track, values []float64) float64 {
 	part := s.baselines[t.Group]
 	sum := summaryOf("", values[part.From:part.To])
 	if sum.Count == 0 {
-		signal.Fill(values, math.NaN())
+		block.Fill(values, math.NaN())
 	}
 	for i := range values {
 		values[i] -= sum.Mean

@@ -8,6 +8,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/feed/kernel"
 	"github.com/timeloom/timeloom/internal/feed/source"
+	"github.com/timeloom/timeloom/internal/values/block"
 )
 
 const (
@@ -90,7 +91,7 @@ func (r *Reader) evaluate(in *input, at int64, dst []float64) error {
 	}
 	if n.isLimited {
 		kept := min(max(r.before(&n.out)-at, 0), int64(len(dst)))
-		Fill(dst[kept:], math.NaN())
+		block.Fill(dst[kept:], math.NaN())
 		dst = dst[:kept]
 	}
 	piece := max(inputSteps/(n.in.Steps/n.out.Steps+1)/int64(len(n.inputs)), 1)

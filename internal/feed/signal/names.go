@@ -132,6 +132,15 @@ type List struct {
 	IsText []bool
 }
 
+// Places returns the places in a list of n channels from the first on.
+func Places(first, n int) []int {
+	places := make([]int, n)
+	for i := range places {
+		places[i] = first + i
+	}
+	return places
+}
+
 // Matching returns the channels that a name in a recipe means: those with this name, else with it in another case, else
 // those of the group with this name.
 func (l *List) Matching(name string) (channels []int, err error) {

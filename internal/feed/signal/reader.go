@@ -9,6 +9,7 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/kernel"
 	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/internal/values"
+	"github.com/timeloom/timeloom/internal/values/block"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -91,23 +92,10 @@ func (r *Reader) EndAt(step int64) {
 // IsLimited reports whether EndAt can change what the record's earlier steps read as.
 func (r *Reader) IsLimited() bool { return r.Record.isLimited }
 
-// HasCache reports whether blocks are kept.
-func (r *Reader) HasCache() bool { return r.cache != nil }
-
 // Sized gives a buffer a length, and leaves its contents to chance.
 func Sized[T any](buffer *[]T, n int64) []T {
 	*buffer = slices.Grow((*buffer)[:0], int(n))[:n]
 	return *buffer
-}
-
-// Fill sets every element.
-func Fill[T any](dst []T, value T) {
-	if len(dst) > 0 {
-		dst[0] = value
-		for done := 1; done < len(dst); done *= 2 {
-			copy(dst[done:], dst[:done])
-		}
-	}
 }
 
 // Raw returns len(buffer) steps of a track from a step of its frame on, with NaN for what is missing or lies outside it.
@@ -126,11 +114,11 @@ func (r *Reader) Scaled(track int, from int64, buffer []float32, by Affine) ([]f
 func overlap[T Float](in *input, from int64, buffer []T) (inside []T, own int64) {
 	start, end := max(from, in.first), min(from+int64(len(buffer)), in.first+in.steps)
 	if start >= end {
-		Fill(buffer, T(math.NaN()))
+		block.Fill(buffer, T(math.NaN()))
 		return nil, 0
 	}
-	Fill(buffer[:start-from], T(math.NaN()))
-	Fill(buffer[end-from:], T(math.NaN()))
+	block.Fill(buffer[:start-from], T(math.NaN()))
+	block.Fill(buffer[end-from:], T(math.NaN()))
 	return buffer[start-from : end-from], start - in.first
 }
 

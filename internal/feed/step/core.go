@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/timeloom/timeloom/internal/feed/batch"
+	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -12,7 +13,7 @@ func AddCore(b *Build) error {
 	for g, group := range b.Signals.Groups {
 		var channels []int
 		if !b.Signals.IsUnivariate {
-			channels = count(group.First, group.Channels)
+			channels = signal.Places(group.First, group.Channels)
 		}
 		targets, err := b.newSeries(group.Prefix(), batch.Targets, g, channels, true)
 		if err != nil {

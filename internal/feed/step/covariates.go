@@ -24,6 +24,11 @@ type Roles struct {
 // Annotations names the fields that are static covariates.
 func (r Roles) Annotations() []string { return r.Static }
 
+// Places returns where the past-only and the known channels are in a list.
+func (r Roles) Places(l *signal.List) (pastOnly, known []int) {
+	return signal.Places(l.Targets, len(r.PastOnly)), signal.Places(l.Targets+len(r.PastOnly), len(r.Known))
+}
+
 // Covariates adds channels and fields that help to predict the targets.
 var Covariates = &Step[Roles]{
 	Key: recipe.Key[Roles]{
@@ -54,20 +59,12 @@ var Covariates = &Step[Roles]{
 	},
 }
 
-// learningSplit returns the train split, or all splits if there is none.
-func (b *Build) learningSplit() int32 {
-	if train := slices.Index(b.Windows.Splits.Names, window.Train); train >= 0 {
-		return int32(train)
-	}
-	return window.EverySplit
-}
-
 // learnCategories collects the texts of each channel of text.
 func learnCategories(b *Build) error {
 	if b.Fit.IsGiven || !slices.Contains(b.Signals.IsText, true) {
 		return nil
 	}
-	ranges, err := b.Windows.Splits.Cover(b.learningSplit())
+	ranges, err := b.Windows.Splits.Cover(b.Windows.Splits.Learning())
 	if err != nil {
 		return err
 	}
@@ -109,9 +106,8 @@ func learnCategories(b *Build) error {
 }
 
 func addCovariates(b *Build, r Roles) error {
-	first := b.Signals.Targets
-	return cmp.Or(addRole(b, "past_only_", count(first, len(r.PastOnly)), false),
-		addRole(b, "known_", count(first+len(r.PastOnly), len(r.Known)), true), addStatics(b, r.Static))
+	pastOnly, known := r.Places(&b.Signals.List)
+	return cmp.Or(addRole(b, "past_only_", pastOnly, false), addRole(b, "known_", known, true), addStatics(b, r.Static))
 }
 
 // addRole adds the numbers and the codes among some channels. A role without one of the two has no keys for it.
@@ -124,7 +120,7 @@ func addRole(b *Build, prefix string, channels []int, hasFuture bool) error {
 		if !b.Signals.IsText[channel] && !hasCategories {
 			numbers = append(numbers, channel)
 		} else if !hasCategories {
-			return b.Errorf("fit", "has no categories for %q, which holds text here; save the fit with the recipe that you use it in", name)
+			return b.noCategories(name)
 		} else if err := codes.add(b.Signals, channel, categories); err != nil {
 			return err
 		}
@@ -147,6 +143,10 @@ func addRole(b *Build, prefix string, channels []int, hasFuture bool) error {
 		codes.keys = append(codes.keys, batch.Key{Name: prefix + "future_codes", DType: tensor.Int64, Axes: []batch.Axis{rows, future}})
 	}
 	return b.add("covariates", batch.OfRecord, codes)
+}
+
+func (b *Build) noCategories(name string) error {
+	return b.Errorf("fit", "has no categories for %q, which holds text here; save the fit with the recipe that you use it in", name)
 }
 
 // codeColumn holds channels of text as codes.

@@ -6,7 +6,7 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/batch"
 	"github.com/timeloom/timeloom/internal/feed/kernel"
 	"github.com/timeloom/timeloom/internal/feed/recipe"
-	"github.com/timeloom/timeloom/internal/feed/signal"
+	"github.com/timeloom/timeloom/internal/values/block"
 )
 
 // The values of fill, besides the default of zero.
@@ -49,7 +49,7 @@ func bridge(values []float32, fill recipe.Choice, before, after int) {
 	hasBefore, hasAfter := before >= 0, after < len(values)
 	switch {
 	case fill == fillNaN:
-		signal.Fill(hole, missing) // NaNs that were computed differ in their bits between processors.
+		block.Fill(hole, missing) // NaNs that were computed differ in their bits between processors.
 	case fill == fillLinear && hasBefore && hasAfter:
 		from, to := float64(values[before]), float64(values[after])
 		for i := range hole {
@@ -59,9 +59,9 @@ func bridge(values []float32, fill recipe.Choice, before, after int) {
 			}
 		}
 	case fill != "" && hasBefore:
-		signal.Fill(hole, values[before])
+		block.Fill(hole, values[before])
 	case fill == fillLinear && hasAfter:
-		signal.Fill(hole, values[after])
+		block.Fill(hole, values[after])
 	default:
 		clear(hole)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/internal/period"
+	"github.com/timeloom/timeloom/internal/values/block"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -80,7 +81,7 @@ func (s *filterStage) start(l *signal.List) error {
 	if l.IsUnivariate {
 		s.together = 1
 	}
-	signal.Fill(s.isChosen[:l.Targets], s.spec.Channels == nil)
+	block.Fill(s.isChosen[:l.Targets], s.spec.Channels == nil)
 	for _, name := range s.spec.Channels {
 		channels, err := l.Matching(name)
 		if err != nil {

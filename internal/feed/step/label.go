@@ -11,6 +11,7 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/internal/feed/window"
+	"github.com/timeloom/timeloom/internal/values/block"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -78,7 +79,7 @@ func (c *labelColumn) ReadSteps(w *batch.Worker, e *batch.Example, into *batch.S
 	if !isFixed {
 		err = c.labels.Parts(w.Reader, &w.Labels, codes[:n], steps, first, size, label.ContextLimit(&e.Example, &at.Cut))
 	} else if len(fixed) > 0 {
-		signal.Fill(codes, fixed[0])
+		block.Fill(codes, fixed[0])
 	}
 	if !isFixed && horizon > 0 && err == nil {
 		err = c.labels.Parts(w.Reader, &w.Labels, codes[n:], source.Range{From: at.To, To: at.To + horizon}, at.To, size, e.Limit)

@@ -37,7 +37,7 @@ func (b *Build) newSeries(prefix string, kind batch.Kind, group int, channels []
 	}
 	s := &series{part: b.Part, scaler: b.Scaler, kind: kind, group: group, channels: channels, rows: max(len(channels), 1), fills: fills, isFixed: true}
 	if channels == nil {
-		channels = count(0, b.Signals.Targets)
+		channels = signal.Places(0, b.Signals.Targets)
 	}
 	padding := math.NaN()
 	for _, channel := range channels {
@@ -66,15 +66,6 @@ func (b *Build) newSeries(prefix string, kind batch.Kind, group int, channels []
 		s.addScaling(prefix, rows)
 	}
 	return s, nil
-}
-
-// count returns n numbers from first on.
-func count(first, n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = first + i
-	}
-	return numbers
 }
 
 func (s *series) addScaling(prefix string, rows batch.Axis) {

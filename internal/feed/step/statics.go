@@ -27,7 +27,7 @@ func learnStatics(b *Build, names []string) error {
 		case dtype == 0:
 			return b.Errorf("covariates.static", "%s holds lists, and a covariate is one number or one text; pass it on with fields", name)
 		case b.Fit.IsGiven && dtype == tensor.String && !hasCategories:
-			return b.Errorf("fit", "has no categories for %q, which holds text here; save the fit with the recipe that you use it in", name)
+			return b.noCategories(name)
 		case b.Fit.IsGiven:
 			continue
 		}
@@ -37,7 +37,7 @@ func learnStatics(b *Build, names []string) error {
 		}
 		if dtype == tensor.String {
 			b.Fit.Categories[name] = append([]string{}, slices.Sorted(maps.Keys(texts))...)
-		} else if b.Normalize.Over != "" && b.Scaler.HasTrain() && !slices.Contains(b.Normalize.Except, name) {
+		} else if b.Normalize.Over != "" && b.Windows.Splits.HasTrain() && !slices.Contains(b.Normalize.Except, name) {
 			b.Fit.Statics[name] = scale.Of(b.Normalize.Method, numbers, new([]float64))
 		}
 	}
@@ -55,7 +55,7 @@ func learnedValues(b *Build, field *source.Field) (texts map[string]bool, number
 	}
 	var pieces []window.Piece
 	for record, r := range b.Signals.Records {
-		if pieces, err = b.Windows.Splits.Pieces(pieces, int32(record), b.learningSplit()); err != nil {
+		if pieces, err = b.Windows.Splits.Pieces(pieces, int32(record), b.Windows.Splits.Learning()); err != nil {
 			return nil, nil, err
 		}
 		for _, in := range slices.CompactFunc(pieces, func(a, b window.Piece) bool { return a.Task == b.Task }) {

@@ -13,6 +13,7 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/internal/feed/window"
+	"github.com/timeloom/timeloom/internal/values/block"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -65,7 +66,7 @@ func (x *Examples) Futures(ctx context.Context, wanted Wanted) iter.Seq2[Piece, 
 		loc, spread := add[float64](piece, "loc", n, x.Targets), add[float64](piece, "scale", n, x.Targets)
 		seasonal, horizon := add[float64](piece, "seasonal_error", n, x.Targets), add[int64](piece, "horizon", n)
 		times, cutoff := add[int64](piece, "time", n, int(longest)), add[int64](piece, "cutoff", n)
-		signal.Fill(actual, math.NaN())
+		block.Fill(actual, math.NaN())
 		return func(r *signal.Reader, i int, e *window.Example, c *window.Cut) error {
 			if history := c.To - x.Windows.Splits.Extent(e.Record).From; wanted.NeedsSeason && history <= wanted.Season {
 				return timef.Errorf(timef.ErrInvalid, "%s has only %d steps before a future, and a season of %d needs more; "+

@@ -82,6 +82,17 @@ func (s *Splits) AreByTime() bool { return s.spec != nil && s.spec.By == byTime 
 // AreAbsent reports whether neither the recipe nor the dataset has splits.
 func (s *Splits) AreAbsent() bool { return slices.Equal(s.Names, []string{unassigned}) }
 
+// Learning returns the split that is learned from: train, or EverySplit if there is none.
+func (s *Splits) Learning() int32 {
+	if train := slices.Index(s.Names, Train); train >= 0 {
+		return int32(train)
+	}
+	return EverySplit
+}
+
+// HasTrain reports whether there is a train split.
+func (s *Splits) HasTrain() bool { return s.Learning() != EverySplit }
+
 // IsHeldOut reports whether a split is for validation or test.
 func (s *Splits) IsHeldOut(split int32) bool {
 	return split >= 0 && s.isHeldOut[split]
