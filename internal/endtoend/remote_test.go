@@ -13,6 +13,7 @@ import (
 
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/feed/drain"
+	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
@@ -127,6 +128,12 @@ func TestDamageOnTheServerIsNamedAndNotKept(t *testing.T) {
 	check(t, os.WriteFile(dir+shard, damaged, 0o666))
 	if _, err := epoch(t, url); !errors.Is(err, timef.ErrFormat) || !strings.Contains(err.Error(), url+shard) {
 		t.Errorf("got the error %v", err)
+	}
+
+	// Reading ahead puts blocks in the cache without decoding them.
+	for _, listed := range must(timef.ParseManifest(must(os.ReadFile(filepath.Join(dir, timef.ManifestName))))).Files.All() {
+		file := must(must(store.OpenDir(t.Context(), url)).Open(t.Context(), store.Entry{Path: listed.Path, Size: listed.Size, Checksum: listed.Checksum}))
+		check(t, file.ReadAt(t.Context(), make([]byte, listed.Size), 0))
 	}
 	check(t, os.WriteFile(dir+shard, sound, 0o666))
 	checkEpoch(t, url, want)

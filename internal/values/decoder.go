@@ -142,7 +142,17 @@ func (d *Decoder) advance(ctx context.Context, w *walk, spec *timef.Spec, column
 		return 0, err
 	}
 	offset := w.at - chunk.Start
-	n := min(chunk.Len-offset, w.end-w.at)
+	wanted := min(chunk.Len-offset, w.end-w.at)
+	n, err := d.chunkSpan(ctx, src, spec, column, chunk, offset, wanted)
+	if src.mayBeStale(err) {
+		n, err = d.chunkSpan(ctx, src, spec, column, chunk, offset, wanted)
+	}
+	w.at += n
+	return int(n), err
+}
+
+// chunkSpan puts up to n steps of a chunk, from offset on, in d.span, and returns their number.
+func (d *Decoder) chunkSpan(ctx context.Context, src *source, spec *timef.Spec, column column, chunk *Chunk, offset, n int64) (_ int64, err error) {
 	switch {
 	case offset < 0 || n <= 0:
 		err = errors.New("the chunks of a signal leave a gap")
@@ -159,8 +169,7 @@ func (d *Decoder) advance(ctx context.Context, w *walk, spec *timef.Spec, column
 	if err != nil {
 		return 0, src.blameChunk(chunk, err)
 	}
-	w.at += n
-	return int(n), nil
+	return n, nil
 }
 
 // blame is for a fault in the steps that advance gave last.

@@ -47,7 +47,14 @@ func (r *Reader) payload(ctx context.Context, file int32, row int64, column colu
 	}
 	d := r.Decoder()
 	defer d.Release()
-	var out *tensor.Tensor
+	out, err := d.payload(ctx, src, row, column, dtype)
+	if src.mayBeStale(err) {
+		return d.payload(ctx, src, row, column, dtype)
+	}
+	return out, err
+}
+
+func (d *Decoder) payload(ctx context.Context, src *source, row int64, column column, dtype tensor.DType) (out *tensor.Tensor, err error) {
 	switch err = d.fileRow(ctx, src, column, row); {
 	case err != nil:
 	case d.span.DType() != dtype || column == textColumn && d.span.Len != 1:

@@ -167,6 +167,16 @@ func (s *source) blameFile(path string, err error) error {
 	return fileError{timef.Errorf(kind, "%s/%s: %w", s.Dir.Location(), path, err)}
 }
 
+// mayBeStale reports whether a read is worth another try because it found damage in a remote file. Any process may have
+// cached those bytes unchecked, by reading ahead, before the server's copy was mended. Blaming the file has dropped them.
+func (s *source) mayBeStale(err error) bool {
+	if err == nil {
+		return false
+	}
+	_, isLocal := s.Dir.Local()
+	return !isLocal && errors.Is(err, timef.ErrFormat)
+}
+
 func (s *source) blame(err error) error { return s.blameFile(s.Path, err) }
 
 // blameChunk is blame for a fault of one chunk.
