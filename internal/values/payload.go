@@ -89,7 +89,7 @@ type PayloadWriter struct {
 
 	stage   *store.Stage
 	files   []store.Entry
-	columns [3]block.Block
+	columns [3]parquet.Column
 	rows    []int32
 	size    int
 	encoder parquet.Encoder
@@ -99,7 +99,7 @@ type PayloadWriter struct {
 func NewPayloadWriter(stage *store.Stage) *PayloadWriter {
 	w := &PayloadWriter{stage: stage}
 	for i, field := range payloadFields {
-		w.columns[i].Values.DType = field.DType
+		w.columns[i].Reset(field.DType, 0)
 	}
 	return w
 }
@@ -170,7 +170,7 @@ func (w *PayloadWriter) flush() error {
 		if err := w.encoder.Encode(&chunks[i], payloadFields[i], &w.columns[i], layout); err != nil {
 			return timef.Errorf(timef.ErrInvalid, "%s: %w", w.path(), err)
 		}
-		w.columns[i].Clear()
+		w.columns[i].Reset(payloadFields[i].DType, 0)
 	}
 	file := parquetFile{stage: w.stage, path: w.path(), fields: payloadFields}
 	if err := file.writeGroup(chunks); err != nil {

@@ -84,7 +84,7 @@ type openShard struct {
 }
 
 type rowGroup struct {
-	columns [fieldCount]block.Block
+	columns [fieldCount]parquet.Column
 	breaks  []int32
 	size    int
 }
@@ -148,7 +148,7 @@ func fittingSteps(values block.Vector) int {
 
 func (w *shardWriter) addChunk(s *openShard, series *Series, index int, values block.Vector, valid []bool) Placed {
 	g := w.currentGroup(s)
-	row := len(g.columns[valuesField].Starts)
+	row := g.columns[valuesField].Rows()
 	if !s.isTouched || index > 0 {
 		g.breaks = append(g.breaks, int32(row))
 	}
@@ -176,11 +176,11 @@ func (w *shardWriter) addChunk(s *openShard, series *Series, index int, values b
 	return placed
 }
 
-func addText(column *block.Block, text string) {
+func addText(column *parquet.Column, text string) {
 	column.AddRow(block.Vector{DType: tensor.String, Strings: []string{text}}, nil)
 }
 
-func addInt32(column *block.Block, value int) {
+func addInt32(column *parquet.Column, value int) {
 	column.AddRow(block.Vector{DType: tensor.Int32, Bytes: block.View[byte]([]int32{int32(value)})}, nil)
 }
 
@@ -206,10 +206,11 @@ func (w *shardWriter) currentGroup(s *openShard) *rowGroup {
 		s.group = new(rowGroup)
 	}
 	for i, field := range s.file.fields {
-		s.group.columns[i].Values.DType = field.DType
-	}
-	if values := &s.group.columns[valuesField].Values; s.wasFull && values.DType != tensor.String {
-		values.Bytes = slices.Grow(values.Bytes, w.GroupBytes/max(4, values.DType.Size())*values.DType.Size())
+		expected := 0
+		if i == valuesField && s.wasFull && field.DType != tensor.String {
+			expected = w.GroupBytes / max(4, field.DType.Size())
+		}
+		s.group.columns[i].Reset(field.DType, expected)
 	}
 	return s.group
 }
@@ -248,7 +249,7 @@ func (w *shardWriter) submitGroup(g *rowGroup, file *parquetFile, specType strin
 			if err := worker.encoder.Encode(&worker.chunks[i], field, &g.columns[i], layout); err != nil {
 				return timef.Errorf(timef.ErrInvalid, "spec %q: %w", specType, err)
 			}
-			g.columns[i].Clear()
+			g.columns[i].Reset(field.DType, 0) // Text is not kept alive.
 		}
 		g.breaks, g.size = g.breaks[:0], 0
 		w.spare.Put(g)

@@ -46,24 +46,6 @@ func (b *Block) Span(start, end int, dictionary *Dictionary) Span {
 	return span
 }
 
-// AddRow appends a row of elements to a block without codes. A nil valid means that none is null.
-func (b *Block) AddRow(values Vector, valid []bool) {
-	b.NullRows = JoinFlags(b.NullRows, len(b.Starts), nil, 1, false)
-	b.Starts = append(b.Starts, int32(b.Len))
-	if CountNulls(valid) == 0 {
-		valid = nil
-	}
-	b.Valid = JoinFlags(b.Valid, b.Len, valid, values.Len(), true)
-	b.Values.Append(values)
-	b.Len += values.Len()
-}
-
-// AddNullRow appends a row that is null.
-func (b *Block) AddNullRow() {
-	b.NullRows = JoinFlags(b.NullRows, len(b.Starts), []bool{true}, 1, false)
-	b.Starts = append(b.Starts, int32(b.Len))
-}
-
 // Clear empties the block and keeps its memory.
 func (b *Block) Clear() {
 	b.Values.Reset(b.Values.DType, 0)

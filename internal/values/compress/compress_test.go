@@ -89,6 +89,41 @@ func TestWordFrames(t *testing.T) {
 	}
 }
 
+func TestTheWordKernelAgreesWithPlainGo(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 0))
+	code := &WordCode{}
+	for length := range uint8(2*tableBits - 1) {
+		code.codes, code.lengths = append(code.codes, random.Uint64()<<(62-length)), append(code.lengths, length+2)
+	}
+	for n := range 200 {
+		positions := make([]uint16, n)
+		for i := range positions {
+			positions[i] = uint16(len(code.codes) - 1 - random.IntN(1+n%len(code.codes)))
+		}
+		got, want := make([]byte, 9+3*n), make([]byte, 9+3*n)
+		ours, plain := bitStream{end: 64}, bitStream{end: 64}
+		code.putWords(got, &ours, positions[:code.putLastWords(got, &ours, positions)])
+		if code.putWords(want, &plain, positions); ours != plain || !bytes.Equal(got, want) {
+			t.Fatalf("%d words differ", n)
+		}
+	}
+}
+
+func TestOnlyRandomBytesLookRandom(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 0))
+	for symbols, want := range map[int]bool{256: true, 190: false, 2: false} {
+		for range 20 {
+			data := make([]byte, 8192)
+			for i := range data {
+				data[i] = byte(random.IntN(symbols))
+			}
+			if looksRandom(data) != want {
+				t.Errorf("%d symbols: want %t", symbols, want)
+			}
+		}
+	}
+}
+
 func BenchmarkEntropyFrame(b *testing.B) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	data := make([]byte, 120_000)

@@ -49,7 +49,7 @@ func (e *Encoder) appendEntropyFrame(dst, src []byte, cuts []int) []byte {
 }
 
 func (e *Encoder) appendEntropyBlock(dst, src []byte, last bool) []byte {
-	if len(src) >= minHuffman {
+	if len(src) >= minHuffman && !looksRandom(src) {
 		e.huffman.Reuse = huff0.ReusePolicyNone
 		e.huffman.WantLogLess = 5 // below a gain of 3%, a plain copy is the better trade
 		coded, _, err := huff0.Compress4X(src, &e.huffman)
@@ -61,6 +61,24 @@ func (e *Encoder) appendEntropyBlock(dst, src []byte, last bool) []byte {
 		}
 	}
 	return append(appendBlockHeader(dst, rawBlock, len(src), last), src...)
+}
+
+// looksRandom reports whether a sample of a long block shows that a Huffman code would gain next to nothing, as with
+// the low bytes of floats. Two random bytes are equal once in 256 times, and bytes that a code shortens by 3% at least
+// a sixth more often.
+func looksRandom(src []byte) bool {
+	const sample = 512
+	if len(src) < 4*sample {
+		return false
+	}
+	var counts [256]int
+	equalPairs := 0
+	for i := range sample {
+		symbol := src[i*len(src)/sample]
+		equalPairs += counts[symbol]
+		counts[symbol]++
+	}
+	return equalPairs < sample*(sample-1)/2/256*7/6
 }
 
 func literalsBlockSize(coded []byte) int { return literalsHeaderBytes + len(coded) + 1 }

@@ -11,7 +11,8 @@ import (
 // where the general way lays out its bytes, counts them and looks up each.
 type WordCode struct {
 	words       []uint16
-	codes       []uint32 // for each word, the codes of both bytes above their length
+	codes       []uint64 // for each word, the codes of both bytes, in the highest bits
+	lengths     []uint8  // of those
 	description []byte
 }
 
@@ -36,10 +37,11 @@ func NewWordCode(words []uint16, counts []uint32) *WordCode {
 		length := uint32(entry & 255)
 		bits[entry>>8], lengths[entry>>8] = uint32(start)>>(tableBits-length), length
 	}
-	code := &WordCode{words: words, codes: make([]uint32, len(words)), description: table.describeDirectly()}
+	code := &WordCode{words: words, codes: make([]uint64, len(words)), lengths: make([]uint8, len(words)), description: table.describeDirectly()}
 	for i, word := range words {
 		low, high := word&255, word>>8
-		code.codes[i] = (bits[low]<<lengths[high]|bits[high])<<8 | (lengths[low] + lengths[high])
+		code.lengths[i] = uint8(lengths[low] + lengths[high])
+		code.codes[i] = uint64(bits[low]<<lengths[high]|bits[high]) << (64 - code.lengths[i])
 	}
 	return code
 }
@@ -69,7 +71,7 @@ func (e *Encoder) appendWordBlock(dst []byte, code *WordCode, positions []uint16
 	coded := append(append(e.coded[:0], code.description...), make([]byte, jumpTableSize)...)
 	for stream := range streams {
 		start, share := len(coded), len(positions)/streams
-		coded = appendStream(coded, code.codes, positions[stream*share:][:share])
+		coded = code.appendStream(coded, positions[stream*share:][:share])
 		if stream < streams-1 {
 			binary.LittleEndian.PutUint16(coded[len(code.description)+2*stream:], uint16(len(coded)-start))
 		}
@@ -84,26 +86,35 @@ func (e *Encoder) appendWordBlock(dst []byte, code *WordCode, positions []uint16
 	return dst
 }
 
-// appendStream writes the last word first, as streams are read backwards from a closing bit.
-func appendStream(dst []byte, codes []uint32, positions []uint16) []byte {
+// bitStream is a Huffman stream that is being written. Each store rewrites the eight bytes up to its end, which spares
+// keeping count of pending bits. The assembly knows this layout.
+type bitStream struct {
+	// latest has the 64 bits before end, the newest highest.
+	latest uint64
+	// end counts the bits from the start of the buffer.
+	end uint
+}
+
+func (s *bitStream) put(dst []byte, code uint64, length uint8) {
+	s.latest, s.end = s.latest>>(length&63)|code, s.end+uint(length)
+	binary.LittleEndian.PutUint64(dst[(s.end+7)/8-8:], s.latest>>(-s.end%8))
+}
+
+// appendStream writes the last word first, as streams are read backwards from a closing bit. dst has at least 8 bytes.
+func (c *WordCode) appendStream(dst []byte, positions []uint16) []byte {
 	const bytesPerWord = 3 // at most
-	at := uint(len(dst))
-	dst = slices.Grow(dst, bytesPerWord*len(positions)+8)
+	s := bitStream{latest: binary.LittleEndian.Uint64(dst[len(dst)-8:]), end: 8 * uint(len(dst))}
+	dst = slices.Grow(dst, bytesPerWord*len(positions)+1)
 	dst = dst[:cap(dst)]
-	var pending uint64
-	var filled uint
-	i := len(positions) - 1
-	for ; i >= 1; i -= 2 {
-		later, earlier := codes[positions[i]], codes[positions[i-1]]
-		pending |= (uint64(later>>8) | uint64(earlier>>8)<<(later&63)) << (filled & 63)
-		filled += uint(uint8(later + earlier))
-		binary.LittleEndian.PutUint64(dst[at:at+8:at+8], pending)
-		at, pending, filled = at+filled/8, pending>>(filled&56), filled%8
+	c.putWords(dst, &s, positions[:c.putLastWords(dst, &s, positions)])
+	s.put(dst, 1<<63, 1)
+	return dst[:(s.end+7)/8]
+}
+
+func (c *WordCode) putWords(dst []byte, stream *bitStream, positions []uint16) {
+	s := *stream
+	for _, position := range slices.Backward(positions) {
+		s.put(dst, c.codes[position], c.lengths[position])
 	}
-	if i == 0 {
-		first := codes[positions[0]]
-		pending, filled = pending|uint64(first>>8)<<filled, filled+uint(first&255)
-	}
-	binary.LittleEndian.PutUint64(dst[at:], pending|1<<filled)
-	return dst[:at+filled/8+1]
+	*stream = s
 }

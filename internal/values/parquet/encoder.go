@@ -9,7 +9,6 @@ import (
 
 	"github.com/timeloom/timeloom/internal/values/block"
 	"github.com/timeloom/timeloom/internal/values/compress"
-	"github.com/timeloom/timeloom/tensor"
 )
 
 // Layout says how a chunk is divided into pages and compressed. A page always holds whole rows.
@@ -45,34 +44,32 @@ type Encoded struct {
 // The zero value is ready.
 type Encoder struct {
 	codecs       compress.Encoder
-	census       census
-	dense        block.Vector // the values that are not null, in the physical type
-	present      block.Vector
-	wide         block.Vector
+	column       *Column // during Encode
+	ranking      ranking
 	body, stored []byte
 	cuts         []int
 	levels       []uint16
 	codes        []uint16
 }
 
-// Encode encodes the rows of data, a block without codes. Each row of a flat field has one element or is null.
-// The result replaces that in out, whose memory is used again.
-func (e *Encoder) Encode(out *Encoded, field Field, data *block.Block, layout Layout) error {
-	e.dense = e.widen(e.dropNulls(data))
-	defer func() { e.dense = block.Vector{} }()
+// Encode encodes a column, which must be reset before it takes more rows. The result replaces that in out, whose
+// memory is used again.
+func (e *Encoder) Encode(out *Encoded, field Field, column *Column, layout Layout) error {
+	e.column = column
+	defer func() { e.column = nil }()
 	p, err := e.choosePlan(layout.Method)
 	if err != nil {
 		return err
 	}
-	*out = Encoded{Encoding: p.encoding, data: out.data[:0], codec: layout.Method.Codec, rows: len(data.Starts)}
+	*out = Encoded{Encoding: p.encoding, data: out.data[:0], codec: layout.Method.Codec, rows: column.Rows()}
 	if p.book != nil {
-		if err := e.appendDictionary(out, p.book.dictionary, layout.Method); err != nil {
+		if err := e.appendDictionary(out, p.book.dictionary(column.census.entries), layout.Method); err != nil {
 			return err
 		}
 	}
 	first := 0
-	for _, last := range pageEnds(data, layout, p.bytesPerValue) {
-		if err := e.appendRows(out, field, &p, data, first, last); err != nil {
+	for _, last := range pageEnds(column, layout, p.bytesPerValue) {
+		if err := e.appendRows(out, field, &p, &column.rows, first, last); err != nil {
 			return err
 		}
 		first = last
@@ -117,16 +114,15 @@ func (e *Encoder) appendRows(out *Encoded, field Field, p *plan, data *block.Blo
 }
 
 // pageEnds returns the row after each page.
-func pageEnds(data *block.Block, layout Layout, bytesPerValue float64) []int {
+func pageEnds(column *Column, layout Layout, bytesPerValue float64) []int {
 	var ends []int
-	breaks := layout.Breaks
+	data, breaks := &column.rows, layout.Breaks
 	values, text := 0, 0
 	for row := range data.Starts {
 		start, end := data.Row(row)
 		rowText := 0
-		if data.Values.DType == tensor.String {
-			strings := data.Values.Slice(start, end)
-			rowText = strings.Size()
+		if len(column.textBytes) > 0 {
+			rowText = column.textBytes[row]
 		}
 		isBreak := len(breaks) > 0 && int(breaks[0]) == row
 		if isBreak {
@@ -163,40 +159,3 @@ func (e *Encoder) appendPage(out *Encoded, header *format.PageHeader, size int, 
 }
 
 func marshal(value any) ([]byte, error) { return thrift.Marshal(new(thrift.CompactProtocol), value) }
-
-func (e *Encoder) dropNulls(data *block.Block) block.Vector {
-	if len(data.Valid) == 0 {
-		return data.Values
-	}
-	e.present.Reset(data.Values.DType, 0)
-	for start := 0; start < data.Len; start++ {
-		end := start
-		for end < data.Len && data.Valid[end] {
-			end++
-		}
-		if end > start {
-			e.present.Append(data.Values.Slice(start, end))
-		}
-		start = end
-	}
-	return e.present
-}
-
-func (e *Encoder) widen(values block.Vector) block.Vector {
-	if physical(values.DType) == values.DType {
-		return values
-	}
-	e.wide.Reset(tensor.Int32, values.Len())
-	dst := block.View[int32](e.wide.Bytes)
-	switch values.DType {
-	case tensor.Int8:
-		block.Convert(dst, block.View[int8](values.Bytes))
-	case tensor.Int16:
-		block.Convert(dst, block.View[int16](values.Bytes))
-	case tensor.Uint8:
-		block.Convert(dst, values.Bytes)
-	default:
-		block.Convert(dst, block.View[uint16](values.Bytes))
-	}
-	return e.wide
-}

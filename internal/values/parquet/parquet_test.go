@@ -122,14 +122,15 @@ func describe[T any](rows [][]T) (described []string) {
 
 func ourFile[T int32 | int64 | float32](t testing.TB, rows [][]T, method compress.Method) memFile {
 	field := Field{Name: "values", DType: tensor.New(rows[0]).DType(), IsList: true, Required: true}
-	data := block.Block{Values: block.Vector{DType: field.DType}}
+	var data Column
+	data.Reset(field.DType, 0)
 	for _, row := range rows {
 		data.AddRow(block.VectorOf(tensor.New(row)), nil)
 	}
 	var out bytes.Buffer
 	chunks := make([]Encoded, 1)
 	w, err := NewWriter(&out, []Field{field})
-	err = errors.Join(err, new(Encoder).Encode(&chunks[0], field, &data, Layout{Method: method, PageValues: data.Len / 3}))
+	err = errors.Join(err, new(Encoder).Encode(&chunks[0], field, &data, Layout{Method: method, PageValues: data.rows.Len / 3}))
 	if err := errors.Join(err, w.WriteGroup(chunks), w.Close()); err != nil {
 		t.Fatal(err)
 	}

@@ -20,7 +20,7 @@ type plan struct {
 	// penalty is how many times smaller than a plan without one this must be, to be worth its slower decoding.
 	penalty float64
 
-	book     *codebook
+	book     codebook
 	width    uint
 	findRuns bool
 	words    *compress.WordCode // if not nil, it takes the place of method
@@ -28,33 +28,35 @@ type plan struct {
 	bytesPerValue float64 // as measured on a sample
 }
 
-// candidates returns the plans that suit the values in e.dense.
+// candidates returns the plans that suit the column.
 func (e *Encoder) candidates(method compress.Method) []plan {
-	values := &e.dense
+	column, values := e.column, &e.column.plain
 	entropy := compress.Method{Codec: compress.Zstd, Effort: compress.EntropyOnly}
 	isZstd := method.Codec == compress.Zstd
 	var plans []plan
-	if e.census.take(*values) {
-		distinct, ranks := len(e.census.ranked), e.census.byRank()
+	if census := &column.census; len(census.ids) > 0 {
+		e.ranking.rank(census)
+		distinct, ranks := census.entries.Len(), e.ranking.byRank()
 		tight := plan{encoding: format.RLEDictionary, method: method, penalty: 1.12, book: ranks, findRuns: true}
 		tight.width = uint(max(1, bits.Len(uint(distinct-1))))
 		whole := plan{encoding: format.RLEDictionary, method: method, penalty: 1.4, book: ranks, width: (tight.width + 7) &^ 7}
 		if isZstd && whole.width == 16 && values.DType != tensor.String {
-			whole.book = e.census.byPairs()
+			whole.book = e.ranking.byPairs()
 		}
 		fast := whole
 		if fast.penalty = 1; isZstd {
 			if fast.method = entropy; fast.width == 16 {
-				fast.words = compress.NewWordCode(fast.book.codes, e.census.counts)
+				fast.words = compress.NewWordCode(fast.book, e.ranking.counts)
 			}
 			plans = append(plans, fast, whole, tight)
 		} else {
 			tight.penalty = 1.5
 			plans = append(plans, fast, tight)
 		}
-		if distinct <= values.Len()/16 {
+		if distinct <= len(census.ids)/16 {
 			return plans
 		}
+		column.spellOut()
 	}
 	plans = append(plans, plan{encoding: format.Plain, method: method, penalty: 1.1})
 	switch {
@@ -72,10 +74,10 @@ func (e *Encoder) candidates(method compress.Method) []plan {
 // choosePlan compresses a few stretches of the values in each way, and returns the best.
 func (e *Encoder) choosePlan(method compress.Method) (best plan, err error) {
 	const stretches, stretchValues = 3, 8192
-	n := e.dense.Len()
+	n := e.column.count()
 	plans := e.candidates(method)
-	if len(plans) == 1 && e.dense.DType == tensor.String {
-		plans[0].bytesPerValue = float64(e.dense.Size()) / float64(4*max(1, n)) // a guess is cheaper than compressing twice
+	if len(plans) == 1 && e.column.plain.DType == tensor.String {
+		plans[0].bytesPerValue = float64(e.column.plain.Size()) / float64(4*max(1, n)) // a guess is cheaper than compressing twice
 		return plans[0], nil
 	}
 	count, length := stretches, stretchValues
@@ -96,7 +98,7 @@ func (e *Encoder) choosePlan(method compress.Method) (best plan, err error) {
 		p.bytesPerValue = float64(size) / float64(max(1, count*length))
 		cost := float64(p.bytesPerValue * float64(n)) // rounded, so that every processor picks the same plan
 		if p.book != nil {
-			cost += float64(dictionaryShrink * float64(len(appendPlain(e.body[:0], e.census.entries))))
+			cost += float64(dictionaryShrink * float64(len(appendPlain(e.body[:0], e.column.census.entries))))
 		}
 		if method.Effort != compress.Thorough {
 			cost *= p.penalty
@@ -111,11 +113,11 @@ func (e *Encoder) choosePlan(method compress.Method) (best plan, err error) {
 // dictionaryShrink is about what compression leaves of a dictionary's distinct values.
 const dictionaryShrink = 0.8
 
-// storeValues compresses e.body and values [start, end) of e.dense into e.stored, and returns their size before that.
+// storeValues compresses e.body and values [start, end) of the column into e.stored, and returns their size before that.
 func (e *Encoder) storeValues(p *plan, start, end int) (size int, err error) {
 	if p.words != nil && end > start {
 		groups := (end - start + 7) / 8
-		ids := e.census.ids[start:end]
+		ids := e.column.census.ids[start:end]
 		if len(ids) < 8*groups {
 			e.codes = append(append(e.codes[:0], ids...), make([]uint16, 8*groups-len(ids))...)
 			ids = e.codes
@@ -132,19 +134,19 @@ func (e *Encoder) storeValues(p *plan, start, end int) (size int, err error) {
 	return len(e.body), err
 }
 
-// appendValues encodes values [start, end) of e.dense. It adds to cuts the places at which their statistics change.
+// appendValues encodes values [start, end) of the column. It adds to cuts the places at which their statistics change.
 func (e *Encoder) appendValues(dst []byte, cuts []int, p *plan, start, end int) ([]byte, []int) {
 	switch p.encoding {
 	case format.RLEDictionary:
 		e.codes = block.Resize(e.codes, end-start)
-		p.book.translate(e.codes, e.census.ids[start:end])
+		p.book.translate(e.codes, e.column.census.ids[start:end])
 		if dst = append(dst, byte(p.width)); p.findRuns {
 			return appendHybrid(dst, e.codes, p.width), cuts
 		}
 		return appendPackedRun(dst, e.codes, p.width), cuts
 	case format.ByteStreamSplit:
 		const minPlane = 256
-		values, at, size := e.dense.Slice(start, end).Bytes, len(dst), e.dense.DType.Size()
+		values, at, size := e.column.plain.Slice(start, end).Bytes, len(dst), e.column.plain.DType.Size()
 		dst = slices.Grow(dst, len(values))[:at+len(values)]
 		block.SplitBytes(dst[at:], values, size)
 		for plane := 1; plane < size && end-start >= minPlane; plane++ {
@@ -152,9 +154,9 @@ func (e *Encoder) appendValues(dst []byte, cuts []int, p *plan, start, end int) 
 		}
 		return dst, cuts
 	case format.DeltaBinaryPacked:
-		return appendDeltas(dst, block.View[int64](e.dense.Slice(start, end).Bytes)), cuts
+		return appendDeltas(dst, block.View[int64](e.column.plain.Slice(start, end).Bytes)), cuts
 	}
-	return appendPlain(dst, e.dense.Slice(start, end)), cuts
+	return appendPlain(dst, e.column.plain.Slice(start, end)), cuts
 }
 
 func appendPlain(dst []byte, values block.Vector) []byte {
