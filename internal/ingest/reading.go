@@ -46,7 +46,8 @@ func (im *importer) readAll(ctx context.Context, inputs *find.List) error {
 	defer task.Done()
 	ctx, cancel := context.WithCancel(ctx)
 	readers := min(im.Threads, maxReaders)
-	ordered, work := make(chan *reading, 2*readers), make(chan *reading)
+	// A sole reader does not run ahead, so that the writer finds its values in the processor's cache.
+	ordered, work := make(chan *reading, min(2*readers, 4*(readers-1))), make(chan *reading)
 	var running sync.WaitGroup
 	var spoolErr error
 	defer func() {

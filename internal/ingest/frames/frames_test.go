@@ -2,8 +2,10 @@ package frames
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -21,6 +23,10 @@ func TestSplitGivesEachLaneItsBytes(t *testing.T) {
 	}{
 		"in memory":           {5001, []int64{2, 0, 3, 4, 8, 1, 200}},
 		"spilled":             {41_000, []int64{2, 0, 3, 4, 8, 1, 200}},
+		"one short":           {40_003, []int64{2}},
+		"three shorts":        {24, []int64{2, 2, 2}},
+		"eight shorts":        {5000, slices.Repeat([]int64{2}, 8)},
+		"spilled shorts":      {15_001, slices.Repeat([]int64{2}, 301)},
 		"frames over a block": {3, []int64{blockBytes - 1, 7}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -119,6 +125,24 @@ func TestScalingAgreesWithPlainGo(t *testing.T) {
 		got, want := make([]float32, n), make([]float32, n)
 		if scaleLevels(got, samples, d) != scaleEach(want, samples, d) || !tensor.New(got).Equal(tensor.New(want)) {
 			t.Fatalf("%d levels differ under %+v", n, d)
+		}
+	}
+}
+
+func TestScalingAgreesWithPlainGoAtTiesAndExtremes(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for range 20_000 {
+		level := int32(int16(random.Uint32()))
+		scale := Scale{Offset: float64(random.IntN(3) - 1), Factor: random.NormFloat64(), Divisor: 1}
+		// This divisor takes the level to about the middle between two float32 values, which may be subnormal.
+		below := math.Float32frombits(random.Uint32N(0x7F000000))
+		scale.Divisor = scale.of(level) / ((float64(below) + float64(math.Nextafter32(below, math.MaxFloat32))) / 2)
+		samples, got, want := make([]byte, 16), make([]float32, 8), make([]float32, 8)
+		binary.LittleEndian.PutUint16(samples[2*random.IntN(8):], uint16(level))
+		d := &Digital{Width: 2, Invalid: NoInvalid, Scale: scale}
+		scaleLevels(got, samples, d)
+		if scaleEach(want, samples, d); !bytes.Equal(tensor.New(got).Bytes(), tensor.New(want).Bytes()) {
+			t.Fatalf("level %d under %+v: got %v, want %v", level, scale, got, want)
 		}
 	}
 }

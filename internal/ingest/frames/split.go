@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -202,12 +203,16 @@ func (s *Store) splitBlock(source io.Reader, sorted []byte, count int64, widths 
 	}
 	s.file.Advance(int64(len(sorted)))
 	frame := int64(len(sorted)) / count
-	perTile := max(1, tileBytes/frame)
+	perTile := max(8, tileBytes/frame&^7)
+	areShorts := !slices.ContainsFunc(widths, func(width int64) bool { return width != 2 })
 	for first := int64(0); first < count; first += perTile {
-		n, place := min(perTile, count-first), int64(0)
-		for _, width := range widths {
-			at := place*count + first*width
-			gather(sorted[at:at+n*width], (*block)[first*frame+place:], int(width), int(frame))
+		from, end, place := first, min(count, first+perTile), int64(0)
+		if areShorts {
+			from += int64(splitShorts(sorted[2*first:], (*block)[first*frame:], int(2*count), int(frame), int(end-first)))
+		}
+		for i := 0; from < end && i < len(widths); i++ {
+			width, lane := widths[i], sorted[place*count:]
+			gather(lane[from*width:end*width], (*block)[from*frame+place:], int(width), int(frame))
 			place += width
 		}
 	}

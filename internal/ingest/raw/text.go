@@ -8,6 +8,9 @@ import (
 
 // TextEncoding returns the encoding that --encoding names, or nil for UTF-8. The pipeline has checked the name.
 func (o *Options) TextEncoding() text.Encoding {
+	if o.Encoding == "" {
+		return nil
+	}
 	named, _ := text.Lookup(o.Encoding)
 	return named
 }

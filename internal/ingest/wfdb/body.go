@@ -200,17 +200,18 @@ func (b *body) checkSums(lanes []frames.Lane) error {
 }
 
 func sumLevels(levels []byte, width int) (sum uint16) {
-	if width == 2 {
-		// Four levels at a time, in two pairs of 32-bit fields that are emptied before they can overflow.
-		const pairs = 0x0000ffff0000ffff
-		for len(levels) >= 8 {
-			var fields uint64
-			for n := min(len(levels)/8, 1<<14); n > 0; n-- {
-				word := le.Uint64(levels)
-				fields, levels = fields+word&pairs+word>>16&pairs, levels[8:]
-			}
-			sum += uint16(fields) + uint16(fields>>32)
+	for width == 2 && len(levels) >= 32 {
+		// Whole words are added up, and so are their first and third levels alone. The difference has the other two,
+		// and the sums are emptied before a level's carries reach the next but one.
+		const evenLevels = 0x0000ffff0000ffff
+		var all, even uint64
+		part := levels[:min(len(levels)&^31, 1<<18)]
+		for levels = levels[len(part):]; len(part) >= 32; part = part[32:] {
+			a, b, c, d := le.Uint64(part), le.Uint64(part[8:]), le.Uint64(part[16:]), le.Uint64(part[24:])
+			all, even = all+a+b+c+d, even+a&evenLevels+b&evenLevels+c&evenLevels+d&evenLevels
 		}
+		odd := (all - even) >> 16
+		sum += uint16(even) + uint16(even>>32) + uint16(odd) + uint16(odd>>32)
 	}
 	for ; len(levels) > 0; levels = levels[width:] {
 		sum += le.Uint16(levels)
