@@ -42,8 +42,6 @@ type (
 	ExamplePiece = feed.Piece
 	// StaticCovariate is a static covariate as the model gets it.
 	StaticCovariate = feed.Static
-	// SplitStretch is a part of a record that belongs to a split.
-	SplitStretch = feed.SplitStretch
 )
 
 // Examples are what a recipe makes of a dataset, or of a mix of datasets. They are safe for concurrent use.
@@ -160,33 +158,7 @@ func (e *Examples) SaveFit(path string) error { return e.source.SaveFit(path) }
 // Keys describes the keys of an example, sorted by name.
 func (e *Examples) Keys() []BatchKey { return e.source.Keys() }
 
-// Origin says where the example that Get returns comes from, without making its arrays.
-func (e *Examples) Origin(ctx context.Context, i int64) (*ExampleOrigin, error) {
-	return e.source.Origin(ctx, i)
-}
-
 // Inspect returns the example that Get returns, with what it takes to draw it.
 func (e *Examples) Inspect(ctx context.Context, i int64) (*Inspection, error) {
 	return e.source.Inspect(ctx, i)
-}
-
-// OfClass returns the numbers of up to limit examples that have a class, after skipping some, and how many have it in all.
-func (e *Examples) OfClass(ctx context.Context, class int, skip, limit int64) (numbers []int64, total int64, err error) {
-	return e.source.RowsOfClass(ctx, class, skip, limit)
-}
-
-// RankInClass counts the examples that have a class and come before example i.
-func (e *Examples) RankInClass(ctx context.Context, class int, i int64) (int64, error) {
-	return e.source.RankInClass(ctx, class, i)
-}
-
-// OriginsOf returns the points of a record at which the futures of a backtest start. For a mix, the record is one of the
-// first dataset's.
-func (e *Examples) OriginsOf(recordID int64) ([]SplitStretch, error) {
-	return e.source.OriginsOf(recordID)
-}
-
-// SplitsOf returns the parts of a record that are in some split. For a mix, the record is one of the first dataset's.
-func (e *Examples) SplitsOf(recordID int64) ([]SplitStretch, error) {
-	return e.source.SplitsOf(recordID)
 }

@@ -151,10 +151,8 @@ func TestCancelledExtractLeavesNothing(t *testing.T) {
 
 func TestVolumesAndCollectionsOfAWork(t *testing.T) {
 	work := days.save(t)
-	equal(t, "volumes at first", must(fabric.ListVolumes(work))(t), nil)
 	made := must(open(t, work).Extract(t.Context(), "", volumes("b=wed,tue", "=mon")))(t)
 	must(fabric.Collect(t.Context(), parts(made[0].Location), filepath.Join(fabric.LocalDir(work), "c"), nil))(t)
-	equal(t, "volumes", must(fabric.ListVolumes(work))(t), []string{"b", "mon"})
 
 	volume := must(fabric.Open(t.Context(), work, &fabric.OpenOptions{Volume: "b"}))(t)
 	from := volume.Provenance()

@@ -2,12 +2,9 @@ package fabric
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/progress"
@@ -24,8 +21,8 @@ const (
 	RoleCollection Role = "collection"
 )
 
-// roleOf reads the header of otype.
-func roleOf(h Header) Role {
+func (d *Dataset) role() Role {
+	h := d.files[otype].Header
 	collection, isCollection := h.Meta[keyCollection]
 	_, isVolume := h.Meta[keyVolume]
 	// Text-Fabric leaves both keys on a collection of one volume, and on a volume of a collection.
@@ -38,38 +35,8 @@ func roleOf(h Header) Role {
 	return RoleWork
 }
 
-func (d *Dataset) role() Role { return roleOf(d.files[otype].Header) }
-
 // LocalDir returns the directory in which Text-Fabric looks for the volumes and collections of a work.
 func LocalDir(work string) string { return filepath.Join(work, "_local") }
-
-// ListVolumes returns the sorted names of the volumes in dir. If dir is a work, they are those in its [LocalDir].
-func ListVolumes(dir string) ([]string, error) {
-	isWork := IsDataset(dir)
-	if isWork {
-		dir = LocalDir(dir)
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil && (!isWork || !errors.Is(err, fs.ErrNotExist)) {
-		return nil, err
-	}
-	var names []string
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if strings.HasPrefix(entry.Name(), ".") || !IsDataset(path) {
-			continue
-		}
-		header, err := readHeader(filepath.Join(path, otype+".tf"))
-		if err != nil {
-			return nil, err
-		}
-		if roleOf(header) == RoleVolume {
-			names = append(names, entry.Name())
-		}
-	}
-	slices.SortFunc(names, target.CompareNames)
-	return names, nil
-}
 
 func openLocal(ctx context.Context, work string, opts *OpenOptions) (*Dataset, error) {
 	name, role := opts.Volume, RoleVolume

@@ -110,17 +110,12 @@ func (f *Feature) highestNode() int32 {
 	return highest
 }
 
-// mayWrite reports whether dir is to be written. It makes the stage's checks too, so that nothing is refused late.
 func mayWrite(dir string, overwrite Overwrite, inputs ...*Dataset) (bool, error) {
-	p := target.Policy{Overwrite: target.Overwrite(overwrite), IsReplaceable: isReplaceable}
+	var dirs []string
 	for _, d := range inputs {
-		p.Inputs = append(p.Inputs, d.dirs...)
+		dirs = append(dirs, d.dirs...)
 	}
-	write, err := p.Check(dir)
-	if write {
-		err = store.CheckTarget(dir, replacing(overwrite))
-	}
-	return write && err == nil, err
+	return target.Overwrite(overwrite).MayWrite(dir, replacing(overwrite), dirs)
 }
 
 func replacing(overwrite Overwrite) *store.StageOptions {

@@ -97,20 +97,15 @@ func TestEveryDTypeCastsToEveryOther(t *testing.T) {
 	}
 }
 
-func TestConcatAndStack(t *testing.T) {
+func TestStack(t *testing.T) {
 	plain, null := tensor.New([]string{"a", "b"}, 1, 2), tensor.New([]string{"c", "d"}, 1, 2).WithValidity([]bool{false})
-	joined, err := tensor.Concat(plain, null, plain.Slice(0, 0))
-	if err != nil || fmt.Sprint(joined, joined.Data(), joined.Validity()) != "str[2 2] [a b c d] [true false]" {
-		t.Errorf("Concat gave %v, %v", joined, err)
-	}
 	stacked, err := tensor.Stack(tensor.Scalar(int64(1)), tensor.Scalar(int64(2)))
 	if err != nil || !slices.Equal(tensor.Data[int64](stacked), []int64{1, 2}) || stacked.String() != "int64[2]" {
 		t.Errorf("Stack gave %v, %v", stacked, err)
 	}
 	for _, parts := range [][]*tensor.Tensor{nil, {plain, plain.Reshape(2)}, {plain, tensor.Zeros(tensor.Bool, 1, 2)}} {
-		_, concatErr := tensor.Concat(parts...)
-		if _, stackErr := tensor.Stack(parts...); concatErr == nil || stackErr == nil {
-			t.Errorf("%v were joined: %v, %v", parts, concatErr, stackErr)
+		if _, err := tensor.Stack(parts...); err == nil {
+			t.Errorf("%v were stacked", parts)
 		}
 	}
 	if _, err := tensor.Stack(plain, null); err == nil {

@@ -17,8 +17,6 @@ import (
 	"github.com/timeloom/timeloom/loader"
 )
 
-func init() { register(batchesCommand) }
-
 type batchesFlags struct {
 	recipe, cache string
 	shuffle       bool

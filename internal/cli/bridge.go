@@ -8,8 +8,6 @@ import (
 	"github.com/timeloom/timeloom/internal/bridge"
 )
 
-func init() { register(bridgeCommand) }
-
 func bridgeCommand(*app) *cobra.Command {
 	var parent int
 	command := &cobra.Command{

@@ -10,8 +10,6 @@ import (
 	"github.com/timeloom/timeloom"
 )
 
-func init() { register(carryCommand) }
-
 func carryCommand(a *app) *cobra.Command {
 	var to, dir string
 	var options timeloom.CarryOptions

@@ -9,8 +9,6 @@ import (
 	"github.com/timeloom/timeloom"
 )
 
-func init() { register(collectCommand) }
-
 func collectCommand(a *app) *cobra.Command {
 	var dir string
 	var metadata []string

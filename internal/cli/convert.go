@@ -6,8 +6,6 @@ import (
 	"github.com/timeloom/timeloom"
 )
 
-func init() { register(convertCommand) }
-
 func convertCommand(a *app) *cobra.Command {
 	var dir string
 	var options timeloom.StorageOptions

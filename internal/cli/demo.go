@@ -15,8 +15,6 @@ import (
 	"github.com/timeloom/timeloom/internal/demo"
 )
 
-func init() { register(demoCommand) }
-
 func demoCommand(a *app) *cobra.Command {
 	var dir string
 	var force bool

@@ -7,8 +7,6 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-func init() { register(editCommand) }
-
 func editCommand(a *app) *cobra.Command {
 	var (
 		dir     string

@@ -10,8 +10,6 @@ import (
 	"github.com/timeloom/timeloom/internal/export"
 )
 
-func init() { register(exportCommand) }
-
 type exportFlags struct {
 	table, recipe string
 	keys          []string

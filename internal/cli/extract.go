@@ -9,8 +9,6 @@ import (
 	"github.com/timeloom/timeloom/fabric"
 )
 
-func init() { register(extractCommand) }
-
 func extractCommand(a *app) *cobra.Command {
 	var dir string
 	var specs []string

@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/timeloom/timeloom/internal/ingest/stamp"
 )
 
 // choice is a flag that takes one of a few words, so that any other is wrong usage.
@@ -37,33 +35,4 @@ func choiceFlag[T ~string](command *cobra.Command, value *T, name, usage string,
 func outputFlag(command *cobra.Command, dir *string, usage string) {
 	command.Flags().StringVarP(dir, "output", "o", "", usage)
 	_ = command.MarkFlagRequired("output")
-}
-
-// pairingFlags, stampFlags and cellFlags are shared by import and edit.
-func pairingFlags(command *cobra.Command, fields *string, join, events, tasks *[]string, on *string, list *[]string, label *string) {
-	flags := command.Flags()
-	flags.StringVar(fields, "fields", "", "a `REGEX` whose named groups, found in the file's name, become fields")
-	flags.StringArrayVar(join, "join", nil, "a `TABLE` whose columns become fields")
-	flags.StringArrayVar(events, "events", nil, "events from EDF+, WFDB annotations or tables, as `NAME=FILES`")
-	flags.StringArrayVar(tasks, "tasks", nil, "a `TABLE` of prompts and answers")
-	flags.Func("on", "the `FIELD` that pairs records with --join, --events and --tasks; or FIELD=COLUMN; once, or once for each --join", func(text string) error {
-		*on = strings.TrimPrefix(*on+";"+text, ";")
-		return nil
-	})
-	flags.StringArrayVar(list, "list", nil, "a `FIELD` whose list or dictionary becomes its items or keys")
-	flags.StringVar(label, "label", "", "a `FIELD` that also gives each record a task")
-}
-
-func stampFlags(command *cobra.Command, dateFormat, timezone *string) {
-	flags := command.Flags()
-	flags.StringVar(dateFormat, "date-format", "", "the `LAYOUT` of stamps: "+stamp.FormatHelp)
-	flags.StringVar(timezone, "timezone", "", "the `ZONE` of times that have none, such as Europe/Berlin")
-}
-
-func cellFlags(command *cobra.Command, decimal, encoding *string, missing, text *[]string) {
-	flags := command.Flags()
-	choiceFlag(command, decimal, "decimal", "the decimal mark (default: detected)", ".", ",")
-	flags.StringVar(encoding, "encoding", "", "the `NAME` of the text's encoding, such as windows-1252 (default: UTF-8)")
-	flags.StringArrayVar(missing, "missing", nil, "another spelling of a missing value, as `[COLUMN=]VALUE`")
-	flags.StringArrayVar(text, "text", nil, "a `COLUMN` or field that holds text, whatever it looks like")
 }

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/timef"
 )
-
-func init() { register(importCommand) }
 
 func importCommand(a *app) *cobra.Command {
 	var dir, version string
@@ -68,6 +68,7 @@ These are read through Python, once pip has installed the extra in brackets:
 	return command
 }
 
+// readingFlags are shared by import and edit.
 func readingFlags(command *cobra.Command, options *timeloom.ImportOptions) {
 	flags := command.Flags()
 	flags.StringVar(&options.Time, "time", "", "the `COLUMN` of time stamps; several, as in date,clock; or none (default: detected)")
@@ -77,16 +78,29 @@ func readingFlags(command *cobra.Command, options *timeloom.ImportOptions) {
 	flags.StringVar(&options.Where, "where", "", "keep the rows that meet an SQL `CONDITION`, such as \"quality = 'Good'\"")
 	flags.BoolVar(&options.Concat, "concat", false, "make one record of tables that continue each other")
 	flags.StringVar(&options.ConcatBy, "concat-by", "", "make one record of the tables that share this `FIELD`")
-	stampFlags(command, &options.DateFormat, &options.Timezone)
+	flags.StringVar(&options.DateFormat, "date-format", "", "the `LAYOUT` of stamps: "+stamp.FormatHelp)
+	flags.StringVar(&options.Timezone, "timezone", "", "the `ZONE` of times that have none, such as Europe/Berlin")
 	flags.IntVar(&options.FirstYear, "first-year", 0, "the earliest `YEAR` that two digits may mean (default: 1969, and none in the future)")
 	flags.BoolVar(&options.Sort, "sort", false, "sort rows by time even where their order suggests a broken clock or several series")
 
-	pairingFlags(command, &options.Fields, &options.Join, &options.Events, &options.Tasks, &options.On, &options.List, &options.Label)
+	flags.StringVar(&options.Fields, "fields", "", "a `REGEX` whose named groups, found in the file's name, become fields")
+	flags.StringArrayVar(&options.Join, "join", nil, "a `TABLE` whose columns become fields")
+	flags.StringArrayVar(&options.Events, "events", nil, "events from EDF+, WFDB annotations or tables, as `NAME=FILES`")
+	flags.StringArrayVar(&options.Tasks, "tasks", nil, "a `TABLE` of prompts and answers")
+	flags.Func("on", "the `FIELD` that pairs records with --join, --events and --tasks; or FIELD=COLUMN; once, or once for each --join", func(text string) error {
+		options.On = strings.TrimPrefix(options.On+";"+text, ";")
+		return nil
+	})
+	flags.StringArrayVar(&options.List, "list", nil, "a `FIELD` whose list or dictionary becomes its items or keys")
+	flags.StringVar(&options.Label, "label", "", "a `FIELD` that also gives each record a task")
 	flags.StringVar(&options.Epoch, "epoch", "", "the `LENGTH` of each stage, such as 30s, in files of --events that give one a line")
 	flags.StringArrayVar(&options.Triggers, "triggers", nil, "a trigger `CHANNEL` to turn into events, or NAME=CHANNEL")
 
 	flags.StringVar(&options.Separator, "separator", "", "the `CHARACTER` between cells (default: detected)")
-	cellFlags(command, &options.Decimal, &options.Encoding, &options.Missing, &options.Text)
+	choiceFlag(command, &options.Decimal, "decimal", "the decimal mark (default: detected)", ".", ",")
+	flags.StringVar(&options.Encoding, "encoding", "", "the `NAME` of the text's encoding, such as windows-1252 (default: UTF-8)")
+	flags.StringArrayVar(&options.Missing, "missing", nil, "another spelling of a missing value, as `[COLUMN=]VALUE`")
+	flags.StringArrayVar(&options.Text, "text", nil, "a `COLUMN` or field that holds text, whatever it looks like")
 	flags.StringArrayVar(&options.NotMissing, "not-missing", nil, "a number such as -999 that is a real value, as `[COLUMN=]VALUE`")
 	flags.StringVar(&options.Header, "header", "", "the `LINE` that names the columns, or none (default: detected)")
 	choiceFlag(command, &options.Layout, "layout", "a column per channel, or a series per row (default: detected)", "wide", "rows")

@@ -21,8 +21,6 @@ const (
 	shownClasses = 12
 )
 
-func init() { register(infoCommand) }
-
 func infoCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "info DATASET",

@@ -16,8 +16,6 @@ import (
 	"github.com/timeloom/timeloom/internal/volume/column"
 )
 
-func init() { register(mapCommand) }
-
 type mapFlags struct {
 	timeloom.MapOptions
 	input, output, column string

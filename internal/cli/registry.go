@@ -11,12 +11,6 @@ import (
 	"github.com/timeloom/timeloom"
 )
 
-func init() {
-	register(listCommand)
-	register(pushCommand)
-	register(pullCommand)
-}
-
 func listCommand(a *app) *cobra.Command {
 	var options timeloom.ListOptions
 	command := &cobra.Command{

@@ -1,5 +1,5 @@
 // Package cli is the timeloom command. It translates flags and prints results; package timeloom decides.
-// Each command has a file, and registers itself there.
+// Each command has a file.
 package cli
 
 import (
@@ -37,10 +37,6 @@ type app struct {
 	threads int
 	where   timeloom.OpenOptions
 }
-
-var commands []func(*app) *cobra.Command
-
-func register(command func(*app) *cobra.Command) { commands = append(commands, command) }
 
 // Main runs the command line and returns the exit status.
 func Main(args []string) int {
@@ -98,7 +94,11 @@ Exit status: 0 done, 1 the input or the dataset is at fault, 2 wrong usage, 130 
 	flags.StringVar(&a.where.Registry, "registry", "", "the directory or `URL` in which org/name is looked up (default: $TIMELOOM_REGISTRY)")
 	flags.StringVar(&a.where.SourcesRoot, "sources-root", "", "the registry `DIR` that holds a dataset's payload sources")
 	started := new(bool)
-	for _, build := range commands {
+	for _, build := range []func(*app) *cobra.Command{
+		batchesCommand, bridgeCommand, carryCommand, collectCommand, convertCommand, demoCommand, editCommand,
+		exportCommand, extractCommand, importCommand, infoCommand, mapCommand, listCommand, pushCommand,
+		pullCommand, showCommand, sqlCommand, verifyCommand, versionCommand, viewCommand, volumesCommand,
+	} {
 		command := build(a)
 		run := command.RunE
 		command.RunE = func(command *cobra.Command, args []string) error {

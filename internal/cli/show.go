@@ -12,8 +12,6 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-func init() { register(showCommand) }
-
 var shownKinds = map[string]timef.Kind{"record": timef.KindRecord, "signal": timef.KindSignal, "task": timef.KindTask}
 
 func showCommand(a *app) *cobra.Command {

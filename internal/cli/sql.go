@@ -14,8 +14,6 @@ import (
 	"github.com/timeloom/timeloom"
 )
 
-func init() { register(sqlCommand) }
-
 func sqlCommand(a *app) *cobra.Command {
 	var out timeloom.Output
 	command := &cobra.Command{

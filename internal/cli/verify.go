@@ -9,8 +9,6 @@ import (
 	"github.com/timeloom/timeloom"
 )
 
-func init() { register(verifyCommand) }
-
 func verifyCommand(a *app) *cobra.Command {
 	var options timeloom.VerifyOptions
 	command := &cobra.Command{

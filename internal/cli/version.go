@@ -9,8 +9,6 @@ import (
 	"github.com/timeloom/timeloom/internal/version"
 )
 
-func init() { register(versionCommand) }
-
 func versionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",

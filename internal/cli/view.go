@@ -17,8 +17,6 @@ import (
 	"github.com/timeloom/timeloom/internal/web"
 )
 
-func init() { register(viewCommand) }
-
 type viewFlags struct {
 	recipe string
 	port   int

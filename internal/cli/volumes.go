@@ -11,8 +11,6 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-func init() { register(volumesCommand) }
-
 func volumesCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "volumes DIR",

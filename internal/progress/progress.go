@@ -32,6 +32,16 @@ func With(ctx context.Context, reporter Reporter) context.Context {
 	return context.WithValue(ctx, reporterKey{}, reporter)
 }
 
+// WithNotes returns a context whose work passes its notes to listen, and shows no progress.
+func WithNotes(ctx context.Context, listen func(note string)) context.Context {
+	return With(ctx, noteListener(listen))
+}
+
+type noteListener func(string)
+
+func (l noteListener) Note(text string) { l(text) }
+func (l noteListener) Watch(*Task)      {}
+
 // Task is one piece of long work. It is safe for concurrent use.
 type Task struct {
 	Name string

@@ -20,8 +20,6 @@ type CopyOptions struct {
 	Task func(*timef.Task) (keep bool, err error)
 	// Annotation, if set, may change an annotation of the dataset.
 	Annotation func(*timef.Annotation)
-	// WithoutAsides leaves out the properties and asides.
-	WithoutAsides bool
 	// HoldImported keeps the copies of a parent's records in memory until the commit, so that imports can complete them.
 	HoldImported bool
 }
@@ -164,9 +162,6 @@ func (c *copier) tasks(ctx context.Context, _ *catalog.Catalog) error {
 }
 
 func (c *copier) asides(ctx context.Context, from *catalog.Catalog) error {
-	if c.opts.WithoutAsides {
-		return nil
-	}
 	properties := maps.Clone(from.Properties)
 	maps.Copy(properties, c.w.properties)
 	c.w.properties = properties

@@ -137,9 +137,6 @@ func (o *WriterOptions) fill() error {
 // Scratch returns a directory on the target's disk for temporary files. It goes away with the writer.
 func (w *Writer) Scratch() string { return w.stage.Scratch() }
 
-// Card returns the card that will be written.
-func (w *Writer) Card() timef.Card { return w.opts.Card }
-
 // Format returns the format that will be written.
 func (w *Writer) Format() timef.Format { return w.opts.Format }
 

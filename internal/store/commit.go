@@ -33,11 +33,11 @@ func (s *Stage) Commit() error {
 	if err == nil {
 		err = s.publish()
 	}
-	if refusal, ok := errors.AsType[existsError](err); ok {
+	if refusal, ok := errors.AsType[ExistsError](err); ok {
 		return refusal
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return existsError(s.shown + " was written by another process in the meantime; its result is kept")
+		return ExistsError(s.shown + " was written by another process in the meantime; its result is kept")
 	}
 	if err == nil {
 		sweep(s.space.target)

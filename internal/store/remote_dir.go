@@ -49,11 +49,7 @@ func (d *remoteDir) Local() (string, bool) { return "", false }
 func (d *remoteDir) name(path string) string { return d.Location() + "/" + path }
 
 func (d *remoteDir) Sibling(relative string) (Dir, error) {
-	source, err := d.source.Sibling(relative)
-	if err != nil {
-		return nil, err
-	}
-	return newRemoteDir(source, d.cache), nil
+	return newRemoteDir(d.source.Sibling(relative), d.cache), nil
 }
 
 func (d *remoteDir) ReadFile(ctx context.Context, path string, limit int64) ([]byte, error) {

@@ -115,8 +115,8 @@ func errTooLarge(name string, limit int64) error {
 	return fmt.Errorf("%s: %w: it is larger than the limit of %d bytes", name, ErrMismatch, limit)
 }
 
-// existsError is fs.ErrExist with a message that tells the user what to do.
-type existsError string
+// ExistsError is fs.ErrExist with a message that tells the user what to do.
+type ExistsError string
 
-func (e existsError) Error() string { return string(e) }
-func (existsError) Unwrap() error   { return fs.ErrExist }
+func (e ExistsError) Error() string { return string(e) }
+func (ExistsError) Unwrap() error   { return fs.ErrExist }

@@ -55,7 +55,7 @@ func inspectTarget(shown, path string, opts *StageOptions) (*os.File, error) {
 	case err != nil:
 		return nil, errWriting(shown, err)
 	case !info.IsDir():
-		return nil, existsError(shown + " exists and is not a directory; choose another output")
+		return nil, ExistsError(shown + " exists and is not a directory; choose another output")
 	}
 	dir, err := os.Open(path)
 	if err != nil {
@@ -65,11 +65,11 @@ func inspectTarget(shown, path string, opts *StageOptions) (*os.File, error) {
 	isEmpty := errors.Is(err, io.EOF)
 	switch {
 	case !isEmpty && (opts.IsReplaceable == nil || !opts.IsReplaceable(path)):
-		err = existsError(shown + " already exists and holds other files than a dataset, which even --force does not delete; choose another output")
+		err = ExistsError(shown + " already exists and holds other files than a dataset, which even --force does not delete; choose another output")
 	case !isEmpty && !opts.Force:
-		err = existsError(shown + " already exists; choose another output, or replace it with --force")
+		err = ExistsError(shown + " already exists; choose another output, or replace it with --force")
 	case isPinned(path, info):
-		err = existsError(shown + " is the current directory or a mount point, and cannot be swapped for a new one; name a directory inside it, or run from outside")
+		err = ExistsError(shown + " is the current directory or a mount point, and cannot be swapped for a new one; name a directory inside it, or run from outside")
 	case isEmpty:
 		err = nil
 	default:
@@ -106,7 +106,7 @@ func (o *StageOptions) checkOwned(shown, dir string) error {
 	if len(others) > mostNamed {
 		names += fmt.Sprintf(" and %d more", len(others)-mostNamed)
 	}
-	return existsError(fmt.Sprintf("%s holds files that are not part of the dataset, which even --force does not delete: %s; "+
+	return ExistsError(fmt.Sprintf("%s holds files that are not part of the dataset, which even --force does not delete: %s; "+
 		"move them away, or choose another output", shown, names))
 }
 

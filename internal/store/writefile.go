@@ -16,7 +16,7 @@ const writeBufferSize = 64 << 10
 func WriteFile(path string, write func(io.Writer) error) error {
 	old, statErr := os.Stat(path)
 	if statErr == nil && old.IsDir() {
-		return existsError(path + " is a directory; name a file")
+		return ExistsError(path + " is a directory; name a file")
 	}
 	if statErr == nil && !old.Mode().IsRegular() {
 		device, err := os.OpenFile(path, os.O_WRONLY, 0)

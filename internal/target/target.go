@@ -3,10 +3,7 @@ package target
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -84,33 +81,26 @@ func CompareNames(a, b string) int {
 	return cmp.Compare(a, b)
 }
 
-// A Policy decides which output directories may be written.
-type Policy struct {
-	Overwrite Overwrite
-	// IsReplaceable reports whether a directory holds a dataset, and so may be deleted.
-	IsReplaceable func(dir string) bool
-	// Inputs are the directories being read, which are never deleted.
-	Inputs []string
-}
-
-// Check reports whether dir is to be written. Refusals wrap fs.ErrExist.
-func (p Policy) Check(dir string) (write bool, err error) {
-	if p.Overwrite != Refuse && p.Overwrite != Keep && p.Overwrite != Replace {
-		return false, fmt.Errorf("overwrite is %q, and must be %q, %q or empty", p.Overwrite, Keep, Replace)
+// MayWrite reports whether dir is to be written. It makes the checks of a stage with these options too, so that nothing
+// is refused late. Inputs are the directories being read, which are never deleted. Refusals wrap fs.ErrExist.
+func (o Overwrite) MayWrite(dir string, stage *store.StageOptions, inputs []string) (bool, error) {
+	if o != Refuse && o != Keep && o != Replace {
+		return false, fmt.Errorf("overwrite is %q, and must be %q, %q or empty", o, Keep, Replace)
 	}
 	store.Sweep(dir) // A writer that died after its commit left the replaced directory behind.
-	if occupied, err := isOccupied(dir); err != nil || !occupied {
-		return err == nil, err
-	}
-	switch {
-	case p.Overwrite == Keep:
+	// A directory that cannot be listed is reported by CheckTarget.
+	switch entries, _ := os.ReadDir(dir); {
+	case len(entries) == 0:
+	case o == Keep:
 		return false, nil
-	case p.Overwrite == Refuse:
-		return false, existsError(dir + " already exists; choose another output, replace it with --force, or keep it with --keep")
-	case !p.IsReplaceable(dir):
-		return false, existsError(dir + " holds other files than a dataset, which even --force does not delete; choose another output")
+	case o == Refuse:
+		return false, store.ExistsError(dir + " already exists; choose another output, replace it with --force, or keep it with --keep")
+	case stage.IsReplaceable(dir):
+		if err := CheckInputs(dir, inputs); err != nil {
+			return false, err
+		}
 	}
-	err = CheckInputs(dir, p.Inputs)
+	err := store.CheckTarget(dir, stage)
 	return err == nil, err
 }
 
@@ -120,32 +110,11 @@ func CheckInputs(dir string, inputs []string) error {
 		matches, _ := filepath.Glob(input) // A name that is no pattern stands for itself.
 		for _, path := range append(matches, input) {
 			if contains(dir, path) {
-				return existsError(fmt.Sprintf("replacing %s would delete the input %s; choose another output", dir, path))
+				return store.ExistsError(fmt.Sprintf("replacing %s would delete the input %s; choose another output", dir, path))
 			}
 		}
 	}
 	return nil
-}
-
-func isOccupied(dir string) (bool, error) {
-	info, err := os.Stat(dir)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return false, nil
-	case err != nil:
-		return false, err
-	case !info.IsDir():
-		return false, existsError(dir + " exists and is not a directory; choose another output")
-	}
-	file, err := os.Open(dir)
-	if err != nil {
-		return false, err
-	}
-	defer file.Close()
-	if _, err = file.Readdirnames(1); errors.Is(err, io.EOF) {
-		return false, nil
-	}
-	return true, err
 }
 
 // contains reports whether path is dir or lies in it, whatever links lead to either.
@@ -179,8 +148,3 @@ func BaseName(location string) string {
 	}
 	return filepath.Base(location)
 }
-
-type existsError string
-
-func (e existsError) Error() string { return string(e) }
-func (existsError) Unwrap() error   { return fs.ErrExist }

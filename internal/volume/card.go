@@ -40,7 +40,7 @@ func (w Work) datasetID() string {
 const severalLicenses = "urn:timeloom:see-description"
 
 // mergeCards returns the card of a collection. One of several works claims no more rights than each of them gives.
-func mergeCards(ctx context.Context, readers []*release.Reader, roots works, name string) timef.Card {
+func mergeCards(ctx context.Context, readers []*release.Reader, roots []Work, name string) timef.Card {
 	cards := each(readers, standaloneCard)
 	card := cards[0]
 	if len(roots) == 1 {

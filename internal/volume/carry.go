@@ -9,6 +9,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/target"
@@ -109,7 +111,7 @@ func (c *carrier) carries(s *carrySource, id int64, name string) bool {
 
 // survey finds the annotations to carry.
 func (c *carrier) survey(ctx context.Context, from []*release.Reader, to *release.Reader) (err error) {
-	conflicts := int64(0)
+	conflicts := 0
 	for _, r := range from {
 		s := &carrySource{Reader: r}
 		if s.move, err = relate(ctx, r, to); err != nil {
@@ -141,7 +143,7 @@ func (c *carrier) survey(ctx context.Context, from []*release.Reader, to *releas
 			return err
 		}
 		if tasks = slices.DeleteFunc(tasks, func(id int64) bool { return !s.isNew(taskKind, id) }); len(tasks) > 0 {
-			progress.Note(ctx, "%s also has %s; only annotations are carried, and collect keeps both", r.Dir().Location(), counted(int64(len(tasks)), "new task", "new tasks"))
+			progress.Note(ctx, "%s also has %s; only annotations are carried, and collect keeps both", r.Dir().Location(), english.Plural(len(tasks), "new task", "new tasks"))
 		}
 	}
 	for _, name := range c.only {
@@ -153,7 +155,7 @@ func (c *carrier) survey(ctx context.Context, from []*release.Reader, to *releas
 		return invalid("no annotation was added to %s that %s lacks", from[0].Dir().Location(), to.Dir().Location())
 	}
 	if conflicts > 0 {
-		progress.Note(ctx, "the datasets disagree about %s; the first is kept", counted(conflicts, "field", "fields"))
+		progress.Note(ctx, "the datasets disagree about %s; the first is kept", english.Plural(conflicts, "field", "fields"))
 	}
 	return nil
 }
@@ -172,7 +174,7 @@ func eachOwner(record *timef.Record, visit func(owner timef.Kind, id int64, anno
 
 // copyGoal copies the goal without the fields that get a new value.
 func (c *carrier) copyGoal(ctx context.Context, w *release.Writer, to *release.Reader) error {
-	replaced := int64(0)
+	replaced := 0
 	sift := func(owner timef.Kind, id int64, annotations *[]*timef.Annotation) (err error) {
 		if c.owners[owner] == nil {
 			c.owners[owner] = idSet{}
@@ -207,14 +209,14 @@ func (c *carrier) copyGoal(ctx context.Context, w *release.Writer, to *release.R
 		Task:   func(task *timef.Task) (bool, error) { return true, sift(timef.KindTask, task.ID, &task.Annotations) },
 	})
 	if replaced > 0 {
-		progress.Note(ctx, "%s a new value", counted(replaced, "field gets", "fields get"))
+		progress.Note(ctx, "%s a new value", english.Plural(replaced, "field gets", "fields get"))
 	}
 	return err
 }
 
 // annotate adds the new annotations of one source.
 func (c *carrier) annotate(ctx context.Context, w *release.Writer, s *carrySource) error {
-	lost := int64(0)
+	lost := 0
 	add := func(owner timef.Kind, id int64, annotations *[]*timef.Annotation) error {
 		id = s.ownerID(owner, id)
 		for _, a := range *annotations {
@@ -254,7 +256,7 @@ func (c *carrier) annotate(ctx context.Context, w *release.Writer, s *carrySourc
 	in := &input{Reader: s.Reader}
 	err = in.eachTask(ctx, distinct(s.tasks), func(task *timef.Task) error { return add(timef.KindTask, task.ID, &task.Annotations) })
 	if lost > 0 {
-		progress.Note(ctx, "%s: %s on objects that the goal lacks, and left out", s.Dir().Location(), counted(lost, "new annotation is", "new annotations are"))
+		progress.Note(ctx, "%s: %s on objects that the goal lacks, and left out", s.Dir().Location(), english.Plural(lost, "new annotation is", "new annotations are"))
 	}
 	return cmp.Or(err, s.Close())
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/target"
@@ -59,8 +61,8 @@ func collectReleases(ctx context.Context, readers []*release.Reader, names []str
 	if err := c.survey(ctx, readers, names); err != nil {
 		return result, err
 	}
-	p := Provenance{Role: RoleCollection, Name: result.Name, Content: strings.Join(names, ", "), Works: c.works}
-	if c.out, err = newOutput(ctx, c.writerOptions(ctx, readers, result, opts), p); err != nil {
+	p := Provenance{Role: RoleCollection, Name: result.Name, Content: strings.Join(names, ", ")}
+	if c.out, err = newOutput(ctx, c.writerOptions(ctx, readers, result, opts), p, c.works); err != nil {
 		return result, err
 	}
 	defer c.out.Abort()
@@ -163,7 +165,7 @@ func (c *collection) surveyPart(ctx context.Context, p *part, candidates map[int
 
 // admit adds the parked tasks that have all they need. An edit of a volume may have removed an annotation.
 func (c *collection) admit(ctx context.Context, candidates map[int64]candidate) {
-	stuck := int64(0)
+	stuck := 0
 	for id, task := range candidates {
 		switch {
 		case !c.records.hasAll(task.records):
@@ -174,7 +176,7 @@ func (c *collection) admit(ctx context.Context, candidates map[int64]candidate) 
 		}
 	}
 	if stuck > 0 {
-		progress.Note(ctx, "%s parked for want of annotations that were removed from the volumes", counted(stuck, "task stays", "tasks stay"))
+		progress.Note(ctx, "%s parked for want of annotations that were removed from the volumes", english.Plural(stuck, "task stays", "tasks stay"))
 	}
 }
 

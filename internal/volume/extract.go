@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/target"
@@ -79,7 +81,7 @@ func extractRelease(ctx context.Context, r *release.Reader, dir string, opts *Ex
 
 // assignTasks finds the volume of each task, or those that it crosses.
 func (e *extraction) assignTasks(ctx context.Context) error {
-	crossings := int64(0)
+	crossings := 0
 	err := e.EachTaskRecords(ctx, func(id int64, records []int64) error {
 		if len(records) == 0 {
 			e.shared = append(e.shared, id)
@@ -103,7 +105,7 @@ func (e *extraction) assignTasks(ctx context.Context) error {
 		}
 		return nil
 	})
-	if count := counted(crossings, "task needs", "tasks need"); crossings > 0 && e.opts.DropCrossing {
+	if count := english.Plural(crossings, "task needs", "tasks need"); crossings > 0 && e.opts.DropCrossing {
 		progress.Note(ctx, "%s records of several volumes, and collect cannot bring back what --drop-crossing leaves out", count)
 	} else if crossings > 0 {
 		progress.Note(ctx, "%s records of several volumes; prompts and answers are parked in each until collect, unless --drop-crossing is given", count)
@@ -121,7 +123,7 @@ func (e *extraction) write(ctx context.Context, c *cut, result *Result, task *pr
 	out, err := newOutput(ctx, release.WriterOptions{
 		Target: result.Location, Force: e.opts.Overwrite == target.Replace, Format: cmp.Or(e.opts.Format, e.NearestFormat()), Card: card,
 		Values: values.WriterOptions{Backend: e.NearestBackend(), Threads: e.opts.Threads},
-	}, Provenance{Role: RoleVolume, Name: c.name, Content: c.content, Works: e.works, DroppedCrossing: e.opts.DropCrossing})
+	}, Provenance{Role: RoleVolume, Name: c.name, Content: c.content, DroppedCrossing: e.opts.DropCrossing}, e.works)
 	if err != nil {
 		return err
 	}

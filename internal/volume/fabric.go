@@ -81,6 +81,7 @@ func describeFabric(ctx context.Context, dir string) (*Provenance, error) {
 		return nil, nil
 	}
 	works := each(p.Works, func(w fabric.Work) Work { return Work{Name: w.Location, Checksum: w.Checksum} })
+	works = append([]Work{}, works...) // never null in JSON
 	return &Provenance{Role: string(p.Role), Name: p.Name, Content: p.Content, Works: works}, nil
 }
 

@@ -46,11 +46,11 @@ func counter(last *release.LastIDs, k kind) *int64 {
 }
 
 // works are all that a release's objects came from. Their ranges follow each other there.
-type works []Work
+type works []placedWork
 
 // worksOf lists the works of a release. What none of them accounts for has its origin in the release itself.
 func worksOf(ctx context.Context, r *release.Reader) (works, error) {
-	p, err := Describe(ctx, r)
+	p, err := readProvenance(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func worksOf(ctx context.Context, r *release.Reader) (works, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := Work{Name: r.Manifest().Card.Ref().String(), Checksum: r.Fingerprint(), Added: p != nil, IDs: &Ranges{}}
+	own := placedWork{Work: Work{r.Manifest().Card.Ref().String(), r.Fingerprint()}, Added: p != nil, IDs: &Ranges{}}
 	covered, hasOwn := known.lastIDs(), p == nil
 	for k := range kinds {
 		after := *counter(&covered, k)
@@ -84,12 +84,12 @@ func (ws works) lastIDs() (last release.LastIDs) {
 	return last
 }
 
-func (ws works) find(w Work) int {
-	return slices.IndexFunc(ws, func(other Work) bool { return other.Checksum == w.Checksum && other.Name == w.Name })
+func (ws works) find(w placedWork) int {
+	return slices.IndexFunc(ws, func(other placedWork) bool { return other.Work == w.Work })
 }
 
 // with returns the list with a work at its end, unless that is there already.
-func (ws works) with(w Work) works {
+func (ws works) with(w placedWork) works {
 	if ws.find(w) >= 0 {
 		return ws
 	}
@@ -102,8 +102,9 @@ func (ws works) with(w Work) works {
 }
 
 // roots returns the works that are not merely additions to a volume.
-func (ws works) roots() works {
-	return slices.DeleteFunc(slices.Clone(ws), func(w Work) bool { return w.Added })
+func (ws works) roots() []Work {
+	roots := slices.DeleteFunc(slices.Clone(ws), func(w placedWork) bool { return w.Added })
+	return each(roots, func(w placedWork) Work { return w.Work })
 }
 
 // A translation takes the IDs of one release to those of another.

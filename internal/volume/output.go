@@ -8,7 +8,6 @@ import (
 
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/release/inventory"
-	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/target"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -31,19 +30,19 @@ type Result struct {
 // An output is a volume or collection that is being written.
 type output struct {
 	*release.Writer
-	provenance Provenance
+	provenance storedProvenance
 	// hasTask reports whether a task is, or will be, in the output.
 	hasTask func(id int64) bool
 }
 
-func newOutput(ctx context.Context, opts release.WriterOptions, p Provenance) (*output, error) {
-	opts.LastIDs, opts.KeepOrder = works(p.Works).lastIDs(), true
+func newOutput(ctx context.Context, opts release.WriterOptions, p Provenance, from works) (*output, error) {
+	opts.LastIDs, opts.KeepOrder = from.lastIDs(), true
 	w, err := release.NewWriter(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
 	w.TolerateMixedAnnotations()
-	return &output{Writer: w, provenance: p}, nil
+	return &output{Writer: w, provenance: storedProvenance{p, from}}, nil
 }
 
 // addTask stores a task with the parents that are here, and parks the list of all if some are not.
@@ -82,17 +81,13 @@ func (o *output) commit(ctx context.Context, result *Result) error {
 	return nil
 }
 
-// mayWrite reports whether dir is to be written. It makes the writer's checks too, so that nothing is refused late.
 func mayWrite(dir string, overwrite target.Overwrite, inputs ...*release.Reader) (bool, error) {
-	policy := target.Policy{Overwrite: overwrite, IsReplaceable: inventory.IsRelease}
+	var dirs []string
 	for _, r := range inputs {
 		if dir, local := r.Dir().Local(); local {
-			policy.Inputs = append(policy.Inputs, dir)
+			dirs = append(dirs, dir)
 		}
 	}
-	write, err := policy.Check(dir)
-	if write {
-		err = store.CheckTarget(dir, inventory.Replacing(overwrite == target.Replace))
-	}
-	return write && err == nil, withKind(err)
+	write, err := overwrite.MayWrite(dir, inventory.Replacing(overwrite == target.Replace), dirs)
+	return write, withKind(err)
 }

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/timeloom/timeloom/internal/release"
 )
 
@@ -30,6 +32,7 @@ const (
 
 // Provenance says what a volume or collection was made from.
 type Provenance struct {
+	// Role is "volume" or "collection".
 	Role string `json:"role"`
 	Name string `json:"name"`
 	// Content is what selected a volume's records or sections, or the names of a collection's volumes.
@@ -42,45 +45,43 @@ type Provenance struct {
 	DroppedCrossing bool `json:"dropped_crossing"`
 }
 
-// Work is a dataset that objects came from.
+// Work is a dataset that volumes were cut from.
 type Work struct {
 	// Name is the reference of a release, or the directory of a Text-Fabric work.
 	Name     string `json:"name"`
 	Checksum string `json:"checksum"`
+}
+
+// A placedWork is a dataset that the objects of a release came from.
+type placedWork struct {
+	Work
 	// Added marks a volume or collection that is the origin of only what was added to it.
 	Added bool `json:"added,omitempty"`
-	// IDs says, for a release, which IDs the work has and where they are now.
+	// IDs says which IDs the work has and where they are now.
 	IDs *Ranges `json:"ids,omitempty"`
 	// Prefixed says that keys have been given a number and a colon in front.
 	Prefixed bool `json:"prefixed_keys,omitempty"`
 }
 
+// storedProvenance is a Provenance as a release keeps it.
+type storedProvenance struct {
+	Provenance
+	Works works `json:"works"`
+}
+
 // String sums up the provenance in a line.
-func (p *Provenance) String() string {
-	var works []string
-	for _, w := range p.Works {
-		if !w.Added {
-			works = append(works, w.Name)
-		}
-	}
+func (p Provenance) String() string {
 	text := fmt.Sprintf("%s %s (%s)", p.Role, p.Name, abridged(p.Content))
-	if len(works) > 0 {
-		text += " of " + strings.Join(works, ", ")
+	if len(p.Works) > 0 {
+		text += " of " + strings.Join(each(p.Works, func(w Work) string { return w.Name }), ", ")
 	}
 	switch {
 	case p.DroppedCrossing:
 		text += "; crossing tasks and dependencies were dropped"
 	case p.ParkedTasks+p.ParkedDependencies > 0:
-		text += fmt.Sprintf("; parked: %s, %s", counted(p.ParkedTasks, "task", "tasks"), counted(p.ParkedDependencies, "dependency", "dependencies"))
+		text += fmt.Sprintf("; parked: %s, %s", english.Plural(int(p.ParkedTasks), "task", "tasks"), english.Plural(int(p.ParkedDependencies), "dependency", "dependencies"))
 	}
 	return text
-}
-
-func counted(n int64, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
 }
 
 func abridged(text string) string {
@@ -93,12 +94,21 @@ func abridged(text string) string {
 
 // Describe returns the provenance of a release, or nil if it is neither a volume nor a collection.
 func Describe(ctx context.Context, r *release.Reader) (*Provenance, error) {
+	stored, err := readProvenance(ctx, r)
+	if stored == nil {
+		return nil, err
+	}
+	stored.Provenance.Works = stored.Works.roots()
+	return &stored.Provenance, nil
+}
+
+func readProvenance(ctx context.Context, r *release.Reader) (*storedProvenance, error) {
 	properties, err := r.Properties(ctx)
 	text, stored := properties[provenanceProperty]
 	if err != nil || !stored {
 		return nil, err
 	}
-	var p Provenance
+	var p storedProvenance
 	if err := json.Unmarshal([]byte(text), &p); err != nil {
 		return nil, errStored(r, "provenance", err)
 	}
@@ -110,7 +120,7 @@ func Describe(ctx context.Context, r *release.Reader) (*Provenance, error) {
 	return &p, nil
 }
 
-func (p *Provenance) storeIn(w *release.Writer) error {
+func (p *storedProvenance) storeIn(w *release.Writer) error {
 	data, err := json.Marshal(p)
 	w.SetProperty(provenanceProperty, string(data))
 	return err

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/target"
@@ -190,7 +192,7 @@ func cutPerValue(ctx context.Context, order []int64, field string, values []stri
 	}
 	if rest := slices.DeleteFunc(slices.Clone(order), withValue.has); len(rest) > 0 {
 		c := &cut{name: "no-" + nameEscaper.Replace(field), content: "no " + field, records: rest}
-		progress.Note(ctx, "%s no %s; see volume %q", counted(int64(len(rest)), "record has", "records have"), field, c.name)
+		progress.Note(ctx, "%s no %s; see volume %q", english.Plural(len(rest), "record has", "records have"), field, c.name)
 		cuts = append(cuts, c)
 	}
 	return cuts

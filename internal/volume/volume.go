@@ -135,7 +135,7 @@ func Carry(ctx context.Context, from []string, to, dir string, opts CarryOptions
 
 // Listed is a volume or collection that [List] found.
 type Listed struct {
-	Location string
+	Location string `json:"location"`
 	Provenance
 }
 

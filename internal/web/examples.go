@@ -9,24 +9,25 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/tensor"
 )
 
-func (s *server) splitsOf(recordID int64) ([]timeloom.SplitStretch, error) {
+func (s *server) splitsOf(recordID int64) ([]feed.SplitStretch, error) {
 	if s.examples == nil {
 		return nil, nil
 	}
 	return s.examples.SplitsOf(recordID)
 }
 
-func (s *server) originsOf(recordID int64) ([]timeloom.SplitStretch, error) {
+func (s *server) originsOf(recordID int64) ([]feed.SplitStretch, error) {
 	if s.examples == nil {
 		return nil, nil
 	}
 	return s.examples.OriginsOf(recordID)
 }
 
-func (s *server) split(ctx context.Context, name string) (*timeloom.Examples, error) {
+func (s *server) split(ctx context.Context, name string) (*feed.Examples, error) {
 	if name == "" {
 		return s.examples, nil
 	}
@@ -75,7 +76,7 @@ func (s *server) listExamples(r *request) (any, error) {
 	for skip := int64(-1); class >= 0 && skip != list.start; { // A second time if the page is past the class's last.
 		total := int64(0)
 		skip = list.start
-		if rows, total, err = examples.OfClass(ctx, int(class), skip, rowsPerPage); err != nil {
+		if rows, total, err = examples.RowsOfClass(ctx, int(class), skip, rowsPerPage); err != nil {
 			return nil, err
 		}
 		list.paging = pageOf(page, rowsPerPage, total)
@@ -117,14 +118,14 @@ type placeInList struct {
 	ClassName string `json:"class_name"`
 }
 
-func locate(ctx context.Context, examples *timeloom.Examples, index int64, class int) (at placeInList, err error) {
+func locate(ctx context.Context, examples *feed.Examples, index int64, class int) (at placeInList, err error) {
 	before, around := index, []int64{index - 1, index, index + 1}
 	if at.Total = examples.Len(); class >= 0 {
 		if before, err = examples.RankInClass(ctx, class, index); err != nil {
 			return at, err
 		}
 		at.ClassName = fmt.Sprint(examples.Classes()[class])
-		around, at.Total, err = examples.OfClass(ctx, class, max(before-1, 0), 3)
+		around, at.Total, err = examples.RowsOfClass(ctx, class, max(before-1, 0), 3)
 	}
 	at.Page = before/rowsPerPage + 1
 	for _, other := range around {

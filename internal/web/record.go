@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -138,8 +139,8 @@ func (s *server) openRecord(ctx context.Context, id int64) (*openRecord, error) 
 	return o, nil
 }
 
-func (o *openRecord) isAllIn(stretches []timeloom.SplitStretch) bool {
-	return len(stretches) > 0 && !slices.ContainsFunc(stretches, func(s timeloom.SplitStretch) bool {
+func (o *openRecord) isAllIn(stretches []feed.SplitStretch) bool {
+	return len(stretches) > 0 && !slices.ContainsFunc(stretches, func(s feed.SplitStretch) bool {
 		c := o.chartOf(s.Timed)
 		return s.Split != stretches[0].Split || s.From > c.From || s.To < c.To
 	})

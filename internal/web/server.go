@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -26,7 +27,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 type server struct {
 	dataset  *timeloom.Dataset
-	examples *timeloom.Examples
+	examples *feed.Examples
 	recipe   string
 
 	overviews memo[struct{}, *overview]
@@ -35,14 +36,14 @@ type server struct {
 	matches   memo[search, []int64]
 	records   memo[int64, *openRecord]
 	counts    memo[struct{}, []timeloom.ExampleCounts]
-	splits    memo[string, *timeloom.Examples]
+	splits    memo[string, *feed.Examples]
 	shown     memo[exampleName, *openExample]
 }
 
 // New returns the handler of all pages. Examples, with the name of their recipe, are optional. For a mix the dataset
 // is nil. A request for data must have the token.
 func New(dataset *timeloom.Dataset, examples *timeloom.Examples, recipe, token string) http.Handler {
-	s := &server{dataset: dataset, examples: examples, recipe: recipe}
+	s := &server{dataset: dataset, recipe: recipe}
 	mux := http.NewServeMux()
 	page := func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, static, "static/index.html") }
 	mux.HandleFunc("/{$}", page)
@@ -67,6 +68,7 @@ func New(dataset *timeloom.Dataset, examples *timeloom.Examples, recipe, token s
 		mux.Handle("/api/records/{id}/tasks", route(s.recordTasks))
 	}
 	if examples != nil {
+		s.examples = examples.Source().(*feed.Examples)
 		mux.HandleFunc("/examples", page)
 		mux.HandleFunc("/examples/{index}", page)
 		mux.Handle("/api/counts", route(s.exampleCounts))

@@ -58,7 +58,7 @@ func (h *HTTP) Join(relative string) *HTTP {
 }
 
 // Sibling implements Source.
-func (h *HTTP) Sibling(relative string) (Source, error) { return h.Join(relative), nil }
+func (h *HTTP) Sibling(relative string) Source { return h.Join(relative) }
 
 // Location implements Source.
 func (h *HTTP) Location() string {

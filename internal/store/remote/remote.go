@@ -23,7 +23,7 @@ type Source interface {
 	// Location is the URL without credentials.
 	Location() string
 	// Sibling returns the directory at a relative path, with the same credentials.
-	Sibling(relative string) (Source, error)
+	Sibling(relative string) Source
 
 	// get makes one attempt. An empty byteRange asks for the whole file.
 	get(ctx context.Context, path, byteRange string) (*reply, error)

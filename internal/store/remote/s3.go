@@ -63,7 +63,7 @@ func (b *Bucket) Join(relative string) *Bucket {
 }
 
 // Sibling implements Source.
-func (b *Bucket) Sibling(relative string) (Source, error) { return b.Join(relative), nil }
+func (b *Bucket) Sibling(relative string) Source { return b.Join(relative) }
 
 // Location implements Source.
 func (b *Bucket) Location() string { return "s3://" + path.Join(b.name, b.prefix) }
