@@ -25,27 +25,16 @@ type Arrow struct {
 }
 
 // Marshal implements [Codec].
-func (c Arrow) Marshal(value any) ([]byte, error) {
-	list, err := listOfRows(value)
-	if err == nil && c.Schema == nil {
-		c.Schema, err = inferSchema(list)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return marshalRows(c, list)
-}
+func (c Arrow) Marshal(value any) ([]byte, error) { return marshalTable(value, c.Schema, c.write) }
 
 // WriteRows implements [Codec].
 func (c Arrow) WriteRows(w io.Writer, rows Rows) error {
-	write := func(schema *arrow.Schema, rows Rows) error {
-		stored := withLeaves(schema, withoutDictionary)
-		return c.writeBatches(w, stored, batchesOf(stored, rows, c.IgnoreExtra))
-	}
-	if c.Schema == nil {
-		return withInferredSchema(rows, write)
-	}
-	return write(c.Schema, rows)
+	return streamTable(w, rows, c.Schema, c.write)
+}
+
+func (c Arrow) write(w io.Writer, schema *arrow.Schema, rows Rows) error {
+	stored := withLeaves(schema, withoutDictionary)
+	return c.writeBatches(w, stored, batchesOf(stored, rows, c.IgnoreExtra))
 }
 
 func (c Arrow) writeBatches(w io.Writer, schema *arrow.Schema, batches Batches) (err error) {

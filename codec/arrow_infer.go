@@ -3,6 +3,7 @@ package codec
 import (
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"math/big"
 	"time"
@@ -45,8 +46,26 @@ func inferSchema(rows []any) (*arrow.Schema, error) {
 	return arrow.NewSchema(root.fields(), nil), nil
 }
 
-// withInferredSchema infers a schema from the start of a stream, and passes on the whole stream.
-func withInferredSchema(rows Rows, write func(*arrow.Schema, Rows) error) error {
+// A tableWriter writes rows in a format that needs their schema first.
+type tableWriter func(io.Writer, *arrow.Schema, Rows) error
+
+// marshalTable is Marshal for such a format. A nil schema is inferred from all rows.
+func marshalTable(value any, schema *arrow.Schema, write tableWriter) ([]byte, error) {
+	list, err := listOfRows(value)
+	if err == nil && schema == nil {
+		schema, err = inferSchema(list)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return gather(func(w io.Writer) error { return write(w, schema, rowsOf(list)) })
+}
+
+// streamTable is WriteRows for such a format. A nil schema is inferred from the start of the stream.
+func streamTable(w io.Writer, rows Rows, schema *arrow.Schema, write tableWriter) error {
+	if schema != nil {
+		return write(w, schema, rows)
+	}
 	next, stop := iter.Pull2(rows)
 	defer stop()
 	var first []any
@@ -65,7 +84,7 @@ func withInferredSchema(rows Rows, write func(*arrow.Schema, Rows) error) error 
 		return err
 	}
 	pastFirst := false
-	err = write(schema, func(yield func(any, error) bool) {
+	err = write(w, schema, func(yield func(any, error) bool) {
 		for _, row := range first {
 			if !yield(row, nil) {
 				return

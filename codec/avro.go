@@ -34,31 +34,24 @@ const avroBlockBytes = 16000
 
 // Marshal implements [Codec].
 func (c Avro) Marshal(value any) ([]byte, error) {
-	list, err := listOfRows(value)
-	if err != nil {
-		return nil, err
-	}
 	if c.Schema == "" {
-		schema, err := inferSchema(list)
-		if err != nil {
-			return nil, err
-		}
-		if c.Schema, err = avroSchemaOf(schema); err != nil {
-			return nil, err
-		}
+		return marshalTable(value, nil, c.writeAs)
 	}
-	return marshalRows(c, list)
+	return marshalRows(c, value)
+}
+
+// writeAs writes rows with the translation of an Arrow schema.
+func (c Avro) writeAs(w io.Writer, schema *arrow.Schema, rows Rows) (err error) {
+	if c.Schema, err = avroSchemaOf(schema); err != nil {
+		return err
+	}
+	return c.WriteRows(w, rows)
 }
 
 // WriteRows implements [Codec].
 func (c Avro) WriteRows(w io.Writer, rows Rows) error {
 	if c.Schema == "" {
-		return withInferredSchema(rows, func(schema *arrow.Schema, rows Rows) (err error) {
-			if c.Schema, err = avroSchemaOf(schema); err != nil {
-				return err
-			}
-			return c.WriteRows(w, rows)
-		})
+		return streamTable(w, rows, nil, c.writeAs)
 	}
 	encoder := avroEncoder{c.IgnoreExtra, avroRecords{}, map[string]*columns{}}
 	schema, err := avro.Parse(c.Schema, onEveryType(avro.CustomType{Encode: encoder.value})...)

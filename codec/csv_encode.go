@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/timeloom/timeloom/internal/pyfloat"
+	"github.com/timeloom/timeloom/internal/pyrepr"
 )
 
 // csvEncoder is our own because encoding/csv quotes other cells than Python does, and rewrites CR inside them.
@@ -113,7 +113,7 @@ func (e *csvEncoder) cell(value any) error {
 		}
 	case float64:
 		if e.plainNumbers {
-			e.out = pyfloat.AppendRepr(e.out, v)
+			e.out = pyrepr.AppendFloat(e.out, v)
 			return nil
 		}
 	case nil:

@@ -12,7 +12,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/timeloom/timeloom/internal/pyfloat"
+	"github.com/timeloom/timeloom/internal/pyrepr"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -155,12 +155,12 @@ func (e *jsonEncoder) float(f float64, bits int) {
 	finite := !math.IsNaN(f) && !math.IsInf(f, 0)
 	switch {
 	case finite && e.style.Compact:
-		e.out = pyfloat.AppendFinite(e.out, f, 1e-5, bits)
+		e.out = pyrepr.AppendFinite(e.out, f, 1e-5, bits)
 		if n := len(e.out); f != 0 && math.Abs(f) < 1e-5 && string(e.out[n-3:n-1]) == "-0" { // 1e-06 is 1e-6 here
 			e.out = append(e.out[:n-2], e.out[n-1])
 		}
 	case finite:
-		e.out = pyfloat.AppendFinite(e.out, f, 1e-4, bits)
+		e.out = pyrepr.AppendFinite(e.out, f, 1e-4, bits)
 	case e.style.Compact:
 		e.out = append(e.out, "null"...)
 	case f > 0:

@@ -52,27 +52,16 @@ var pageCompressions = map[string]compress.Compression{
 }
 
 // Marshal implements [Codec].
-func (c Parquet) Marshal(value any) ([]byte, error) {
-	list, err := listOfRows(value)
-	if err == nil && c.Schema == nil {
-		c.Schema, err = inferSchema(list)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return marshalRows(c, list)
-}
+func (c Parquet) Marshal(value any) ([]byte, error) { return marshalTable(value, c.Schema, c.write) }
 
 // WriteRows implements [Codec].
 func (c Parquet) WriteRows(w io.Writer, rows Rows) error {
-	write := func(schema *arrow.Schema, rows Rows) error {
-		built := withLeaves(schema, withoutDictionary) // to Parquet a dictionary is an encoding
-		return c.writeBatches(w, schema, built, batchesOf(built, rows, c.IgnoreExtra))
-	}
-	if c.Schema == nil {
-		return withInferredSchema(rows, write)
-	}
-	return write(c.Schema, rows)
+	return streamTable(w, rows, c.Schema, c.write)
+}
+
+func (c Parquet) write(w io.Writer, schema *arrow.Schema, rows Rows) error {
+	built := withLeaves(schema, withoutDictionary) // to Parquet a dictionary is an encoding
+	return c.writeBatches(w, schema, built, batchesOf(built, rows, c.IgnoreExtra))
 }
 
 // writeBatches writes batches of the built schema, and tells readers to give them the declared one.

@@ -6,9 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
-	"github.com/timeloom/timeloom/internal/pyfloat"
+	"github.com/timeloom/timeloom/internal/pyrepr"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -61,16 +60,16 @@ func appendRepr(out []byte, value any, depth int) ([]byte, error) {
 	case uint64, *big.Int, Decimal:
 		return fmt.Append(out, v), nil
 	case float64:
-		return pyfloat.AppendRepr(out, v), nil
+		return pyrepr.AppendFloat(out, v), nil
 	case string:
 		if !isPythonText(v) {
 			return nil, notUTF8(v)
 		}
-		return appendQuoted(out, v, decodeRune, false), nil
+		return pyrepr.AppendQuoted(out, v, decodeRune, false), nil
 	case []byte:
-		return appendQuoted(append(out, 'b'), string(v), nil, false), nil
+		return pyrepr.AppendQuoted(append(out, 'b'), string(v), nil, false), nil
 	case ByteArray:
-		return append(appendQuoted(append(out, "bytearray(b"...), string(v), nil, true), ')'), nil
+		return append(pyrepr.AppendQuoted(append(out, "bytearray(b"...), string(v), nil, true), ')'), nil
 	case []any:
 		return appendItems(out, "[", v, "]", depth)
 	case Tuple:
@@ -129,36 +128,4 @@ func appendPairs(out []byte, pairs Map, depth int) (_ []byte, err error) {
 		}
 	}
 	return append(out, '}'), nil
-}
-
-// appendQuoted writes a Python literal of the characters that decode finds in s, or of its bytes if decode is nil.
-// A bytearray escapes apostrophes even between double quotes.
-func appendQuoted(out []byte, s string, decode func(string) (rune, int), isByteArray bool) []byte {
-	quote := byte('\'')
-	if strings.Contains(s, "'") && !strings.Contains(s, `"`) {
-		quote = '"'
-	}
-	out = append(out, quote)
-	for s != "" {
-		r, size := rune(s[0]), 1
-		if decode != nil {
-			r, size = decode(s)
-		}
-		switch {
-		case r == rune(quote) || r == '\\' || r == '\'' && isByteArray:
-			out = append(out, '\\', byte(r))
-		case r == '\t' || r == '\n' || r == '\r':
-			out = append(out, '\\', jsonEscapes[r])
-		case unicode.IsPrint(r) && (decode != nil || r <= unicode.MaxASCII):
-			out = append(out, s[:size]...)
-		case r <= 0xff:
-			out = fmt.Appendf(out, `\x%02x`, r)
-		case r <= 0xffff:
-			out = appendUnicodeEscape(out, r)
-		default:
-			out = fmt.Appendf(out, `\U%08x`, r)
-		}
-		s = s[size:]
-	}
-	return append(out, quote)
 }

@@ -25,11 +25,7 @@ func WriteTable(w io.Writer, c Codec, schema *arrow.Schema, batches Batches) err
 	case Arrow:
 		return format.writeBatches(w, schema, batches)
 	case Avro:
-		var err error
-		if format.Schema, err = avroSchemaOf(schema); err != nil {
-			return err
-		}
-		c = format
+		return format.writeAs(w, schema, tableRows(schema, batches))
 	case CSV:
 		columns, err := columnsOf(schema.Fields(), false)
 		if err != nil {

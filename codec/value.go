@@ -3,10 +3,11 @@ package codec
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/timeloom/timeloom/internal/pyfloat"
+	"github.com/timeloom/timeloom/internal/pyrepr"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -21,9 +22,9 @@ type Member struct {
 
 // Get returns the value of a key, and whether there is one.
 func (o Object) Get(key string) (any, bool) {
-	for i := len(o) - 1; i >= 0; i-- {
-		if o[i].Key == key {
-			return o[i].Value, true
+	for _, member := range slices.Backward(o) {
+		if member.Key == key {
+			return member.Value, true
 		}
 	}
 	return nil, false
@@ -155,7 +156,7 @@ func describe(value any) string {
 	case bool, int64, uint64, Decimal:
 		return fmt.Sprint(v)
 	case float64:
-		return string(pyfloat.AppendRepr(nil, v))
+		return string(pyrepr.AppendFloat(nil, v))
 	case *big.Int:
 		return fmt.Sprintf("an integer of %d bits", v.BitLen())
 	case string:

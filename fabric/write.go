@@ -115,7 +115,7 @@ func mayWrite(dir string, overwrite Overwrite, inputs ...*Dataset) (bool, error)
 	for _, d := range inputs {
 		dirs = append(dirs, d.dirs...)
 	}
-	return target.Overwrite(overwrite).MayWrite(dir, replacing(overwrite), dirs)
+	return target.MayWrite(dir, target.Overwrite(overwrite), replacing(overwrite), dirs)
 }
 
 func replacing(overwrite Overwrite) *store.StageOptions {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/timeloom/timeloom/internal/pyfloat"
+	"github.com/timeloom/timeloom/internal/pyrepr"
 )
 
 func (s *spec) suitsInteger(n *big.Int) bool {
@@ -87,7 +87,7 @@ func (s *spec) finite(x float64) string {
 // in fixed notation keeps a digit after its point.
 func (s *spec) general(x float64, precision int) string {
 	if precision < 0 {
-		return string(pyfloat.AppendRepr(nil, x))
+		return string(pyrepr.AppendFloat(nil, x))
 	}
 	limit := max(precision, 1)
 	decimals := limit - 1

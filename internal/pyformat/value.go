@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
+	"github.com/timeloom/timeloom/internal/pyrepr"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -150,7 +152,7 @@ func repr(value any, depth int) string {
 	case float64:
 		return (&spec{precision: -1}).float(value)
 	case string:
-		return quote(value)
+		return string(pyrepr.AppendQuoted(nil, value, utf8.DecodeRuneInString, false))
 	}
 	if depth > deepestRepr {
 		return "..."
@@ -174,47 +176,14 @@ func repr(value any, depth int) string {
 	return "{" + strings.Join(members, ", ") + "}"
 }
 
-func quote(text string) string {
-	mark := '\''
-	if strings.Contains(text, "'") && !strings.Contains(text, `"`) {
-		mark = '"'
-	}
-	var out strings.Builder
-	out.WriteRune(mark)
-	for _, r := range text {
-		switch named := strings.IndexRune("\n\r\t", r); {
-		case r == mark || r == '\\':
-			out.WriteString(`\` + string(r))
-		case named >= 0:
-			out.WriteString(`\` + "nrt"[named:named+1])
-		case unicode.IsPrint(r):
-			out.WriteRune(r)
-		default:
-			out.WriteString(escape(r))
-		}
-	}
-	out.WriteRune(mark)
-	return out.String()
-}
-
 func escapeNonASCII(text string) string {
 	var out strings.Builder
 	for _, r := range text {
 		if r > unicode.MaxASCII {
-			out.WriteString(escape(r))
+			out.Write(pyrepr.AppendEscape(nil, r))
 		} else {
 			out.WriteRune(r)
 		}
 	}
 	return out.String()
-}
-
-func escape(r rune) string {
-	switch {
-	case r <= 0xff:
-		return fmt.Sprintf(`\x%02x`, r)
-	case r <= 0xffff:
-		return fmt.Sprintf(`\u%04x`, r)
-	}
-	return fmt.Sprintf(`\U%08x`, r)
 }

@@ -83,7 +83,7 @@ func CompareNames(a, b string) int {
 
 // MayWrite reports whether dir is to be written. It makes the checks of a stage with these options too, so that nothing
 // is refused late. Inputs are the directories being read, which are never deleted. Refusals wrap fs.ErrExist.
-func (o Overwrite) MayWrite(dir string, stage *store.StageOptions, inputs []string) (bool, error) {
+func MayWrite(dir string, o Overwrite, stage *store.StageOptions, inputs []string) (bool, error) {
 	if o != Refuse && o != Keep && o != Replace {
 		return false, fmt.Errorf("overwrite is %q, and must be %q, %q or empty", o, Keep, Replace)
 	}

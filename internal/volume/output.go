@@ -88,6 +88,6 @@ func mayWrite(dir string, overwrite target.Overwrite, inputs ...*release.Reader)
 			dirs = append(dirs, dir)
 		}
 	}
-	write, err := overwrite.MayWrite(dir, inventory.Replacing(overwrite == target.Replace), dirs)
+	write, err := target.MayWrite(dir, overwrite, inventory.Replacing(overwrite == target.Replace), dirs)
 	return write, withKind(err)
 }

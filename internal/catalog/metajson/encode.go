@@ -14,7 +14,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/timeloom/timeloom/internal/pyfloat"
+	"github.com/timeloom/timeloom/internal/pyrepr"
 )
 
 // MaxDepth is the deepest nesting that is written.
@@ -127,7 +127,7 @@ func (e *encoder) float(number float64) {
 	case math.IsInf(number, -1):
 		text, e.strict = "-Infinity", false
 	default:
-		e.out = pyfloat.AppendRepr(e.out, number)
+		e.out = pyrepr.AppendFloat(e.out, number)
 	}
 	e.out = append(e.out, text...)
 }

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"io"
 	"log"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -118,9 +119,7 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, answer *httptest.R
 	if mishap == AnswerLost {
 		panic(http.ErrAbortHandler)
 	}
-	for key, values := range answer.Header() {
-		w.Header()[key] = values
-	}
+	maps.Copy(w.Header(), answer.Header())
 	body := answer.Body.Bytes()
 	if r.Method != http.MethodHead {
 		w.Header().Set("Content-Length", strconv.Itoa(len(body)))

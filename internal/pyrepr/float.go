@@ -1,13 +1,13 @@
-// Package pyfloat writes floats as Python does.
-package pyfloat
+// Package pyrepr writes floats and text as Python does.
+package pyrepr
 
 import (
 	"math"
 	"strconv"
 )
 
-// AppendRepr writes f as Python's repr does.
-func AppendRepr(out []byte, f float64) []byte {
+// AppendFloat writes f as Python's repr does.
+func AppendFloat(out []byte, f float64) []byte {
 	switch {
 	case math.IsNaN(f):
 		return append(out, "nan"...)
