@@ -40,7 +40,7 @@ soak: tools build
 bench: tools $(VENV)/bench.stamp build
 	$(PYTHON) -m bench $(SUITES)
 
-tools: $(VENV)/test.stamp $(TOOLS)/timenet-0.1/stamp
+tools: $(VENV)/test.stamp
 
 # The tests of `timeloom view` drive Chromium. Without the right to install it they are skipped.
 browser:
@@ -55,12 +55,6 @@ $(PYTHON): | $(UV)
 
 $(VENV)/%.stamp: requirements/%.txt | $(PYTHON)
 	$(UV) pip install --quiet --python $(PYTHON) --overrides requirements/overrides.txt -r $<
-	touch $@
-
-# The two timenet releases cannot share an environment.
-$(TOOLS)/timenet-0.1/stamp: requirements/timenet-0.1.txt | $(UV)
-	$(UV) venv --quiet --clear --python $(TOOLS)/uv/bin/python $(@D)
-	$(UV) pip install --quiet --python $(@D)/bin/python -r $<
 	touch $@
 
 # conda-forge's build saves minutes of compiling.

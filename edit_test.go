@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -14,9 +16,7 @@ func TestAnEditNeverReplacesItsOwnTables(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	check := func(_ any, err error) {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 	}
 	raw, base, next := filepath.Join(dir, "level.csv"), filepath.Join(dir, "base"), filepath.Join(dir, "next")
 	check(nil, os.WriteFile(raw, []byte("level\n1.5\n2.5\n"), 0o600))

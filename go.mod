@@ -22,6 +22,7 @@ require (
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.10
+	github.com/stretchr/testify v1.12.1
 	github.com/twmb/avro v1.11.0
 	github.com/x448/float16 v0.8.4
 	github.com/zeebo/xxh3 v1.2.1

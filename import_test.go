@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/timeloom/timeloom"
 )
@@ -14,9 +16,7 @@ func TestDailyFilesOfTagsMakeARecordForEachSite(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	write := func(name, content string) string {
 		path := filepath.Join(dir, name)
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 		return path
 	}
 	const day = "time,site,tag,value,quality\n2024-05-0%d,x,flow,%[1]d,Good\n2024-05-0%[1]d,x,level,0,Bad\n2024-05-0%[1]d,y,level,7,Good\n"
@@ -29,24 +29,16 @@ func TestDailyFilesOfTagsMakeARecordForEachSite(t *testing.T) {
 		t.Fatal(err)
 	}
 	dataset, err := timeloom.Open(ctx, filepath.Join(dir, "plant"), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer dataset.Close()
 	var got []string
 	for record, err := range dataset.Records(ctx, nil) {
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		for _, signal := range record.Signals() {
 			values, err := signal.Read(ctx)
-			if err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, err)
 			got = append(got, fmt.Sprint(record.Field("rain"), " ", signal.Name, " ", values.Data()))
 		}
 	}
-	if want := []string{"3 flow [1 2]", "9 level [7 7]"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
+	assert.Equal(t, []string{"3 flow [1 2]", "9 level [7 7]"}, got)
 }

@@ -17,6 +17,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -81,7 +84,7 @@ func TestRefusedInput(t *testing.T) {
 		{Avro{}, "PAR1PAR1", ErrMalformed, "Avro container"},
 	} {
 		_, err := c.codec.Unmarshal([]byte(c.input))
-		checkError(t, err, c.kind, c.mention)
+		testenv.WantError(t, err, c.kind, c.mention)
 	}
 }
 
@@ -196,7 +199,7 @@ func TestNothingIsDroppedOrCut(t *testing.T) {
 		{Parquet{}, []any{Object{}}, "without columns"},
 	} {
 		_, err := c.codec.Marshal(c.value)
-		checkError(t, err, ErrUnsupported, c.mention)
+		testenv.WantError(t, err, ErrUnsupported, c.mention)
 	}
 }
 
@@ -208,7 +211,7 @@ func TestInferenceSeesEveryRow(t *testing.T) {
 			`[{'t': 1.0, 'x': None}, {'t': 2.5, 'x': 9223372036854775807}, {'t': None, 'x': None}]`)
 		rows := must(c.Unmarshal(must(c.Marshal(late))(t)))(t).([]any)
 		checkText(t, show(t, rows[inferenceRows]), `{'t': None, 'x': 9}`)
-		checkError(t, c.WriteRows(new(bytes.Buffer), rowsOf(late)), ErrUnsupported, "first 65536 rows")
+		testenv.WantError(t, c.WriteRows(new(bytes.Buffer), rowsOf(late)), ErrUnsupported, "first 65536 rows")
 	}
 }
 
@@ -216,9 +219,7 @@ func TestAvroSchema(t *testing.T) {
 	example := literal(t, `{"ms": 1099511627776, "ok": true, "n": [1, -1099511627776], "a": {"p": {}}, "b": {"p": {}}}`)
 	schema := must(AvroSchema(example, "Row", ""))(t)
 	for _, part := range []string{`"ms", "type": "long"`, `"ok", "type": "boolean"`, `"items": "long"`, `"p_2"`} {
-		if !strings.Contains(schema, part) {
-			t.Errorf("%s lacks %s", schema, part)
-		}
+		assert.Contains(t, schema, part)
 	}
 	c := Avro{Schema: schema}
 	checkText(t, show(t, must(c.Unmarshal(must(c.Marshal([]any{example}))(t)))(t)), show(t, []any{example}))
@@ -226,7 +227,7 @@ func TestAvroSchema(t *testing.T) {
 		`{"a": []}`: "empty list", `{"a": [1, 2.0]}`: "differs", `{"a": null}`: "null", `{"a b": 1}`: "a b", `[1]`: "mapping",
 	} {
 		_, err := AvroSchema(literal(t, text), "Row", "lab")
-		checkError(t, err, ErrUnsupported, mention)
+		testenv.WantError(t, err, ErrUnsupported, mention)
 	}
 	c = Avro{IgnoreExtra: true, Schema: `{"type": "record", "name": "R", "fields": [
 		{"name": "a", "type": "int", "default": 4}, {"name": "b", "type": ["string", "null"]}]}`}
@@ -262,7 +263,7 @@ func TestParquetSpecs(t *testing.T) {
 		`["list_", "double"]`, `["dictionary", "string", "string"]`, `["struct", [["a"]]]`, `["map_", "string"]`, `[]`, `1`,
 	} {
 		_, err := ParquetType(spec)
-		checkError(t, err, ErrMalformed, "should be")
+		testenv.WantError(t, err, ErrMalformed, "should be")
 	}
 }
 
@@ -314,9 +315,8 @@ func TestCompressors(t *testing.T) {
 		checkText(t, string(must(Compress(Zlib{Level: level}, nil))(t)[:2]), header)
 	}
 	for _, c := range []Compressor{Zlib{Level: 10}, Zstd{Level: 23}, LZ4{Level: 17}} {
-		if _, err := Compress(c, nil); err == nil {
-			t.Errorf("%#v was accepted", c)
-		}
+		_, err := Compress(c, nil)
+		assert.Error(t, err, c)
 	}
 }
 

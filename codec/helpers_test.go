@@ -2,10 +2,10 @@ package codec
 
 import (
 	"bytes"
-	"errors"
 	"os"
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 // show spells a value as Python's repr does, which tells apart all that the formats do.
@@ -17,9 +17,7 @@ func show(t testing.TB, value any) string {
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		return value
 	}
 }
@@ -38,9 +36,7 @@ func literal(t testing.TB, text string) any {
 func streamed(t testing.TB, c Codec, rows any) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	if err := c.WriteRows(&out, rowsOf(rows.([]any))); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, c.WriteRows(&out, rowsOf(rows.([]any))))
 	return out.Bytes()
 }
 
@@ -53,12 +49,5 @@ func checkText(t testing.TB, got, want string) {
 		}
 		at = max(0, at-60)
 		t.Errorf("from byte %d:\n got %.200q\nwant %.200q", at, got[at:], want[at:])
-	}
-}
-
-func checkError(t testing.TB, err, kind error, mention string) {
-	t.Helper()
-	if !errors.Is(err, kind) || !strings.Contains(err.Error(), mention) {
-		t.Errorf("got error %.300v, want %q that mentions %q", err, kind, mention)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/timeloom/timeloom/internal/testenv"
 )
 
 const sampleRows = `[{"id": 1, "s": "a,\"b\"", "v": [0.5, null], "o": {"k": true}}, {"id": -70000, "s": "\u00e9", "v": [], "o": null}]`
@@ -35,9 +37,9 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 		}
 	}
 	_, err := JSONLines{}.Unmarshal([]byte("{}\n{\"a\":"))
-	checkError(t, err, ErrMalformed, "line 2")
+	testenv.WantError(t, err, ErrMalformed, "line 2")
 	_, err = CSV{}.Unmarshal([]byte("a\n\"two\nlines\"\n\"open"))
-	checkError(t, err, ErrMalformed, "line 4")
+	testenv.WantError(t, err, ErrMalformed, "line 4")
 }
 
 func nestedLists(depth int) any {
@@ -64,13 +66,13 @@ func TestDepthLimit(t *testing.T) {
 	}
 	must(JSON{Compact: true}.Marshal(nestedLists(254)))(t)
 	_, err := JSON{Compact: true}.Marshal(nestedLists(255))
-	checkError(t, err, ErrLimit, "254")
+	testenv.WantError(t, err, ErrLimit, "254")
 
 	loop := Object{{"to", nil}}
 	loop[0].Value = loop
 	for _, c := range []Codec{JSON{}, JSONLines{}, Pickle{}, CSV{}, Avro{}, Avro{Schema: linkedList}, Parquet{}, Arrow{}} {
 		_, err := c.Marshal([]any{loop})
-		checkError(t, err, ErrLimit, "deep")
+		testenv.WantError(t, err, ErrLimit, "deep")
 	}
 	const n = 1 << 20
 	for _, input := range []struct {
@@ -85,7 +87,7 @@ func TestDepthLimit(t *testing.T) {
 		{Avro{}, string(avroWithBlock(t, Avro{Schema: linkedList}, 1, bytes.Repeat([]byte{2}, n)))},
 	} {
 		_, err := input.c.Unmarshal([]byte(input.data))
-		checkError(t, err, ErrLimit, "1000 deep")
+		testenv.WantError(t, err, ErrLimit, "1000 deep")
 	}
 }
 
@@ -141,7 +143,7 @@ func TestBombsStopAtTheLimit(t *testing.T) {
 	}
 	nulls := must(Parquet{}.Marshal(slices.Repeat([]any{Object{{"a", nil}}}, 100_000)))(t)
 	_, err := Parquet{MaxBytes: limit}.Unmarshal(nulls)
-	checkError(t, err, ErrLimit, "1048576 bytes")
+	testenv.WantError(t, err, ErrLimit, "1048576 bytes")
 	if rows := must(collect(Parquet{MaxBytes: limit}.ReadRows(bytes.NewReader(nulls))))(t); len(rows.([]any)) != 100_000 {
 		t.Error("streaming should not be bounded by the total")
 	}

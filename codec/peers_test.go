@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/testenv"
 )
 
@@ -47,10 +49,7 @@ func (p peerCase) codec(t *testing.T) Codec {
 
 // TestPeers reads what cloudly, fastavro and PyArrow write, and has them read what we write.
 func TestPeers(t *testing.T) {
-	dir, count := t.TempDir(), "12"
-	if testenv.Soak() {
-		count = "600"
-	}
+	dir, count := t.TempDir(), testenv.Sized("12", "600")
 	testenv.Python(t, "testdata/peer.py", "write", dir, cmp.Or(os.Getenv("TIMELOOM_SEED"), "1"), count)
 	var cases []peerCase
 	if err := json.Unmarshal(readFile(t, filepath.Join(dir, "cases.json")), &cases); err != nil || len(cases) < 300 {
@@ -71,9 +70,7 @@ func TestPeers(t *testing.T) {
 				if source != nil {
 					checkText(t, string(ours), string(theirs))
 				}
-				if err := os.WriteFile(path+way, ours, 0o600); err != nil {
-					t.Fatal(err)
-				}
+				require.NoError(t, os.WriteFile(path+way, ours, 0o600))
 			}
 		})
 	}

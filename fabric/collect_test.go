@@ -7,7 +7,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/fabric"
+	"github.com/timeloom/timeloom/internal/testenv"
 )
 
 // nights has the nodes of days, but is another work.
@@ -43,13 +47,13 @@ func TestCollectOptionsAndOtherDatasetsLoadInTextFabric(t *testing.T) {
 	wantLines(t, recut[1], files{"name": "5⇥tue / wed / 9⇥b"})
 
 	numbered := files{"otype": strNodes + "1-2⇥tick / week", "oslots": edges + "3⇥1-2", "name": "@node / @valueType=int / @by=y /  / 3⇥052", "echo": "@config"}
-	ctx, said := listen(t)
+	ctx, said := testenv.Listen(t)
 	mixed := must(fabric.Collect(ctx, []fabric.Part{
 		{Name: "x", Dir: days.with(files{"name": "@node / @valueType=str / @by=x /  / 7⇥mon"}).save(t)}, {Name: "y", Dir: numbered.save(t)},
 	}, filepath.Join(t.TempDir(), "mixed"), nil))(t).Location
 	wantLines(t, mixed, files{"otype": "1-8⇥tick / 9-11⇥day / 12-13⇥storm / 14⇥week", "name": "9⇥mon / 14⇥52", "echo": "2⇥5 / 6⇥4 / 2⇥3⇥9"})
 	equal(t, "metadata", meta(t, mixed, "name"), map[string]string{"by!x": "x", "by!y": "y", "valueType!x": "str", "valueType!y": "int", "collection": "mixed:x,y"})
-	said.want(t, "values of both types", "differ in @by", "is a config file")
+	said.Want(t, "values of both types", "differ in @by", "is a config file")
 
 	loadedByPeer(t, parted, levelled, recut[0], recut[1], mixed, collect(t, "bare", nil, numbered.save(t)))
 }
@@ -92,10 +96,10 @@ func TestParkedEdgesAsTextFabricWritesThem(t *testing.T) {
 	}
 	a := volume("a", files{"owork": intNodes + "1 / 3", "ointerfrom": strNodes + "2,says,v,s,a;b,%2C;4,says,v,s,c"})
 	b := volume("b", files{"owork": intNodes + "2 / 4", "ointerto": strNodes + "2⇥1,echo,v,i,None"})
-	ctx, said := listen(t)
+	ctx, said := testenv.Listen(t)
 	result := must(fabric.Collect(ctx, parts(a, b), filepath.Join(t.TempDir(), "ab"), nil))(t)
 	wantLines(t, result.Location, files{"says": "2⇥a;b,%2C / 1⇥4⇥c", "echo": "2"})
-	said.want(t, "unescaped", "one feature only", "does not record a volume's work")
+	said.Want(t, "unescaped", "one feature only", "does not record a volume's work")
 
 	other := volume("other", files{"owork": intNodes + "1 / 3", "otype": "@node / @valueType=str / @name=other /  / tick / day"})
 	wantLines(t, collect(t, "apart", nil, a, other), files{"otype": "1-2⇥tick / 3-4⇥day"})
@@ -107,7 +111,7 @@ func TestCollectRefusesBeforeItWritesOrDeletes(t *testing.T) {
 	other := func(changes files) string { return days.with(changes).save(t) }
 	parent := t.TempDir()
 	out := days.saveIn(t, filepath.Join(parent, "out"))
-	check(t, os.WriteFile(filepath.Join(out, "old.tf"), nil, 0o666))
+	require.NoError(t, os.WriteFile(filepath.Join(out, "old.tf"), nil, 0o666))
 	before := snapshot(t, parent)
 	for _, c := range []struct {
 		parts []fabric.Part
@@ -132,7 +136,7 @@ func TestCollectRefusesBeforeItWritesOrDeletes(t *testing.T) {
 	} {
 		c.opts.Overwrite = fabric.OverwriteReplace
 		_, err := fabric.Collect(t.Context(), c.parts, out, &c.opts)
-		refused(t, err, c.want)
+		assert.ErrorContains(t, err, c.want)
 	}
 	if _, err := fabric.Collect(t.Context(), parts(a), out, nil); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("got %v, want fs.ErrExist", err)
@@ -143,10 +147,10 @@ func TestCollectRefusesBeforeItWritesOrDeletes(t *testing.T) {
 	replace := &fabric.CollectOptions{Overwrite: fabric.OverwriteReplace}
 	inner := nights.saveIn(t, filepath.Join(fabric.LocalDir(out), "inner"))
 	_, err := fabric.Collect(t.Context(), parts(a, inner), out, replace)
-	refused(t, err, "would delete the input")
+	assert.ErrorContains(t, err, "would delete the input")
 	_, err = fabric.Collect(t.Context(), parts(a), out, replace)
-	refused(t, err, "_local/inner")
-	check(t, os.RemoveAll(fabric.LocalDir(out)))
+	assert.ErrorContains(t, err, "_local/inner")
+	require.NoError(t, os.RemoveAll(fabric.LocalDir(out)))
 
 	must(fabric.Collect(t.Context(), parts(a), out, replace))(t)
 	if _, err := os.Stat(filepath.Join(out, "old.tf")); !errors.Is(err, fs.ErrNotExist) {

@@ -8,7 +8,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/fabric"
+	"github.com/timeloom/timeloom/internal/testenv"
 )
 
 func TestExtract(t *testing.T) {
@@ -95,11 +99,11 @@ func TestExtractRefusesBeforeItWritesOrDeletes(t *testing.T) {
 		parent := t.TempDir()
 		work := days.with(c.changes).saveIn(t, filepath.Join(parent, "out", "work"))
 		days.saveIn(t, filepath.Join(parent, "out", "a"))
-		check(t, os.MkdirAll(filepath.Join(parent, "out", "notes", "mine"), 0o777))
+		require.NoError(t, os.MkdirAll(filepath.Join(parent, "out", "notes", "mine"), 0o777))
 		before := snapshot(t, parent)
 		c.opts.Overwrite = fabric.OverwriteReplace
 		_, err := open(t, work).Extract(t.Context(), filepath.Join(parent, "out"), c.opts)
-		refused(t, err, c.want)
+		assert.ErrorContains(t, err, c.want)
 		equal(t, "files after "+c.want, snapshot(t, parent), before)
 	}
 }
@@ -108,7 +112,7 @@ func TestExistingVolumes(t *testing.T) {
 	d, dir := open(t, days.save(t)), t.TempDir()
 	must(d.Extract(t.Context(), dir, volumes("b=wed")))(t)
 	before := snapshot(t, dir)
-	ctx, said := listen(t)
+	ctx, said := testenv.Listen(t)
 	run := func(overwrite fabric.Overwrite, dryRun bool) (isNew []bool, err error) {
 		opts := volumes("a=mon", "b=tue")
 		opts.Overwrite, opts.DryRun = overwrite, dryRun
@@ -126,15 +130,15 @@ func TestExistingVolumes(t *testing.T) {
 	equal(t, "files", snapshot(t, dir), before)
 
 	equal(t, "made", must(run(fabric.OverwriteKeep, false))(t), []bool{true, false})
-	said.want(t, `is kept, though it is not the volume "b:tue"`)
+	said.Want(t, `is kept, though it is not the volume "b:tue"`)
 	wantLines(t, filepath.Join(dir, "b"), files{"name": "3⇥wed"})
 	notes := filepath.Join(dir, "b", "notes.txt")
-	check(t, errors.Join(os.WriteFile(notes, nil, 0o666), os.MkdirAll(filepath.Join(dir, "b", ".tf", "3"), 0o777)))
+	require.NoError(t, errors.Join(os.WriteFile(notes, nil, 0o666), os.MkdirAll(filepath.Join(dir, "b", ".tf", "3"), 0o777)))
 	before = snapshot(t, dir)
 	_, err := run(fabric.OverwriteReplace, false)
-	refused(t, err, "notes.txt")
+	assert.ErrorContains(t, err, "notes.txt")
 	equal(t, "files beside a user's own", snapshot(t, dir), before)
-	check(t, os.Rename(notes, filepath.Join(dir, "b", ".tf", "3", "name.tfx")))
+	require.NoError(t, os.Rename(notes, filepath.Join(dir, "b", ".tf", "3", "name.tfx")))
 	equal(t, "replaced", must(run(fabric.OverwriteReplace, false))(t), []bool{true, true})
 	wantLines(t, filepath.Join(dir, "b"), files{"name": "3⇥tue"})
 }
@@ -143,9 +147,8 @@ func TestCancelledExtractLeavesNothing(t *testing.T) {
 	d, parent := open(t, days.save(t)), t.TempDir()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := d.Extract(ctx, filepath.Join(parent, "out"), nil); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v, want context.Canceled", err)
-	}
+	_, err := d.Extract(ctx, filepath.Join(parent, "out"), nil)
+	assert.ErrorIs(t, err, context.Canceled)
 	equal(t, "left behind", len(snapshot(t, parent)), 1)
 }
 
@@ -158,13 +161,13 @@ func TestVolumesAndCollectionsOfAWork(t *testing.T) {
 	from := volume.Provenance()
 	equal(t, "provenance", []string{string(from.Role), from.Name, from.Content, from.Works[0].Location}, []string{"volume", "b", "wed-tue", work})
 	_, err := volume.Extract(t.Context(), t.TempDir(), nil)
-	refused(t, err, "is a volume")
+	assert.ErrorContains(t, err, "is a volume")
 	equal(t, "the collection wins", must(fabric.Open(t.Context(), work, &fabric.OpenOptions{Volume: "b", Collection: "c"}))(t).Provenance().Name, "c")
 	for want, opts := range map[string]fabric.OpenOptions{
 		"not a volume": {Volume: "c"}, "not a collection": {Collection: "b"}, `has no volume "z"`: {Volume: "z"}, "slash": {Volume: "../_local/b"},
 	} {
 		_, err := fabric.Open(t.Context(), work, &opts)
-		refused(t, err, want)
+		assert.ErrorContains(t, err, want)
 	}
 }
 

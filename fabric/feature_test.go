@@ -10,7 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/fabric"
+	"github.com/timeloom/timeloom/internal/testenv"
 )
 
 func describe(f *fabric.Feature) string {
@@ -42,12 +46,12 @@ func TestReadingAndWritingAFeature(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := files{"f": c.text}.save(t)
-			ctx, said := listen(t)
+			ctx, said := testenv.Listen(t)
 			f := must(fabric.ReadFeature(ctx, filepath.Join(dir, "f.tf")))(t)
 			equal(t, "meaning", describe(f), c.means)
-			equal(t, "has a note", said.text != "", c.note != "")
-			said.want(t, c.note)
-			check(t, f.Save(dir))
+			equal(t, "has a note", said.String() != "", c.note != "")
+			said.Want(t, c.note)
+			require.NoError(t, f.Save(dir))
 			wantLines(t, dir, files{"f": c.written})
 		})
 	}
@@ -59,7 +63,7 @@ func TestHeader(t *testing.T) {
 	f := must(fabric.ReadFeature(t.Context(), path))(t)
 	equal(t, "header", f.Header, fabric.Header{Kind: fabric.KindEdge, ValueType: fabric.ValueInt, EdgeValues: true,
 		Meta: map[string]string{"z": ` a=b\t`, "flag": fabric.Bare, "a": "2", "writtenBy": "x"}})
-	check(t, f.Save(dir))
+	require.NoError(t, f.Save(dir))
 	written, _, _ := strings.Cut(string(must(os.ReadFile(path))(t)), "@dateWritten=2")
 	equal(t, "written", written, "@edge\n@edgeValues\n@a=2\n@flag\n@valueType=int\n@z= a=b\\t\n@writtenBy=Timeloom\n")
 }
@@ -89,41 +93,40 @@ func TestBadDatasetsAreRefused(t *testing.T) {
 		if err == nil {
 			_, err = d.Read(t.Context(), c.feature)
 		}
-		refused(t, err, c.want)
+		assert.ErrorContains(t, err, c.want)
 	}
 	_, err := fabric.ReadFeature(t.Context(), filepath.Join(files{"f": edges + "1-99999999⇥1,3"}.save(t), "f.tf"))
-	refused(t, err, "at most 100000000 edges")
+	assert.ErrorContains(t, err, "at most 100000000 edges")
 }
 
 func TestModules(t *testing.T) {
 	work, module := days.save(t), filepath.Join(t.TempDir(), "module")
 	name := &fabric.Feature{Name: "name", Header: fabric.Header{Kind: fabric.KindNode}}
-	check(t, errors.Join(name.Set(7, "lundi"), name.Set(12, "beyond")))
-	check(t, fabric.Write(t.Context(), module, []*fabric.Feature{name}, nil))
-	check(t, fabric.Write(t.Context(), module, []*fabric.Feature{name}, &fabric.WriteOptions{Overwrite: fabric.OverwriteReplace}))
+	require.NoError(t, errors.Join(name.Set(7, "lundi"), name.Set(12, "beyond")))
+	require.NoError(t, fabric.Write(t.Context(), module, []*fabric.Feature{name}, nil))
+	require.NoError(t, fabric.Write(t.Context(), module, []*fabric.Feature{name}, &fabric.WriteOptions{Overwrite: fabric.OverwriteReplace}))
 
-	ctx, said := listen(t)
+	ctx, said := testenv.Listen(t)
 	d := must(fabric.Open(ctx, work, &fabric.OpenOptions{Modules: []string{module}}))(t)
 	equal(t, "the module's feature", describe(must(d.Read(ctx, "name"))(t)), `7="lundi"`)
-	said.want(t, "above the last one, 11")
+	said.Want(t, "above the last one, 11")
 	equal(t, "slots", [][]int{slices.Collect(d.Slots(10)), slices.Collect(d.Slots(4)), slices.Collect(d.Slots(12))}, [][]int{{2, 3}, {4}, nil})
-	if _, err := fabric.Open(ctx, module, nil); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("opening a module alone: %v", err)
-	}
+	_, err := fabric.Open(ctx, module, nil)
+	assert.ErrorIs(t, err, fs.ErrNotExist)
 }
 
 func TestWritingRefusesWhatWouldNotReadBack(t *testing.T) {
 	node := func(name string, valueType fabric.ValueType, meta map[string]string) *fabric.Feature {
 		return &fabric.Feature{Name: name, Header: fabric.Header{Kind: fabric.KindNode, ValueType: valueType, Meta: meta}}
 	}
-	refused(t, node("f", fabric.ValueString, nil).Set(1, "a\rb"), "carriage returns")
-	refused(t, node("f", fabric.ValueInt, nil).Set(1, "x"), "not an integer")
-	refused(t, node("f", fabric.ValueInt, nil).Set(0, "1"), "not between 1 and")
-	refused(t, node("f", fabric.ValueInt, nil).Add(fabric.Edge{From: 1, To: 1}), "not an edge feature")
+	assert.ErrorContains(t, node("f", fabric.ValueString, nil).Set(1, "a\rb"), "carriage returns")
+	assert.ErrorContains(t, node("f", fabric.ValueInt, nil).Set(1, "x"), "not an integer")
+	assert.ErrorContains(t, node("f", fabric.ValueInt, nil).Set(0, "1"), "not between 1 and")
+	assert.ErrorContains(t, node("f", fabric.ValueInt, nil).Add(fabric.Edge{From: 1, To: 1}), "not an edge feature")
 
 	d := open(t, days.save(t))
 	types, slots, far := must(d.Read(t.Context(), "otype"))(t), must(d.Read(t.Context(), "oslots"))(t), node("far", fabric.ValueString, nil)
-	check(t, far.Set(12, "x"))
+	require.NoError(t, far.Set(12, "x"))
 	parent := t.TempDir()
 	for want, features := range map[string][]*fabric.Feature{
 		"contains a slash":     {node("../f", fabric.ValueString, nil)},
@@ -132,7 +135,7 @@ func TestWritingRefusesWhatWouldNotReadBack(t *testing.T) {
 		"needs both":           {types},
 		"far: node 12 has no ": {types, slots, far},
 	} {
-		refused(t, fabric.Write(t.Context(), filepath.Join(parent, "out"), features, nil), want)
+		assert.ErrorContains(t, fabric.Write(t.Context(), filepath.Join(parent, "out"), features, nil), want)
 	}
 	equal(t, "left behind", len(snapshot(t, parent)), 1)
 }

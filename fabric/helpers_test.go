@@ -1,7 +1,6 @@
 package fabric_test
 
 import (
-	"context"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -10,28 +9,21 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/fabric"
-	"github.com/timeloom/timeloom/internal/progress"
 )
 
 // must is called as must(f())(t).
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
 		t.Helper()
-		check(t, err)
+		require.NoError(t, err)
 		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -39,41 +31,6 @@ func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatalf("%s (-want +got):\n%.3000s", what, diff)
-	}
-}
-
-func refused(t testing.TB, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v, want one with %q", err, want)
-	}
-}
-
-// notes records what the package says besides its results.
-type notes struct {
-	mu   sync.Mutex
-	text string
-}
-
-func listen(t testing.TB) (context.Context, *notes) {
-	n := &notes{}
-	return progress.With(t.Context(), n), n
-}
-
-func (n *notes) Watch(*progress.Task) {}
-
-func (n *notes) Note(text string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.text += text + "\n"
-}
-
-func (n *notes) want(t testing.TB, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(n.text, part) {
-			t.Errorf("no note has %q:\n%s", part, n.text)
-		}
 	}
 }
 
@@ -105,10 +62,10 @@ func (f files) with(changes files) files {
 
 func (f files) saveIn(t testing.TB, dir string) string {
 	t.Helper()
-	check(t, os.MkdirAll(dir, 0o777))
+	require.NoError(t, os.MkdirAll(dir, 0o777))
 	for name, text := range f {
 		text = strings.NewReplacer(" / ", "\n", "⇥", "\t").Replace(text) + "\n"
-		check(t, os.WriteFile(filepath.Join(dir, name+".tf"), []byte(text), 0o666))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name+".tf"), []byte(text), 0o666))
 	}
 	return dir
 }
@@ -181,7 +138,7 @@ func collect(t testing.TB, name string, opts *fabric.CollectOptions, dirs ...str
 func snapshot(t testing.TB, dir string) map[string]string {
 	t.Helper()
 	found := map[string]string{}
-	check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if found[path] = ""; err == nil && !entry.IsDir() {
 			found[path] = string(must(os.ReadFile(path))(t))
 		}

@@ -4,7 +4,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/timeloom/timeloom/fabric"
+	"github.com/timeloom/timeloom/internal/testenv"
 )
 
 // mapped returns what each node of from is in to, or 0.
@@ -31,11 +34,11 @@ func TestMapInEveryDirection(t *testing.T) {
 	equal(t, "volume to volume", mapped(t, a, b), []int{0, 0, 0, 7})
 	equal(t, "a volume of the collection", mapped(t, extract(t, ab, volumes("c=wed"))[0], ab), []int{3, 4, 9, 11})
 
-	ctx, said := listen(t)
+	ctx, said := testenv.Listen(t)
 	must(fabric.NewMap(ctx, open(t, a), open(t, nights.save(t))))(t)
-	said.want(t, "their text or headings differ")
+	said.Want(t, "their text or headings differ")
 	_, err := fabric.NewMap(ctx, open(t, a), open(t, days.with(files{"oslots": edges + "7⇥1 / 2-4 / 5-6 / 2-3 / 6"}).save(t)))
-	refused(t, err, "not of one work")
+	assert.ErrorContains(t, err, "not of one work")
 }
 
 func TestCarry(t *testing.T) {
@@ -45,11 +48,11 @@ func TestCarry(t *testing.T) {
 	files{"mood": strNodes + "dry / 7⇥tame", "after": edges + "6⇥5", "name": strNodes + "6⇥Wed"}.saveIn(t, dirs[1])
 	from := []*fabric.Dataset{open(t, dirs[0]), open(t, dirs[1])}
 
-	ctx, said := listen(t)
+	ctx, said := testenv.Listen(t)
 	module := filepath.Join(t.TempDir(), "module")
 	equal(t, "carried", must(fabric.Carry(ctx, from, open(t, work), module, nil))(t), []string{"after", "mood"})
 	wantLines(t, module, files{"mood": "5⇥dry / 7⇥calm / 10⇥wild", "after": "9⇥8"})
-	said.want(t, "another value than an earlier source")
+	said.Want(t, "another value than an earlier source")
 
 	must(fabric.Carry(ctx, from[1:], open(t, work), module, &fabric.CarryOptions{Only: []string{"name"}, Overwrite: fabric.OverwriteReplace}))(t)
 	wantLines(t, module, files{"name": "7⇥mon / tue / Wed"})
@@ -58,10 +61,10 @@ func TestCarry(t *testing.T) {
 	down := filepath.Join(t.TempDir(), "down")
 	must(fabric.Carry(ctx, []*fabric.Dataset{open(t, days.with(files{"rain": intNodes + "1 / 2 / 3"}).save(t))}, from[0], down, nil))(t)
 	wantLines(t, down, files{"rain": "1 / 2"})
-	said.want(t, "1 values or edges are about nodes")
+	said.Want(t, "1 values or edges are about nodes")
 
 	_, err := fabric.Carry(ctx, from, open(t, work), work, &fabric.CarryOptions{Overwrite: fabric.OverwriteReplace})
-	refused(t, err, "would delete the input")
+	assert.ErrorContains(t, err, "would delete the input")
 	_, err = fabric.Carry(ctx, from, open(t, work), t.TempDir(), &fabric.CarryOptions{Only: []string{"owork"}})
-	refused(t, err, "not among the features")
+	assert.ErrorContains(t, err, "not among the features")
 }

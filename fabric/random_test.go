@@ -10,16 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/fabric"
 	"github.com/timeloom/timeloom/internal/testenv"
 )
-
-func seeds(quick uint64) uint64 {
-	if testenv.Soak() {
-		return 20 * quick
-	}
-	return quick
-}
 
 // randomWork writes a work and returns its directory and its number of sections. Unless tame, which keeps to what
 // Text-Fabric's own writer and extract can handle, sections interleave and leave slots out, and edges lack values.
@@ -61,17 +56,17 @@ func randomWork(t *testing.T, r *rand.Rand, tame bool) (dir string, sections int
 	number := newFeature("number", fabric.KindNode, fabric.ValueInt, false)
 	maxNode := maxSlot
 	for slot := range maxSlot {
-		check(t, types.Set(slot+1, "word"))
+		require.NoError(t, types.Set(slot+1, "word"))
 	}
 	order := []string{"part", "line", "quote", "lemma"}
 	r.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	for _, name := range order {
 		for i, members := range byType[name] {
 			maxNode++
-			check(t, types.Set(maxNode, name))
-			check(t, number.Set(maxNode, strconv.Itoa(i+1)))
+			require.NoError(t, types.Set(maxNode, name))
+			require.NoError(t, number.Set(maxNode, strconv.Itoa(i+1)))
 			for _, slot := range members {
-				check(t, slots.Add(fabric.Edge{From: maxNode, To: slot}))
+				require.NoError(t, slots.Add(fabric.Edge{From: maxNode, To: slot}))
 			}
 		}
 	}
@@ -106,15 +101,15 @@ func randomWork(t *testing.T, r *rand.Rand, tame bool) (dir string, sections int
 		}
 		for range 1 + r.IntN(2*maxNode) {
 			if node := 1 + r.IntN(maxNode); f.Kind == fabric.KindNode {
-				check(t, f.Set(node, value(f)))
+				require.NoError(t, f.Set(node, value(f)))
 			} else {
-				check(t, f.Add(fabric.Edge{From: node, To: 1 + r.IntN(maxNode), Value: value(f)}))
+				require.NoError(t, f.Add(fabric.Edge{From: node, To: 1 + r.IntN(maxNode), Value: value(f)}))
 			}
 		}
 		features = append(features, f)
 	}
 	dir = filepath.Join(t.TempDir(), "work")
-	check(t, fabric.Write(t.Context(), dir, features, nil))
+	require.NoError(t, fabric.Write(t.Context(), dir, features, nil))
 	return dir, len(parts)
 }
 
@@ -132,7 +127,7 @@ func randomVolumes(r *rand.Rand, sections int) *fabric.ExtractOptions {
 }
 
 func TestRandomWorksSurviveExtractAndCollect(t *testing.T) {
-	for seed := range seeds(25) {
+	for seed := range uint64(testenv.Sized(25, 500)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 1))
@@ -177,7 +172,7 @@ func loadedByPeer(t *testing.T, dirs ...string) map[string][]string {
 		model
 		Ranking []string
 	}
-	check(t, json.Unmarshal(testenv.Python(t, append([]string{"testdata/peer.py", "load"}, dirs...)...), &loaded))
+	require.NoError(t, json.Unmarshal(testenv.Python(t, append([]string{"testdata/peer.py", "load"}, dirs...)...), &loaded))
 	rankings := map[string][]string{}
 	for i, dir := range dirs {
 		equal(t, dir, loaded[i].model, readModel(t, dir, nil))
@@ -190,7 +185,7 @@ func TestTextFabricLoadsRandomOutputAndRanksItsTypesAsInTheWork(t *testing.T) {
 	t.Parallel()
 	var dirs []string
 	workOf := map[string]string{}
-	for seed := range seeds(12) {
+	for seed := range uint64(testenv.Sized(12, 240)) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		work, sections := randomWork(t, r, false)
 		made := extract(t, work, randomVolumes(r, sections))
@@ -212,7 +207,7 @@ func TestTextFabricLoadsRandomOutputAndRanksItsTypesAsInTheWork(t *testing.T) {
 func TestRandomWorksAndVolumesThatTextFabricWrote(t *testing.T) {
 	t.Parallel()
 	args := []string{"testdata/peer.py", "rewrite"}
-	for seed := range seeds(10) {
+	for seed := range uint64(testenv.Sized(10, 200)) {
 		work, _ := randomWork(t, rand.New(rand.NewPCG(seed, 3)), true)
 		args = append(args, work, t.TempDir(), t.TempDir())
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/fabric"
 	"github.com/timeloom/timeloom/internal/testenv"
 )
@@ -35,14 +37,14 @@ func TestBanksByChapter(t *testing.T) {
 	}
 	equal(t, "metadata of otext", meta(t, collect(t, "both", nil, one, two), "otext"), meta(t, filepath.Join(banks, "both"), "otext"))
 
-	ctx, said := listen(t)
+	ctx, said := testenv.Listen(t)
 	m := must(fabric.NewMap(ctx, open(t, two), open(t, work)))(t)
 	node, _ := m.Node(1)
 	equal(t, "the first slot of chapter 2", node, 56)
-	said.want(t, "does not record a volume's work")
+	said.Want(t, "does not record a volume's work")
 
 	again := must(fabric.Collect(ctx, parts(filepath.Join(banks, "both")), filepath.Join(t.TempDir(), "again"), nil))(t)
-	said.want(t, "ointerfrom.tf was misnumbered")
+	said.Want(t, "ointerfrom.tf was misnumbered")
 	equal(t, "edges of Text-Fabric's collection", len(inWork(t, again.Location).Edges["sim"]), 1690)
 	loadedByPeer(t, slices.Concat(ours, collections, []string{again.Location})...)
 }
@@ -67,7 +69,7 @@ func sameAsWork(t *testing.T, collection, work string) {
 		}
 		renumbered := &fabric.Feature{Name: name, Header: got.Header}
 		for edge := range got.Edges() {
-			check(t, renumbered.Add(fabric.Edge{From: number(edge.From), To: number(edge.To), Value: edge.Value}))
+			require.NoError(t, renumbered.Add(fabric.Edge{From: number(edge.From), To: number(edge.To), Value: edge.Value}))
 		}
 		next := slices.Collect(renumbered.Edges())
 		for edge := range want.Edges() {
@@ -101,7 +103,7 @@ func TestDescartesByLetter(t *testing.T) {
 		t.Skip("writes 22,000 files")
 	}
 	work := filepath.Join(t.TempDir(), "work")
-	check(t, os.CopyFS(work, os.DirFS(testenv.Shared(t, "data/text-fabric/descartes"))))
+	require.NoError(t, os.CopyFS(work, os.DirFS(testenv.Shared(t, "data/text-fabric/descartes"))))
 	files{"otext": "@config / @sectionTypes=letter,p / @sectionFeatures=id,n / "}.saveIn(t, work)
 	dirs := extract(t, work, nil)
 	equal(t, "volumes", len(dirs), 725)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -23,12 +25,8 @@ func TestViewsShareMemoryAndClonesDoNot(t *testing.T) {
 	head, clone := whole.Slice(0, 2), whole.Clone()
 	_ = append(tensor.Data[int16](head), 99)
 	data[0], valid[0] = 7, false
-	if got := fmt.Sprint(head.Data(), head.Validity(), whole.Reshape(3, 1, 2).Data()); got != "[7 2 3 4] [false true] [7 2 3 4 5 6]" {
-		t.Errorf("the views hold %s", got)
-	}
-	if got := fmt.Sprint(clone.Data(), clone.Validity()); got != "[1 2 3 4 5 6] [true true false]" {
-		t.Errorf("the clone holds %s", got)
-	}
+	assert.Equal(t, "[7 2 3 4] [false true] [7 2 3 4 5 6]", fmt.Sprint(head.Data(), head.Validity(), whole.Reshape(3, 1, 2).Data()))
+	assert.Equal(t, "[1 2 3 4 5 6] [true true false]", fmt.Sprint(clone.Data(), clone.Validity()))
 }
 
 func TestATensorKeepsItsShapeWhenTheCallerReusesIt(t *testing.T) {
@@ -37,9 +35,7 @@ func TestATensorKeepsItsShapeWhenTheCallerReusesIt(t *testing.T) {
 		tensor.New(make([]int8, 6), shape...), tensor.Zeros(tensor.Int8, shape...), tensor.Zeros(tensor.Int8, 6).Reshape(shape...),
 	}
 	shape[0] = 5
-	if got := fmt.Sprint(made); got != "[int8[2 3] int8[2 3] int8[2 3]]" {
-		t.Errorf("got %s", got)
-	}
+	assert.Equal(t, "[int8[2 3] int8[2 3] int8[2 3]]", fmt.Sprint(made))
 }
 
 func ExampleTensor_Row() {
@@ -92,9 +88,8 @@ func TestEveryDTypeCastsToEveryOther(t *testing.T) {
 			}
 		}
 	}
-	if _, err := source.Cast(tensor.String); err == nil {
-		t.Error("numbers were cast to strings")
-	}
+	_, err := source.Cast(tensor.String)
+	assert.Error(t, err, "numbers were cast to strings")
 }
 
 func TestStack(t *testing.T) {

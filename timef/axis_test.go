@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -42,7 +43,7 @@ func TestRates(t *testing.T) {
 	for _, hertz := range []string{"0", "-1", "1000001", "1e-20"} {
 		rate, _ := new(big.Rat).SetString(hertz)
 		_, err := PeriodOfRate(rate)
-		refused(t, err, ErrInvalid, "Hz")
+		testenv.WantError(t, err, ErrInvalid, "Hz")
 	}
 }
 
@@ -68,5 +69,5 @@ func TestStepsWithinAWindow(t *testing.T) {
 		}
 	}
 	_, _, err := (&Signal{Axis: OrdinalAxis(), Values: values}).Steps(t.Context(), Window{0, 1})
-	refused(t, err, ErrInvalid, "no times")
+	testenv.WantError(t, err, ErrInvalid, "no times")
 }

@@ -1,13 +1,16 @@
 package timef
 
 import (
-	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/timeloom/timeloom/internal/testenv"
 )
 
 func listed(path string) []File {
@@ -36,9 +39,7 @@ func sampleManifest(format Format) *Manifest {
 
 func encoded(t testing.TB, format Format) string {
 	text, err := sampleManifest(format).Encode()
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return string(text)
 }
 
@@ -81,7 +82,7 @@ func TestManifestsThatAreRefused(t *testing.T) {
 		{`"payload_sources": {`, `"payload_sources": {"@0.0.0": {"files": [{"path": "a", "size": 0, "checksum": "` + listed("")[0].Checksum + `"}]},`, ErrFormat, "by that key"},
 	} {
 		_, err := ParseManifest([]byte(strings.Replace(encoded(t, FormatSchema3), c.old, c.new, 1)))
-		refused(t, err, c.kind, c.words)
+		testenv.WantError(t, err, c.kind, c.words)
 	}
 }
 
@@ -93,9 +94,7 @@ func FuzzManifest(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		m, err := ParseManifest(text)
 		if err != nil {
-			if !errors.Is(err, ErrFormat) {
-				t.Errorf("%v has no kind", err)
-			}
+			assert.ErrorIs(t, err, ErrFormat)
 			return
 		}
 		files := m.Files.All()
@@ -118,9 +117,7 @@ func FuzzManifest(f *testing.F) {
 func TestTheEarliestTaskTypesAreCountedUnderTodaysNames(t *testing.T) {
 	m, err := ParseManifest([]byte(`{"timef_format_version": 1, "dataset_id": "a/b", "metadata": {"dataset_id": "a/b"},
 		"files": {"samples": "s"}, "counts": {"tasks": {"labeling": 1, "captioning": 2, "reasoning": 3}}}`))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	if diff := cmp.Diff(map[TaskType]int64{TaskClassification: 1, TaskAnswer: 5}, m.Counts.Tasks); diff != "" {
 		t.Error(diff)
 	}

@@ -2,21 +2,16 @@ package timef
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
 )
-
-func refused(t *testing.T, err, kind error, words string) {
-	t.Helper()
-	if !errors.Is(err, kind) || !strings.Contains(err.Error(), words) {
-		t.Errorf("got %v, want %q of the kind %q", err, words, kind)
-	}
-}
 
 // sample is one sound object of each kind.
 type sample struct {
@@ -44,9 +39,7 @@ func (s *sample) validate() error {
 }
 
 func TestEachRule(t *testing.T) {
-	if err := newSample().validate(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, newSample().validate())
 	tick := []*Annotation{Event("tick", Value{}, 0, 0)}
 	for words, breach := range map[string]func(*sample){
 		"at least one source":    func(s *sample) { s.record.Sources = nil },
@@ -107,7 +100,7 @@ func TestEachRule(t *testing.T) {
 	} {
 		s := newSample()
 		breach(s)
-		refused(t, s.validate(), ErrInvalid, words)
+		testenv.WantError(t, s.validate(), ErrInvalid, words)
 	}
 }
 
@@ -119,9 +112,7 @@ func TestInferredModalities(t *testing.T) {
 		"[audio time_series]": (&Task{Inputs: inputs}).InferModalities(ModalityTimeSeries, ModalityAudio, ModalityAudio),
 		"[image text]":        (&Task{Inputs: inputs, InputAnnotations: notes}).InferModalities(ModalityImage),
 	} {
-		if fmt.Sprint(got) != want {
-			t.Errorf("got %v, want %s", got, want)
-		}
+		assert.Equal(t, want, fmt.Sprint(got))
 	}
 }
 
@@ -131,6 +122,6 @@ func TestReferences(t *testing.T) {
 	}
 	for _, text := range []string{"a/b", "a/b@1.2", "a/b@1.2.3.4", "a/b@1.2.-3", "a/b@1.2.3@", "a@1.2.3", "a/b/c@1.2.3", "a/..@1.2.3", "a/b\n@1.2.3"} {
 		_, err := ParseRef(text)
-		refused(t, err, ErrInvalid, "is not a")
+		testenv.WantError(t, err, ErrInvalid, "is not a")
 	}
 }

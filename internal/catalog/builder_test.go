@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
@@ -45,9 +47,7 @@ func build(t *testing.T, format timef.Format, fill func(*Builder)) (*Catalog, ti
 	manifest := &timef.Manifest{Card: timef.Card{DatasetID: "lab/set"}, Files: timef.Files{Control: []timef.File{{Path: "control"}}}}
 	c := must(Open(ctx, Source{Manifest: manifest, Name: path, AuditOnly: true, Paths: map[string]string{"control": path}}))
 	t.Cleanup(c.Close)
-	if breach := must(c.Audit(ctx)); breach != "" {
-		t.Fatal(breach)
-	}
+	require.Equal(t, "", must(c.Audit(ctx)))
 	return c, counts
 }
 
@@ -81,9 +81,7 @@ func TestRepeatsAreMergedAfterTheyWereForgotten(t *testing.T) {
 			}
 			right := must(c.ints(t.Context(), `SELECT count(*) FROM signals JOIN axes USING (axis_id) JOIN annotations ON record_id = signal_id
 				WHERE period_numerator_us = (signal_id - 1) % ? + 1 AND integer_value = period_numerator_us`, int64(distinct)))
-			if right[0] != records {
-				t.Errorf("%d of %d records have their axis and their field", right[0], records)
-			}
+			assert.EqualValues(t, records, right[0])
 		})
 	}
 }
@@ -99,9 +97,7 @@ func TestRowsAreStoredInOrderHoweverTheyArrive(t *testing.T) {
 					}
 				})
 				for _, table := range []string{"records", "sources", "signals", "signal_chunks", "annotation_occurrences"} {
-					if stored := must(c.ints(t.Context(), "SELECT #1 FROM stored.main."+table)); !slices.Equal(stored, []int64{1, 2, 3}) {
-						t.Errorf("%s has the order %v", table, stored)
-					}
+					assert.Equal(t, []int64{1, 2, 3}, must(c.ints(t.Context(), "SELECT #1 FROM stored.main."+table)), table)
 				}
 			})
 		}
@@ -134,16 +130,12 @@ func TestMoreThanTheMemoryLimitIsStored(t *testing.T) {
 			next := int64(1)
 			for batch, err := range built.TaskIDs(t.Context(), TaskFilter{}, 1000) {
 				for _, id := range must(batch, err) {
-					if id != next {
-						t.Fatalf("task %d comes in place of %d", id, next)
-					}
+					require.Equal(t, next, id)
 					next++
 				}
 				check(built.shedCache(len(batch)))
 			}
-			if next != c.tasks+1 {
-				t.Errorf("the IDs end before %d", next)
-			}
+			assert.Equal(t, c.tasks+1, next)
 		})
 	}
 }
@@ -160,7 +152,5 @@ func TestTaskIDsAscendHoweverTheyAreStored(t *testing.T) {
 	for batch, err := range c.TaskIDs(t.Context(), TaskFilter{}, 2) {
 		ids = append(ids, must(batch, err)...)
 	}
-	if !slices.Equal(ids, []int64{1, 2, 3}) {
-		t.Errorf("the IDs are %v", ids)
-	}
+	assert.Equal(t, []int64{1, 2, 3}, ids)
 }

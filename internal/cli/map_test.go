@@ -2,9 +2,10 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"io"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
 )
 
 func TestWaitingForInputEndsWithTheContext(t *testing.T) {
@@ -13,7 +14,6 @@ func TestWaitingForInputEndsWithTheContext(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	in := interruptible(ctx, silent)
 	interrupt()
-	if _, err := io.ReadAll(in); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
-	}
+	_, err := io.ReadAll(in)
+	assert.ErrorIs(t, err, context.Canceled)
 }

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 var update = flag.Bool("update", false, "write docs/commands.md from the commands' help")
@@ -19,15 +21,11 @@ var update = flag.Bool("update", false, "write docs/commands.md from the command
 func TestReferenceIsCurrent(t *testing.T) {
 	const path, mark = "../../docs/commands.md", "<!-- `go test ./internal/cli -run Reference -update` writes the rest. -->\n"
 	stored, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	introduction, _, _ := strings.Cut(string(stored), mark)
 	page := introduction + mark + reference(t)
 	if *update {
-		if err := os.WriteFile(path, []byte(page), 0o666); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, os.WriteFile(path, []byte(page), 0o666))
 	} else if page != string(stored) {
 		t.Errorf("%s differs from the help; run this test with -update, and see that no command or flag is gone", path)
 	}
@@ -36,17 +34,13 @@ func TestReferenceIsCurrent(t *testing.T) {
 func reference(t *testing.T) string {
 	root, _ := (&app{stdout: io.Discard, stderr: io.Discard}).rootCommand()
 	importCommand, _, err := root.Find([]string{"import"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	var index, sections strings.Builder
 	for _, command := range root.Commands() {
 		if command.Hidden {
 			continue
 		}
-		if !strings.Contains(command.Example, "timeloom "+command.Name()) {
-			t.Errorf("the help of %s has no example", command.Name())
-		}
+		assert.Contains(t, command.Example, "timeloom "+command.Name(), command.Name())
 		for _, used := range regexp.MustCompile(` --([a-z][a-z-]*)`).FindAllStringSubmatch(command.Example, -1) {
 			if command.Flag(used[1]) == nil {
 				t.Errorf("an example of %s has the unknown flag --%s", command.Name(), used[1])

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
@@ -104,15 +106,13 @@ func add(t *testing.T, base string, files []string, options timeloom.EditOptions
 func (a addition) check(t *testing.T, addTwice bool) {
 	stored, added, options := a.write(t)
 	base, whole := filepath.Join(t.TempDir(), "base"), filepath.Join(t.TempDir(), "whole")
-	check(t, errorOf(timeloom.Import(t.Context(), stored, base, &options)))
-	check(t, errorOf(timeloom.Import(t.Context(), slices.Concat(stored, added), whole, &options)))
+	require.NoError(t, errorOf(timeloom.Import(t.Context(), stored, base, &options)))
+	require.NoError(t, errorOf(timeloom.Import(t.Context(), slices.Concat(stored, added), whole, &options)))
 	want := meaning(t, whole)
 	next, err := add(t, base, added, timeloom.EditOptions{})
-	check(t, err)
+	require.NoError(t, err)
 	result := must(contents(t, next))
-	if got := meaningOf(t, result); got != want {
-		t.Fatalf("adding gave\n%s\nand one import\n%s\nof %q", got, want, a.files)
-	}
+	require.Equal(t, want, meaningOf(t, result), a.files)
 	after := result.Records
 	for i, record := range must(contents(t, base)).Records {
 		for k, signal := range record.Signals() {
@@ -125,10 +125,8 @@ func (a addition) check(t *testing.T, addTwice bool) {
 		return
 	}
 	again, err := add(t, next, slices.Concat(stored, added), timeloom.EditOptions{})
-	check(t, err)
-	if got := meaning(t, again); got != want {
-		t.Fatalf("adding all files again gave\n%s\nwant\n%s", got, want)
-	}
+	require.NoError(t, err)
+	require.Equal(t, want, meaning(t, again))
 }
 
 func two(options timeloom.ImportOptions, head, stored, added string) addition {
@@ -189,7 +187,7 @@ func TestAddingEqualsOneImport(t *testing.T) {
 
 // The added days may precede the stored ones, lie between them, or follow.
 func TestAddingRandomDaysEqualsOneImport(t *testing.T) {
-	for seed := range uint64(sized(4, 400)) {
+	for seed := range uint64(testenv.Sized(4, 400)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 0))
@@ -246,14 +244,14 @@ func TestAddingAFileThatHasChanged(t *testing.T) {
 	}
 	longer := map[string]string{"log.csv": strings.Replace(log, ",\n", ",2\n2024-01-03,3\n", 1)}
 	next, err := add(t, importOf(map[string]string{"log.csv": log}), []string{dirWith(t, longer)}, timeloom.EditOptions{})
-	check(t, errors.Join(err, difference(meaning(t, next), meaning(t, importOf(longer)))))
+	require.NoError(t, errors.Join(err, difference(meaning(t, next), meaning(t, importOf(longer)))))
 
 	base, other := importOf(map[string]string{"x.csv": "x\n1\n2\n"}), map[string]string{"x.csv": "x\n1\n3\n"}
 	if _, err := add(t, base, []string{dirWith(t, other)}, timeloom.EditOptions{}); err == nil || !strings.Contains(err.Error(), "--remove 1") {
 		t.Fatalf("got %v, want a refusal", err)
 	}
 	next, err = add(t, base, []string{dirWith(t, other)}, timeloom.EditOptions{Remove: []int64{1}})
-	check(t, errors.Join(err, difference(meaning(t, next), meaning(t, importOf(other)))))
+	require.NoError(t, errors.Join(err, difference(meaning(t, next), meaning(t, importOf(other)))))
 }
 
 // Under schema3 an edit leaves the values in its base, but one signal cannot lie in two releases.
@@ -267,6 +265,6 @@ func TestAddingWithinARegistry(t *testing.T) {
 	must(open(t, versions+"1.0.0").Edit(t.Context(), versions+"2.0.0", nil))
 	for sources, base := range []string{"1.0", "2.0"} {
 		manifest := must(open(t, versions+base+".0").Edit(t.Context(), versions+base+".1", &timeloom.EditOptions{Add: added}))
-		check(t, errors.Join(difference(len(manifest.PayloadSources), sources), difference(meaning(t, versions+base+".1"), meaning(t, whole))))
+		require.NoError(t, errors.Join(difference(len(manifest.PayloadSources), sources), difference(meaning(t, versions+base+".1"), meaning(t, whole))))
 	}
 }

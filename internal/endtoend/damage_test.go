@@ -13,6 +13,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/timef"
@@ -52,13 +55,15 @@ func eachVictim(t *testing.T, attack func(*victim)) {
 
 func copyOfShared(release string) func(*testing.T, string) {
 	return func(t *testing.T, dir string) {
-		check(t, os.CopyFS(dir, os.DirFS(testenv.Shared(t, "data/timef/"+release))))
+		require.NoError(t, os.CopyFS(dir, os.DirFS(testenv.Shared(t, "data/timef/"+release))))
 	}
 }
 
 func (v *victim) path(name string) string { return filepath.Join(v.dir, name) }
 
-func (v *victim) write(name string, data []byte) { check(v, os.WriteFile(v.path(name), data, 0o666)) }
+func (v *victim) write(name string, data []byte) {
+	require.NoError(v, os.WriteFile(v.path(name), data, 0o666))
+}
 
 // expectCaught demands that verifying fails, and that a read fails or is right. Errors must name one of the files.
 func (v *victim) expectCaught(change string, names ...string) {
@@ -95,7 +100,7 @@ func TestChangesToListedFilesAreCaught(t *testing.T) {
 				continue
 			}
 			sound := must(os.ReadFile(v.path(file.Path)))
-			for range sized(1, 5) {
+			for range testenv.Sized(1, 5) {
 				flipped, at := bytes.Clone(sound), random.IntN(len(sound))
 				flipped[at] ^= 1 << random.IntN(8)
 				v.write(file.Path, flipped)
@@ -103,7 +108,7 @@ func TestChangesToListedFilesAreCaught(t *testing.T) {
 				v.write(file.Path, sound[:at])
 				v.expectCaught(fmt.Sprint("a cut at byte ", at), file.Path)
 			}
-			check(v, os.Remove(v.path(file.Path)))
+			require.NoError(v, os.Remove(v.path(file.Path)))
 			v.expectCaught("the loss", file.Path)
 			other := v.files[(i+1)%len(v.files)].Path
 			if otherData := must(os.ReadFile(v.path(other))); !bytes.Equal(otherData, sound) {
@@ -123,7 +128,7 @@ func TestChangesToTheManifestNeverChangeTheData(t *testing.T) {
 		if v.files[0].Path != "control.duckdb" {
 			v.Skip("its specs are in the manifest alone")
 		}
-		sound, stride := must(os.ReadFile(v.path(timef.ManifestName))), sized(499, 1)
+		sound, stride := must(os.ReadFile(v.path(timef.ManifestName))), testenv.Sized(499, 1)
 		// A reader sees only what the parser makes of the text, and many changes come to the same.
 		parsed, repeats := map[string]bool{}, 0
 		isRepeat := func(text []byte) bool {
@@ -148,7 +153,7 @@ func TestChangesToTheManifestNeverChangeTheData(t *testing.T) {
 				got, err := read(v.T, v.dir)
 				if v.changes++; err == nil {
 					got.Card = v.want.Card
-					check(v, difference(got, v.want))
+					require.NoError(v, difference(got, v.want))
 				} else if v.refused++; !errors.Is(err, timef.ErrFormat) || !strings.Contains(err.Error(), v.dir) {
 					v.Fatalf("byte %d: %v", at, err)
 				}
@@ -165,12 +170,12 @@ func TestAStrangersLinksAndPipesAreNotFollowed(t *testing.T) {
 			return strings.HasPrefix(file.Path, "time_series") && !strings.HasSuffix(file.Path, ".json")
 		})].Path
 		for _, name := range []string{timef.ManifestName, v.files[0].Path, bulk, filepath.Dir(bulk)} {
-			check(v, errors.Join(os.Rename(v.path(name), outside), os.Symlink(outside, v.path(name))))
+			require.NoError(v, errors.Join(os.Rename(v.path(name), outside), os.Symlink(outside, v.path(name))))
 			v.expectCaught("a link", name)
-			expectKind(v.T, errorOf(read(v.T, v.dir)), timef.ErrFormat)
-			check(v, errors.Join(os.Remove(v.path(name)), syscall.Mkfifo(v.path(name), 0o666)))
+			assert.ErrorIs(v.T, errorOf(read(v.T, v.dir)), timef.ErrFormat)
+			require.NoError(v, errors.Join(os.Remove(v.path(name)), syscall.Mkfifo(v.path(name), 0o666)))
 			v.expectCaught("a pipe", name)
-			check(v, errors.Join(os.Remove(v.path(name)), os.Rename(outside, v.path(name))))
+			require.NoError(v, errors.Join(os.Remove(v.path(name)), os.Rename(outside, v.path(name))))
 		}
 	})
 }
@@ -179,8 +184,8 @@ func TestAnEditDoesNotLinkInWhatLiesOutside(t *testing.T) {
 	dir := writeVisits(t, t.TempDir(), timeloom.StorageOptions{})
 	shard, outside := dir+"/time_series/part-00000000.parquet", filepath.Join(t.TempDir(), "outside")
 	d := open(t, dir)
-	check(t, errors.Join(os.Rename(shard, outside), os.Symlink(outside, shard)))
-	expectKind(t, errorOf(d.Edit(t.Context(), t.TempDir(), nil)), timef.ErrFile)
+	require.NoError(t, errors.Join(os.Rename(shard, outside), os.Symlink(outside, shard)))
+	assert.ErrorIs(t, errorOf(d.Edit(t.Context(), t.TempDir(), nil)), timef.ErrFile)
 }
 
 func TestAStaleOrDamagedIndexIsRebuilt(t *testing.T) {
@@ -196,13 +201,13 @@ func TestAStaleOrDamagedIndexIsRebuilt(t *testing.T) {
 	must(open(t, otherDir).Examples(t.Context(), nil, nil))
 	changes := [][]byte{nil, sound[:len(sound)-8], must(os.ReadFile(must(filepath.Glob(os.Getenv("TIMELOOM_CACHE") + "/index/*"))[0]))}
 	t.Setenv("TIMELOOM_CACHE", cache)
-	for at := 0; at < len(sound); at += sized(len(sound)/3, 7) {
+	for at := 0; at < len(sound); at += testenv.Sized(len(sound)/3, 7) {
 		changes = append(changes, bytes.Clone(sound))
 		changes[len(changes)-1][at] ^= 1
 	}
 	for _, changed := range changes {
-		check(t, os.WriteFile(index, changed, 0o666))
+		require.NoError(t, os.WriteFile(index, changed, 0o666))
 		checkEpoch(t, dir, want)
-		expect(t, "the index is rebuilt", bytes.Equal(must(os.ReadFile(index)), sound))
+		assert.True(t, bytes.Equal(must(os.ReadFile(index)), sound), "the index is rebuilt")
 	}
 }

@@ -8,9 +8,12 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/feed/drain"
 	"github.com/timeloom/timeloom/internal/release"
+	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
@@ -72,7 +75,7 @@ func (tuned tuning) writeAndRead(t *testing.T, seed uint64) (records []*timef.Re
 	tuned.writer.Target = t.TempDir()
 	w := must(release.NewWriter(ctx, tuned.writer))
 	for _, record := range randomRecords(seed) {
-		check(t, w.AddRecord(ctx, record))
+		require.NoError(t, w.AddRecord(ctx, record))
 	}
 	must(w.Commit(ctx))
 	d := must(timeloom.Open(ctx, tuned.writer.Target, &tuned.open))
@@ -85,7 +88,7 @@ func (tuned tuning) writeAndRead(t *testing.T, seed uint64) (records []*timef.Re
 }
 
 func TestTuningNeverChangesObjectsOrBatches(t *testing.T) {
-	for seed := range uint64(sized(2, 50)) {
+	for seed := range uint64(testenv.Sized(2, 50)) {
 		wantRecords, wantBatches := tuning{}.writeAndRead(t, seed)
 		written := map[string]*timef.Record{}
 		for _, record := range randomRecords(seed) {
@@ -93,7 +96,7 @@ func TestTuningNeverChangesObjectsOrBatches(t *testing.T) {
 		}
 		for _, record := range wantRecords {
 			for i, signal := range record.Signals() {
-				check(t, difference(must(signal.Read(t.Context())), must(written[record.Key].Signals()[i].Read(t.Context()))))
+				require.NoError(t, difference(must(signal.Read(t.Context())), must(written[record.Key].Signals()[i].Read(t.Context()))))
 			}
 		}
 		for turn := 2 * seed; turn < 2*seed+2; turn++ {

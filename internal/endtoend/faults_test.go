@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/feed/drain"
 	"github.com/timeloom/timeloom/internal/store/faulttest"
@@ -32,7 +34,7 @@ func sensors(t *testing.T) (string, *timeloom.Dataset) {
 	dir := filepath.Join(t.TempDir(), "sensors")
 	must(timeloom.Import(t.Context(), sensorFiles(t), dir, &sensorOptions))
 	dataset := must(timeloom.Open(t.Context(), dir, nil))
-	t.Cleanup(func() { check(t, dataset.Close()) })
+	t.Cleanup(func() { require.NoError(t, dataset.Close()) })
 	return dir, dataset
 }
 
@@ -51,7 +53,7 @@ func sweptWork(t *testing.T, withVolumes bool) string {
 // jobs prepare their input, and return what is swept.
 var jobs = map[string]func(t *testing.T) writeDataset{
 	"import": func(t *testing.T) writeDataset {
-		files := []string{faulttest.Input(t, func(dir string) { check(t, os.CopyFS(dir, os.DirFS(sensorFiles(t)[0]))) })}
+		files := []string{faulttest.Input(t, func(dir string) { require.NoError(t, os.CopyFS(dir, os.DirFS(sensorFiles(t)[0]))) })}
 		return func(target string, force bool) error {
 			options := sensorOptions
 			options.Force = force
@@ -75,7 +77,7 @@ var jobs = map[string]func(t *testing.T) writeDataset{
 	"add": func(t *testing.T) writeDataset {
 		const head = "site,time,level\n"
 		dir := faulttest.Input(t, func(dir string) {
-			check(t, os.CopyFS(dir, os.DirFS(dirWith(t, map[string]string{
+			require.NoError(t, os.CopyFS(dir, os.DirFS(dirWith(t, map[string]string{
 				"1.csv": head + "north,2024-01-01,1.5\nnorth,2024-01-02,2.5\n", "2.csv": head + "north,2024-01-03,\nsouth,2024-01-03,4.5\n",
 			}))))
 			must(timeloom.Import(t.Context(), []string{dir + "/1.csv"}, dir+"/work", &timeloom.ImportOptions{Series: "site", Label: "site"}))
@@ -122,7 +124,7 @@ func TestJobsSurviveFaults(t *testing.T) {
 				write := prepare(t)
 				want := sync.OnceValue(func() *timef.Contents {
 					undisturbed := filepath.Join(t.TempDir(), "target")
-					check(t, write(undisturbed, false))
+					require.NoError(t, write(undisturbed, false))
 					return must(contents(t, undisturbed))
 				})
 				job := faulttest.Job{

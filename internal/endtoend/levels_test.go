@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/feed/drain"
 	"github.com/timeloom/timeloom/internal/testenv"
@@ -44,11 +47,11 @@ func useAndDrop(t *testing.T, dir, target string) {
 	d := must(timeloom.Open(ctx, dir, &timeloom.OpenOptions{CacheBytes: 1 << 20}))
 	defer d.Close()
 	for _, err := range d.Tasks(ctx, &timeloom.TaskOptions{BatchSize: 1, Load: timef.AllEager()}) {
-		check(t, err)
+		require.NoError(t, err)
 		break
 	}
 	must(d.TaskTable(ctx, nil)).Release()
-	expectKind(t, errorOf(d.GetRecord(ctx, 99, nil)), timef.ErrNotFound)
+	assert.ErrorIs(t, errorOf(d.GetRecord(ctx, 99, nil)), timef.ErrNotFound)
 	examples := must(d.Examples(ctx, nil, nil))
 	batches := must(examples.Batches(ctx, &timeloom.BatchOptions{BatchSize: 1, Epochs: 100}))
 	must(drain.Run(ctx, examples, batches, drain.Options{Steps: new(int64(2))}))
@@ -59,7 +62,7 @@ func useAndDrop(t *testing.T, dir, target string) {
 }
 
 func TestMemoryAndOpenFilesLevelOff(t *testing.T) {
-	dir, target, rounds := writeVisits(t, t.TempDir(), schema3), t.TempDir(), sized(2, 150)
+	dir, target, rounds := writeVisits(t, t.TempDir(), schema3), t.TempDir(), testenv.Sized(2, 150)
 	run := func() levels {
 		for range rounds - 1 {
 			useAndDrop(t, dir, target)
@@ -77,10 +80,10 @@ func TestMemoryAndOpenFilesLevelOff(t *testing.T) {
 }
 
 func TestOneLongRunOfBatchesLevelsOff(t *testing.T) {
-	ctx, dir, steps := t.Context(), t.TempDir(), sized(100, 100_000)
+	ctx, dir, steps := t.Context(), t.TempDir(), testenv.Sized(100, 100_000)
 	w := must(timeloom.Create(ctx, dir, nil))
 	for _, record := range randomRecords(1) {
-		check(t, w.AddRecord(ctx, record))
+		require.NoError(t, w.AddRecord(ctx, record))
 	}
 	must(w.Commit(ctx))
 	examples := must(open(t, dir).Examples(ctx, must(timeloom.ParseRecipe([]byte("{window: {size: 64, stride: 50}}"), "recipe")), nil))

@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/fabric"
 	"github.com/timeloom/timeloom/internal/feed/drain"
@@ -29,7 +32,7 @@ func spent() (uint64, time.Duration) {
 // vastFile starts with a text and goes on with zeros that take no room, up to 8 GiB.
 func vastFile(t *testing.T, name, start string) string {
 	path := filepath.Join(dirWith(t, map[string]string{name: start}), name)
-	check(t, os.Truncate(path, 8<<30))
+	require.NoError(t, os.Truncate(path, 8<<30))
 	return path
 }
 
@@ -74,7 +77,7 @@ func TestInputPastALimitIsRefusedCheaply(t *testing.T) {
 		}},
 		{"a long Text-Fabric feature", "1024 MiB", func() error {
 			dir := filepath.Dir(vastFile(t, "otype.tf", "@node\n@valueType=str\n\n"))
-			check(t, os.WriteFile(dir+"/oslots.tf", []byte("@edge\n@valueType=str\n\n2\t1\n"), 0o666))
+			require.NoError(t, os.WriteFile(dir+"/oslots.tf", []byte("@edge\n@valueType=str\n\n2\t1\n"), 0o666))
 			return errorOf(fabric.Open(ctx, dir, nil))
 		}},
 		{"too many Text-Fabric nodes", "100000000", func() error {
@@ -104,9 +107,7 @@ func TestInputPastALimitIsRefusedCheaply(t *testing.T) {
 		bytesBefore, timeBefore := spent()
 		err := c.try()
 		bytesAfter, timeAfter := spent()
-		if err == nil || !strings.Contains(err.Error(), c.words) {
-			t.Errorf("%s gives %.300v, want an error with %q", c.name, err, c.words)
-		}
+		assert.ErrorContains(t, err, c.words, c.name)
 		if bytesAfter-bytesBefore > mostBytes || timeAfter-timeBefore > longest {
 			t.Errorf("refusing %s took %d bytes and %s", c.name, bytesAfter-bytesBefore, timeAfter-timeBefore)
 		}

@@ -10,6 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
 	"github.com/timeloom/timeloom/internal/testenv"
@@ -31,25 +33,10 @@ func must[T any](value T, err error) T {
 
 func errorOf[T any](_ T, err error) error { return err }
 
-// sized chooses between a quick run and a soak.
-func sized(quick, soak int) int {
-	if testenv.Soak() {
-		return soak
-	}
-	return quick
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func dirWith(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
 	for name, text := range files {
-		check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
 	}
 	return dir
 }

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
@@ -26,14 +29,14 @@ func writeLevel(t *testing.T, level float32, storage timeloom.StorageOptions) st
 		}
 		spec := &timef.Spec{Type: fmt.Sprint("level", n/2), DType: timef.Float32} // each spec has a file
 		signal := &timef.Signal{Name: "x", Spec: spec, Axis: timef.RegularAxis(timef.Period{Num: 1, Den: 1}), Values: timef.ValuesOf(tensor.New(values))}
-		check(t, w.AddRecord(t.Context(), &timef.Record{Key: fmt.Sprint(n), Sources: []*timef.Source{{Name: "gauge", Signals: []*timef.Signal{signal}}}}))
+		require.NoError(t, w.AddRecord(t.Context(), &timef.Record{Key: fmt.Sprint(n), Sources: []*timef.Source{{Name: "gauge", Signals: []*timef.Signal{signal}}}}))
 	}
 	must(w.Commit(t.Context()))
 	return dir
 }
 
 func overwrite(t *testing.T, dir, from string) {
-	check(t, fs.WalkDir(os.DirFS(from), ".", func(path string, entry fs.DirEntry, err error) error {
+	require.NoError(t, fs.WalkDir(os.DirFS(from), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -57,7 +60,7 @@ func TestFilesThatAreOverwrittenUnderAReaderRaise(t *testing.T) {
 		overwrite(t, dir, writeLevel(t, 2, storage))
 		// Example 0 lies in a file that is open, and the last in one that is not.
 		for _, err := range []error{errorOf(examples.Get(ctx, 0)), errorOf(examples.Get(ctx, levelRecords-1)), errorOf(d.GetRecord(ctx, 3, nil))} {
-			expectKind(t, err, timef.ErrFile)
+			assert.ErrorIs(t, err, timef.ErrFile)
 			if err != nil && !strings.Contains(err.Error(), "does not match its listing") {
 				t.Errorf("%+v: %v", storage, err)
 			}

@@ -10,7 +10,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -33,7 +37,7 @@ func writeVisits(t testing.TB, dir string, storage timeloom.StorageOptions) stri
 				{Name: "state", Spec: state, Axis: axis, Values: timef.ValuesOf(tensor.New([]string{"off", "on", "on"}))},
 			}}},
 		})
-		check(t, w.AddRecord(t.Context(), records[i]))
+		require.NoError(t, w.AddRecord(t.Context(), records[i]))
 	}
 	text, answer := timef.Text(longText), []timef.Target{{Value: timef.Text(longText)}}
 	for _, task := range []*timef.Task{
@@ -42,7 +46,7 @@ func writeVisits(t testing.TB, dir string, storage timeloom.StorageOptions) stri
 		{Type: timef.TaskGeneration, Prompt: text, Targets: []timef.Target{{Record: records[1]}}, Split: timef.SplitTrain},
 		{Type: timef.TaskEditing, Inputs: records[1:2], Targets: []timef.Target{{Signal: records[0].Signals()[0]}}},
 	} {
-		check(t, w.AddTask(t.Context(), task))
+		require.NoError(t, w.AddTask(t.Context(), task))
 	}
 	must(w.Commit(t.Context()))
 	return dir
@@ -52,7 +56,7 @@ var schema3 = timeloom.StorageOptions{Format: timef.FormatSchema3}
 
 func open(t testing.TB, dir string) *timeloom.Dataset {
 	dataset := must(timeloom.Open(t.Context(), dir, nil))
-	t.Cleanup(func() { check(t, dataset.Close()) })
+	t.Cleanup(func() { require.NoError(t, dataset.Close()) })
 	return dataset
 }
 
@@ -66,50 +70,36 @@ func collect[T any](items iter.Seq2[T, error]) (all []T, err error) {
 	return all, nil
 }
 
-func expect(t *testing.T, what string, holds bool) {
-	t.Helper()
-	if !holds {
-		t.Errorf("not so: %s", what)
-	}
-}
-
-func expectKind(t *testing.T, err, kind error) {
-	t.Helper()
-	if !errors.Is(err, kind) {
-		t.Errorf("got %v, want an error of the kind %q", err, kind)
-	}
-}
-
 func TestReadsShareWhatTheyPromise(t *testing.T) {
 	ctx, d := t.Context(), open(t, writeVisits(t, t.TempDir(), schema3))
 	records := must(d.GetRecords(ctx, []int64{2, 1, 2}, nil))
-	expect(t, "a repeated ID is one object", records[0] == records[2] && records[1].ID == 1)
+	assert.True(t, records[0] == records[2] && records[1].ID == 1, "a repeated ID is one object")
 	signals, owners, err := d.GetSignals(ctx, []int64{4, 3}, nil)
-	expect(t, "signals share their record and axis", err == nil && owners[0] == owners[1] && signals[0].Axis == signals[1].Axis)
-	expect(t, "a signal is its record's", owners[0].Signal("state") == signals[0])
+	assert.True(t, err == nil && owners[0] == owners[1] && signals[0].Axis == signals[1].Axis, "signals share their record and axis")
+	assert.True(t, owners[0].Signal("state") == signals[0], "a signal is its record's")
 
 	streamed := must(collect(d.Records(ctx, &timeloom.RecordOptions{IDs: []int64{3, 3, 3}, BatchSize: 2, WithoutAnnotations: true})))
-	expect(t, "batches share nothing", streamed[0] == streamed[1] && streamed[1] != streamed[2] && streamed[0].Annotations == nil)
-	expect(t, "no IDs give no records", len(must(collect(d.Records(ctx, &timeloom.RecordOptions{IDs: []int64{}})))) == 0)
+	assert.True(t, streamed[0] == streamed[1] && streamed[1] != streamed[2] && streamed[0].Annotations == nil, "batches share nothing")
+	assert.True(t, len(must(collect(d.Records(ctx, &timeloom.RecordOptions{IDs: []int64{}})))) == 0, "no IDs give no records")
 
 	tasks := must(d.ReadTasks(ctx, nil))
-	expect(t, "tasks are one graph", tasks[1].Parents[0] == tasks[0] && tasks[2].Targets[0].Record == tasks[1].Inputs[0] &&
-		tasks[3].Targets[0].Signal == tasks[0].Inputs[0].Signals()[0])
+	assert.True(t, tasks[1].Parents[0] == tasks[0] && tasks[2].Targets[0].Record == tasks[1].Inputs[0] &&
+		tasks[3].Targets[0].Signal == tasks[0].Inputs[0].Signals()[0], "tasks are one graph")
 	tasks = must(collect(d.Tasks(ctx, &timeloom.TaskOptions{Inputs: records[:1], BatchSize: 1, Load: timef.AllEager()})))
-	expect(t, "inputs are reused", len(tasks) == 2 && tasks[0].Inputs[0] == records[0] && tasks[1].Inputs[0] == records[0])
-	expect(t, "a plan loads what it builds", tasks[0].Rationale.Lazy() == nil && tasks[0].Inputs[1].Field("note").Lazy() == nil)
-	expect(t, "a plan leaves inputs and parents", records[0].Field("note").Lazy() != nil && tasks[0].Parents[0].Prompt.Lazy() != nil)
+	assert.True(t, len(tasks) == 2 && tasks[0].Inputs[0] == records[0] && tasks[1].Inputs[0] == records[0], "inputs are reused")
+	assert.True(t, tasks[0].Rationale.Lazy() == nil && tasks[0].Inputs[1].Field("note").Lazy() == nil, "a plan loads what it builds")
+	assert.True(t, records[0].Field("note").Lazy() != nil && tasks[0].Parents[0].Prompt.Lazy() != nil, "a plan leaves inputs and parents")
 
 	none, err := d.GetRecords(ctx, []int64{1, 4}, nil)
-	expectKind(t, err, timef.ErrNotFound)
+	assert.ErrorIs(t, err, timef.ErrNotFound)
 	streamed, err = collect(d.Records(ctx, &timeloom.RecordOptions{IDs: []int64{1, 4}, BatchSize: 1}))
-	expectKind(t, err, timef.ErrNotFound)
-	expect(t, "all or nothing", none == nil && streamed == nil)
-	expectKind(t, errorOf(d.GetTask(ctx, 0, nil)), timef.ErrInvalid)
-	expectKind(t, errorOf(d.GetTask(ctx, 1, &timeloom.GetOptions{Parent: "base"})), timef.ErrNotFound)
-	expectKind(t, d.CheckIDs(ctx, timef.KindSource, 1), timef.ErrInvalid)
-	expectKind(t, errorOf(d.ReadTasks(ctx, &timeloom.TaskOptions{TaskFilter: timeloom.TaskFilter{Split: "val"}})), timef.ErrInvalid)
-	expectKind(t, errorOf(d.ReadTasks(ctx, &timeloom.TaskOptions{Inputs: []*timef.Record{nil}})), timef.ErrInvalid)
+	assert.ErrorIs(t, err, timef.ErrNotFound)
+	assert.True(t, none == nil && streamed == nil, "all or nothing")
+	assert.ErrorIs(t, errorOf(d.GetTask(ctx, 0, nil)), timef.ErrInvalid)
+	assert.ErrorIs(t, errorOf(d.GetTask(ctx, 1, &timeloom.GetOptions{Parent: "base"})), timef.ErrNotFound)
+	assert.ErrorIs(t, d.CheckIDs(ctx, timef.KindSource, 1), timef.ErrInvalid)
+	assert.ErrorIs(t, errorOf(d.ReadTasks(ctx, &timeloom.TaskOptions{TaskFilter: timeloom.TaskFilter{Split: "val"}})), timef.ErrInvalid)
+	assert.ErrorIs(t, errorOf(d.ReadTasks(ctx, &timeloom.TaskOptions{Inputs: []*timef.Record{nil}})), timef.ErrInvalid)
 }
 
 func TestTaskFiltersAgreeInEveryReadAndFormat(t *testing.T) {
@@ -123,7 +113,7 @@ func TestTaskFiltersAgreeInEveryReadAndFormat(t *testing.T) {
 		} {
 			var ids []int64
 			for task, err := range d.Tasks(t.Context(), &timeloom.TaskOptions{TaskFilter: filter}) {
-				check(t, err)
+				require.NoError(t, err)
 				ids = append(ids, task.ID)
 			}
 			rows, targets := must(d.TaskTable(t.Context(), &filter)).NumRows(), must(d.TargetTable(t.Context(), &filter)).NumRows()
@@ -140,7 +130,7 @@ func TestEachPartOfAPlanFreesItsObjectsFromStorage(t *testing.T) {
 	for _, plan := range []timef.LoadPlan{{}, {SignalValues: true}, {TimeOffsets: true}, {Text: true}, timef.AllEager()} {
 		records[plan] = must(d.GetTask(ctx, 1, &timeloom.GetOptions{Load: plan})).Inputs[0]
 	}
-	check(t, errors.Join(d.Close(), os.Rename(dir, dir+".away")))
+	require.NoError(t, errors.Join(d.Close(), os.Rename(dir, dir+".away")))
 	for plan, record := range records {
 		signal := record.Signal("level")
 		works := timef.LoadPlan{
@@ -152,9 +142,9 @@ func TestEachPartOfAPlanFreesItsObjectsFromStorage(t *testing.T) {
 		}
 	}
 	some, err := d.GetRecords(ctx, []int64{1}, nil)
-	expectKind(t, err, timef.ErrFile)
-	check(t, os.Rename(dir+".away", dir))
-	expect(t, "a failure is not remembered", some == nil && must(records[timef.LoadPlan{}].Field("note").ReadText(ctx)) == longText)
+	assert.ErrorIs(t, err, timef.ErrFile)
+	require.NoError(t, os.Rename(dir+".away", dir))
+	assert.True(t, some == nil && must(records[timef.LoadPlan{}].Field("note").ReadText(ctx)) == longText, "a failure is not remembered")
 }
 
 func TestGettingByAParentsID(t *testing.T) {
@@ -168,11 +158,11 @@ func TestGettingByAParentsID(t *testing.T) {
 	for _, parent := range []string{"base", "lab/visits@1.0.0"} {
 		options := &timeloom.GetOptions{Parent: parent}
 		signal, record, err := child.GetSignal(ctx, 4, options)
-		expect(t, "the copies", err == nil && signal.ID == 2 && record.ID == 1 && must(child.GetTask(ctx, 3, options)).ID == 1)
-		expectKind(t, errorOf(child.GetRecord(ctx, 1, options)), timef.ErrNotFound)
+		assert.True(t, err == nil && signal.ID == 2 && record.ID == 1 && must(child.GetTask(ctx, 3, options)).ID == 1, "the copies")
+		assert.ErrorIs(t, errorOf(child.GetRecord(ctx, 1, options)), timef.ErrNotFound)
 	}
 	edited := must(child.Edit(ctx, t.TempDir(), nil))
-	expect(t, "an edit outside the registry stands alone", edited.PayloadSources == nil && len(edited.ParentCards) == 1)
+	assert.True(t, edited.PayloadSources == nil && len(edited.ParentCards) == 1, "an edit outside the registry stands alone")
 }
 
 func TestManyGoroutinesReadWhileOthersClose(t *testing.T) {
@@ -195,10 +185,8 @@ func TestManyGoroutinesReadWhileOthersClose(t *testing.T) {
 		var group sync.WaitGroup
 		for first := range jobs {
 			group.Go(func() {
-				for i := range sized(2, 100) {
-					if err := jobs[(first+i)%len(jobs)](); err != nil {
-						t.Error(err)
-					}
+				for i := range testenv.Sized(2, 100) {
+					assert.NoError(t, jobs[(first+i)%len(jobs)]())
 				}
 			})
 		}

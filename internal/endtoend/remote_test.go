@@ -2,7 +2,6 @@ package endtoend
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -10,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/feed/drain"
@@ -33,7 +34,7 @@ func writeNoise(t *testing.T, backend timef.Backend) (root, dir string) {
 			steps[i] = random.Float32()
 		}
 		signal := &timef.Signal{Name: "x", Spec: spec, Axis: &timef.Axis{Kind: timef.AxisOrdinal}, Values: timef.ValuesOf(tensor.New(steps, len(steps)))}
-		check(t, writer.AddRecord(t.Context(), &timef.Record{Sources: []*timef.Source{{Name: "noise", Signals: []*timef.Signal{signal}}}}))
+		require.NoError(t, writer.AddRecord(t.Context(), &timef.Record{Sources: []*timef.Source{{Name: "noise", Signals: []*timef.Signal{signal}}}}))
 	}
 	must(writer.Commit(t.Context()))
 	return root, dir
@@ -125,16 +126,15 @@ func TestDamageOnTheServerIsNamedAndNotKept(t *testing.T) {
 	sound := must(os.ReadFile(dir + shard))
 	damaged := bytes.Clone(sound)
 	damaged[len(damaged)/2] ^= 1
-	check(t, os.WriteFile(dir+shard, damaged, 0o666))
-	if _, err := epoch(t, url); !errors.Is(err, timef.ErrFormat) || !strings.Contains(err.Error(), url+shard) {
-		t.Errorf("got the error %v", err)
-	}
+	require.NoError(t, os.WriteFile(dir+shard, damaged, 0o666))
+	_, err := epoch(t, url)
+	testenv.WantError(t, err, timef.ErrFormat, url+shard)
 
 	// Reading ahead puts blocks in the cache without decoding them.
 	for _, listed := range must(timef.ParseManifest(must(os.ReadFile(filepath.Join(dir, timef.ManifestName))))).Files.All() {
 		file := must(must(store.OpenDir(t.Context(), url)).Open(t.Context(), store.Entry{Path: listed.Path, Size: listed.Size, Checksum: listed.Checksum}))
-		check(t, file.ReadAt(t.Context(), make([]byte, listed.Size), 0))
+		require.NoError(t, file.ReadAt(t.Context(), make([]byte, listed.Size), 0))
 	}
-	check(t, os.WriteFile(dir+shard, sound, 0o666))
+	require.NoError(t, os.WriteFile(dir+shard, sound, 0o666))
 	checkEpoch(t, url, want)
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
 	"github.com/timeloom/timeloom/internal/testenv"
@@ -81,7 +83,7 @@ func descend(document any, path []string) any {
 func (v viewer) expect(address, path, wantJSON string) {
 	v.Helper()
 	var want any
-	check(v.T, json.Unmarshal([]byte(wantJSON), &want))
+	require.NoError(v.T, json.Unmarshal([]byte(wantJSON), &want))
 	if diff := cmp.Diff(want, v.pick(address, path)); diff != "" {
 		v.Errorf("%s, %s: %s", address, path, diff)
 	}
@@ -128,9 +130,9 @@ func writeWard(t *testing.T, records int) string {
 				timef.Event("stage", timef.Text("wake"), 0, 4e6), timef.Event("stage", timef.Text("sleep"), 4e6, 10e6),
 			},
 		}
-		check(t, writer.AddRecord(t.Context(), record))
+		require.NoError(t, writer.AddRecord(t.Context(), record))
 		for n := 0; i == 2 && n < 21; n++ {
-			check(t, writer.AddTask(t.Context(), &timef.Task{
+			require.NoError(t, writer.AddTask(t.Context(), &timef.Task{
 				Type: timef.TaskAnswer, Inputs: []*timef.Record{record}, Prompt: timef.Text(fmt.Sprint("Q", n)),
 				Targets: []timef.Target{{Value: timef.Text(fmt.Sprint("A", n))}},
 			}))

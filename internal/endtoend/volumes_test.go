@@ -1,15 +1,15 @@
 package endtoend
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/timeloom/timeloom"
 	"github.com/timeloom/timeloom/internal/testenv"
@@ -19,7 +19,7 @@ import (
 func importVolumes(t *testing.T, files []string, count int, options timeloom.ImportOptions) (volumes []string) {
 	for i := range count {
 		volumes = append(volumes, filepath.Join(t.TempDir(), "volume"))
-		check(t, timeloom.ImportVolume(t.Context(), files, volumes[i], i, count, &options))
+		require.NoError(t, timeloom.ImportVolume(t.Context(), files, volumes[i], i, count, &options))
 	}
 	return volumes
 }
@@ -28,7 +28,7 @@ func checkSameAsOneProcess(t *testing.T, files []string, count int, options time
 	alone, collected := filepath.Join(t.TempDir(), "ds"), filepath.Join(t.TempDir(), "ds")
 	want := must(timeloom.Import(t.Context(), files, alone, &options))
 	got := must(timeloom.CollectImport(t.Context(), files, importVolumes(t, files, count, options), collected, &options))
-	check(t, sameContents(t, collected, must(contents(t, alone))))
+	require.NoError(t, sameContents(t, collected, must(contents(t, alone))))
 	slices.Sort(want.Notes)
 	slices.Sort(got.Notes)
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(timeloom.ImportSummary{}, "Manifest"), cmpopts.EquateApprox(1e-9, 1e-12)) + cmp.Diff(want.Manifest.Schema, got.Manifest.Schema); diff != "" {
@@ -86,8 +86,6 @@ func TestVolumesThatDoNotBelongTogether(t *testing.T) {
 		{[]string{plain}, sensorOptions, "not a volume"},
 	} {
 		_, err := timeloom.CollectImport(t.Context(), files, c.volumes, t.TempDir(), &c.options)
-		if !errors.Is(err, timef.ErrInvalid) || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("got the error %v, want %q", err, c.want)
-		}
+		testenv.WantError(t, err, timef.ErrInvalid, c.want)
 	}
 }

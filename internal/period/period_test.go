@@ -3,6 +3,8 @@ package period
 import (
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
 )
 
 var steps = map[string]string{
@@ -49,8 +51,7 @@ func TestZone(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"Local", "+25:00", "Berlin"} {
-		if _, err := Zone(name); err == nil {
-			t.Errorf("%s is taken for a zone", name)
-		}
+		_, err := Zone(name)
+		assert.Error(t, err, name)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 var exported = []string{module, module + "/codec", module + "/fabric", module + "/loader", module + "/tensor", module + "/timef"}
@@ -31,9 +33,7 @@ func TestGoAPI(t *testing.T) {
 	var objects []types.Object
 	for _, path := range exported {
 		pkg, err := compiled.Import(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		for _, name := range pkg.Scope().Names() {
 			if object := pkg.Scope().Lookup(name); object.Exported() {
 				objects = append(objects, object)

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/testenv"
 )
 
@@ -37,9 +39,7 @@ func checkListing(t *testing.T, path string, lines []string) {
 	}
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(promised, lines))))
 	if *update {
-		if err := os.WriteFile(path, []byte(strings.Join(all, "")), 0o666); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, os.WriteFile(path, []byte(strings.Join(all, "")), 0o666))
 		return
 	}
 	for _, line := range all {
@@ -79,8 +79,6 @@ var listPackages = sync.OnceValues(func() (map[string]listedPackage, error) {
 func packages(t *testing.T) map[string]listedPackage {
 	t.Helper()
 	found, err := listPackages()
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return found
 }

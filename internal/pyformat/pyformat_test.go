@@ -11,6 +11,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/pyformat"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
@@ -78,13 +81,9 @@ print(json.dumps([render(t) for t in json.load(open(sys.argv[1], encoding="utf-8
 `
 	path := filepath.Join(t.TempDir(), "templates.json")
 	text, _ := json.Marshal(all)
-	if err := os.WriteFile(path, text, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(path, text, 0o600))
 	var want []string
-	if err := json.Unmarshal(testenv.Python(t, "-c", script, path), &want); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, json.Unmarshal(testenv.Python(t, "-c", script, path), &want))
 	wrong := 0
 	for i := 0; i < len(all) && wrong < 20; i++ {
 		if got := render(all[i]); got != want[i] {
@@ -95,9 +94,7 @@ print(json.dumps([render(t) for t in json.load(open(sys.argv[1], encoding="utf-8
 }
 
 func TestHugeWidthIsRefused(t *testing.T) {
-	if got := render("{n:99999999999999999999}{v:.2000000f}"); got != "ValueError" {
-		t.Errorf("got %.20s", got)
-	}
+	assert.Equal(t, "ValueError", render("{n:99999999999999999999}{v:.2000000f}"))
 }
 
 func FuzzTemplate(f *testing.F) {

@@ -10,8 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/store/remote"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
+	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -41,15 +44,15 @@ func TestPushGoesOnWhereItStopped(t *testing.T) {
 	for _, stop := range []func(*http.Request) bool{completesUpload, writesManifest} {
 		server.Decide(refuse(stop))
 		_, err := Push(t.Context(), dir, registry, PushOptions{})
-		wantError(t, err, fs.ErrPermission, "2.0.0/")
-		check(t, checkCopy(t, "lab/ecg", registry, older))
+		testenv.WantError(t, err, fs.ErrPermission, "2.0.0/")
+		require.NoError(t, checkCopy(t, "lab/ecg", registry, older))
 	}
 	server.Decide(nil)
 	must(Push(t.Context(), dir, registry, PushOptions{}))
 	if sent := server.Received.Load(); sent > twoParts+10_000 {
 		t.Errorf("three pushes sent %d bytes in all", sent)
 	}
-	check(t, checkCopy(t, "lab/ecg", registry, dir))
+	require.NoError(t, checkCopy(t, "lab/ecg", registry, dir))
 	if keys := must(must(remote.OpenBucket(registry)).List(t.Context())); len(keys) != 8 {
 		t.Errorf("the bucket holds %q", keys)
 	}
@@ -59,17 +62,17 @@ func TestAnAbandonedPushIsDiscardedOnRequest(t *testing.T) {
 	registry, server := newS3Registry(t)
 	server.Decide(refuse(completesUpload))
 	_, err := Push(t.Context(), fake{ref: "lab/ecg@1.0.0", size: twoParts}.write(t), registry, PushOptions{})
-	wantError(t, err, timef.ErrRegistry, "403")
+	testenv.WantError(t, err, timef.ErrRegistry, "403")
 	server.Decide(nil)
 	// timenet takes no claim, and leaves objects without a checksum.
-	check(t, must(remote.OpenBucket(registry)).CreateBytes(t.Context(), "datasets/lab/ecg/2.0.0/control.duckdb", make([]byte, 100)))
+	require.NoError(t, must(remote.OpenBucket(registry)).CreateBytes(t.Context(), "datasets/lab/ecg/2.0.0/control.duckdb", make([]byte, 100)))
 
 	for _, ref := range []string{"lab/ecg@1.0.0", "lab/ecg@2.0.0"} {
 		dir := fake{ref: ref, seed: 1}.write(t)
 		_, err = Push(t.Context(), dir, registry, PushOptions{})
-		wantError(t, err, timef.ErrExists, "--discard-unfinished")
+		testenv.WantError(t, err, timef.ErrExists, "--discard-unfinished")
 		must(Push(t.Context(), dir, registry, PushOptions{DiscardUnfinished: true}))
-		check(t, checkCopy(t, ref, registry, dir))
+		require.NoError(t, checkCopy(t, ref, registry, dir))
 	}
 }
 
@@ -85,7 +88,7 @@ func TestFlakyS3(t *testing.T) {
 		dir, target := f.write(t), filepath.Join(t.TempDir(), "ds")
 		must(Push(t.Context(), dir, registry, PushOptions{}))
 		must(Pull(t.Context(), "lab/ecg", target, PullOptions{Registry: registry}))
-		check(t, checkCopy(t, target, "", dir))
+		require.NoError(t, checkCopy(t, target, "", dir))
 	}
 }
 
@@ -102,7 +105,7 @@ func TestEveryAnswerLostOnce(t *testing.T) {
 	})
 	dir := fake{ref: "lab/ecg@1.0.0", size: twoParts}.write(t)
 	must(Push(t.Context(), dir, registry, PushOptions{}))
-	check(t, checkCopy(t, "lab/ecg", registry, dir))
+	require.NoError(t, checkCopy(t, "lab/ecg", registry, dir))
 }
 
 func TestListingsOfSeveralPages(t *testing.T) {
@@ -112,7 +115,7 @@ func TestListingsOfSeveralPages(t *testing.T) {
 	for i := range 1010 { // S3 sends a thousand keys at most
 		names = append(names, fmt.Sprintf("%04d", i))
 	}
-	check(t, forEach(t.Context(), names, func(ctx context.Context, name string) error { return root.CreateBytes(ctx, name+"/x", nil) }))
+	require.NoError(t, forEach(t.Context(), names, func(ctx context.Context, name string) error { return root.CreateBytes(ctx, name+"/x", nil) }))
 	for _, mishap := range []remotetest.Mishap{remotetest.None, remotetest.Cut} {
 		server.Decide(func(r *http.Request) (now remotetest.Mishap) {
 			if r.URL.Query().Has("continuation-token") {
@@ -131,10 +134,10 @@ func TestPushBetweenBuckets(t *testing.T) {
 	child := family(t)
 	must(Push(t.Context(), child, registry+"/from", PushOptions{}))
 	must(Push(t.Context(), "lab/ecg", registry+"/to", PushOptions{Registry: registry + "/from"}))
-	check(t, checkCopy(t, registry+"/to/datasets/lab/ecg/2.0.0", "", child))
+	require.NoError(t, checkCopy(t, registry+"/to/datasets/lab/ecg/2.0.0", "", child))
 
 	_, err := Resolve(t.Context(), "lab/ecg", "s3://no-such-bucket")
-	wantError(t, err, timef.ErrRegistry, "no such bucket")
+	testenv.WantError(t, err, timef.ErrRegistry, "no such bucket")
 }
 
 func TestPushToAServerThatRefusesConditions(t *testing.T) {
@@ -148,8 +151,8 @@ func TestPushToAServerThatRefusesConditions(t *testing.T) {
 	dir := fake{ref: "lab/ecg@1.0.0", size: twoParts}.write(t)
 	must(Push(t.Context(), dir, registry, PushOptions{}))
 	_, err := Push(t.Context(), fake{ref: "lab/ecg@1.0.0", seed: 1}.write(t), registry, PushOptions{})
-	wantError(t, err, timef.ErrExists, "1.0.0")
+	testenv.WantError(t, err, timef.ErrExists, "1.0.0")
 	err = must(remote.OpenBucket(registry)).CreateBytes(t.Context(), "datasets/lab/ecg/1.0.0/"+timef.ManifestName, nil)
-	wantError(t, err, fs.ErrExist, timef.ManifestName)
-	check(t, checkCopy(t, "lab/ecg", registry, dir))
+	testenv.WantError(t, err, fs.ErrExist, timef.ManifestName)
+	require.NoError(t, checkCopy(t, "lab/ecg", registry, dir))
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
@@ -33,20 +35,6 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err, kind error, text string) {
-	t.Helper()
-	if !errors.Is(err, kind) || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v, want one of the kind %q with %q", err, kind, text)
-	}
-}
-
 // fake describes a release whose files are noise, since a registry never looks inside them.
 type fake struct {
 	ref     string
@@ -62,11 +50,11 @@ const shardPath = "time_series/part 0+é.parquet"
 func (f fake) writeTo(t *testing.T, root string) (string, *timef.Manifest) {
 	ref := must(timef.ParseRef(f.ref))
 	dir, random := filepath.Join(root, inventory.Path(ref)), rand.NewChaCha8([32]byte{f.seed})
-	check(t, os.MkdirAll(filepath.Join(dir, "time_series"), 0o777))
+	require.NoError(t, os.MkdirAll(filepath.Join(dir, "time_series"), 0o777))
 	file := func(path string, size int) timef.File {
 		data := make([]byte, size)
 		must(random.Read(data))
-		check(t, os.WriteFile(filepath.Join(dir, path), data, 0o666))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, path), data, 0o666))
 		return timef.File{Path: path, Size: int64(size), Checksum: fmt.Sprintf("sha256:%x", sha256.Sum256(data))}
 	}
 	m := &timef.Manifest{
@@ -83,7 +71,7 @@ func (f fake) writeTo(t *testing.T, root string) (string, *timef.Manifest) {
 	if f.change != nil {
 		f.change(m)
 	}
-	check(t, os.WriteFile(filepath.Join(dir, timef.ManifestName), must(m.Encode()), 0o666))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, timef.ManifestName), must(m.Encode()), 0o666))
 	return dir, m
 }
 

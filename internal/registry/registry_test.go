@@ -10,8 +10,12 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/store/faulttest"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
+	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -41,21 +45,19 @@ func checkCatalogue(t *testing.T, registry, latestECG string) {
 		"":                {{Specs: []string{"voltage"}}, {Licenses: []string{"CC0-1.0"}, Tags: []string{"ecg"}}},
 	} {
 		for _, opts := range options {
-			if got := listed(t, registry, opts); got != want {
-				t.Errorf("%+v lists %q, want %q", opts, got, want)
-			}
+			assert.Equal(t, want, listed(t, registry, opts), opts)
 		}
 	}
 	pinned := must(Resolve(t.Context(), "lab/ecg", registry)).Location()
 	for _, name := range []string{"lab/ecg@latest", "lab/ecg@1.10.0", pinned, pinned + "/manifest.json"} {
-		check(t, checkCopy(t, name, registry, latestECG))
+		require.NoError(t, checkCopy(t, name, registry, latestECG))
 	}
 	for _, name := range []string{"lab/eeg", "lab/ecg@2.0.0"} {
 		_, err := Resolve(t.Context(), name, registry)
-		wantError(t, err, timef.ErrNotFound, name)
+		testenv.WantError(t, err, timef.ErrNotFound, name)
 	}
 	_, err := Resolve(t.Context(), "lab/ecg@../..", registry)
-	wantError(t, err, timef.ErrInvalid, "not a version")
+	testenv.WantError(t, err, timef.ErrInvalid, "not a version")
 }
 
 func listed(t *testing.T, registry string, opts ListOptions) string {
@@ -70,9 +72,7 @@ func listed(t *testing.T, registry string, opts ListOptions) string {
 func TestListAndResolve(t *testing.T) {
 	inEachWritableRegistry(t, func(t *testing.T, registry string) {
 		checkCatalogue(t, registry, catalogue(t, registry))
-		if got := listed(t, registry, ListOptions{AllVersions: true}); got != "city/wind@0.1.0 lab/ecg@1.10.0 lab/ecg@1.9.0" {
-			t.Errorf("all versions: %s", got)
-		}
+		assert.Equal(t, "city/wind@0.1.0 lab/ecg@1.10.0 lab/ecg@1.9.0", listed(t, registry, ListOptions{AllVersions: true}))
 	})
 }
 
@@ -80,48 +80,46 @@ func TestHTTPRegistry(t *testing.T) {
 	root := t.TempDir()
 	latestECG, server := catalogue(t, root), serveAPI(t, root)
 	_, err := List(t.Context(), ListOptions{Registry: server.URL})
-	wantError(t, err, fs.ErrPermission, "TIMELOOM_TOKEN")
+	testenv.WantError(t, err, fs.ErrPermission, "TIMELOOM_TOKEN")
 
 	t.Setenv("TIMENET_TOKEN", token)
 	t.Setenv("TIMELOOM_TIMEOUT", "2s")
 	server.Flaky(10, 1)
 	checkCatalogue(t, server.URL+"/", latestECG)
 	_, err = Push(t.Context(), fake{ref: "lab/new@1.0.0"}.write(t), server.URL, PushOptions{})
-	wantError(t, err, timef.ErrInvalid, "only reads")
+	testenv.WantError(t, err, timef.ErrInvalid, "only reads")
 
 	// The token is for the registry, so a URL that merely looks like its API does not get it.
 	_, err = resolveRelease(t.Context(), server.URL+"/api/v1/datasets/lab/ecg/1.10.0", "")
-	wantError(t, err, fs.ErrPermission, "401")
+	testenv.WantError(t, err, fs.ErrPermission, "401")
 }
 
 func TestPlainWebServerAsRegistry(t *testing.T) {
 	root := t.TempDir()
 	latestECG, server := catalogue(t, root), remotetest.Serve(t, http.FileServer(http.Dir(root)))
-	check(t, checkCopy(t, "lab/ecg@1.10.0", server.URL, latestECG))
+	require.NoError(t, checkCopy(t, "lab/ecg@1.10.0", server.URL, latestECG))
 	_, err := List(t.Context(), ListOptions{Registry: server.URL})
-	wantError(t, err, timef.ErrRegistry, "plain web server")
+	testenv.WantError(t, err, timef.ErrRegistry, "plain web server")
 }
 
 func TestWhatIsNotARelease(t *testing.T) {
 	root := t.TempDir()
 	good, _ := fake{ref: "lab/ecg@1.0.0"}.writeTo(t, root)
 	for _, name := range []string{"lab/ecg/02.0.0", "lab/ecg/3.0.0.tmp-1f", ".hidden/ecg/1.0.0", "lab/misplaced/1.0.0"} {
-		check(t, os.CopyFS(filepath.Join(root, name), os.DirFS(good)))
+		require.NoError(t, os.CopyFS(filepath.Join(root, name), os.DirFS(good)))
 	}
-	check(t, os.Mkdir(filepath.Join(root, "lab/ecg/4.0.0"), 0o777))
-	check(t, os.Symlink("1.0.0", filepath.Join(root, "lab/ecg/5.0.0")))
-	if got := listed(t, root, ListOptions{AllVersions: true}); got != "lab/ecg@1.0.0" {
-		t.Errorf("listed %s", got)
-	}
+	require.NoError(t, os.Mkdir(filepath.Join(root, "lab/ecg/4.0.0"), 0o777))
+	require.NoError(t, os.Symlink("1.0.0", filepath.Join(root, "lab/ecg/5.0.0")))
+	assert.Equal(t, "lab/ecg@1.0.0", listed(t, root, ListOptions{AllVersions: true}))
 	t.Setenv("TIMELOOM_REGISTRY", root)
-	check(t, checkCopy(t, "lab/ecg", "", good))
+	require.NoError(t, checkCopy(t, "lab/ecg", "", good))
 	_, err := Resolve(t.Context(), "lab/misplaced", "")
-	wantError(t, err, timef.ErrFormat, "holds lab/ecg@1.0.0")
+	testenv.WantError(t, err, timef.ErrFormat, "holds lab/ecg@1.0.0")
 
 	t.Chdir(t.TempDir()) // a release at a path wins over the same name in the registry
 	other := fake{ref: "some/other@1.0.0"}.write(t)
-	check(t, os.CopyFS("lab/ecg", os.DirFS(other)))
-	check(t, checkCopy(t, "lab/ecg", "", other))
+	require.NoError(t, os.CopyFS("lab/ecg", os.DirFS(other)))
+	require.NoError(t, checkCopy(t, "lab/ecg", "", other))
 }
 
 func TestAPublishedVersionIsNeverReplaced(t *testing.T) {
@@ -139,35 +137,33 @@ func TestAPublishedVersionIsNeverReplaced(t *testing.T) {
 		for i, dir := range dirs {
 			again, err := Push(t.Context(), dir, registry, PushOptions{DiscardUnfinished: true})
 			if results[i] != nil {
-				wantError(t, results[i], timef.ErrExists, "1.0.0")
-				wantError(t, err, timef.ErrExists, "never replaced")
+				testenv.WantError(t, results[i], timef.ErrExists, "1.0.0")
+				testenv.WantError(t, err, timef.ErrExists, "never replaced")
 			} else if winners = append(winners, dir); err != nil || !again[0].AlreadyThere {
 				t.Errorf("pushing the same again: %v, %v", again, err)
 			}
 		}
-		if len(winners) != 1 {
-			t.Fatalf("%d pushes succeeded: %v", len(winners), results)
-		}
-		check(t, checkCopy(t, "lab/ecg", registry, winners[0]))
+		require.Equal(t, 1, len(winners), results)
+		require.NoError(t, checkCopy(t, "lab/ecg", registry, winners[0]))
 	})
 }
 
 func TestDamagedReleasesAreNotCopied(t *testing.T) {
 	dir := fake{ref: "lab/ecg@1.0.0"}.write(t)
-	check(t, os.WriteFile(filepath.Join(dir, shardPath), make([]byte, 1000), 0o666))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, shardPath), make([]byte, 1000), 0o666))
 	inEachWritableRegistry(t, func(t *testing.T, registry string) {
 		_, err := Push(t.Context(), dir, registry, PushOptions{})
-		wantError(t, err, timef.ErrFile, shardPath)
+		testenv.WantError(t, err, timef.ErrFile, shardPath)
 		must(Push(t.Context(), fake{ref: "lab/ecg@1.0.0", seed: 1}.write(t), registry, PushOptions{}))
 	})
 
 	url, target := remotetest.Serve(t, http.FileServer(http.Dir(dir))).URL, filepath.Join(t.TempDir(), "ds")
 	_, err := Pull(t.Context(), url, target, PullOptions{})
-	wantError(t, err, timef.ErrFile, shardPath)
+	testenv.WantError(t, err, timef.ErrFile, shardPath)
 	manifest := filepath.Join(dir, timef.ManifestName)
-	check(t, os.WriteFile(manifest, bytes.Replace(must(os.ReadFile(manifest)), []byte("time_series/empty"), []byte("../escaped"), 1), 0o666))
+	require.NoError(t, os.WriteFile(manifest, bytes.Replace(must(os.ReadFile(manifest)), []byte("time_series/empty"), []byte("../escaped"), 1), 0o666))
 	_, err = Pull(t.Context(), url, target, PullOptions{})
-	wantError(t, err, timef.ErrFormat, "../escaped")
+	testenv.WantError(t, err, timef.ErrFormat, "../escaped")
 	if visible, _ := filepath.Glob(filepath.Dir(target) + "/[^.]*"); len(visible) > 0 {
 		t.Errorf("the pulls left %v", visible)
 	}
@@ -191,7 +187,7 @@ func TestPayloadSourcesComeAlong(t *testing.T) {
 		out := t.TempDir()
 		for target, source := range map[string]string{"alone": "alone/payload_sources/lab/base/1.0.0", "r/lab/ecg/2.0.0": "r/lab/base/1.0.0"} {
 			pulled := must(Pull(t.Context(), "lab/ecg", filepath.Join(out, target), PullOptions{Registry: registry}))
-			check(t, checkCopy(t, filepath.Join(out, target), "", child))
+			require.NoError(t, checkCopy(t, filepath.Join(out, target), "", child))
 			if pulled[0].Location != filepath.Join(out, source) {
 				t.Errorf("%s: pulled %v", target, pulled)
 			}
@@ -199,12 +195,12 @@ func TestPayloadSourcesComeAlong(t *testing.T) {
 		apart := filepath.Join(out, "apart")
 		must(Pull(t.Context(), "lab/ecg", apart, PullOptions{Registry: registry, SourcesRoot: out + "/sources"}))
 		_, err := Push(t.Context(), apart, registry, PushOptions{})
-		wantError(t, err, timef.ErrNotFound, "--sources-root")
+		testenv.WantError(t, err, timef.ErrNotFound, "--sources-root")
 		must(Push(t.Context(), apart, registry, PushOptions{SourcesRoot: out + "/sources"}))
 
 		fake{ref: "lab/base@1.0.0", seed: 9}.writeTo(t, out+"/sources")
 		_, err = Push(t.Context(), apart, registry, PushOptions{SourcesRoot: out + "/sources"})
-		wantError(t, err, timef.ErrFile, "was built on")
+		testenv.WantError(t, err, timef.ErrFile, "was built on")
 	})
 }
 
@@ -214,23 +210,23 @@ func TestAForcedPullReplacesOnlyWhatManifestsList(t *testing.T) {
 		_, err := Pull(t.Context(), child, target, PullOptions{Force: true})
 		return err
 	}
-	check(t, pull())
+	require.NoError(t, pull())
 	manifest := filepath.Join(target, timef.ManifestName)
 	sound := must(os.ReadFile(manifest))
 	for text, names := range map[string][]string{
 		string(sound):                {"README.md", "time_series/mine", "payload_sources/lab/base/1.0.0/notes"},
 		string(sound[:len(sound)-3]): {"README.md"},
 	} {
-		check(t, os.WriteFile(manifest, []byte(text), 0o666))
+		require.NoError(t, os.WriteFile(manifest, []byte(text), 0o666))
 		for _, name := range names {
-			check(t, os.WriteFile(filepath.Join(target, name), nil, 0o666))
-			wantError(t, pull(), timef.ErrExists, "does not delete: "+name+";")
-			check(t, os.Remove(filepath.Join(target, name)))
+			require.NoError(t, os.WriteFile(filepath.Join(target, name), nil, 0o666))
+			testenv.WantError(t, pull(), timef.ErrExists, "does not delete: "+name+";")
+			require.NoError(t, os.Remove(filepath.Join(target, name)))
 		}
-		check(t, pull())
+		require.NoError(t, pull())
 	}
-	check(t, os.WriteFile(manifest, []byte(`{"name": "a web app"}`), 0o666))
-	wantError(t, pull(), timef.ErrExists, "other files than a dataset")
+	require.NoError(t, os.WriteFile(manifest, []byte(`{"name": "a web app"}`), 0o666))
+	testenv.WantError(t, pull(), timef.ErrExists, "other files than a dataset")
 }
 
 func TestPullSurvivesFaults(t *testing.T) {

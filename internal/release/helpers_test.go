@@ -12,6 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/catalog/metajson"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/store"
@@ -48,13 +51,9 @@ func same(t *testing.T, what string, got, want any) {
 
 func fails(t *testing.T, err, kind error, words ...string) {
 	t.Helper()
-	if !errors.Is(err, kind) {
-		t.Fatalf("got %v, want an error of the kind %q", err, kind)
-	}
+	require.ErrorIs(t, err, kind)
 	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("the error lacks %q: %v", word, err)
-		}
+		assert.ErrorContains(t, err, word)
 	}
 }
 

@@ -13,6 +13,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/codec"
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/store"
@@ -61,16 +64,12 @@ func writeForQuery(t *testing.T, format timef.Format, add func(*release.Writer) 
 	t.Helper()
 	target := filepath.Join(t.TempDir(), "clinic")
 	w, err := release.NewWriter(t.Context(), release.WriterOptions{Target: target, Format: format})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer w.Abort()
 	errs := add(w)
 	_, err = w.Commit(t.Context())
 	r, openErr := release.Open(t.Context(), must(store.OpenDir(t.Context(), target)), nil)
-	if err := errors.Join(append(errs, err, openErr)...); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, errors.Join(append(errs, err, openErr)...))
 	t.Cleanup(func() { r.Close() })
 	return r
 }
@@ -91,9 +90,7 @@ func queryText(ctx context.Context, r *release.Reader, query string) (string, er
 func TestUserQueries(t *testing.T) {
 	for _, format := range []timef.Format{timef.Format011, timef.FormatSchema3} {
 		r := clinic(t, format)
-		if packed := len(r.Manifest().Files.Payloads) > 0; packed != (format == timef.FormatSchema3) {
-			t.Fatalf("%s has payload files: %v", format, packed)
-		}
+		require.Equal(t, (format == timef.FormatSchema3), len(r.Manifest().Files.Payloads) > 0, format)
 		t.Run(string(format)+"/queries", func(t *testing.T) { checkQueries(t, r) })
 		t.Run(string(format)+"/conditions", func(t *testing.T) { checkConditions(t, r) })
 		t.Run(string(format)+"/tables", func(t *testing.T) { checkViewsAreTheTables(t, r) })
@@ -194,9 +191,7 @@ func checkViewsAreTheTables(t *testing.T, r *release.Reader) {
 func checkRefusedSQL(t *testing.T, r *release.Reader) {
 	dir := t.TempDir()
 	private, written := filepath.Join(dir, "private.csv"), filepath.Join(dir, "written.csv")
-	if err := os.WriteFile(private, []byte("a\n1\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(private, []byte("a\n1\n"), 0o600))
 	control := filepath.Join(r.Dir().Location(), "control.duckdb")
 	for _, c := range [][2]string{
 		{"FROM '" + private + "'", "may only read"},
@@ -236,9 +231,8 @@ func checkRefusedSQL(t *testing.T, r *release.Reader) {
 			t.Errorf("%s: %.300v; want a mention of %s", c[0], err, c[1])
 		}
 	}
-	if _, err := os.Stat(written); err == nil {
-		t.Error("a query wrote a file")
-	}
+	_, err := os.Stat(written)
+	assert.Error(t, err, "a query wrote a file")
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	if _, err := queryText(ctx, r, "SELECT max(hash(range)) FROM range(1000000000000)"); !errors.Is(err, context.DeadlineExceeded) {
@@ -264,9 +258,7 @@ func TestSelectionKeepsItsOrderAcrossParts(t *testing.T) {
 		return errs
 	})
 	all, err := r.RecordIDs(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	want := slices.DeleteFunc(all, func(id int64) bool { return (id-1)%3 != 0 })
 	if got, err := r.Where(t.Context(), "i % 3 = 0"); err != nil || !slices.Equal(got, want) || slices.IsSorted(got) {
 		t.Errorf("got %d IDs, %v; want %d in record order", len(got), err, len(want))

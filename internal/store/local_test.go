@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/testenv"
 )
 
@@ -22,20 +24,6 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err, kind error, text string) {
-	t.Helper()
-	if err == nil || kind != nil && !errors.Is(err, kind) || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v, want one of the kind %v with %q", err, kind, text)
-	}
-}
-
 func entryOf(path string, data []byte) Entry {
 	sum := newDigest()
 	_, _ = sum.Write(data)
@@ -46,7 +34,7 @@ func dirWith(t *testing.T, files map[string][]byte) string {
 	dir := t.TempDir()
 	for path, data := range files {
 		path = filepath.Join(dir, path)
-		check(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, data, 0o666)))
+		require.NoError(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, data, 0o666)))
 	}
 	return dir
 }
@@ -54,9 +42,9 @@ func dirWith(t *testing.T, files map[string][]byte) string {
 func TestLocalPathsAndLinksStayInside(t *testing.T) {
 	root := dirWith(t, map[string][]byte{"secret": []byte("no"), "ds/real": []byte("yes"), "ds-twin/file": nil})
 	for name, to := range map[string]string{"inside": "real", "out": "../secret", "up": "..", "twin": "../ds-twin/file"} {
-		check(t, os.Symlink(to, filepath.Join(root, "ds", name)))
+		require.NoError(t, os.Symlink(to, filepath.Join(root, "ds", name)))
 	}
-	check(t, syscall.Mkfifo(filepath.Join(root, "ds/pipe"), 0o600))
+	require.NoError(t, syscall.Mkfifo(filepath.Join(root, "ds/pipe"), 0o600))
 	dir := must(OpenDir(t.Context(), "file://"+root+"/ds"))
 
 	if got := must(dir.ReadFile(t.Context(), "inside", 10)); string(got) != "yes" {
@@ -64,10 +52,10 @@ func TestLocalPathsAndLinksStayInside(t *testing.T) {
 	}
 	for _, path := range []string{"../secret", root + "/secret", `..\secret`, "a/../../secret", "", "out", "up/secret", "twin"} {
 		_, err := dir.Fetch(t.Context(), Entry{Path: path})
-		wantError(t, err, ErrUnsafePath, "")
+		testenv.WantError(t, err, ErrUnsafePath, "")
 	}
 	_, err := dir.ReadFile(t.Context(), "pipe", 10)
-	wantError(t, err, ErrMismatch, "regular file")
+	testenv.WantError(t, err, ErrMismatch, "regular file")
 }
 
 func TestAFolderThatBecomesALinkIsRefused(t *testing.T) {
@@ -78,9 +66,9 @@ func TestAFolderThatBecomesALinkIsRefused(t *testing.T) {
 			t.Errorf("got %q", got)
 		}
 	}
-	check(t, errors.Join(os.RemoveAll(part), os.Symlink("../outside", part)))
+	require.NoError(t, errors.Join(os.RemoveAll(part), os.Symlink("../outside", part)))
 	_, err := dir.ReadFile(t.Context(), "part/file", 10)
-	wantError(t, err, ErrUnsafePath, "link")
+	testenv.WantError(t, err, ErrUnsafePath, "link")
 }
 
 // checkDir is what every kind of directory must do. location is the release org/name/1.0.0 of conformanceFiles.
@@ -95,28 +83,28 @@ func checkDir(t *testing.T, location string) {
 		file := must(dir.Open(ctx, e))
 		for _, r := range [][2]int{{len(data) / 3, len(data) / 2}, {0, len(data)}, {len(data), len(data)}} {
 			got := make([]byte, r[1]-r[0])
-			check(t, file.ReadAt(ctx, got, int64(r[0])))
+			require.NoError(t, file.ReadAt(ctx, got, int64(r[0])))
 			if string(got) != string(data[r[0]:r[1]]) {
 				t.Errorf("%s: wrong bytes in %v", path, r)
 			}
 		}
-		wantError(t, file.ReadAt(ctx, make([]byte, 2), e.Size-1), io.ErrUnexpectedEOF, path)
-		check(t, errors.Join(file.Close(), CheckSize(ctx, dir, e), Copy(ctx, io.Discard, dir, e)))
+		testenv.WantError(t, file.ReadAt(ctx, make([]byte, 2), e.Size-1), io.ErrUnexpectedEOF, path)
+		require.NoError(t, errors.Join(file.Close(), CheckSize(ctx, dir, e), Copy(ctx, io.Discard, dir, e)))
 		if entryOf(path, must(os.ReadFile(must(dir.Fetch(ctx, e))))) != e || entryOf(path, must(dir.ReadFile(ctx, path, e.Size))) != e {
 			t.Errorf("%s: wrong whole file", path)
 		}
 	}
 
 	_, err := dir.ReadFile(ctx, "absent", 10)
-	wantError(t, err, fs.ErrNotExist, "1.0.0/absent")
+	testenv.WantError(t, err, fs.ErrNotExist, "1.0.0/absent")
 	_, err = dir.ReadFile(ctx, "small", 2)
-	wantError(t, err, ErrMismatch, "limit")
+	testenv.WantError(t, err, ErrMismatch, "limit")
 	_, err = dir.Open(ctx, entryOf("../x", nil))
-	wantError(t, err, ErrUnsafePath, "../x")
+	testenv.WantError(t, err, ErrUnsafePath, "../x")
 	_, err = dir.Fetch(ctx, entryOf("small", []byte("longer than it is")))
-	wantError(t, err, ErrMismatch, "17 are listed")
-	wantError(t, CheckSize(ctx, dir, entryOf("long", noise(9))), ErrMismatch, "9 are listed")
-	wantError(t, Copy(ctx, io.Discard, dir, entryOf("small", []byte("other"))), ErrMismatch, "checksum")
+	testenv.WantError(t, err, ErrMismatch, "17 are listed")
+	testenv.WantError(t, CheckSize(ctx, dir, entryOf("long", noise(9))), ErrMismatch, "9 are listed")
+	testenv.WantError(t, Copy(ctx, io.Discard, dir, entryOf("small", []byte("other"))), ErrMismatch, "checksum")
 	if got := must(must(dir.Sibling("../../../org/base/2.0.0")).ReadFile(ctx, "file", 10)); string(got) != "base" {
 		t.Errorf("the sibling has %q", got)
 	}

@@ -15,8 +15,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/store/cache"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
+	"github.com/timeloom/timeloom/internal/testenv"
 )
 
 const page = 128 << 10
@@ -90,7 +94,7 @@ func (s *shard) epoch(run int, seed uint64) []int {
 }
 
 func (s *shard) cached() (paths []string, size int64) {
-	check(s.t, filepath.WalkDir(s.cache, func(path string, d fs.DirEntry, err error) error {
+	require.NoError(s.t, filepath.WalkDir(s.cache, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && !d.IsDir() {
 			paths, size = append(paths, path), size+must(d.Info()).Size()
 		}
@@ -130,7 +134,7 @@ func TestLookupFetchesLittleAndCoalesces(t *testing.T) {
 	s := serveShard(t, 40)
 	dir := s.open()
 	s.read(dir, 100, 101, 7)
-	check(t, must(dir.Open(t.Context(), s.entry)).ReadAt(t.Context(), make([]byte, 3*cache.BlockSize), 10*cache.BlockSize))
+	require.NoError(t, must(dir.Open(t.Context(), s.entry)).ReadAt(t.Context(), make([]byte, 3*cache.BlockSize), 10*cache.BlockSize))
 	settle(dir)
 	if s.Requests.Load() != 3 || s.Sent.Load() != 5*cache.BlockSize {
 		t.Errorf("%d requests fetched %d bytes", s.Requests.Load(), s.Sent.Load())
@@ -192,14 +196,12 @@ func TestEveryPassOverDataBeyondTheCacheIsReadAhead(t *testing.T) {
 
 func TestReadingWithoutACache(t *testing.T) {
 	s := serveShard(t, 4)
-	check(t, os.WriteFile(filepath.Join(s.cache, "remote"), nil, 0o600)) // in the way of the cache's directory
+	require.NoError(t, os.WriteFile(filepath.Join(s.cache, "remote"), nil, 0o600)) // in the way of the cache's directory
 	s.read(s.open(), 1, 9)
 	t.Setenv("TIMELOOM_CACHE", t.TempDir())
 	t.Setenv("TIMELOOM_CACHE_SIZE", "0")
 	s.read(s.open(), 1, 9)
-	if s.Sent.Load() != 4*page {
-		t.Errorf("fetched %d bytes", s.Sent.Load())
-	}
+	assert.EqualValues(t, 4*page, s.Sent.Load())
 }
 
 func TestDamagedCacheEntriesAreFetchedAgain(t *testing.T) {
@@ -216,7 +218,7 @@ func TestDamagedCacheEntriesAreFetchedAgain(t *testing.T) {
 		must(s.open().Fetch(t.Context(), s.entry))
 		paths, _ := s.cached()
 		for _, path := range paths {
-			check(t, os.WriteFile(path, damage(must(os.ReadFile(path))), 0o600))
+			require.NoError(t, os.WriteFile(path, damage(must(os.ReadFile(path))), 0o600))
 		}
 		before := s.Sent.Load()
 		s.read(s.open(), s.epoch(1, 1)...)
@@ -231,20 +233,20 @@ func TestChangedFilesOnTheServer(t *testing.T) {
 	s := serveShard(t, 3)
 	dir, path := s.open(), filepath.Join(s.root, "shard")
 	file := must(dir.Open(t.Context(), s.entry))
-	check(t, os.Truncate(path, cache.BlockSize))
-	wantError(t, file.ReadAt(t.Context(), make([]byte, 1), 0), ErrMismatch, "/shard: wrong size")
-	wantError(t, file.ReadAt(t.Context(), make([]byte, 1), s.entry.Size-1), ErrMismatch, "shorter")
+	require.NoError(t, os.Truncate(path, cache.BlockSize))
+	testenv.WantError(t, file.ReadAt(t.Context(), make([]byte, 1), 0), ErrMismatch, "/shard: wrong size")
+	testenv.WantError(t, file.ReadAt(t.Context(), make([]byte, 1), s.entry.Size-1), ErrMismatch, "shorter")
 
-	check(t, os.WriteFile(path, make([]byte, s.entry.Size), 0o666))
-	check(t, file.ReadAt(t.Context(), make([]byte, 1), 0)) // only the reader's own CRCs can tell
-	check(t, os.WriteFile(path, s.data, 0o666))
+	require.NoError(t, os.WriteFile(path, make([]byte, s.entry.Size), 0o666))
+	require.NoError(t, file.ReadAt(t.Context(), make([]byte, 1), 0)) // only the reader's own CRCs can tell
+	require.NoError(t, os.WriteFile(path, s.data, 0o666))
 	Forget(dir, s.entry)
 	Forget(dir, Entry{Path: "vast", Size: 1 << 46, Checksum: s.entry.Checksum}) // takes no longer
 	s.read(dir, 0)
 
-	check(t, os.WriteFile(filepath.Join(s.root, "small"), []byte("bad"), 0o666))
+	require.NoError(t, os.WriteFile(filepath.Join(s.root, "small"), []byte("bad"), 0o666))
 	small := must(dir.Open(t.Context(), entryOf("small", []byte("fit"))))
-	wantError(t, small.ReadAt(t.Context(), make([]byte, 1), 0), ErrMismatch, "checksum")
+	testenv.WantError(t, small.ReadAt(t.Context(), make([]byte, 1), 0), ErrMismatch, "checksum")
 }
 
 func TestADeadOrCancelledReaderBlocksNobody(t *testing.T) {
@@ -252,16 +254,14 @@ func TestADeadOrCancelledReaderBlocksNobody(t *testing.T) {
 	dir := s.open()
 	ctx, cancel := context.WithCancel(t.Context())
 	s.Decide(func(*http.Request) remotetest.Mishap { cancel(); return remotetest.Silent })
-	wantError(t, must(dir.Open(ctx, s.entry)).ReadAt(ctx, make([]byte, 1), 0), context.Canceled, "shard")
+	testenv.WantError(t, must(dir.Open(ctx, s.entry)).ReadAt(ctx, make([]byte, 1), 0), context.Canceled, "shard")
 	s.Decide(nil)
 	s.read(dir, 0)
 
 	paths, _ := s.cached()
-	check(t, errors.Join(os.Remove(paths[0]), os.WriteFile(paths[0]+".claim", []byte("left by a killed process"), 0o600)))
+	require.NoError(t, errors.Join(os.Remove(paths[0]), os.WriteFile(paths[0]+".claim", []byte("left by a killed process"), 0o600)))
 	s.read(dir, 0, 0)
-	if s.Requests.Load() != 3 {
-		t.Errorf("%d requests", s.Requests.Load())
-	}
+	assert.EqualValues(t, 3, s.Requests.Load())
 }
 
 func TestDownloadGoesOnWhereItStopped(t *testing.T) {
@@ -293,19 +293,19 @@ func TestDownloadGoesOnWhereItStopped(t *testing.T) {
 	healthy := s.Server
 	for _, damaged := range []bool{false, true} {
 		s.Server = failing
-		wantError(t, pull(), fs.ErrPermission, "/shard")
+		testenv.WantError(t, pull(), fs.ErrPermission, "/shard")
 		want := s.entry.Size - 2*downloadPart
 		if damaged { // a crash has lost bytes that the journal counts as written
 			kept := strings.TrimSuffix(must(filepath.Glob(downloadsPath(target) + "/*" + journalSuffix))[0], journalSuffix)
-			check(t, os.Truncate(kept, 5))
+			require.NoError(t, os.Truncate(kept, 5))
 			want += s.entry.Size
 		}
 		s.Server = healthy
 		s.Sent.Store(0)
-		check(t, pull())
+		require.NoError(t, pull())
 		if !holds(t.Context(), target+"/shard", s.entry) || s.Sent.Load() != want || exists(downloadsPath(target)) {
 			t.Errorf("damaged %t: the second pull fetched %d bytes, want %d", damaged, s.Sent.Load(), want)
 		}
-		check(t, os.RemoveAll(target))
+		require.NoError(t, os.RemoveAll(target))
 	}
 }

@@ -14,7 +14,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/store/faulttest"
+	"github.com/timeloom/timeloom/internal/testenv"
 )
 
 func manifestOf(edition string) string {
@@ -124,7 +127,7 @@ func TestForceWithoutExchangeNeverLosesTheOldDirectory(t *testing.T) {
 	for n, operations := 0, 1; n <= operations; n++ {
 		root := must(filepath.EvalSymlinks(t.TempDir()))
 		target := filepath.Join(root, "ds")
-		check(t, publish(target, "old", source, false))
+		require.NoError(t, publish(target, "old", source, false))
 		fault := func(op faulttest.Op) error {
 			if op.Kind == "exchange" {
 				return syscall.ENOTSUP
@@ -134,7 +137,7 @@ func TestForceWithoutExchangeNeverLosesTheOldDirectory(t *testing.T) {
 		var err error
 		operations, err = faulttest.Inject(root, fault, func() error { return publish(target, "new", source, true) })
 		_, refusal := NewStage(target, editions(false))
-		wantError(t, refusal, fs.ErrExist, "--force")
+		testenv.WantError(t, refusal, fs.ErrExist, "--force")
 		if checkPublished(target, "new") != nil && (err == nil || checkPublished(target, "old") != nil) {
 			t.Fatalf("failing from operation %d (%v): neither directory is there", n, err)
 		}
@@ -145,12 +148,12 @@ func TestOneOfManyWritersWins(t *testing.T) {
 	for _, force := range []bool{false, true} {
 		target := filepath.Join(t.TempDir(), "org/name/1.0.0")
 		if force {
-			check(t, publish(target, "old", linkSource(t), false))
+			require.NoError(t, publish(target, "old", linkSource(t), false))
 		}
 		stages := make([]*Stage, 8)
 		for i := range stages {
 			stages[i] = must(NewStage(target, editions(force)))
-			check(t, os.WriteFile(stages[i].Path("who"), []byte{byte(i)}, 0o666))
+			require.NoError(t, os.WriteFile(stages[i].Path("who"), []byte{byte(i)}, 0o666))
 		}
 		var writers sync.WaitGroup
 		results := make([]error, len(stages))
@@ -178,7 +181,7 @@ func TestTargetsThatAreRefused(t *testing.T) {
 		photos: "does not delete", photos + "/cat.jpg": "not a directory", current: "current directory",
 	} {
 		_, err := NewStage(target, editions(true))
-		wantError(t, err, fs.ErrExist, want)
+		testenv.WantError(t, err, fs.ErrExist, want)
 	}
 	if _, err := NewStage("s3://bucket/ds", nil); err == nil || !strings.Contains(err.Error(), "push") {
 		t.Errorf("a URL as the target: %v", err)
@@ -189,11 +192,11 @@ func TestForceNeverDeletesAUsersFiles(t *testing.T) {
 	target := dirWith(t, map[string][]byte{"adopted": nil, "a/owned": nil, ".DS_Store": nil, "b/._c": nil})
 	stage := must(NewStage(target, editions(true)))
 	for _, name := range []string{"b/1", "b/2", "b/3", "notes.txt"} {
-		check(t, os.WriteFile(filepath.Join(target, name), nil, 0o666))
+		require.NoError(t, os.WriteFile(filepath.Join(target, name), nil, 0o666))
 	}
 	_, refusal := NewStage(target, editions(true))
 	for _, err := range []error{refusal, CheckTarget(target, editions(true)), stage.Commit()} {
-		wantError(t, err, fs.ErrExist, "does not delete: b/1, b/2, b/3 and 1 more; move them")
+		testenv.WantError(t, err, fs.ErrExist, "does not delete: b/1, b/2, b/3 and 1 more; move them")
 	}
 	if !exists(target + "/notes.txt") {
 		t.Error("the file is gone")
@@ -202,10 +205,10 @@ func TestForceNeverDeletesAUsersFiles(t *testing.T) {
 
 func TestEmptyAndLinkedTargets(t *testing.T) {
 	empty, link := t.TempDir(), filepath.Join(t.TempDir(), strings.Repeat("é", 120))
-	check(t, os.Symlink(empty, link))
-	check(t, publish(link+"/", "new", linkSource(t), false))
-	check(t, checkPublished(empty, "new"))
-	check(t, publish(link+"x", "new", linkSource(t), false)) // a name that leaves little room for a suffix
+	require.NoError(t, os.Symlink(empty, link))
+	require.NoError(t, publish(link+"/", "new", linkSource(t), false))
+	require.NoError(t, checkPublished(empty, "new"))
+	require.NoError(t, publish(link+"x", "new", linkSource(t), false)) // a name that leaves little room for a suffix
 }
 
 func TestAbortLeavesNothing(t *testing.T) {
@@ -213,9 +216,9 @@ func TestAbortLeavesNothing(t *testing.T) {
 	stage := must(NewStage(filepath.Join(root, "org/name/1.0.0"), nil))
 	must(stage.Create("open"))
 	_, err := stage.Create("../outside")
-	wantError(t, err, ErrUnsafePath, "../outside")
+	testenv.WantError(t, err, ErrUnsafePath, "../outside")
 	stage.Abort()
-	wantError(t, stage.Commit(), fs.ErrClosed, "1.0.0")
+	testenv.WantError(t, stage.Commit(), fs.ErrClosed, "1.0.0")
 	if left := must(os.ReadDir(root)); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
@@ -244,18 +247,18 @@ func TestEntriesDescribeTheBytes(t *testing.T) {
 func TestWriteFileKeepsWhatUsersSetUp(t *testing.T) {
 	dir := dirWith(t, map[string][]byte{"private": []byte("old")})
 	private, link, pipe := filepath.Join(dir, "private"), filepath.Join(dir, "link"), filepath.Join(dir, "pipe")
-	check(t, errors.Join(os.Chmod(private, 0o600), os.Symlink("private", link), syscall.Mkfifo(pipe, 0o600)))
+	require.NoError(t, errors.Join(os.Chmod(private, 0o600), os.Symlink("private", link), syscall.Mkfifo(pipe, 0o600)))
 
-	check(t, writeText(link, "new"))
+	require.NoError(t, writeText(link, "new"))
 	failure := errors.New("no more rows")
-	wantError(t, WriteFile(private, func(io.Writer) error { return failure }), failure, "")
+	testenv.WantError(t, WriteFile(private, func(io.Writer) error { return failure }), failure, "")
 	if got := must(os.ReadFile(private)); string(got) != "new" || must(os.Stat(private)).Mode().Perm() != 0o600 {
 		t.Errorf("through a link: got %q with mode %v", got, must(os.Stat(private)).Mode())
 	}
 
 	piped := make(chan []byte)
 	go func() { piped <- must(os.ReadFile(pipe)) }()
-	check(t, writeText(pipe, "streamed"))
+	require.NoError(t, writeText(pipe, "streamed"))
 	if got := <-piped; !bytes.Equal(got, []byte("streamed")) {
 		t.Errorf("through a pipe: got %q", got)
 	}

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 // Root returns the directory of the checkout.
@@ -28,24 +30,20 @@ var root = func() string {
 func Shared(t testing.TB, path string) string {
 	t.Helper()
 	dir := filepath.Join(Root(), "..", "shared")
-	require(t, dir, "the real sample files are not part of the repository")
+	need(t, dir, "the real sample files are not part of the repository")
 	return filepath.Join(dir, filepath.FromSlash(path))
-}
-
-// Python runs the interpreter that has timenet 0.11.0 and the other peers, and returns its standard output.
-func Python(t testing.TB, args ...string) []byte {
-	t.Helper()
-	return run(t, "venv", args)
-}
-
-// PythonTimenet01 is [Python] for the interpreter that has timenet 0.1.0.
-func PythonTimenet01(t testing.TB, args ...string) []byte {
-	t.Helper()
-	return run(t, "timenet-0.1", args)
 }
 
 // Soak reports whether randomised tests should run at length, as under `make soak`.
 func Soak() bool { return os.Getenv("TIMELOOM_SOAK") != "" }
+
+// Sized chooses between a quick run and a soak.
+func Sized[T any](quick, soak T) T {
+	if Soak() {
+		return soak
+	}
+	return quick
+}
 
 // Main runs a package's tests with [Variables] and a cache directory of their own.
 func Main(m *testing.M) int {
@@ -70,21 +68,20 @@ func Variables(cacheDir string) map[string]string {
 	}
 }
 
-func run(t testing.TB, environment string, args []string) []byte {
+// Python runs the interpreter that has timenet 0.11.0 and the other peers, and returns its standard output.
+func Python(t testing.TB, args ...string) []byte {
 	t.Helper()
-	python := filepath.Join(Root(), ".tools", environment, "bin", "python")
-	require(t, python, "`make tools` installs the Python peers")
+	python := filepath.Join(Root(), ".tools", "venv", "bin", "python")
+	need(t, python, "`make tools` installs the Python peers")
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), python, args...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("python: %v\n%s", err, stderr.Bytes())
-	}
+	require.NoError(t, err, stderr.String())
 	return out
 }
 
-func require(t testing.TB, path, why string) {
+func need(t testing.TB, path, why string) {
 	t.Helper()
 	if _, err := os.Stat(path); err == nil {
 		return

@@ -4,6 +4,9 @@ import (
 	"io"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestAMarkDecidesAndThenTheName(t *testing.T) {
@@ -21,9 +24,7 @@ func TestAMarkDecidesAndThenTheName(t *testing.T) {
 		{"", "", ""},
 	} {
 		named, err := Lookup(c.name)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		streamed, err := io.ReadAll(NewReader(strings.NewReader(c.data), named))
 		if whole := Decode([]byte(c.data), named); err != nil || string(streamed) != c.want || string(whole) != c.want {
 			t.Errorf("%q as %q: %q and %q, %v", c.data, c.name, streamed, whole, err)
@@ -32,12 +33,8 @@ func TestAMarkDecidesAndThenTheName(t *testing.T) {
 }
 
 func TestBytesThatAreNoText(t *testing.T) {
-	if got := Lenient([]byte("\xb5V"), nil); got != "\uFFFDV" {
-		t.Errorf("got %q", got)
-	}
-	if got := Escaped("M\xfcller"); got != `M\xfcller` {
-		t.Errorf("got %q", got)
-	}
+	assert.Equal(t, "\uFFFDV", Lenient([]byte("\xb5V"), nil))
+	assert.Equal(t, `M\xfcller`, Escaped("M\xfcller"))
 	if err := Check([]byte("a\nµ\n\xb5\n"), 10); err == nil || !strings.HasPrefix(err.Error(), "line 12:") {
 		t.Errorf("got %v", err)
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/testenv"
 )
 
@@ -32,13 +34,9 @@ func TestLongFormAgreesWithPint(t *testing.T) {
 	}
 	path := filepath.Join(t.TempDir(), "texts.json")
 	encoded, _ := json.Marshal(texts)
-	if err := os.WriteFile(path, encoded, 0o644); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(path, encoded, 0o644))
 	var want []string
-	if err := json.Unmarshal(testenv.Python(t, "testdata/pint_oracle.py", path), &want); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, json.Unmarshal(testenv.Python(t, "testdata/pint_oracle.py", path), &want))
 	for i, text := range texts {
 		if got, _ := LongForm(text); got != want[i] {
 			t.Errorf("LongForm(%q) = %q, Pint gives %q", text, got, want[i])

@@ -16,7 +16,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/timeloom/timeloom/internal/progress"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/store"
 	"github.com/timeloom/timeloom/internal/testenv"
@@ -39,15 +40,8 @@ func cases[T any](few int, all ...T) []T {
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
 		t.Helper()
-		check(t, err)
+		require.NoError(t, err)
 		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -75,38 +69,11 @@ func equal[T any](t testing.TB, what string, got, want T, more ...cmp.Option) {
 	}
 }
 
-func refused(t testing.TB, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v, want one with %q", err, want)
-	}
-}
-
-// notes records what is said besides the results.
-type notes struct {
-	sync.Mutex
-	strings.Builder
-}
-
-func (n *notes) Watch(*progress.Task) {}
-
-func (n *notes) Note(text string) {
-	n.Lock()
-	defer n.Unlock()
-	fmt.Fprintln(n, text)
-}
-
 // expectNotes returns a context under which each of some texts must be part of a note by the end of the test.
 func expectNotes(t testing.TB, parts ...string) context.Context {
-	said := &notes{}
-	t.Cleanup(func() {
-		for _, part := range parts {
-			if !strings.Contains(said.String(), part) {
-				t.Errorf("no note has %q:\n%s", part, said)
-			}
-		}
-	})
-	return progress.With(t.Context(), said)
+	ctx, said := testenv.Listen(t)
+	t.Cleanup(func() { said.Want(t, parts...) })
+	return ctx
 }
 
 func open(t testing.TB, dir string) *release.Reader {
@@ -160,7 +127,7 @@ func mapped(t testing.TB, from, to, kind string, items ...string) []string {
 
 func listing(t testing.TB, dir string) (paths []string) {
 	t.Helper()
-	check(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+	require.NoError(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		paths = append(paths, path)
 		return err
 	}))
@@ -205,11 +172,11 @@ func sites(t testing.TB, opts release.WriterOptions, spec *timef.Spec, value flo
 				record.Annotations = append(record.Annotations, timef.Field("site", timef.Text(site)))
 			}
 			records = append(records, record)
-			check(t, w.AddRecord(t.Context(), record))
-			check(t, w.AddTask(t.Context(), &timef.Task{Type: timef.TaskAnswer, Inputs: records[i:], Targets: []timef.Target{{Value: timef.Text("fine")}}}))
+			require.NoError(t, w.AddRecord(t.Context(), record))
+			require.NoError(t, w.AddTask(t.Context(), &timef.Task{Type: timef.TaskAnswer, Inputs: records[i:], Targets: []timef.Target{{Value: timef.Text("fine")}}}))
 		}
-		check(t, w.AddTask(t.Context(), &timef.Task{Key: "pair", Type: timef.TaskAnswer, Inputs: records[:2], Targets: []timef.Target{{Value: timef.Text("a secret of r2")}}}))
-		check(t, w.AddTask(t.Context(), &timef.Task{Type: timef.TaskAnswer, Inputs: records[:1], Parents: []*timef.Task{{ID: 2}, {ID: 1}}, Targets: []timef.Target{}}))
+		require.NoError(t, w.AddTask(t.Context(), &timef.Task{Key: "pair", Type: timef.TaskAnswer, Inputs: records[:2], Targets: []timef.Target{{Value: timef.Text("a secret of r2")}}}))
+		require.NoError(t, w.AddTask(t.Context(), &timef.Task{Type: timef.TaskAnswer, Inputs: records[:1], Parents: []*timef.Task{{ID: 2}, {ID: 1}}, Targets: []timef.Target{}}))
 	})
 }
 
@@ -224,7 +191,7 @@ func usualSites(t testing.TB) string {
 	defer plainSites.Unlock()
 	if plainSites.dir == "" {
 		dir := filepath.Join(os.Getenv("TIMELOOM_CACHE"), "work") // which lasts until the tests end
-		check(t, os.CopyFS(dir, os.DirFS(sites(t, release.WriterOptions{}, level, 7))))
+		require.NoError(t, os.CopyFS(dir, os.DirFS(sites(t, release.WriterOptions{}, level, 7))))
 		plainSites.dir = dir
 	}
 	return plainSites.dir
@@ -235,7 +202,7 @@ func randomWork(t testing.TB, r *rand.Rand, format timef.Format) (dir string, re
 	ctx, records := t.Context(), 3+r.IntN(5)
 	return write(t, release.WriterOptions{Format: format}, func(w *release.Writer) {
 		about := timef.Field("about", timef.TextList([]string{"made", "up"}))
-		check(t, w.Annotate(ctx, timef.KindDataset, 0, about))
+		require.NoError(t, w.Annotate(ctx, timef.KindDataset, 0, about))
 		clock := &timef.Clock{Start: new(int64(1e15))}
 		irregular := timef.IrregularAxis([]int64{0, 5, 900, 2000})
 		var all []*timef.Record
@@ -247,7 +214,7 @@ func randomWork(t testing.TB, r *rand.Rand, format timef.Format) (dir string, re
 			}
 			source.Annotations = []*timef.Annotation{timef.Field("serial", timef.Text(strings.Repeat("s", 1+r.IntN(2)*20_000)))}
 			source.Signals[0].Annotations = []*timef.Annotation{timef.Event("spike", timef.Float(math.Inf(1)), 0, 5)}
-			check(t, w.AddRecord(ctx, record))
+			require.NoError(t, w.AddRecord(ctx, record))
 			all = append(all, record)
 		}
 		some := func() *timef.Record { return all[r.IntN(records)] }
@@ -284,7 +251,7 @@ func randomWork(t testing.TB, r *rand.Rand, format timef.Format) (dir string, re
 			for _, i := range r.Perm(len(tasks))[:min(len(tasks), r.IntN(3))] {
 				task.Parents = append(task.Parents, tasks[i])
 			}
-			check(t, w.AddTask(ctx, task))
+			require.NoError(t, w.AddTask(ctx, task))
 			tasks = append(tasks, task)
 		}
 	}), records

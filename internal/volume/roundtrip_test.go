@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/internal/volume"
@@ -21,11 +23,7 @@ import (
 var formats = []timef.Format{timef.Format011, timef.FormatSchema3}
 
 func TestRandomWorksSurviveExtractAndCollect(t *testing.T) {
-	seeds := uint64(1)
-	if testenv.Soak() {
-		seeds = 60
-	}
-	for seed := range seeds {
+	for seed := range uint64(testenv.Sized(1, 60)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 1))
@@ -85,10 +83,7 @@ func TestRealReleasesSurviveExtractAndCollectAndTimenetReadsThem(t *testing.T) {
 	) {
 		work := testenv.Shared(t, "data/timef/"+c.path)
 		ids := must(open(t, work).RecordIDs(t.Context()))(t)
-		opts := volume.ExtractOptions{Format: c.format, Volumes: make([]volume.Selection, 2)}
-		if testenv.Soak() {
-			opts.Volumes = make([]volume.Selection, len(ids))
-		}
+		opts := volume.ExtractOptions{Format: c.format, Volumes: make([]volume.Selection, testenv.Sized(2, len(ids)))}
 		for i, id := range ids {
 			items := &opts.Volumes[i%len(opts.Volumes)].Items
 			*items = append(*items, strconv.FormatInt(id, 10))
@@ -116,7 +111,7 @@ func readByTimenet(t *testing.T, dirs []string) {
 	for _, dir := range dirs {
 		type object struct{ ID string }
 		var got, want struct{ Records, Tasks []object }
-		check(t, json.Unmarshal(must(os.ReadFile(dir+".json"))(t), &got))
+		require.NoError(t, json.Unmarshal(must(os.ReadFile(dir+".json"))(t), &got))
 		ours := read(t, dir)
 		for _, record := range ours.Records {
 			want.Records = append(want.Records, object{record.Key})
@@ -135,7 +130,7 @@ func TestCollectingDecodesNoValues(t *testing.T) {
 	for _, dir := range dirs {
 		for _, file := range open(t, dir).Manifest().Files.TimeSeries {
 			path := filepath.Join(dir, file.Path)
-			check(t, os.WriteFile(path, make([]byte, file.Size), 0o666)) // which no decoder accepts
+			require.NoError(t, os.WriteFile(path, make([]byte, file.Size), 0o666)) // which no decoder accepts
 			shards = append(shards, must(os.Stat(path))(t))
 		}
 	}

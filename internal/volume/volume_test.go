@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/release"
 	"github.com/timeloom/timeloom/internal/target"
 	"github.com/timeloom/timeloom/internal/testenv"
@@ -20,7 +23,7 @@ import (
 func recordKeys(t *testing.T, dir string) (keys []string) {
 	t.Helper()
 	for record, err := range open(t, dir).Records(t.Context(), nil, release.ReadOptions{}) {
-		check(t, err)
+		require.NoError(t, err)
 		keys = append(keys, record.Key)
 	}
 	return keys
@@ -29,7 +32,7 @@ func recordKeys(t *testing.T, dir string) (keys []string) {
 func TestSelectingRecords(t *testing.T) {
 	t.Parallel()
 	work, list := usualSites(t), filepath.Join(t.TempDir(), "list.txt")
-	check(t, os.WriteFile(list, []byte("\ufeffr4\r\n\r\n1\r\n"), 0o666))
+	require.NoError(t, os.WriteFile(list, []byte("\ufeffr4\r\n\r\n1\r\n"), 0o666))
 	by := func(field string, opts volume.ExtractOptions) volume.ExtractOptions { opts.By = field; return opts }
 	for _, c := range []struct {
 		opts volume.ExtractOptions
@@ -62,7 +65,7 @@ func TestCrossingTasksAndTheOrderOfACollection(t *testing.T) {
 		tasks := read(t, dirs[0]).Tasks
 		equal(t, "tasks, and the parents of the last", []int{len(tasks), len(tasks[2].Parents)}, []int{3, 1})
 		leaks := false
-		check(t, open(t, dirs[0]).EachAside(t.Context(), "", func(aside release.Aside) error {
+		require.NoError(t, open(t, dirs[0]).EachAside(t.Context(), "", func(aside release.Aside) error {
 			leaks = leaks || strings.Contains(aside.Data, "secret")
 			return nil
 		}))
@@ -82,7 +85,7 @@ func TestRefusalsComeBeforeAnyWrite(t *testing.T) {
 	work, out := usualSites(t), t.TempDir()
 	must(volume.Extract(t.Context(), work, out, specs("b=1,2")))(t)
 	b := filepath.Join(out, "b")
-	check(t, os.WriteFile(filepath.Join(b, "scores.csv"), nil, 0o666))
+	require.NoError(t, os.WriteFile(filepath.Join(b, "scores.csv"), nil, 0o666))
 	before := listing(t, out)
 	for want, opts := range map[string]volume.ExtractOptions{
 		`"a" and "c" overlap: both have record 3`: specs("a=site = 'a'", "c=3"),
@@ -100,21 +103,19 @@ func TestRefusalsComeBeforeAnyWrite(t *testing.T) {
 		"say how to cut":                          {},
 	} {
 		_, err := volume.Extract(t.Context(), work, out, opts)
-		refused(t, err, want)
+		assert.ErrorContains(t, err, want)
 	}
 	replace := volume.CollectOptions{Overwrite: target.Replace}
 	_, err := volume.Collect(t.Context(), []string{work, b}, filepath.Join(out, "all"), replace)
-	refused(t, err, "overlap: both have record 1 of local/work@1.0.0")
+	assert.ErrorContains(t, err, "overlap: both have record 1 of local/work@1.0.0")
 	_, err = volume.Collect(t.Context(), []string{b}, b, replace)
-	refused(t, err, "would delete the input")
-	if _, err = volume.Collect(t.Context(), []string{work}, b, volume.CollectOptions{}); !errors.Is(err, timef.ErrExists) {
-		t.Errorf("got %v, want timef.ErrExists", err)
-	}
+	assert.ErrorContains(t, err, "would delete the input")
+	_, err = volume.Collect(t.Context(), []string{work}, b, volume.CollectOptions{})
+	assert.ErrorIs(t, err, timef.ErrExists)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err = volume.Extract(ctx, work, out, specs("c=1")); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v, want context.Canceled", err)
-	}
+	_, err = volume.Extract(ctx, work, out, specs("c=1"))
+	assert.ErrorIs(t, err, context.Canceled)
 	equal(t, "files", listing(t, out), before)
 }
 
@@ -125,14 +126,14 @@ func TestAWorkThatCannotBeWrittenAsItStands(t *testing.T) {
 	record := newRecord("", &timef.Spec{Type: "pair", Name: "Pair", DType: timef.Float32, Shape: []int{2}}, nil)
 	record.Signals()[0].Values = timef.ValuesOf(tensor.New([]float32{1, 2}, 1, 2))
 	base := must(release.NewWriter(t.Context(), release.WriterOptions{Target: root + "/lab/base/1.0.0", Values: values.WriterOptions{Backend: timef.BackendZarr}}))(t)
-	check(t, base.AddRecord(t.Context(), record))
+	require.NoError(t, base.AddRecord(t.Context(), record))
 	must(base.Commit(t.Context()))(t)
 	work := root + "/lab/work/1.0.0"
 	child := must(release.NewWriter(t.Context(), release.WriterOptions{Target: work, Format: timef.FormatSchema3}))(t)
 	must(child.Import(t.Context(), "base", open(t, root+"/lab/base/1.0.0"), timef.KindRecord, []int64{1}))(t)
 	manifest := must(child.Commit(t.Context()))(t)
 	manifest.Card.License = "PDDL-1.0"
-	check(t, os.WriteFile(filepath.Join(work, timef.ManifestName), must(manifest.Encode())(t), 0o666))
+	require.NoError(t, os.WriteFile(filepath.Join(work, timef.ManifestName), must(manifest.Encode())(t), 0o666))
 
 	for _, dir := range []string{extract(t, work, specs("a=1"))[0], collect(t, "all", work)} {
 		equal(t, "tags", open(t, dir).Manifest().Card.Tags, []string{"license:PDDL-1.0"})
@@ -144,16 +145,16 @@ func TestAProvenanceThatLeavesRecordsOutIsRefused(t *testing.T) {
 	t.Parallel()
 	work := write(t, release.WriterOptions{}, func(w *release.Writer) {
 		w.SetProperty("provenance", `{"role": "volume", "works": [{"ids": {"record": {"after": 5, "last": 9}}}]}`)
-		check(t, errors.Join(w.AddRecord(t.Context(), newRecord("", level, []float32{1})), w.AddRecord(t.Context(), newRecord("", level, []float32{2}))))
+		require.NoError(t, errors.Join(w.AddRecord(t.Context(), newRecord("", level, []float32{1})), w.AddRecord(t.Context(), newRecord("", level, []float32{2}))))
 	})
 	_, err := volume.Collect(t.Context(), []string{work}, t.TempDir(), volume.CollectOptions{})
-	refused(t, err, "no work has record 1")
+	assert.ErrorContains(t, err, "no work has record 1")
 }
 
 func TestValuesOfAFieldBecomeSafeNames(t *testing.T) {
 	t.Parallel()
 	work := write(t, release.WriterOptions{}, func(w *release.Writer) {
-		check(t, w.AddRecord(t.Context(), newRecord("", level, []float32{1},
+		require.NoError(t, w.AddRecord(t.Context(), newRecord("", level, []float32{1},
 			timef.Field("ward", timef.Text("N/A")), timef.Field("path", timef.Text("../x")), timef.Field("codes", timef.TextList([]string{"p", "q"})))))
 	})
 	plan := func(field string) ([]volume.Result, error) {
@@ -161,9 +162,9 @@ func TestValuesOfAFieldBecomeSafeNames(t *testing.T) {
 	}
 	equal(t, "name", must(plan("ward"))(t)[0].Name, "N%2FA")
 	_, err := plan("path")
-	refused(t, err, "contains a slash")
+	assert.ErrorContains(t, err, "contains a slash")
 	_, err = plan("codes")
-	refused(t, err, "overlap")
+	assert.ErrorContains(t, err, "overlap")
 }
 
 func TestCollectingAcrossWorks(t *testing.T) {
@@ -188,7 +189,7 @@ func TestCollectingAcrossWorks(t *testing.T) {
 	equal(t, "tasks", mapped(t, south, both, "task", "pair", "3"), []string{"1:pair", ""})
 	equal(t, "positions", mapped(t, both, n, "position", "0", "2", "3"), []string{"", "0", "1"})
 	_, err := volume.OpenMap(t.Context(), n, south, volume.MapOptions{})
-	refused(t, err, "not of one work")
+	assert.ErrorContains(t, err, "not of one work")
 }
 
 func TestMapToAnotherVersionOfTheWork(t *testing.T) {
@@ -199,12 +200,12 @@ func TestMapToAnotherVersionOfTheWork(t *testing.T) {
 	defer m.Close()
 	equal(t, "a record that stayed", must(m.Translate(t.Context(), []string{"2.0"}))(t), []string{"2"})
 	_, err := m.Translate(t.Context(), []string{"4"})
-	refused(t, err, "record 4 of "+b+" is not in")
+	assert.ErrorContains(t, err, "record 4 of "+b+" is not in")
 	_, err = m.Translate(t.Context(), []string{"1"})
-	refused(t, err, "no record with ID 1")
+	assert.ErrorContains(t, err, "no record with ID 1")
 
 	_, err = volume.OpenMap(t.Context(), b, sites(t, release.WriterOptions{}, level, 8), volume.MapOptions{})
-	refused(t, err, "not of one work")
+	assert.ErrorContains(t, err, "not of one work")
 }
 
 func TestWhatIsAddedToVolumesIsCollectedAndCarried(t *testing.T) {
@@ -216,9 +217,9 @@ func TestWhatIsAddedToVolumesIsCollectedAndCarried(t *testing.T) {
 			for i, grade := range []string{"good", "poor"} {
 				dirs[i] = edited(t, dirs[i], func(w *release.Writer) {
 					id, field := int64(i+1), timef.Field("grade", timef.Text(grade))
-					check(t, w.Annotate(t.Context(), timef.KindRecord, id, field))
-					check(t, w.Annotate(t.Context(), timef.KindSignal, id, timef.Event("dip", timef.Value{}, 0, id)))
-					check(t, w.AddTask(t.Context(), &timef.Task{Type: timef.TaskAnswer, Inputs: []*timef.Record{{ID: id}}, TargetAnnotations: []*timef.Annotation{field}}))
+					require.NoError(t, w.Annotate(t.Context(), timef.KindRecord, id, field))
+					require.NoError(t, w.Annotate(t.Context(), timef.KindSignal, id, timef.Event("dip", timef.Value{}, 0, id)))
+					require.NoError(t, w.AddTask(t.Context(), &timef.Task{Type: timef.TaskAnswer, Inputs: []*timef.Record{{ID: id}}, TargetAnnotations: []*timef.Annotation{field}}))
 				})
 			}
 			summary := func(dir string) (found []any) {
@@ -250,13 +251,13 @@ func TestWhatIsAddedToVolumesIsCollectedAndCarried(t *testing.T) {
 			down := carry(expectNotes(t, "1 new annotation is on objects that the goal lacks"), b, []string{"grade"}, next.Location)
 			equal(t, "carried to a volume", read(t, down.Location).Records[0].Field("grade").String(), "poor")
 			regraded := edited(t, b, func(w *release.Writer) {
-				check(t, w.Annotate(t.Context(), timef.KindRecord, 2, timef.Field("grade", timef.Text("fair"))))
+				require.NoError(t, w.Annotate(t.Context(), timef.KindRecord, 2, timef.Field("grade", timef.Text("fair"))))
 			})
 			want[4] = "fair"
 			equal(t, "a new value", summary(carry(expectNotes(t, "1 field gets a new value"), next.Location, nil, regraded).Location), want)
 
 			_, err := volume.Carry(t.Context(), []string{b}, work, t.TempDir(), volume.CarryOptions{})
-			refused(t, err, "no annotation was added")
+			assert.ErrorContains(t, err, "no annotation was added")
 		})
 	}
 }

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/testenv"
 )
 
@@ -45,9 +47,7 @@ func Sweep(t *testing.T, job Job) {
 	s := &sweep{t: t, job: job, whole: map[digest]bool{}, recovered: map[digest]bool{}}
 	root := s.newRoot(nil)
 	if job.Prepare != nil {
-		if err := job.Prepare(target(root)); err != nil {
-			t.Fatalf("preparing: %v", err)
-		}
+		require.NoError(t, job.Prepare(target(root)))
 	}
 	s.before = readTree(root)
 

@@ -17,6 +17,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/store/remotetest"
 	"github.com/timeloom/timeloom/internal/testenv"
 )
@@ -50,9 +53,7 @@ func awsHome(t *testing.T, config string) {
 func writeFile(t *testing.T, name, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o700))
 	return path
 }
 
@@ -60,12 +61,8 @@ func writeFile(t *testing.T, name, text string) string {
 func openAt(t *testing.T, endpoint string) *Bucket {
 	t.Helper()
 	bucket, err := OpenBucket("s3://bucket/ds")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got := aws.ToString(bucket.client.Options().BaseEndpoint); got != endpoint {
-		t.Fatalf("the endpoint is %q", got)
-	}
+	require.NoError(t, err)
+	require.Equal(t, endpoint, aws.ToString(bucket.client.Options().BaseEndpoint))
 	return bucket
 }
 
@@ -80,12 +77,8 @@ func recording(t *testing.T) (url string, last func() *http.Request) {
 
 func wantSigned(t *testing.T, bucket *Bucket, last func() *http.Request, want string) {
 	t.Helper()
-	if err := readMiddle(t, bucket); err != nil {
-		t.Fatal(err)
-	}
-	if got := last().Header.Get("Authorization"); !strings.Contains(got, want) {
-		t.Errorf("signed with %q, want %q", got, want)
-	}
+	require.NoError(t, readMiddle(t, bucket))
+	assert.Contains(t, last().Header.Get("Authorization"), want)
 }
 
 func TestTheRegionIsKeptWithoutAnEndpoint(t *testing.T) {
@@ -103,9 +96,7 @@ func TestTheServicesSection(t *testing.T) {
 	awsHome(t, profile+"[services local]\ns3 =\n  endpoint_url = "+url+"\n")
 	t.Setenv("AWS_PROFILE", "lab")
 	wantSigned(t, openAt(t, url), last, "/moon-1/s3/")
-	if last().URL.Path != "/bucket/ds/f" {
-		t.Errorf("asked for %s", last().URL)
-	}
+	assert.Equal(t, "/bucket/ds/f", last().URL.Path)
 
 	t.Setenv("AWS_CONFIG_FILE", writeFile(t, "config", profile))
 	if _, err := OpenBucket("s3://bucket"); err == nil || !strings.Contains(err.Error(), "[services local]") {
@@ -123,9 +114,7 @@ func TestVirtualHostedAddressing(t *testing.T) {
 		},
 	}
 	wantSigned(t, bucket, last, "Credential=dummy/")
-	if got := last().Host + last().URL.Path; got != "bucket.store.test/ds/f" {
-		t.Errorf("asked for %s", got)
-	}
+	assert.Equal(t, "bucket.store.test/ds/f", last().Host+last().URL.Path)
 }
 
 func TestABucketInAnotherRegionIsFollowedOnce(t *testing.T) {
@@ -151,9 +140,7 @@ func TestACertificateBundle(t *testing.T) {
 	defer server.Close()
 	bundle := writeFile(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	awsHome(t, "[default]\nendpoint_url = "+server.URL+"\nca_bundle = "+bundle+"\n"+dummyKeys)
-	if err := readMiddle(t, openAt(t, server.URL)); err != nil {
-		t.Error(err)
-	}
+	assert.NoError(t, readMiddle(t, openAt(t, server.URL)))
 }
 
 func printKeys(id string, expiry time.Time) string {
@@ -190,9 +177,7 @@ func TestAFailedRenewalIsOutlasted(t *testing.T) {
 	wantSigned(t, bucket, last, "Credential=old/")
 
 	failsOnce := "#!/bin/sh\n" + `test -e "$0.failed" || { touch "$0.failed"; exit 1; }` + "\n" + printKeys("new", time.Now().Add(time.Hour))
-	if err := os.WriteFile(program, []byte(failsOnce), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(program, []byte(failsOnce), 0o700))
 	time.Sleep(time.Until(expiry))
 	wantSigned(t, bucket, last, "Credential=new/")
 }

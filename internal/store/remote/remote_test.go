@@ -11,8 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/timeloom/timeloom/internal/progress"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/store/remotetest"
+	"github.com/timeloom/timeloom/internal/testenv"
 )
 
 const content = "0123456789"
@@ -24,9 +27,7 @@ var serveContent = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request)
 func open(t *testing.T, url string) *HTTP {
 	t.Helper()
 	h, err := OpenHTTP(url)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return h
 }
 
@@ -57,9 +58,7 @@ func TestEachMishapIsRetriedAndThenNamed(t *testing.T) {
 			}
 			next := mishap
 			server.Decide(func(*http.Request) (now remotetest.Mishap) { now, next = next, remotetest.None; return now })
-			if err := readMiddle(t, source); err != nil {
-				t.Errorf("failing once: %v", err)
-			}
+			assert.NoError(t, readMiddle(t, source))
 		})
 	}
 }
@@ -81,9 +80,7 @@ func TestRetryAfter(t *testing.T) {
 	}
 	for _, long := range []string{"3600", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)} {
 		header.Store(long)
-		if err := readMiddle(t, open(t, server.URL)); err == nil || !strings.Contains(err.Error(), "try again in") {
-			t.Errorf("Retry-After %s: %v", long, err)
-		}
+		assert.ErrorContains(t, readMiddle(t, open(t, server.URL)), "try again in", long)
 	}
 }
 
@@ -144,18 +141,16 @@ func TestAnOutageIsOutlastedWithOneNote(t *testing.T) {
 			return remotetest.None
 		})
 	}
-	var notes noteList
+	ctx, said := testenv.Listen(t)
 	failing(failuresBeforeNote)
-	got, err := ReadAll(progress.With(t.Context(), &notes), source, "f", 10)
-	if string(got) != content || len(notes) != 1 || !strings.Contains(notes[0], "500") {
+	got, err := ReadAll(ctx, source, "f", 10)
+	if notes := said.String(); string(got) != content || strings.Count(notes, "\n") != 1 || !strings.Contains(notes, "500") {
 		t.Errorf("got %q, %v and the notes %q", got, err, notes)
 	}
 
 	failing(100)
 	source.retry.outage = 100 * time.Millisecond
-	if err := readMiddle(t, source); err == nil || !strings.Contains(err.Error(), "gave up") {
-		t.Errorf("after the longest outage: %v", err)
-	}
+	assert.ErrorContains(t, readMiddle(t, source), "gave up")
 }
 
 func TestAHostThatNeverAnsweredIsNotWaitedFor(t *testing.T) {
@@ -164,15 +159,8 @@ func TestAHostThatNeverAnsweredIsNotWaitedFor(t *testing.T) {
 	server.Decide(func(*http.Request) remotetest.Mishap { return remotetest.Dropped })
 	source := open(t, server.URL)
 	source.retry.attempts = 2
-	if err := readMiddle(t, source); err == nil || !strings.Contains(err.Error(), "gave up after 2 attempts") {
-		t.Errorf("got %v", err)
-	}
+	assert.ErrorContains(t, readMiddle(t, source), "gave up after 2 attempts")
 }
-
-type noteList []string
-
-func (n *noteList) Note(text string)     { *n = append(*n, text) }
-func (n *noteList) Watch(*progress.Task) {}
 
 // FuzzContentRange checks that no header makes a reply pass for a range at which it does not start.
 func FuzzContentRange(f *testing.F) {

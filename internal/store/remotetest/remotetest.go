@@ -20,6 +20,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/testenv"
 )
 
@@ -181,17 +183,11 @@ func startS3(t *testing.T) s3Server {
 	cmd.Stderr = os.Stderr
 	stdin, _ := cmd.StdinPipe() // the server stops when this closes, even if the test dies
 	stdout, _ := cmd.StdoutPipe()
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, cmd.Start())
 	line, err := bufio.NewReader(stdout).ReadString('\n')
-	if err != nil {
-		t.Fatalf("starting the S3 server: %v", err)
-	}
+	require.NoError(t, err)
 	address, err := url.Parse(strings.TrimSpace(line))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return s3Server{address, func() { _, _ = stdin.Close(), cmd.Wait() }}
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/timeloom/timeloom/internal/volume/column"
 )
 
@@ -64,9 +66,8 @@ func TestUnclearFilesAreRefused(t *testing.T) {
 		"{\"id\":1}\n[1]\n":    "line 2: each line must be a JSON object",
 		"{\"node\":1}\n":       `has no key "id"`,
 	} {
-		if _, err := rewrite(t, in, column.Options{Name: "id"}, lookUp); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got the error %v, want one with %q", in, err, want)
-		}
+		_, err := rewrite(t, in, column.Options{Name: "id"}, lookUp)
+		assert.ErrorContains(t, err, want, in)
 	}
 }
 

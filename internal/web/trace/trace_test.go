@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/timeloom/timeloom/internal/testenv"
 	"github.com/timeloom/timeloom/tensor"
 	"github.com/timeloom/timeloom/timef"
@@ -26,9 +28,7 @@ func signalOf(values *tensor.Tensor, axis *timef.Axis) *timef.Signal {
 func reduce(t *testing.T, r *Reducer, from, to int64, width int) []Trace {
 	t.Helper()
 	traces, err := r.Reduce(t.Context(), from, to, width)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return traces
 }
 
@@ -80,10 +80,7 @@ func randomSignal(random *rand.Rand) (signal *timef.Signal, places []int64, lane
 
 // Whatever steps a column starts and ends at, it must hold what a plain pass over them gives.
 func TestColumnsAgreeWithPlainReduction(t *testing.T) {
-	seeds := uint64(100)
-	if testenv.Soak() {
-		seeds = 20_000
-	}
+	seeds := uint64(testenv.Sized(100, 20_000))
 	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 1))
 		signal, places, lanes := randomSignal(random)
@@ -195,9 +192,8 @@ func TestAZoomReadsLittleOnceOpened(t *testing.T) {
 	values := &countedValues{Values: signal.Values, failsFrom: n / 2}
 	signal.Values = values
 	r := New(signal, Options{})
-	if _, err := r.Reduce(t.Context(), 0, n, width); !errors.Is(err, errUnreadable) {
-		t.Fatalf("a failed read gave %v", err)
-	}
+	_, err := r.Reduce(t.Context(), 0, n, width)
+	require.ErrorIs(t, err, errUnreadable)
 	values.read, values.failsFrom = 0, n
 	if reduce(t, r, 0, n, width); values.read != n/2 {
 		t.Errorf("after half was summarised, opening read %d of %d steps", values.read, n)
