@@ -13,6 +13,7 @@ import (
 	"github.com/timeloom/timeloom/internal/catalog"
 	"github.com/timeloom/timeloom/internal/release/inventory"
 	"github.com/timeloom/timeloom/internal/store"
+	"github.com/timeloom/timeloom/internal/target"
 	"github.com/timeloom/timeloom/internal/values"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -149,7 +150,7 @@ func (u *reuser) pin(from readerFile, location values.Location) *catalog.Place {
 		return nil
 	}
 	dir, local := location.Dir.Local()
-	if u.root == "" || !local || ref == u.own || liesIn(dir, u.target) || !slices.Contains(u.pointAt, from.r) ||
+	if u.root == "" || !local || ref == u.own || target.Contains(u.target, dir) || !slices.Contains(u.pointAt, from.r) ||
 		!sameDir(dir, filepath.Join(u.root, inventory.Path(ref))) {
 		return nil
 	}
@@ -164,16 +165,6 @@ func (u *reuser) pin(from readerFile, location values.Location) *catalog.Place {
 		u.pins[ref][file.Path] = file
 	}
 	return &catalog.Place{Source: ref.String(), Path: location.Path}
-}
-
-// liesIn reports whether a directory, given without links, would go if another were replaced.
-func liesIn(dir, other string) bool {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if sameDir(dir, other) {
-			return true
-		}
-	}
-	return false
 }
 
 func sameDir(a, b string) bool {

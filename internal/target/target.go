@@ -109,7 +109,7 @@ func CheckInputs(dir string, inputs []string) error {
 	for _, input := range inputs {
 		matches, _ := filepath.Glob(input) // A name that is no pattern stands for itself.
 		for _, path := range append(matches, input) {
-			if contains(dir, path) {
+			if Contains(dir, path) {
 				return store.ExistsError(fmt.Sprintf("replacing %s would delete the input %s; choose another output", dir, path))
 			}
 		}
@@ -117,8 +117,8 @@ func CheckInputs(dir string, inputs []string) error {
 	return nil
 }
 
-// contains reports whether path is dir or lies in it, whatever links lead to either.
-func contains(dir, path string) bool {
+// Contains reports whether path is dir or lies in it, whatever links lead to either.
+func Contains(dir, path string) bool {
 	outer, err := os.Stat(dir)
 	if err != nil {
 		return false
