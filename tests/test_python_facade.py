@@ -33,8 +33,7 @@ GO_ONLY = {
     *("NewRecipe", "ParseRecipe", "ReadRecipe"),  # a recipe is an argument of examples
     *("ImportVolume", "CollectImport"),  # the steps of timeloom.ray.import_files
     *("Examples.Close", "Examples.Recycle", "Examples.Source", "WithNotes"),  # Go's means to what Python does itself
-    *(f"Examples.{name}" for name in ("Keys", "Origin", "OriginsOf", "Inspect")),  # what plot and the viewer draw
-    *(f"Examples.{name}" for name in ("OfClass", "RankInClass", "SplitsOf")),  # the viewer's lists
+    *("Examples.Keys", "Examples.Inspect"),  # what plot draws
 }
 
 
