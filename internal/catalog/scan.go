@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"math"
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/catalog/duck"
@@ -163,19 +164,39 @@ func checkSignalRow(signal SignalRow) error {
 	return checkChunks(signal.Chunks, signal.Len)
 }
 
-// EachOffsetRow visits the offsets that are stored as rows, by axis and in order.
-func (c *Catalog) EachOffsetRow(ctx context.Context, visit func(axisID, offset int64) error) error {
-	var axisID, next int64
-	return c.each(ctx, "SELECT axis_id, position, offset_us FROM axis_offsets ORDER BY axis_id, position", func(row *duck.Rows) error {
-		if row.Int(0) != axisID {
-			axisID, next = row.Int(0), 0
+// EachOffsetRun visits the offsets that are stored as rows, by axis and in order. A run lasts until the next.
+func (c *Catalog) EachOffsetRun(ctx context.Context, visit func(axisID int64, run []int64)) error {
+	order := "" // Writers store them in order, and sorting many takes ten times as long as reading them twice.
+	if c.eachOffsetRun(ctx, "", func(int64, []int64) {}) != nil {
+		order = " ORDER BY axis_id, position"
+	}
+	return c.eachOffsetRun(ctx, order, visit)
+}
+
+func (c *Catalog) eachOffsetRun(ctx context.Context, order string, visit func(axisID int64, run []int64)) error {
+	rows, err := c.query(ctx, "SELECT axis_id, position, offset_us FROM axis_offsets"+order)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns := rows.Columns()
+	axisID, next := int64(math.MinInt64), int64(0)
+	for n := rows.NextChunk(); n > 0; n = rows.NextChunk() {
+		axes, positions, offsets := duck.Data[int64](&columns[0], n), duck.Data[int64](&columns[1], n), duck.Data[int64](&columns[2], n)
+		for from, to := 0, 0; from < n; from = to {
+			if axes[from] > axisID {
+				axisID, next = axes[from], 0
+			}
+			for ; to < n && axes[to] <= axisID; to++ {
+				if axes[to] < axisID || positions[to] != next || columns[0].IsNull(to) || columns[1].IsNull(to) || columns[2].IsNull(to) {
+					return c.corrupt("axis %d lacks exactly one offset at step %d", axisID, next)
+				}
+				next++
+			}
+			visit(axisID, offsets[from:to])
 		}
-		if row.Int(1) != next || row.IsNull(2) {
-			return c.corrupt("axis %d lacks exactly one offset at step %d", axisID, next)
-		}
-		next++
-		return visit(axisID, row.Int(2))
-	})
+	}
+	return c.blame(rows.Err())
 }
 
 // OffsetLocator returns a function that says where the offsets of a signal on an irregular axis lie.

@@ -226,3 +226,26 @@ func TestTheOrderOfStoredRowsMeansNothing(t *testing.T) {
 	}
 	same(t, "the contents", outline(readAll(t, altered(t, base, strings.Join(script, ";")))), outline(readAll(t, base)))
 }
+
+func TestTheIndexTakesOffsetsInAnyOrderOfRows(t *testing.T) {
+	t.Parallel()
+	base := write(t, release.WriterOptions{Format: timef.Format011}, func(w *release.Writer) { fillRuns(t, w) })
+	offsetsIn := func(dir string) (offsets []int64) {
+		index := must(open(t, dir).Index(t.Context()))
+		for position := range index.Len() {
+			for _, signal := range index.Signals(position) {
+				offsets = append(offsets, index.Offsets(signal)...)
+			}
+		}
+		return offsets
+	}
+	want := offsetsIn(base)
+	if len(want) < 2 {
+		t.Fatalf("the fixture has only the offsets %v", want)
+	}
+	same(t, "the offsets", offsetsIn(altered(t, base, "CREATE OR REPLACE TABLE axis_offsets AS FROM axis_offsets ORDER BY position DESC")), want)
+	for _, script := range []string{"DELETE FROM axis_offsets WHERE position = 0", "INSERT INTO axis_offsets FROM axis_offsets"} {
+		_, err := open(t, altered(t, base, script)).Index(t.Context())
+		fails(t, err, timef.ErrFormat, "lacks exactly one offset")
+	}
+}

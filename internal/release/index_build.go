@@ -96,11 +96,7 @@ func (b *indexBuilder) scan(ctx context.Context, c *catalog.Catalog) (err error)
 	if b.locate, err = c.OffsetLocator(ctx); err != nil {
 		return err
 	}
-	err = c.EachOffsetRow(ctx, func(axisID, offset int64) error {
-		b.addOffset(axisID, offset)
-		return nil
-	})
-	if err != nil {
+	if err := c.EachOffsetRun(ctx, b.addOffsets); err != nil {
 		return err
 	}
 	return c.EachRecord(ctx, func(record *catalog.RecordRow) error {
@@ -129,15 +125,16 @@ func (b *indexBuilder) scan(ctx context.Context, c *catalog.Catalog) (err error)
 	})
 }
 
-// addOffset takes the offsets of one axis after another.
-func (b *indexBuilder) addOffset(axisID, offset int64) {
-	added := add(&b.sections[offsetSection], offset)
+// addOffsets takes the offsets of one axis after another, in runs that are not empty.
+func (b *indexBuilder) addOffsets(axisID int64, run []int64) {
+	added := add(&b.sections[offsetSection], run...)
 	axis := b.axes[axisID]
 	if axis == nil {
-		axis = &indexedAxis{extent: added, first: offset, last: offset}
+		axis = &indexedAxis{extent: added, first: run[0], last: run[0]}
 		b.axes[axisID] = axis
 	}
-	axis.end, axis.falls, axis.last = added.end, axis.falls || offset < axis.last, offset
+	axis.falls = axis.falls || run[0] < axis.last || !slices.IsSorted(run)
+	axis.end, axis.last = added.end, run[len(run)-1]
 }
 
 func (b *indexBuilder) addSignal(ctx context.Context, signal catalog.SignalRow) (err error) {
@@ -182,9 +179,7 @@ func (b *indexBuilder) offsetsOf(ctx context.Context, stored catalog.StoredOffse
 			return 0, timef.Errorf(timef.ErrFormat, "%s: axis %d: %w", b.r.dir.Location(), stored.AxisID, err)
 		}
 		err = catalog.EachOffsets(ctx, offsets, func(run []int64) error {
-			for _, offset := range run {
-				b.addOffset(stored.AxisID, offset)
-			}
+			b.addOffsets(stored.AxisID, run)
 			return nil
 		})
 		if err != nil {
