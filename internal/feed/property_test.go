@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -217,6 +218,33 @@ func TestThreadsCachesBatchSizesAndRanksChangeNoExample(t *testing.T) {
 			if row != all[3*i+1] {
 				t.Fatalf("%s\nrow %d differs on another rank", text, 3*i+1)
 			}
+		}
+	}
+}
+
+// Memory that is lent is written by other code than the heap's, and is neither clean nor aligned.
+func TestLentMemoryChangesNoBatch(t *testing.T) {
+	data, random := world(t, 0), rand.New(rand.NewPCG(9, 9))
+	lending := WithAllocator(t.Context(), func(n int) ([]float32, []bool) {
+		return slices.Repeat([]float32{-7}, n+3)[3:], slices.Repeat([]bool{n%2 == 0}, n+5)[5:]
+	})
+	for range rounds(30) {
+		keys := randomRecipe(random)
+		if random.IntN(2) == 0 { // the way of plain copies from the cache
+			keys = map[string]string{"channels": keys["channels"], "aliases": keys["aliases"], "derive": keys["derive"], "normalize": "train",
+				"splits": keys["splits"], "window": []string{"{size: 100, stride: 7}", "{size: 64, horizon: 16, stride: 5}"}[random.IntN(2)]}
+		}
+		examples := examplesOf(t, data, spellRecipe(keys), Options{Split: "all"})
+		read := func(ctx context.Context) (batches []map[string]any) {
+			l := must(examples.Batches(ctx, new(true), loader.Options{BatchSize: 70, Epochs: loader.Endless}))
+			defer l.Close()
+			for range 2 {
+				batches = append(batches, must(l.Next(ctx)).(map[string]any))
+			}
+			return batches
+		}
+		if key := differing(read(t.Context()), read(lending)); key != "" {
+			t.Fatalf("%s\n%s differs", spellRecipe(keys), key)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"github.com/timeloom/timeloom/internal/feed/kernel"
 	"github.com/timeloom/timeloom/internal/feed/label"
 	"github.com/timeloom/timeloom/internal/feed/scale"
 	"github.com/timeloom/timeloom/internal/feed/signal"
@@ -56,6 +57,10 @@ type Worker struct {
 type Scratch struct {
 	Scaling scale.Scratch
 	Labels  label.Scratch
+	// Gather holds copies from the cache that are made later, and before any late column is filled.
+	Gather kernel.Gather
+	// ReadsAtOnce says that a column has read some of the example's steps without the gather.
+	ReadsAtOnce bool
 	// Own and Other hold an example while edits work on it, and one that it is blended with.
 	Own, Other Steps
 	Float32    []float32

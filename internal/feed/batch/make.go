@@ -9,8 +9,12 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/source"
 )
 
-// lookAhead is how many examples early their steps are asked for.
-const lookAhead = 2
+const (
+	// lookAhead is how many examples early their steps are asked for.
+	lookAhead = 2
+	// gatheredAtOnce is how many copies wait before they are made.
+	gatheredAtOnce = 256
+)
 
 // maker is what Make reuses from one batch to the next.
 type maker struct {
@@ -64,10 +68,13 @@ func (s *Schema) list(m *maker, examples int, find func(int, *Example) error) er
 		m.inputs = append(m.inputs, Example{})
 		if err := find(i, &m.inputs[len(m.inputs)-1]); err != nil {
 			return err
-		} else if s.Inputs == 1 {
+		}
+		found := &m.inputs[len(m.inputs)-1]
+		kernel.Prefetch(s.parts[found.Part].Signals.Records[found.Record:][:1])
+		if s.Inputs == 1 {
 			continue
 		}
-		e := m.inputs[len(m.inputs)-1]
+		e := *found
 		others, err := s.parts[e.Part].Windows.Others(&e.Example)
 		if err != nil {
 			return err
@@ -106,6 +113,7 @@ func (s *Schema) place(m *maker, examples int) {
 }
 
 func (s *Schema) fill(ctx context.Context, m *maker, row Row, stages ...Stage) error {
+	defer m.Gather.Flush() // also after a panic, so that no copy is left for the next batch
 	example := -1
 	for i := range m.inputs {
 		e := &m.inputs[i]
@@ -116,8 +124,9 @@ func (s *Schema) fill(ctx context.Context, m *maker, row Row, stages ...Stage) e
 		if m.Reader = m.readers[e.Part]; i+lookAhead < len(m.inputs) {
 			next := &m.inputs[i+lookAhead]
 			at := &next.Places[0]
-			s.parts[next.Part].Signals.Prefetch(next.Record, next.Track, source.Range{From: at.From, To: at.To + at.Horizon})
+			s.parts[next.Part].Signals.Prefetch(next.Record, next.Track, source.Range{From: at.From, To: at.To + at.Horizon}, !m.ReadsAtOnce)
 		}
+		m.ReadsAtOnce = false
 		if m.Turn(e); e.Input == 0 {
 			example++
 		}
@@ -134,6 +143,9 @@ func (s *Schema) fill(ctx context.Context, m *maker, row Row, stages ...Stage) e
 					return err
 				}
 			}
+		}
+		if m.Gather.Len() >= gatheredAtOnce {
+			m.Gather.Flush()
 		}
 		if i%16 == 0 && ctx.Err() != nil {
 			return ctx.Err()

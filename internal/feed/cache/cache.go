@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/timeloom/timeloom/internal/feed/kernel"
 	"github.com/timeloom/timeloom/internal/hugepage"
 )
 
@@ -89,6 +90,9 @@ func valuesAt[T Float](c *Cache, offset uint64, from, n int64) []T {
 	bytes := c.blocks[int64(offset&^(alignment-1))+from*size:][:n*size]
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), n)
 }
+
+// Prefetch asks the processor for a slot.
+func (c *Cache) Prefetch(slot int64) { kernel.Prefetch(c.slots[slot : slot+1]) }
 
 // Observed returns n values of a block of float32, or nil unless it is in memory and has no NaN. What this and Get
 // return is valid for as long as the caller keeps the cache.

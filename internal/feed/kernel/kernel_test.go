@@ -121,6 +121,28 @@ func BenchmarkNormalize(b *testing.B) {
 	})
 }
 
+func TestGatherCopiesEachRunAndNothingElse(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	src := make([]float32, 1000)
+	for i := range src {
+		src[i] = float32(i + 1)
+	}
+	var gather Gather
+	for runs := range 40 {
+		got, want, at := make([]float32, 200*runs), make([]float32, 200*runs), 0
+		for range runs {
+			run := src[random.IntN(800):][:random.IntN(190)]
+			at += random.IntN(3)
+			gather.Add(got[at:], run)
+			at += copy(want[at:], run)
+		}
+		gather.Flush()
+		if Fence(); !slices.Equal(got, want) || gather.Len() != 0 {
+			t.Fatalf("%d runs gave %v, and not %v", runs, got, want)
+		}
+	}
+}
+
 func TestStreamCopiesAtAnyAlignment(t *testing.T) {
 	for x := range samples {
 		for shift := range 17 {

@@ -57,33 +57,22 @@ func streamLines(dst, src []byte) (hasNaN bool) {
 	return streamGo(dst, src)
 }
 
-// Send copies a short src to the start of dst, past the processor's cache where it fills whole lines. Other goroutines
-// may read dst after a [Fence].
-func Send(dst, src []float32) {
-	const fewest = 64 // values that repay the partial lines at the ends
-	dst = dst[:len(src)]
-	switch from, to := wholeLines(dst); {
-	case !cpu.X86.HasAVX || from == to || to-from < min(len(src), fewest):
-		copy(dst, src)
-	case to-from == len(src):
-		sendAVX(&dst[0], &src[0], len(src))
-	default:
-		copy(dst[:from], src)
-		sendAVX(&dst[from], &src[from], to-from)
-		copy(dst[to:], src[to:])
+func sendRuns(runs []run) {
+	if cpu.X86.HasAVX {
+		sendRunsAVX(runs)
+	} else {
+		sendRunsGo(runs)
 	}
 }
 
-// Prefetch asks the processor to bring some values into its cache, and does not wait for them.
-//
 //go:noescape
-func Prefetch(values []float32)
+func prefetch(data []byte)
 
 // Fence completes the stores that bypassed the processor's cache.
 func Fence()
 
 //go:noescape
-func sendAVX(dst, src *float32, n int)
+func sendRunsAVX(runs []run)
 
 //go:noescape
 func streamAVX(dst, src []byte) (hasNaN bool)

@@ -228,29 +228,93 @@ test:
 	VZEROUPPER
 	RET
 
-// func sendAVX(dst, src *float32, n int)
-TEXT ·sendAVX(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), DI
-	MOVQ src+8(FP), SI
-	MOVQ n+16(FP), CX
-	XORQ AX, AX
+// func sendRunsAVX(runs []run)
+TEXT ·sendRunsAVX(SB), NOSPLIT, $0-24
+	MOVQ runs_base+0(FP), R8
+	MOVQ runs_len+8(FP), R9
+	LEAQ (R9)(R9*2), R9
+	LEAQ (R8)(R9*8), R9
+	JMP  more
 
-loop:
-	VMOVUPS  (SI)(AX*4), Y4
-	VMOVUPS  32(SI)(AX*4), Y5
-	VMOVNTPS Y4, (DI)(AX*4)
-	VMOVNTPS Y5, 32(DI)(AX*4)
-	ADDQ     $16, AX
-	CMPQ     AX, CX
-	JLT      loop
+run:
+	// Ask for the first lines of a later source. The processor then streams in the rest by itself.
+	LEAQ       (4*24)(R8), AX
+	CMPQ       AX, R9
+	JCC        start
+	MOVQ       8(AX), AX
+	PREFETCHT1 (AX)
+	PREFETCHT1 64(AX)
+	PREFETCHT1 128(AX)
+	PREFETCHT1 192(AX)
+
+start:
+	MOVQ (R8), DI
+	MOVQ 8(R8), SI
+	MOVQ 16(R8), CX
+	SHLQ $2, CX       // bytes that are left
+	ADDQ $24, R8
+	MOVQ DI, DX
+	NEGQ DX
+	ANDQ $63, DX      // bytes to copy through the cache
+	CMPQ CX, $256
+	JGE  part
+	MOVQ CX, AX       // A short run does not repay partial lines at its ends.
+	ORQ  DX, AX
+	ANDQ $63, AX
+	JEQ  lines
+
+rest:
+	MOVQ CX, DX
+
+part:
+	SUBQ DX, CX
+
+four:
+	CMPQ    DX, $16
+	JLT     one
+	VMOVUPS (SI), X4
+	VMOVUPS X4, (DI)
+	ADDQ    $16, SI
+	ADDQ    $16, DI
+	SUBQ    $16, DX
+	JMP     four
+
+one:
+	TESTQ DX, DX
+	JEQ   lines
+	MOVL  (SI), AX
+	MOVL  AX, (DI)
+	ADDQ  $4, SI
+	ADDQ  $4, DI
+	SUBQ  $4, DX
+	JMP   one
+
+line:
+	VMOVUPS  (SI), Y4
+	VMOVUPS  32(SI), Y5
+	VMOVNTPS Y4, (DI)
+	VMOVNTPS Y5, 32(DI)
+	ADDQ     $64, SI
+	ADDQ     $64, DI
+	SUBQ     $64, CX
+
+lines:
+	CMPQ  CX, $64
+	JGE   line
+	TESTQ CX, CX
+	JNE   rest
+
+more:
+	CMPQ R8, R9
+	JCS  run
 	VZEROUPPER
 	RET
 
-// func Prefetch(values []float32)
-TEXT ·Prefetch(SB), NOSPLIT, $0-24
-	MOVQ values_base+0(FP), SI
-	MOVQ values_len+8(FP), CX
-	LEAQ (SI)(CX*4), CX
+// func prefetch(data []byte)
+TEXT ·prefetch(SB), NOSPLIT, $0-24
+	MOVQ data_base+0(FP), SI
+	MOVQ data_len+8(FP), CX
+	ADDQ SI, CX
 	ANDQ $-64, SI
 
 loop:

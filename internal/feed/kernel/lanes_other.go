@@ -16,11 +16,9 @@ func hasNaNLanes(x []float32) bool { return hasNaNGo(x) }
 
 func streamLines(dst, src []byte) (hasNaN bool) { return streamGo(dst, src) }
 
-// Send copies src to the start of dst.
-func Send(dst, src []float32) { copy(dst, src) }
+func sendRuns(runs []run) { sendRunsGo(runs) }
 
-// Prefetch does nothing.
-func Prefetch([]float32) {}
+func prefetch([]byte) {}
 
 // Fence completes the stores that bypassed the processor's cache.
 func Fence() {}

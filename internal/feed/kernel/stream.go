@@ -30,7 +30,10 @@ func wholeLines[T float32 | bool](x []T) (from, to int) {
 	return from, from + (len(x)-from)&^(cacheLine/size-1)
 }
 
-func bytesOf[T float32 | bool](x []T) []byte {
+// Prefetch asks the processor to bring some values into its cache, and does not wait for them.
+func Prefetch[T any](values []T) { prefetch(bytesOf(values)) }
+
+func bytesOf[T any](x []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(x))), len(x)*int(unsafe.Sizeof(x[0])))
 }
 

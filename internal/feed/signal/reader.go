@@ -199,8 +199,9 @@ func (r *Reader) Observed(track int, from, n int64) (first, second []float32) {
 }
 
 // Prefetch asks the processor for some cached steps of an example's tracks: all of a record's, or one target and the
-// covariates. Short windows at random places would otherwise spend much of their time waiting for memory.
-func (s *Signals) Prefetch(record, target int32, steps source.Range) {
+// covariates. Short windows at random places would otherwise spend much of their time waiting for memory. Steps that
+// will go through a [kernel.Gather] are asked for there, so for those it is enough to ask where they are.
+func (s *Signals) Prefetch(record, target int32, steps source.Range, areGathered bool) {
 	const mostValues = 2048
 	r := &s.Records[record]
 	if s.cache == nil || s.isLimited || steps.Len()*int64(r.Channels) > mostValues {
@@ -208,9 +209,14 @@ func (s *Signals) Prefetch(record, target int32, steps source.Range) {
 	}
 	for track := range r.Channels {
 		t := &r.Tracks[track]
-		if own := steps.From - t.first; own >= 0 && own < t.steps && (target < 0 || track == int(target) || track >= r.Targets) {
-			n := min(steps.Len(), BlockSteps-own%BlockSteps, t.steps-own)
-			kernel.Prefetch(s.cache.Observed(r.firstSlot+int64(track)*r.blocks+own/BlockSteps, own%BlockSteps, n))
+		own := steps.From - t.first
+		if own < 0 || own >= t.steps || target >= 0 && track != int(target) && track < r.Targets {
+			continue
+		}
+		if slot := r.firstSlot + int64(track)*r.blocks + own/BlockSteps; areGathered {
+			s.cache.Prefetch(slot)
+		} else {
+			kernel.Prefetch(s.cache.Observed(slot, own%BlockSteps, min(steps.Len(), BlockSteps-own%BlockSteps, t.steps-own)))
 		}
 	}
 }

@@ -129,12 +129,15 @@ func (s *series) Fill(w *batch.Worker, e *batch.Example, row batch.Row) error {
 		horizon = at.Horizon
 	}
 	if s.part.Edits != nil || at.Kept < at.Len() {
+		w.ReadsAtOnce = true
 		return s.fillEdited(w, e, row, &context, &future)
 	}
 	isCold := context.IsCold(at.Kept)
 	if s.isFixed && at.Kept == context.Width && horizon == future.width() && s.copyCached(w, e, row, &context, &future, isCold || context.IsLent) {
+		w.ReadsAtOnce = w.ReadsAtOnce || !isCold && !context.IsLent
 		return nil
 	}
+	w.ReadsAtOnce = true
 	for i := range s.rows {
 		track := s.track(w, e, i)
 		values, mask := context.at(i, at.Column, at.Kept)
@@ -175,14 +178,13 @@ func (s *series) copyCached(w *batch.Worker, e *batch.Example, row batch.Row, co
 		switch values, ahead := context.values[i*size:][:size], future.values[i*horizon:][:horizon]; {
 		case first == nil:
 			return false
-		case second != nil:
-			deal(values, ahead, first, second, isCold)
-		case isCold:
-			kernel.Send(values, first[:size])
-			kernel.Send(ahead, first[size:])
+		case second != nil || !isCold:
+			deal(w, values, ahead, first, second, isCold)
+		case horizon > 0:
+			w.Gather.Add(values, first[:size])
+			w.Gather.Add(ahead, first[size:])
 		default:
-			copy(values, first)
-			copy(ahead, first[size:])
+			w.Gather.Add(values, first)
 		}
 	}
 	if s.scaling > 0 && s.channels == nil {
@@ -208,7 +210,7 @@ func (s *series) read(w *batch.Worker, e *batch.Example, track int, context, fut
 	if s.isFixed && (at.Horizon == 0 || !w.IsLimited()) {
 		by, _ = s.scaler.Fixed(int(w.Tracks[track].Channel))
 		if first, second := w.Observed(track, at.From, int64(len(context)+len(future))); first != nil {
-			deal(context, future, first, second, isCold || isLent)
+			deal(w, context, future, first, second, isCold || isLent)
 			return by, true, nil
 		}
 		if isCold && len(future) == 0 {
@@ -220,12 +222,13 @@ func (s *series) read(w *batch.Worker, e *batch.Example, track int, context, fut
 	return by, false, err
 }
 
-// deal copies two pieces of steps, one after the other, into a context and a future.
-func deal(context, future, first, second []float32, isCold bool) {
-	for dst, src := context, first; ; {
+// deal copies two cached pieces of steps, one after the other, into a context and a future. Cold ones are complete once
+// the worker's gather is flushed.
+func deal(w *batch.Worker, context, future, first, second []float32, isCold bool) {
+	for dst, src := context, first; len(dst) > 0 && len(src) > 0; {
 		n := min(len(dst), len(src))
 		if isCold {
-			kernel.Send(dst[:n], src[:n])
+			w.Gather.Add(dst, src[:n])
 		} else {
 			copy(dst, src)
 		}
@@ -234,9 +237,6 @@ func deal(context, future, first, second []float32, isCold bool) {
 		}
 		if len(src) == 0 {
 			src, second = second, nil
-		}
-		if len(dst) == 0 || len(src) == 0 {
-			return
 		}
 	}
 }
@@ -326,5 +326,9 @@ func (r *rows) take(w *batch.Worker, row int, column int64, steps []float32, ski
 	} else if !r.isMarked {
 		batch.Mark(mask, false)
 	}
-	deal(values, nil, steps[skip:][:kept], nil, r.IsLent || r.IsCold(kept))
+	if r.IsLent || r.IsCold(kept) {
+		kernel.Send(values, steps[skip:][:kept])
+	} else {
+		copy(values, steps[skip:])
+	}
 }
