@@ -16,6 +16,9 @@ type GraphOptions struct {
 	WithoutAnnotations bool
 	// Shallow builds the records, signals and parents that tasks refer to with an ID and nothing else.
 	Shallow bool
+	// Recycled serves a scan that looks at each task once. Tasks are built in it, and last until it is used again. They
+	// have only the modalities that are stored.
+	Recycled *TaskMemory
 }
 
 // Graph builds objects, each at most once, so that what refers to one thing shares one object.

@@ -16,7 +16,8 @@ func (g *Graph) Tasks(ctx context.Context, ids []int64) ([]*timef.Task, error) {
 	if err := g.c.shedCache(len(ids)); err != nil {
 		return nil, err
 	}
-	load := &taskLoad{Graph: g, ids: absent(&g.tasks, ids)}
+	load := &taskLoad{Graph: g, ids: absent(&g.tasks, ids), TaskMemory: cmp.Or(g.options.Recycled, &TaskMemory{})}
+	load.taskSlab.used, load.targetSlab.used, load.recordSlab.used = 0, 0, 0
 	if len(load.ids) > 0 {
 		steps := []func(context.Context) error{
 			load.findParents, load.readRows, load.readLists, load.annotate,
@@ -35,6 +36,7 @@ func (g *Graph) Tasks(ctx context.Context, ids []int64) ([]*timef.Task, error) {
 type taskLoad struct {
 	*Graph
 	ids      []int64
+	areOwn   string // the condition that task_id is one of them
 	built    []*timef.Task
 	parents  map[int64][]int64
 	packed   map[slot]Packed
@@ -45,25 +47,35 @@ type taskLoad struct {
 	order     string
 	misplaced bool
 
+	*TaskMemory
+}
+
+// TaskMemory is where tasks and their lists are built.
+type TaskMemory struct {
 	taskSlab   slab[timef.Task]
 	targetSlab slab[timef.Target]
 	recordSlab slab[*timef.Record]
 }
 
-// A slab hands out single elements of larger allocations.
-type slab[T any] []T
+// A slab hands out single elements of larger allocations, with any contents.
+type slab[T any] struct {
+	blocks []*[slabBlock]T
+	used   int
+}
+
+const slabBlock = 64
 
 func (s *slab[T]) one() []T {
-	if len(*s) == 0 {
-		*s = make([]T, 64)
+	block, i := s.used/slabBlock, s.used%slabBlock
+	if block == len(s.blocks) {
+		s.blocks = append(s.blocks, new([slabBlock]T))
 	}
-	first := (*s)[:1:1]
-	*s = (*s)[1:]
-	return first
+	s.used++
+	return s.blocks[block][i : i+1 : i+1]
 }
 
 func (l *taskLoad) findParents(ctx context.Context) error {
-	l.parents = map[int64][]int64{}
+	l.parents, l.areOwn = map[int64][]int64{}, among("task_id", l.ids)
 	read := func(query string) error {
 		clear(l.parents)
 		return l.c.each(ctx, query+" ORDER BY task_id, position", func(row *duck.Rows) error {
@@ -72,15 +84,16 @@ func (l *taskLoad) findParents(ctx context.Context) error {
 		})
 	}
 	const dependencies = "SELECT task_id, parent_task_id FROM task_dependencies WHERE "
-	if err := read(dependencies + among("task_id", l.ids)); err != nil || len(l.parents) == 0 || l.options.Shallow {
+	if err := read(dependencies + l.areOwn); err != nil || len(l.parents) == 0 || l.options.Shallow {
 		return err
 	}
-	err := read(`WITH RECURSIVE reached(id) AS (SELECT task_id FROM task_dependencies WHERE ` + among("task_id", l.ids) + `
+	err := read(`WITH RECURSIVE reached(id) AS (SELECT task_id FROM task_dependencies WHERE ` + l.areOwn + `
 		UNION SELECT parent_task_id FROM task_dependencies JOIN reached ON task_id = id) ` + dependencies + "task_id IN (FROM reached)")
 	for _, parents := range l.parents {
 		l.ids = append(l.ids, parents...)
 	}
 	l.ids = absent(&l.tasks, l.ids)
+	l.areOwn = among("task_id", l.ids)
 	return err
 }
 
@@ -88,11 +101,12 @@ func (l *taskLoad) readRows(ctx context.Context) (err error) {
 	if l.packed, err = l.c.packedValues(ctx, "Task", l.ids); err != nil {
 		return err
 	}
+	l.built = make([]*timef.Task, 0, len(l.ids))
 	var labelled []*timef.Task
 	var labelSetIDs []int64
 	err = l.c.each(ctx, `SELECT task_id, key, task_type, prompt, rationale, split, has_inline_targets, target_schema, unit,
 		target_name, mode, declared_modalities, metadata, template, declared_label_set_id,
-		scope_type, scope_start, scope_end, scope_signal_ids FROM task_rows WHERE `+among("task_id", l.ids), func(row *duck.Rows) error {
+		scope_type, scope_start, scope_end, scope_signal_ids FROM task_rows WHERE `+l.areOwn, func(row *duck.Rows) error {
 		if l.tasks.get(row.Int(0)) != nil {
 			return l.c.wrong("task", row.Int(0), errRepeatedID)
 		}
@@ -176,7 +190,7 @@ func addItem[T any](l *taskLoad, list *[]T, item T, row *duck.Rows) {
 
 // eachOfTasks visits the rows of a table that belong to the tasks. Their ID and position come before the columns.
 func (l *taskLoad) eachOfTasks(ctx context.Context, columns, table string, visit func(*timef.Task, *duck.Rows) error) error {
-	query := "SELECT task_id, position, " + columns + " FROM " + table + " WHERE " + among("task_id", l.ids) + l.order
+	query := "SELECT task_id, position, " + columns + " FROM " + table + " WHERE " + l.areOwn + l.order
 	return l.c.each(ctx, query, func(row *duck.Rows) error {
 		task := l.tasks.get(row.Int(0))
 		if task == nil {
@@ -346,7 +360,7 @@ func (l *taskLoad) linkParents(context.Context) error {
 
 func (l *taskLoad) finish(context.Context) error {
 	for _, task := range l.built {
-		if task.Modalities == nil {
+		if task.Modalities == nil && l.options.Recycled == nil {
 			task.Modalities = defaultModalities(task)
 		}
 		if err := task.Validate(); err != nil {

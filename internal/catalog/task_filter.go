@@ -73,7 +73,7 @@ func (c *Catalog) TaskIDs(ctx context.Context, filter TaskFilter, batchSize int)
 			if !yield(batch, nil) {
 				return errEnough
 			}
-			batch = nil
+			batch = make([]int64, 0, batchSize)
 			return nil
 		})
 		if err == nil && len(batch) > 0 {
@@ -112,8 +112,12 @@ func (c *Catalog) storedTasksAscend(ctx context.Context) (bool, error) {
 // eachStoredTaskID reads ascending IDs a page at a time, so that no statement is open while they are visited.
 func (c *Catalog) eachStoredTaskID(ctx context.Context, visit func(int64) error) error {
 	const pageRows = 1 << 16
-	for last := int64(0); ; {
-		page, err := c.ints(ctx, fmt.Sprintf("SELECT task_id FROM task_rows WHERE task_id > %d LIMIT %d", last, pageRows))
+	var page []int64
+	for last := int64(0); ; page = page[:0] {
+		err := c.each(ctx, fmt.Sprintf("SELECT task_id FROM task_rows WHERE task_id > %d LIMIT %d", last, pageRows), func(row *duck.Rows) error {
+			page = append(page, row.Int(0))
+			return nil
+		})
 		if err != nil {
 			return err
 		}

@@ -41,10 +41,15 @@ type ReadOptions struct {
 	Reuse []*timef.Record
 	// BatchSize is how many objects a stream builds at once.
 	BatchSize int
+	// Transient makes a stream of tasks build each batch in the memory of the one before. What a task and its lists hold
+	// stays valid. Tasks then have only the modalities that are stored.
+	Transient bool
+
+	recycled *catalog.TaskMemory
 }
 
 func (r *Reader) newGraph(c *catalog.Catalog, opts ReadOptions) (*catalog.Graph, *loader) {
-	graph := c.NewGraph(storage{r}, catalog.GraphOptions{WithoutAnnotations: opts.WithoutAnnotations, Shallow: opts.Shallow})
+	graph := c.NewGraph(storage{r}, catalog.GraphOptions{WithoutAnnotations: opts.WithoutAnnotations, Shallow: opts.Shallow, Recycled: opts.recycled})
 	load := &loader{plan: opts.Load, done: map[any]bool{}}
 	for _, record := range opts.Reuse {
 		graph.Adopt(record)
@@ -161,6 +166,10 @@ func (r *Reader) TaskBatches(ctx context.Context, filter TaskFilter, opts ReadOp
 			return
 		}
 		defer s.leave()
+		opts := opts
+		if opts.Transient {
+			opts.recycled = &catalog.TaskMemory{}
+		}
 		for ids, err := range s.TaskIDs(ctx, filter, batchSize(opts, r.tasksPerBatch(opts))) {
 			var tasks []*timef.Task
 			if err == nil {

@@ -1,6 +1,7 @@
 package release_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -98,6 +99,21 @@ func checkTables(t *testing.T, r *release.Reader, all *timef.Contents) {
 		same(t, name+": stream", streamed, ids)
 	}
 	checkAnnotationTable(t, r, all)
+	checkTransientTasks(t, r)
+}
+
+func checkTransientTasks(t *testing.T, r *release.Reader) {
+	stream := func(isTransient bool) (tasks []any) {
+		for task, err := range r.Tasks(t.Context(), release.TaskFilter{}, release.ReadOptions{BatchSize: 2, Shallow: true, Transient: isTransient}) {
+			tasks = append(tasks, []any{
+				must(task, err).ID, task.Type, valueOf(task.Prompt), task.Scope, len(task.TargetAnnotations),
+				each(task.Inputs, func(r *timef.Record) any { return r.ID }),
+				each(task.Targets, func(target timef.Target) any { return fmt.Sprint(target.Kind(), valueOf(target.Value)) }),
+			})
+		}
+		return tasks
+	}
+	same(t, "transient tasks", stream(true), stream(false))
 }
 
 func checkAnnotationTable(t *testing.T, r *release.Reader, all *timef.Contents) {

@@ -66,7 +66,7 @@ func (f *Facts) ReadTasks(ctx context.Context, selection Selection, takesSeveral
 		const mostTrusted = 1 << 22
 		f.Tasks = make([]Task, 0, min(max(f.data.reader.Manifest().Counts.AllTasks(), 0), mostTrusted))
 	}
-	for t, err := range f.data.reader.Tasks(ctx, release.TaskFilter{}, release.ReadOptions{Shallow: true}) {
+	for t, err := range f.data.reader.Tasks(ctx, release.TaskFilter{}, release.ReadOptions{Shallow: true, Transient: true}) {
 		if err != nil {
 			return left, err
 		}

@@ -46,13 +46,9 @@ const Always = math.MaxInt64
 // Index lists the examples of a split, or of EverySplit. An example is dropped for the first check that it fails. The
 // checks of signals are made on each record of an example, and the others on its first.
 func (w *Windows) Index(ctx context.Context, split int32, ofSignals, others []Check) (*Index, error) {
-	subjects := len(w.signals.Records)
-	if w.facts.OfTasks {
-		subjects = len(w.facts.Tasks)
-	}
-	all := &Index{windows: w, runs: make([]Example, 0, subjects), ends: make(Ends, 0, subjects)}
+	all := w.newIndex(0, int32(len(w.signals.Records)))
 	err := signal.EachChunk(ctx, w.signals, "finding examples", func(r *signal.Reader, from, to int32) (*Index, error) {
-		s := sieve{Windows: w, reader: r, ofSignals: ofSignals, others: others, index: &Index{windows: w}, judges: map[surveyed][]Judge{}}
+		s := sieve{Windows: w, reader: r, ofSignals: ofSignals, others: others, index: w.newIndex(from, to), judges: map[surveyed][]Judge{}}
 		var pieces []Piece
 		for record := from; record < to; record++ {
 			var err error
@@ -66,6 +62,16 @@ func (w *Windows) Index(ctx context.Context, split int32, ofSignals, others []Ch
 		return s.index, nil
 	}, all.extend)
 	return all, err
+}
+
+// newIndex returns an empty index with room for a run of each of some records, or of each of their tasks.
+func (w *Windows) newIndex(from, to int32) *Index {
+	var runs int32
+	for _, r := range w.signals.Records[from:to] {
+		first, end := w.facts.Subjects(r.Position)
+		runs += end - first
+	}
+	return &Index{windows: w, runs: make([]Example, 0, runs), ends: make(Ends, 0, runs)}
 }
 
 // sieve adds the windows of records to an index, less those that fail a check.
@@ -140,28 +146,28 @@ func (s *sieve) addPiece(record, track int32, in Piece, isCounted bool) error {
 			s.index.drop(DropTooShort, 1)
 		}
 	}
-	for _, windows := range s.runs {
-		if err := s.sift(windows.first, windows.count); err != nil {
+	for i := range s.runs {
+		if err := s.sift(&s.runs[i].first, s.runs[i].count); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// sift judges a run of windows, as many at a time as get the same verdict.
-func (s *sieve) sift(e Example, count int64) error {
-	stride := s.index.Stride(&e)
+// sift judges a run of windows, as many at a time as get the same verdict. It moves e along.
+func (s *sieve) sift(e *Example, count int64) error {
+	stride := s.index.Stride(e)
 	for judged := 0; count > 0; judged++ {
 		if judged%65536 == 65535 && s.reader.Context().Err() != nil {
 			return s.reader.Context().Err()
 		}
-		verdict, err := s.judge(&e)
+		verdict, err := s.judge(e)
 		if err != nil {
 			return err
 		}
 		n := min(verdict.Holds/stride, count-1) + 1
 		if verdict.Reason == "" {
-			s.index.addRun(e, n)
+			s.index.addRun(*e, n)
 		} else {
 			s.index.drop(verdict.Reason, n)
 		}

@@ -246,6 +246,7 @@ func (s *Splits) allPieces(pieces []Piece, record int32) ([]Piece, error) {
 	}
 	ranges, err := s.Ranges(nil, record)
 	first, end := s.facts.TasksOf(s.signals.Records[record].Position)
+	pieces = slices.Grow(pieces, int(end-first))
 	for task := first; task < end && err == nil; task++ {
 		own := len(pieces)
 		pieces = s.taskPieces(pieces, record, task, ranges)
