@@ -23,6 +23,6 @@ func paceCollector() {
 
 // garbagePercent returns how much garbage may gather, in percent of the live heap.
 func garbagePercent(live, scanned uint64) int {
-	const leastBytes = 64 << 20
+	const leastBytes = 32 << 20
 	return int(min(100, 100*max(leastBytes, scanned, live/10)/max(live, 1)))
 }
