@@ -222,6 +222,68 @@ def test_pytorch_gets_the_examples_of_the_index(ds, recipe):
     assert described(sum(DataLoader(examples, 4, collate_fn=list), [])) == described(list(examples))
 
 
+@pytest.fixture(scope="module")
+def balanced(ds):
+    """Ten records of the class a, and four of b."""
+    return ds.examples(window=100, label={"from": "part"}, balance=True)
+
+
+def epochs_of(dataset, key, **options):
+    import torch
+
+    torch.manual_seed(0)
+    loader = torch.utils.data.DataLoader(dataset, **{"batch_size": 4} | options)
+    return [[int(value) for batch in loader for value in np.ravel(batch[key])] for _ in range(3)]
+
+
+@pytest.mark.parametrize("options", [{}, {"batch_size": None}, {"num_workers": 2, "persistent_workers": True}], ids=str)
+def test_a_shuffling_dataloader_balances(balanced, options):
+    epochs = epochs_of(balanced.map(dict), "record", shuffle=True, **options)
+    assert [sum(record < RECORDS for record in epoch) for epoch in epochs] == [7, 7, 7]
+    assert len({frozenset(epoch) for epoch in epochs}) > 1
+
+
+def test_a_shuffling_dataloader_keeps_the_weights_of_a_mix(ds):
+    part, sequence = ds.examples(window=100), [{"x": i} for i in range(14)]
+    for parts, weights, first in [([part, part], [3, 1], 21), ([part, part], "size", 14)]:
+        assert [epoch.count(0) for epoch in epochs_of(tl.mix(parts, weights), "dataset", shuffle=True)] == [first] * 3
+    drawn = epochs_of(tl.mix([sequence, [{"x": -1}] * 14], [1, 6]), "x", shuffle=True)
+    assert [epoch.count(-1) for epoch in drawn] == [24] * 3
+
+
+def test_indices_that_the_user_picks_stay_those_examples(balanced):
+    from torch.utils.data import DataLoader, Subset, SubsetRandomSampler
+
+    picked = [0, 1, 2, 12]
+    assert epochs_of(balanced, "record") == [list(range(14))] * 3
+    assert sorted(epochs_of(Subset(balanced, picked), "record", shuffle=True)[0]) == picked
+    assert sorted(epochs_of(balanced, "record", sampler=SubsetRandomSampler(picked))[0]) == picked
+    assert set(DataLoader(balanced, 2, shuffle=True, collate_fn=lambda _: int(balanced[3]["record"]))) == {3}
+
+
+def test_a_shuffling_dataloader_does_not_train_on_held_out_splits(ds):
+    with pytest.raises(tl.ValidationError, match='split="all"'):
+        epochs_of(ds.examples(CROPS).map(numbers), "record", shuffle=True)
+    assert set(epochs_of(ds.examples(CROPS, split="all").map(numbers), "record", shuffle=True)[0]) == set(range(14))
+
+
+def test_the_trainer_balances(balanced, tmp_path):
+    import torch
+    from transformers import Trainer, TrainingArguments
+
+    seen = []
+
+    class Model(torch.nn.Linear):
+        def forward(self, part):
+            seen.extend(part.tolist())
+            return {"loss": self.weight.sum()}
+
+    inputs = balanced.map(lambda example: {"part": example["label"]})
+    arguments = TrainingArguments(tmp_path, num_train_epochs=2, report_to="none", use_cpu=True, save_strategy="no")
+    Trainer(Model(1, 1), arguments, train_dataset=inputs).train()
+    assert (seen.count(0), seen.count(1)) == (14, 14)
+
+
 def test_workers_read_through_the_engine_of_their_parent(ex):
     from iterable_datasets import with_engine
     from torch.utils.data import DataLoader

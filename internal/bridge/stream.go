@@ -17,6 +17,7 @@ func init() {
 	register("merge_states", func(_ *call, arguments struct{ States []loader.State }) (any, error) {
 		return loader.MergeStates(arguments.States...)
 	})
+	register("draw", draw)
 	register("split", split)
 	register("pack", pack)
 }
@@ -193,6 +194,26 @@ func moveTo(ctx context.Context, l *loader.Loader, to *place) error {
 		}
 	}
 	return l.Restore(ctx, state)
+}
+
+// draw returns the rows at some positions of a plan's first epoch, or nothing for examples that it only reorders.
+func draw(c *call, arguments struct {
+	Plan      plan
+	Positions []int64
+},
+) (any, error) {
+	l, err := arguments.Plan.openSource(c, nil)
+	if err != nil {
+		return nil, err
+	}
+	if source, ok := l.Source().(interface{ HasWeights() bool }); ok && !source.HasWeights() {
+		return nil, nil
+	}
+	opts, rows := l.Options(), make([]int64, len(arguments.Positions))
+	for i, position := range arguments.Positions {
+		rows[i], _ = opts.Sampler.Sample(opts.Seed, position)
+	}
+	return rows, nil
 }
 
 // split returns the rows for training and for validation.

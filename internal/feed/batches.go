@@ -72,6 +72,9 @@ func (p *part) order(ctx context.Context, shuffle *bool) (loader.Sampler, error)
 
 // balanced treats the examples that have no class of a list as a class of their own.
 func (p *part) balanced(ctx context.Context) (loader.Sampler, error) {
+	if known := p.balancedOrder.Load(); known != nil {
+		return *known, nil
+	}
 	var classes []int
 	var readErr error
 	sampler, err := loader.BalancedRuns(func(yield func([]int, int64) bool) {
@@ -88,5 +91,8 @@ func (p *part) balanced(ctx context.Context) (loader.Sampler, error) {
 			return yield(classes, examples)
 		})
 	})
-	return sampler, cmp.Or(readErr, err)
+	if err = cmp.Or(readErr, err); err == nil {
+		p.balancedOrder.Store(&sampler)
+	}
+	return sampler, err
 }

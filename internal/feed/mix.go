@@ -75,8 +75,10 @@ func (o *MixOptions) checkEpochs(parts []*part) error {
 		parts[0].listed.Len(), i, parts[i].listed.Len())
 }
 
-// IsMix reports whether the examples are a mix, whose stream is endless by default.
-func (e *Examples) IsMix() bool { return e.mix != nil }
+// HasWeights reports whether a shuffled epoch draws some examples more often than others on purpose.
+func (e *Examples) HasWeights() bool {
+	return e.mix != nil && e.mix.Weights != nil || slices.ContainsFunc(e.parts, func(p *part) bool { return p.isBalanced })
+}
 
 // checkChannelOrders refuses parts whose channels would change places only because their files have another order.
 func checkChannelOrders(parts []*part) error {

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/timeloom/timeloom/internal/feed/batch"
 	"github.com/timeloom/timeloom/internal/feed/window"
 	"github.com/timeloom/timeloom/internal/progress"
+	"github.com/timeloom/timeloom/loader"
 )
 
 // part is the examples of one split of one dataset.
@@ -18,6 +20,8 @@ type part struct {
 	split   int32
 	listed  *window.Index
 	batched *batch.Part
+
+	balancedOrder atomic.Pointer[loader.Sampler] // kept, since it takes a pass over the labels and each loop asks for it
 }
 
 func (p *program) part(ctx context.Context, name string) (_ *part, err error) {

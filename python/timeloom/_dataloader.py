@@ -31,6 +31,7 @@ class _Parent:
     ranks: tuple[int, int] | None
     is_dealt: bool
     loop: tuple[int, int, int]
+    shuffles_all: bool
     log: int
 
 
@@ -48,7 +49,7 @@ def is_spawning_worker() -> bool:
 
 
 def _as_parent() -> _Parent:
-    return _parent or _Parent(_distributed_ranks(), _is_dealt(), _loop(), _open_log())
+    return _parent or _Parent(_distributed_ranks(), _is_dealt(), _loop(), _shuffles_all(), _open_log())
 
 
 def _before_fork() -> None:
@@ -180,8 +181,10 @@ def was_read_by_workers(token: str) -> bool:
 # Examples as a dataset with an index
 
 _accelerated: weakref.WeakKeyDictionary[Any, tuple[int, list[int]]] = weakref.WeakKeyDictionary()
-_loop_seeds: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+_loops: weakref.WeakKeyDictionary[Any, tuple[int, bool]] = weakref.WeakKeyDictionary()
 _worker_loops = itertools.count()
+# The samplers of PyTorch and Accelerate that only group or pass on the indices of another.
+_SAMPLER_INSIDE = {"BatchSampler": "sampler", "BatchSamplerShard": "batch_sampler", "SkipBatchSampler": "batch_sampler"}
 
 
 def _loop() -> tuple[int, int, int]:
@@ -197,19 +200,45 @@ def _loop() -> tuple[int, int, int]:
     return sys.modules["torch"].initial_seed(), prepared.iteration, attempts.index(drawn)
 
 
-def fetch_key() -> tuple[int, int] | None:
-    """If a DataLoader is fetching a batch, return a seed for its loop, and a number for the batch.
+def _shuffles_all() -> bool:
+    """Tell whether the DataLoader only shuffles its dataset, and has no sampler with which the user picks examples."""
+    iterator = _callers.instance(_DATALOADERS, *_ITERATORS)
+    sampler = iterator._index_sampler
+    while (name := type(sampler).__name__) in _SAMPLER_INSIDE:
+        sampler = getattr(sampler, _SAMPLER_INSIDE[name])
+    if name == "DistributedSampler":
+        return bool(sampler.shuffle) and sampler.dataset is iterator._dataset
+    return name in ("RandomSampler", "SeedableRandomSampler") and sampler.data_source is iterator._dataset
 
-    Both stay the same through one fetch, so a dataset that reads an example twice gets the same one.
-    """
+
+@dataclass(frozen=True)
+class Fetch:
+    """A DataLoader's request for one batch. A dataset that reads an example twice during it gets the same one."""
+
+    seed: int  # of the loop
+    indices: Any
+    shuffled: object  # the dataset, if the DataLoader only shuffles it
+
+    def number(self) -> int:
+        return zlib.crc32(repr(self.indices).encode())
+
+    def is_shuffling(self, dataset: object, rows: list[int]) -> bool:
+        """Tell whether a read is this request itself, for rows that a shuffle has picked."""
+        return self.shuffled is dataset and self.indices in (rows, *rows[:1])
+
+
+def fetch() -> Fetch | None:
+    """Return the request that a DataLoader is making, if any."""
     frame = "torch" in sys.modules and _callers.method_frame("torch.utils.data._utils.fetch", "_MapDatasetFetcher")
     if not frame:
         return None
     fetcher = frame.f_locals["self"]  # each loop has its own, in a persistent worker too
-    if fetcher not in _loop_seeds:
+    if fetcher not in _loops:
         seed, epoch, attempt = _parent.loop if _parent else _loop()
-        _loop_seeds[fetcher] = mixed(seed, epoch + (next(_worker_loops) if _parent else 0), attempt)
-    return _loop_seeds[fetcher], zlib.crc32(repr(frame.f_locals["possibly_batched_index"]).encode())
+        seed = mixed(seed, epoch + (next(_worker_loops) if _parent else 0), attempt)
+        _loops[fetcher] = seed, _parent.shuffles_all if _parent else _shuffles_all()
+    seed, shuffles_all = _loops[fetcher]
+    return Fetch(seed, frame.f_locals["possibly_batched_index"], fetcher.dataset if shuffles_all else None)
 
 
 def mixed(*numbers: int) -> int:

@@ -43,6 +43,7 @@ class Batchable:
 
     _length: int
     _needs_weights = False
+    _may_have_weights = True  # until the engine has said otherwise
     _is_mix = False
     _is_held_out = False  # for validation or testing, and so the same in every epoch
     _operations: tuple[Operation, ...] = ()
@@ -109,9 +110,20 @@ class Batchable:
             if not -length <= row < length:
                 raise IndexError(f"there is no example {row} among {length}")
         rows, draws = [row % length for row in rows], None
-        if not self._is_held_out and (key := _dataloader.fetch_key()):
-            draws = Draws(key[0], [_dataloader.mixed(*key, i, row) for i, row in enumerate(rows)])
+        if not self._is_held_out and (fetch := _dataloader.fetch()):
+            number = fetch.number()
+            draws = Draws(fetch.seed, [_dataloader.mixed(fetch.seed, number, i, row) for i, row in enumerate(rows)])
+            if self._may_have_weights and fetch.is_shuffling(self, rows):
+                rows = self._drawn(rows, fetch.seed)
         return list(self._read(rows, draws))
+
+    def _drawn(self, positions: list[int], seed: int) -> list[int]:
+        """Return the rows that `balance` and the weights of a mix put at some positions of a shuffled epoch."""
+        engine, source = self._source(False)
+        plan = source | {"options": {"batch_size": 1, "shuffle": True, "seed": seed}}
+        rows: list[int] | None = engine.call("draw", {"plan": plan, "positions": positions})[0]
+        self._may_have_weights = rows is not None
+        return positions if rows is None else rows
 
     def _read(self, rows: Sequence[int], draws: Draws | None = None) -> Iterator[Any]:
         for row, seed, example in zip(rows, draws.positions if draws else rows, self._fetch(rows, draws), strict=True):

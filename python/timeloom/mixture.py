@@ -37,6 +37,7 @@ class Mixture(Batchable):
         self._starts = [0, *itertools.accumulate(lengths)]
         self._length = self._starts[-1]
         self._needs_weights = weights is None and len(set(lengths)) > 1
+        self._may_have_weights = weights is not None and self.weights != lengths
         self._is_held_out = bool(self._examples) and all(part._is_held_out for part in self._examples.values())
         self._data: dict[int, str] = {}
         self._attach(PerPart([part._operations if _is_examples(part) else [Map(_LookUp(part))] for part in self.parts]))
