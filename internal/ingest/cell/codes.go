@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/timeloom/timeloom/internal/ingest/stats"
 )
 
 // codes has the numbers that are known to stand for a missing value, as float32 holds them. A code is certain, or
@@ -69,6 +71,10 @@ type Spread struct {
 
 // Add takes more numbers. It passes over NaN and infinities.
 func (s *Spread) Add(values []float64) {
+	// A code between two ordinary numbers is not outside the range, so those two can stand for all.
+	if all := stats.OfFloats(values); all.Finite > 0 && !IsCode(all.Min) && !IsCode(all.Max) {
+		values = []float64{all.Min, all.Max}
+	}
 	low, high := math.Inf(1), math.Inf(-1)
 	if s.hasRange {
 		low, high = s.low, s.high

@@ -13,12 +13,17 @@ import (
 
 // Trim removes white space, no-break spaces, byte-order marks and the NULs that pad fixed-width exports.
 func Trim(text []byte) []byte {
-	if n := len(text); n == 0 || text[0]-'!' < 94 && text[n-1]-'!' < 94 {
+	if HasPlainEnds(text) {
 		return text
 	}
 	return bytes.TrimFunc(text, func(r rune) bool {
 		return unicode.IsSpace(r) || r == 0 || r == '\x1a' || r == '\ufeff' || r == '\u200b'
 	})
+}
+
+// HasPlainEnds reports whether a cell starts and ends with visible ASCII. Unlike [Trim], it can be inlined.
+func HasPlainEnds(text []byte) bool {
+	return len(text) > 0 && text[0]-'!' < 94 && text[len(text)-1]-'!' < 94
 }
 
 // Text returns a cell as a string with composed accents, so that a word equals itself however it was typed.

@@ -116,8 +116,11 @@ type reader struct {
 }
 
 const (
-	// blockBytes is small enough for a block to stay in a core's cache between splitting and parsing.
-	blockBytes = 512 << 10
+	// The first block, which is the sample, has blockBytes. Later ones shrink to blockRows, or at most to
+	// smallBlockBytes, so that they stay in a core's cache between reading, splitting and parsing.
+	blockBytes      = 512 << 10
+	smallBlockBytes = 128 << 10
+	blockRows       = 1024
 	// tailBytes of text are always left for the next block, so that the last has the whole footer.
 	tailBytes = 8 << 10
 	// headBytes is the most that the dialect is told from.
@@ -168,10 +171,10 @@ func (r *reader) blocks(ctx context.Context) iter.Seq2[*table.Block, error] {
 		defer stream.Close()
 		var rest []byte
 		var read int64
-		for line := int64(1); ; {
+		for line, size := int64(1), blockBytes; ; {
 			b := table.NewBlock()
 			b.FirstLine = line
-			end, err := r.readRows(ctx, stream, b, rest)
+			end, err := r.readRows(ctx, stream, b, rest, size)
 			if err != nil {
 				yield(nil, err)
 				return
@@ -181,6 +184,7 @@ func (r *reader) blocks(ctx context.Context) iter.Seq2[*table.Block, error] {
 				copy(b.Text, bytes.Repeat([]byte(" "), r.skip))
 			}
 			line, read = line+int64(bytes.Count(b.Text, []byte("\n"))), read+int64(end)
+			size = int(min(max(blockRows*read/line, smallBlockBytes), blockBytes))
 			if r.reports && read > r.reported {
 				r.file.Advance(read - r.reported)
 				r.reported = read
@@ -192,12 +196,12 @@ func (r *reader) blocks(ctx context.Context) iter.Seq2[*table.Block, error] {
 	}
 }
 
-// readRows fills a block's text, beginning with rest, and returns where its whole rows end. The first block
-// has enough rows to find the header by.
-func (r *reader) readRows(ctx context.Context, stream io.Reader, b *table.Block, rest []byte) (end int, err error) {
+// readRows fills a block's text with rest and at least so many fresh bytes, and returns where its whole rows end.
+// The first block has enough rows to find the header by.
+func (r *reader) readRows(ctx context.Context, stream io.Reader, b *table.Block, rest []byte, fresh int) (end int, err error) {
 	const firstRows, firstBytes = 64, 8 << 20
 	b.Text = append(b.Text, rest...)
-	for size := len(rest) + blockBytes; len(b.Text) <= longestRow+tailBytes; size = min(2*size, longestRow+2*tailBytes) {
+	for size := len(rest) + fresh; len(b.Text) <= longestRow+tailBytes; size = min(2*size, longestRow+2*tailBytes) {
 		if size > firstBytes && !r.measured {
 			if err := r.measureLines(ctx); err != nil {
 				return 0, err

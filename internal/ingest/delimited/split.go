@@ -108,12 +108,16 @@ func (d dialect) splitQuoted(b *table.Block) error {
 			at++
 		}
 		start, quoted := at, text[at] == d.quote && d.quote != 0
-		closing := at
+		closing, isSimple := at, false
 		if quoted {
-			if closing = d.closingQuote(text, at); closing < 0 {
+			closing, isSimple = d.simpleClosing(text, at)
+			at = closing + 1
+		}
+		if quoted && !isSimple {
+			if closing = d.closingQuote(text, start); closing < 0 {
 				return fmt.Errorf("line %d: a quote opens a cell and is never closed; correct it, or double the quotes inside quoted text", line)
 			}
-			line += int64(bytes.Count(text[at:closing], []byte("\n")))
+			line += int64(bytes.Count(text[start:closing], []byte("\n")))
 			at = closing + 1
 		}
 		for text[at] != '\n' && !d.isSeparator(text[at]) {
@@ -123,7 +127,9 @@ func (d dialect) splitQuoted(b *table.Block) error {
 		if end > start && text[end-1] == '\r' {
 			end--
 		}
-		if quoted {
+		if isSimple && end == closing+1 {
+			start, end = start+1, closing
+		} else if quoted {
 			start, end = d.unquote(text, start, closing, end)
 		}
 		if end > start || quoted || text[at] != '\n' || len(b.Spans) > first && d.separator != ' ' {
@@ -145,6 +151,22 @@ func (d dialect) isForcedText(text []byte) bool {
 	}
 	end := 2 + bytes.IndexAny(text[2:], "\"\n")
 	return text[end] == '"' && d.endsCell(text, end+1)
+}
+
+// simpleClosing is [dialect.closingQuote] for the usual cell, which is short and has no quote or control character in it.
+// It looks at a word at a time, where a call of [bytes.IndexByte] would take longer than the search.
+func (d dialect) simpleClosing(text []byte, open int) (closing int, ok bool) {
+	const ones, highs, longest = 0x0101010101010101, 0x8080808080808080, 64
+	for at := open + 1; at+8 <= len(text) && at < open+longest; at += 8 {
+		word := binary.LittleEndian.Uint64(text[at:])
+		quotes := word ^ ones*uint64(d.quote)
+		// The lowest bit of this is right, and marks a quote or a byte below the space.
+		if found := ((quotes-ones)&^quotes | (word-ones*' ')&^word) & highs; found != 0 {
+			at += bits.TrailingZeros64(found) / 8
+			return at, text[at] == d.quote && d.endsCell(text, at+1)
+		}
+	}
+	return 0, false
 }
 
 // closingQuote returns the place of the quote that ends the cell opened at text[open], or -1. A quote inside
@@ -211,16 +233,23 @@ func (d dialect) lastRowEnd(text []byte, limit int) int {
 	end := 0
 	for at := 0; at < limit; {
 		open := limit
-		if next := bytes.IndexByte(text[at:limit], d.quote); next >= 0 && d.quote != 0 {
+		if at+1 < limit && text[at+1] == d.quote && text[at] == d.separator && d.quote != 0 {
+			open = at + 1 // as between any two quoted cells
+		} else if next := bytes.IndexByte(text[at:limit], d.quote); next >= 0 && d.quote != 0 {
 			open = at + next
 		}
 		if last := bytes.LastIndexByte(text[at:open], '\n'); last >= 0 {
 			end = at + last + 1
 		}
-		if at = open + 1; open < limit && d.opensCell(text, open) {
-			if at = d.closingQuote(text, open) + 1; at == 0 {
-				break
-			}
+		if at = open + 1; open == limit || !d.opensCell(text, open) {
+			continue
+		}
+		closing, ok := d.simpleClosing(text, open)
+		if !ok {
+			closing = d.closingQuote(text, open)
+		}
+		if at = closing + 1; at == 0 {
+			break
 		}
 	}
 	return end

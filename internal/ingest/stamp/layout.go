@@ -3,6 +3,7 @@
 package stamp
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"time"
@@ -196,20 +197,16 @@ func (l *Layout) parse(text []byte, p *spelling) (stamp Stamp, ok bool) {
 
 // parseISO is the fast path for 2006-01-02, then 15:04:05, a fraction, and Z or an offset.
 func parseISO(text []byte) (stamp Stamp, ok bool) {
-	if len(text) != 10 && len(text) < 19 || text[4] != '-' || text[7] != '-' {
+	if len(text) != 10 && len(text) < 19 || text[4] != '-' {
 		return Stamp{}, false
 	}
-	valid := true
-	pair := func(at int) int {
-		tens, ones := text[at]-'0', text[at+1]-'0'
-		valid = valid && tens <= 9 && ones <= 9
-		return int(tens)*10 + int(ones)
-	}
-	stamp.Frame = Zoneless
-	if stamp.Micros, ok = midnight(pair(0)*100+pair(2), pair(5), pair(8)); len(text) == 10 || !ok {
+	year, month, day, valid := threePairs(text[2:], '-')
+	stamp.Frame, valid = Zoneless, valid && isDigit(text[0]) && isDigit(text[1])
+	if stamp.Micros, ok = midnight(int(text[0]-'0')*1000+int(text[1]-'0')*100+year, month, day); len(text) == 10 || !ok {
 		return stamp, ok && valid
 	}
-	if text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' {
+	hour, minute, second, ok := threePairs(text[11:], ':')
+	if !ok || text[10] != ' ' && text[10] != 'T' {
 		return Stamp{}, false
 	}
 	var fraction int64
@@ -218,7 +215,7 @@ func parseISO(text []byte) (stamp Stamp, ok bool) {
 		s.at++
 		fraction = s.fraction()
 	}
-	clock, ok := clockOf(pair(11), pair(14), pair(17), fraction)
+	clock, ok := clockOf(hour, minute, second, fraction)
 	stamp.Micros += clock
 	switch s.peek(0) {
 	case 'Z':
@@ -230,6 +227,14 @@ func parseISO(text []byte) (stamp Stamp, ok bool) {
 		stamp.Micros, stamp.Frame, stamp.Offset = stamp.Micros-p.offset, UTC, p.offset
 	}
 	return stamp, ok && valid && s.done()
+}
+
+// threePairs reads eight bytes such as 15:04:05 in one word.
+func threePairs(text []byte, separator uint64) (a, b, c int, ok bool) {
+	const separators = 1<<16 | 1<<40
+	word := binary.LittleEndian.Uint64(text) ^ (0x3030003030003030 | separator*separators)
+	pairs := word*10 + word>>8
+	return int(byte(pairs)), int(byte(pairs >> 24)), int(byte(pairs >> 48)), (word|(word+0x0606000606000606))&0xF0F0FFF0F0FFF0F0 == 0
 }
 
 // parseDuration reads "2 days 03:04:05.5" and "-1 days +23:59:59", as pandas and Python print them, and "125:04:05".

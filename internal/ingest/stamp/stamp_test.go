@@ -115,6 +115,26 @@ func TestGridsAndCadencesAgree(t *testing.T) {
 	}
 }
 
+func TestISOStampsWithAWrongByteReadAsTimeReadsThem(t *testing.T) {
+	for _, layout := range []string{time.DateOnly, time.DateTime} {
+		for at := range len(layout) {
+			for wrong := range 256 {
+				text := []byte("2021-10-17 13:45:27"[:len(layout)])
+				text[at] = byte(wrong)
+				got, ok := parseISO(text)
+				want, err := time.Parse(layout, string(text))
+				// Go allows a run of spaces and an hour of one digit, and no T.
+				if at == 10 && wrong == 'T' || at == 11 && wrong == ' ' {
+					continue
+				}
+				if ok != (err == nil) || ok && got.Micros != want.UnixMicro() {
+					t.Errorf("%q gives %d, %t; want %v, %v", text, got.Micros, ok, want, err)
+				}
+			}
+		}
+	}
+}
+
 func FuzzStamp(f *testing.F) {
 	for _, texts := range spellings {
 		for _, text := range texts {

@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// func addEights(l *floatLanes, values *float32, n int)
-TEXT ·addEights(SB), NOSPLIT, $0-24
+// func addFloat32s(l *lanes[float32], values *float32, n int)
+TEXT ·addFloat32s(SB), NOSPLIT, $0-24
 	MOVQ    l+0(FP), DI
 	MOVQ    values+8(FP), SI
 	MOVQ    n+16(FP), CX
@@ -28,5 +28,39 @@ loop:
 	VMOVUPD Y1, 32(DI)
 	VMOVUPS Y2, 64(DI)
 	VMOVUPS Y3, 96(DI)
+	VZEROUPPER
+	RET
+
+// func addFloat64s(l *lanes[float64], values *float64, n int)
+TEXT ·addFloat64s(SB), NOSPLIT, $0-24
+	MOVQ    l+0(FP), DI
+	MOVQ    values+8(FP), SI
+	MOVQ    n+16(FP), CX
+	VMOVUPD (DI), Y0    // sums
+	VMOVUPD 32(DI), Y1
+	VMOVUPD 64(DI), Y2  // low
+	VMOVUPD 96(DI), Y3
+	VMOVUPD 128(DI), Y4 // high
+	VMOVUPD 160(DI), Y5
+
+loop:
+	VMOVUPD (SI), Y6
+	VMOVUPD 32(SI), Y7
+	VADDPD  Y6, Y0, Y0
+	VADDPD  Y7, Y1, Y1
+	VMINPD  Y2, Y6, Y2
+	VMINPD  Y3, Y7, Y3
+	VMAXPD  Y4, Y6, Y4
+	VMAXPD  Y5, Y7, Y5
+	ADDQ    $64, SI
+	SUBQ    $8, CX
+	JG      loop
+
+	VMOVUPD Y0, (DI)
+	VMOVUPD Y1, 32(DI)
+	VMOVUPD Y2, 64(DI)
+	VMOVUPD Y3, 96(DI)
+	VMOVUPD Y4, 128(DI)
+	VMOVUPD Y5, 160(DI)
 	VZEROUPPER
 	RET

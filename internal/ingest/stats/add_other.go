@@ -2,4 +2,4 @@
 
 package stats
 
-func addFloats(l *floatLanes, values []float32) { l.add(values) }
+func addFloats[T float](l *lanes[T], values []T) { l.add(values) }

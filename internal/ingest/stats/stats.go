@@ -4,6 +4,7 @@ package stats
 import (
 	"math"
 
+	"github.com/timeloom/timeloom/internal/values/block"
 	"github.com/timeloom/timeloom/tensor"
 )
 
@@ -28,9 +29,9 @@ func (s *Stats) Merge(other Stats) {
 func Of(values *tensor.Tensor) Stats {
 	switch valid := values.Validity(); data := values.Data().(type) {
 	case []float32:
-		return measureNumbers(data, valid)
+		return measureFloats(data, valid)
 	case []float64:
-		return measureNumbers(data, valid)
+		return measureFloats(data, valid)
 	case []int8:
 		return measureNumbers(data, valid)
 	case []int16:
@@ -49,37 +50,62 @@ func Of(values *tensor.Tensor) Stats {
 	return Stats{Missing: int64(values.NullCount())}
 }
 
+type float interface{ float32 | float64 }
+
 type number interface {
-	float32 | float64 | int8 | int16 | int32 | uint8 | uint16 | uint32
+	float | int8 | int16 | int32 | uint8 | uint16 | uint32
 }
 
-func measureNumbers[T number](values []T, valid []bool) Stats {
-	whole := len(values) / width * width
-	if valid != nil || whole == 0 {
-		return measureEach(values, valid)
+func measureFloats[T float](values []T, valid []bool) Stats {
+	if valid != nil {
+		return measureNumbers(values, valid)
 	}
-	var lanes lanes[T]
-	lanes.start(values[0])
-	if floats, ok := any(values[:whole]).([]float32); ok {
-		addFloats(any(&lanes).(*floatLanes), floats)
-	} else {
-		lanes.add(values[:whole])
-	}
-	s := measureEach(values[whole:], nil)
-	for i, sum := range lanes.sum {
-		s.Merge(Stats{Finite: int64(whole / width), Min: float64(lanes.low[i]), Max: float64(lanes.high[i]), Sum: sum})
-	}
-	if math.IsNaN(s.Sum) || math.IsInf(s.Sum, 0) { // The lanes took in a value that is not finite.
-		return measureEach(values, nil)
+	return OfFloats(values)
+}
+
+// measureNumbers moves the values that are not null together as floats, a tile at a time.
+func measureNumbers[T number](values []T, valid []bool) (s Stats) {
+	var tile [512]float64
+	for start := 0; start < len(values); start += len(tile) {
+		part, kept := values[start:min(len(values), start+len(tile))], 0
+		if valid == nil {
+			block.Convert(tile[:], part)
+			kept = len(part)
+		} else {
+			for i, flag := range block.View[uint8](valid[start:][:len(part)]) {
+				tile[kept], kept = float64(part[i]), kept+int(flag)
+			}
+		}
+		s.Merge(OfFloats(tile[:kept]))
+		s.Missing += int64(len(part) - kept)
 	}
 	return s
 }
 
-func measureEach[T number](values []T, valid []bool) Stats {
+// OfFloats is [Of] for a slice.
+func OfFloats[T float](values []T) Stats {
+	whole := len(values) / width * width
+	if whole == 0 {
+		return measureEach(values)
+	}
+	var lanes lanes[T]
+	lanes.start(values[0])
+	addFloats(&lanes, values[:whole])
+	s := measureEach(values[whole:])
+	for i, sum := range lanes.sum {
+		s.Merge(Stats{Finite: int64(whole / width), Min: float64(lanes.low[i]), Max: float64(lanes.high[i]), Sum: sum})
+	}
+	if math.IsNaN(s.Sum) || math.IsInf(s.Sum, 0) { // The lanes took in a value that is not finite.
+		return measureEach(values)
+	}
+	return s
+}
+
+func measureEach[T float](values []T) Stats {
 	s := Stats{Min: math.Inf(1), Max: math.Inf(-1)}
-	for i, value := range values {
+	for _, value := range values {
 		switch x := float64(value); {
-		case valid != nil && !valid[i] || math.IsNaN(x):
+		case math.IsNaN(x):
 			s.Missing++
 		case math.IsInf(x, 0):
 			s.Infinite++
@@ -99,12 +125,10 @@ func measureEach[T number](values []T, valid []bool) Stats {
 const width = 8
 
 // lanes each follow every eighth value, so that no sum waits for the one before. The assembly knows this layout.
-type lanes[T number] struct {
+type lanes[T float] struct {
 	sum       [width]float64
 	low, high [width]T
 }
-
-type floatLanes = lanes[float32]
 
 func (l *lanes[T]) start(first T) {
 	for i := range width {

@@ -36,9 +36,10 @@ type batch struct {
 	// filled is the number of rows up to the last that is not empty.
 	filled int
 
-	bad    badRows
-	err    error
-	buffer []byte
+	bad     badRows
+	err     error
+	buffer  []byte
+	present []uint64
 }
 
 // stats is what decides a channel's dtype and notes.
@@ -76,8 +77,8 @@ func (v *converter) convert(b *Block) *batch {
 		return out
 	}
 	n := 0
-	for row := range b.Rows {
-		isEmpty := b.Typed == nil && len(b.Cell(row, 0)) == 0 && b.filledWidth(row) == 0
+	for row, r := range b.Rows {
+		isEmpty := b.Typed == nil && !cell.HasPlainEnds(b.untrimmed(r, 0)) && len(b.Cell(row, 0)) == 0 && b.filledWidth(row) == 0
 		if isEmpty && (v.clock != nil || v.keys != nil || v.tag >= 0) {
 			continue
 		}
@@ -103,7 +104,7 @@ func (v *converter) convert(b *Block) *batch {
 		out.columns[slot] = out.columns[slot][:n]
 	}
 	for i := range v.channels {
-		v.channels[i].summarize(out.columns[v.channels[i].slot], &out.stats[i])
+		v.channels[i].summarize(out.columns[v.channels[i].slot], &out.stats[i], &out.present)
 	}
 	return out
 }
@@ -116,7 +117,8 @@ func (v *converter) newBatch(rows int) *batch {
 	}
 	*out = batch{
 		cells: slices.Grow(out.cells[:0], rows*width)[:rows*width], columns: out.columns, labels: out.labels,
-		stamps: out.stamps[:0], keys: out.keys[:0], keyEnds: out.keyEnds[:0], unread: out.unread[:0], stats: make([]stats, len(v.channels)),
+		stamps: out.stamps[:0], keys: out.keys[:0], keyEnds: out.keyEnds[:0], unread: out.unread[:0], present: out.present,
+		stats: make([]stats, len(v.channels)),
 	}
 	for slot := range out.columns {
 		out.columns[slot] = out.cells[slot*rows:][:rows]
@@ -360,18 +362,20 @@ func (v *converter) mayBeHeader(b *Block, row int) bool {
 }
 
 // summarize applies the numbers of --missing to a column and completes its stats.
-func (c *channelPlan) summarize(cells []uint64, s *stats) {
+func (c *channelPlan) summarize(cells []uint64, s *stats, scratch *[]uint64) {
 	isNumbers := c.class == classNumber || c.class == classMixed
 	if isNumbers && len(c.missing.numbers) > 0 {
 		nullify(cells, c.missing.numbers)
 	}
+	*scratch = slices.Grow((*scratch)[:0], len(cells))
+	present, n := (*scratch)[:len(cells)], 0
 	for _, bits := range cells {
-		if bits != Null {
-			s.values++
+		if present[n] = bits; bits != Null {
+			n++
 		}
 	}
-	if c.class == classNumber {
-		s.spread.Add(spill.View[float64](cells))
+	if s.values += int64(n); c.class == classNumber {
+		s.spread.Add(spill.View[float64](present[:n]))
 	}
 }
 

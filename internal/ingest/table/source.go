@@ -158,7 +158,11 @@ func (b *Block) ownCell(row, column int) []byte {
 	if b.Typed != nil {
 		return b.Typed.Text(row, column)
 	}
-	return cell.Trim(b.untrimmed(b.Rows[row], column))
+	text := b.untrimmed(b.Rows[row], column)
+	if cell.HasPlainEnds(text) {
+		return text
+	}
+	return cell.Trim(text)
 }
 
 func (b *Block) untrimmed(row Row, column int) []byte {

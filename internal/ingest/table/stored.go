@@ -84,9 +84,10 @@ func TakeNulls(cells []uint64) (valid []bool) {
 	}
 	valid = make([]bool, len(cells))
 	for i, bits := range cells {
-		if valid[i] = bits != Null; !valid[i] {
-			cells[i] = 0
+		if valid[i] = bits != Null; bits == Null {
+			bits = 0
 		}
+		cells[i] = bits // A store that always happens needs no branch.
 	}
 	return valid
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+	"slices"
 
 	"github.com/timeloom/timeloom/internal/values/block"
 )
@@ -125,12 +126,15 @@ func (e *Encoder) definitionLevels(l levels, data *block.Block, first, last int)
 		} else if start == end {
 			e.levels = append(e.levels, l.element-1)
 		}
-		for i := start; i < end; i++ {
-			level := l.present
-			if len(data.Valid) > 0 && !data.Valid[i] {
-				level--
-			}
-			e.levels = append(e.levels, level)
+		at := len(e.levels)
+		e.levels = slices.Grow(e.levels, end-start)[:at+end-start]
+		levels := e.levels[at:]
+		if len(data.Valid) == 0 {
+			block.Fill(levels, l.present)
+			continue
+		}
+		for i, flag := range block.View[uint8](data.Valid[start:end]) {
+			levels[i] = l.present - 1 + uint16(flag)
 		}
 	}
 	return e.levels
