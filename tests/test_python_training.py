@@ -267,6 +267,27 @@ def test_a_shuffling_dataloader_does_not_train_on_held_out_splits(ds):
     assert set(epochs_of(ds.examples(CROPS, split="all").map(numbers), "record", shuffle=True)[0]) == set(range(14))
 
 
+def test_the_loader_of_sequences_refuses_a_shuffle_that_would_mislead(ds, balanced):
+    with pytest.raises(tl.ValidationError, match='split="all"'):
+        tl.DataLoader(ds.examples(CROPS), shuffle=True)
+    with pytest.raises(tl.ValidationError, match="ignore balance"):
+        tl.DataLoader(balanced, shuffle=True)
+    assert len(tl.DataLoader(balanced)) == len(tl.DataLoader(ds.examples(), shuffle=True)) == 14
+
+
+def test_a_mix_with_a_sequence_needs_one_unit(tmp_path):
+    datasets = []
+    for unit in ("mV", "uV"):
+        with tl.create(tmp_path / unit) as writer:
+            spec = tl.Spec("lead", unit=unit, dtype="float64")
+            writer.add_record(tl.Record.of(tl.Signal("x", np.ones(2), tl.Axis.regular(1), spec)))
+            datasets.append(writer.commit())
+    with pytest.raises(tl.ValidationError, match="give units: {x: millivolt}"):
+        tl.mix([*(each.examples() for each in datasets), [{}]])
+    mixed = tl.mix([*(each.examples(units={"x": "millivolt"}) for each in datasets), [{}]])
+    assert [float(mixed[i]["values"][0, 0]) for i in (0, 1)] == pytest.approx([1, 0.001])
+
+
 def test_the_trainer_balances(balanced, tmp_path):
     import torch
     from transformers import Trainer, TrainingArguments

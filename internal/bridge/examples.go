@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"github.com/timeloom/timeloom"
+	"github.com/timeloom/timeloom/internal/feed"
 	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/tensor"
@@ -48,6 +49,7 @@ func init() {
 		return c.keepExamples(timeloom.OpenMix(c.ctx, recipe, &arguments.Options, &arguments.Open))
 	})
 	register("mix", mix)
+	register("check_units", checkUnits)
 	method("examples_of_split", func(c *call, e *examples, name string) (any, error) { return c.keepExamples(e.Split(c.ctx, name)) })
 	method("counts", func(c *call, e *examples, _ struct{}) (any, error) { return e.Counts(c.ctx) })
 	method("inspect_example", inspectExample)
@@ -125,6 +127,18 @@ func mix(c *call, arguments struct {
 		}
 	}
 	return c.keepExamples(timeloom.MixWith(c.ctx, parts, &arguments.MixOptions))
+}
+
+func checkUnits(c *call, handles []handle) (any, error) {
+	parts := make([]*feed.Examples, len(handles))
+	for i, h := range handles {
+		e, err := find[*examples](c, h)
+		if err != nil {
+			return nil, err
+		}
+		parts[i] = feedOf(e)
+	}
+	return nil, feed.CheckUnits(parts)
 }
 
 func (c *call) keepExamples(e *examples, err error) (any, error) {

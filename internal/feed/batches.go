@@ -50,25 +50,28 @@ func (e *Examples) Batches(ctx context.Context, shuffle *bool, opts loader.Optio
 }
 
 func (p *part) order(ctx context.Context, shuffle *bool) (loader.Sampler, error) {
-	n, names := p.listed.Len(), p.Windows.Splits.Names
+	n, names, balances := p.listed.Len(), p.Windows.Splits.Names, p.balances()
 	switch how := p.shuffle; {
 	case p.isBalanced && p.classes() == nil:
 		return nil, p.Errorf("balance", "needs classes; give label.classes")
-	case p.isBalanced && p.Windows.AreDrawn() && p.Labels.VaryInTime():
+	case balances && p.Windows.AreDrawn() && p.Labels.VaryInTime():
 		return nil, p.Errorf("balance", "needs examples that keep their class, and window.per_record or a range of sizes "+
 			"redraws them in each epoch; leave that out, or label whole records")
-	case shuffle != nil && !*shuffle, shuffle == nil && how == nil && !p.isBalanced:
+	case shuffle != nil && !*shuffle, shuffle == nil && how == nil && !balances:
 		return loader.InOrder(n), nil
 	case p.asked == "" && len(names) > 1:
 		return nil, p.Errorf("splits", "shuffled batches would mix the splits %s, and so train on what is held out; "+
 			`choose one, as in split="train" or --split train, or ask for all with split="all"`, recipe.Listed(names))
-	case p.isBalanced:
+	case balances:
 		return p.balanced(ctx)
 	case how != nil && *how != shuffleSpec{}:
 		return loader.BlockShuffled(n, cmp.Or(how.Block, how.Window), cmp.Or(how.Window, how.Block*blocksInWindow))
 	}
 	return loader.Shuffled(n), nil
 }
+
+// balances reports whether the key balance applies. A score must count each held-out example once.
+func (p *part) balances() bool { return p.isBalanced && !p.Windows.Splits.IsHeldOut(p.split) }
 
 // balanced treats the examples that have no class of a list as a class of their own.
 func (p *part) balanced(ctx context.Context) (loader.Sampler, error) {

@@ -49,7 +49,6 @@ type program struct {
 	shuffle                            *shuffleSpec
 	lanes                              int
 	isBalanced, isBySize, listsTargets bool
-	askedUnits                         recipe.ByChannel[string]
 	roles                              step.Roles
 	channelsLast                       bool
 }
@@ -59,7 +58,7 @@ func compile(ctx context.Context, data *source.Dataset, r *recipe.Recipe, option
 		Build: step.Build{Context: ctx, Errorf: r.Errorf, Normalize: normalize.Of(r), Fill: step.Fill.Of(r), Fit: step.NewFit()},
 		data:  data, recipe: r, options: options, skipped: map[string]int64{}, mixUnits: mixUnits,
 		shuffle: shuffle.Of(r), lanes: int(lanes.Of(r)), isBalanced: balance.Of(r), isBySize: bySize.Of(r), listsTargets: channels.In(r),
-		askedUnits: step.Units.Of(r), roles: step.Covariates.Of(r), channelsLast: channelsLast.Of(r),
+		roles: step.Covariates.Of(r), channelsLast: channelsLast.Of(r),
 	}
 	for _, phase := range []func(*recipe.Recipe) error{p.readFit, p.selectChannels, p.placeWindows, p.learn} {
 		if err := phase(r); err != nil {
@@ -199,6 +198,9 @@ func (p *program) placeWindows(r *recipe.Recipe) (err error) {
 		if ends, extents, err = window.EndAtTargets(p.Context, p.Signals, extents); err != nil {
 			return err
 		}
+		if !w.IsAtEnd {
+			p.Signals.RecordEnds = ends
+		}
 	}
 	divided, err := window.NewSplits(p.Context, splits.Of(r), p.Signals, p.Facts, extents, r.Errorf)
 	if err == nil {
@@ -246,10 +248,8 @@ func (p *program) learn(r *recipe.Recipe) (err error) {
 	}
 	if !p.Fit.IsGiven {
 		p.Fit.Targets, p.Fit.Method, p.Fit.Scalings = p.Signals.Names[:p.Signals.Targets], string(p.Normalize.Method), p.Scaler.Learned()
-		for channel, unit := range p.Signals.Units {
-			if step.HasUnit(unit) {
-				p.Fit.Units[p.Signals.Names[channel]] = unit
-			}
+		for _, settled := range p.Settled {
+			p.Fit.Units[settled.Name] = settled.Unit
 		}
 		p.Fit.Classes = p.classes()
 	}

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/feed/recipe"
-	"github.com/timeloom/timeloom/internal/feed/signal"
-	"github.com/timeloom/timeloom/internal/feed/step"
 	"github.com/timeloom/timeloom/internal/units"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/timef"
@@ -77,7 +75,7 @@ func (o *MixOptions) checkEpochs(parts []*part) error {
 
 // HasWeights reports whether a shuffled epoch draws some examples more often than others on purpose.
 func (e *Examples) HasWeights() bool {
-	return e.mix != nil && e.mix.Weights != nil || slices.ContainsFunc(e.parts, func(p *part) bool { return p.isBalanced })
+	return e.mix != nil && e.mix.Weights != nil || slices.ContainsFunc(e.parts, (*part).balances)
 }
 
 // checkChannelOrders refuses parts whose channels would change places only because their files have another order.
@@ -119,34 +117,51 @@ func checkCategories(parts []*part) error {
 
 // shareUnits compiles a part again if an earlier one has a channel of the same name in another unit.
 func shareUnits(ctx context.Context, parts []*part) error {
-	settled := map[string]string{}
-	for i, p := range parts {
-		wanted := map[string]string{}
-		asked, _ := signal.Resolve(&p.Signals.List, p.askedUnits)
-		for channel, unit := range p.Signals.Units {
-			name := p.Signals.Names[channel]
-			folded := strings.ToLower(name)
-			if !step.HasUnit(unit) || asked[channel] != "" && settled[folded] != "" || p.Fit.IsGiven && settled[folded] != "" {
-				continue
+	wanted, err := unitsToShare(parts)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		if p := parts[i]; len(wanted[i]) > 0 {
+			var converted *program
+			if converted, err = compile(ctx, p.data, p.recipe, p.options, wanted[i]); err == nil {
+				parts[i], err = converted.part(ctx, p.asked)
 			}
-			settled[folded] = cmp.Or(settled[folded], unit)
-			if _, _, isConvertible := units.Conversion(unit, settled[folded]); isConvertible && unit != settled[folded] {
-				wanted[folded] = settled[folded]
-			} else if !isConvertible && p.Normalize.Over == "" {
-				return p.Errorf("units", "%q is in %s in part %d of the mix and in %s in an earlier part, which cannot be converted; "+
-					"add normalize, or leave the channel out", name, unit, i, settled[folded])
-			}
-		}
-		if len(wanted) == 0 {
-			continue
-		}
-		converted, err := compile(ctx, p.data, p.recipe, p.options, wanted)
-		if err == nil {
-			parts[i], err = converted.part(ctx, p.asked)
-		}
-		if err != nil {
-			return err
 		}
 	}
-	return nil
+	return err
+}
+
+// unitsToShare returns, for each part, the channels to convert by their names in lower case, with their new units.
+func unitsToShare(parts []*part) ([]map[string]string, error) {
+	wanted, settled := make([]map[string]string, len(parts)), map[string]string{}
+	for i, p := range parts {
+		wanted[i] = map[string]string{}
+		for _, own := range p.Settled {
+			folded := strings.ToLower(own.Name)
+			if (own.IsAsked || p.Fit.IsGiven) && settled[folded] != "" {
+				continue
+			}
+			settled[folded] = cmp.Or(settled[folded], own.Unit)
+			if _, _, isConvertible := units.Conversion(own.Unit, settled[folded]); isConvertible && own.Unit != settled[folded] {
+				wanted[i][folded] = settled[folded]
+			} else if !isConvertible && (p.Normalize.Over == "" || own.IsLabel) {
+				return nil, p.Errorf("units", "%q is in %s in part %d of the mix and in %s in an earlier part, which cannot be converted; "+
+					"add normalize, or leave the channel out", own.Name, own.Unit, i, settled[folded])
+			}
+		}
+	}
+	return wanted, nil
+}
+
+// CheckUnits refuses examples that are mixed by other means than [Mix], if that would convert one of their channels.
+func CheckUnits(all []*Examples) error {
+	var parts []*part
+	for _, each := range all {
+		parts = append(parts, each.parts...)
+	}
+	wanted, err := unitsToShare(parts)
+	for i := range wanted {
+		for _, name := range slices.Sorted(maps.Keys(wanted[i])) {
+			return parts[i].Errorf("units", "%q is in another unit in an earlier part of the mix; give units: {%[1]s: %s} to all parts", name, wanted[i][name])
+		}
+	}
+	return err
 }

@@ -63,7 +63,7 @@ func (e *Examples) Outline() *Outline {
 		isLeft = isLeft || p.padding.IsLeft
 		o.IsAtEnd = o.IsAtEnd || p.Windows.AreAtEnd()
 		o.IsDrawn = o.IsDrawn || p.Windows.AreDrawn() || p.batched.Edits != nil
-		o.Shuffles = o.Shuffles || p.shuffle != nil || p.isBalanced
+		o.Shuffles = o.Shuffles || p.shuffle != nil || p.balances()
 	}
 	if len(slices.Compact(fills)) == 1 {
 		o.Fill = fills[0]

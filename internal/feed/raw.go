@@ -28,6 +28,7 @@ func (p *program) rawSignals(ctx context.Context) (*signal.Signals, error) {
 	if err := plain.selectChannels(p.recipe.Without(step.Filter.Name)); err != nil {
 		return nil, err
 	}
+	plain.Signals.RecordEnds, plain.Signals.SplitEnds = p.Signals.RecordEnds, p.Signals.SplitEnds
 	p.unfiltered.Store(plain.Signals)
 	return plain.Signals, nil
 }

@@ -125,6 +125,14 @@ class Batchable:
         self._may_have_weights = rows is not None
         return positions if rows is None else rows
 
+    def _check_plain_shuffle(self) -> None:
+        """Refuse a shuffle of the indices where it would mix splits, or lose `balance` or the weights of a mix."""
+        self._drawn([], 0)
+        if self._may_have_weights:
+            raise ValidationError(
+                "this loader would ignore balance and the weights of a mix; use the examples' batches"
+            )
+
     def _read(self, rows: Sequence[int], draws: Draws | None = None) -> Iterator[Any]:
         for row, seed, example in zip(rows, draws.positions if draws else rows, self._fetch(rows, draws), strict=True):
             if (example := run_steps(self._steps, example, Context(row, seed))) is not DROPPED:

@@ -39,6 +39,8 @@ class Mixture(Batchable):
         self._needs_weights = weights is None and len(set(lengths)) > 1
         self._may_have_weights = weights is not None and self.weights != lengths
         self._is_held_out = bool(self._examples) and all(part._is_held_out for part in self._examples.values())
+        if len(self._examples) > 1:
+            _engine.current().call("check_units", [part._handle().number for part in self._examples.values()])
         self._data: dict[int, str] = {}
         self._attach(PerPart([part._operations if _is_examples(part) else [Map(_LookUp(part))] for part in self.parts]))
 

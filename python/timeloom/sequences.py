@@ -16,6 +16,7 @@ from ._sources import as_source
 from ._stages import Read, Sample
 from ._stream import Plan
 from .errors import ValidationError
+from .examples import Examples
 from .loader import ENDLESS, Loader
 from .mixture import Mixture
 from .packing import encode_scalar
@@ -146,6 +147,8 @@ class DataLoader(Loader):
         if collate_fn is not None and batch_size is None:
             raise ValidationError("collate_fn needs a batch_size")
         if sampler is None:
+            if shuffle and isinstance(source, Examples) and balance is None:
+                source._check_plain_shuffle()
             self._sequence = _order(self._rows, shuffle, balance)
         else:
             as_source("sampler", sampler)

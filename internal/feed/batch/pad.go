@@ -77,7 +77,9 @@ func NewPadding(pad PadSpec, pack *PackSpec, signals *signal.Signals, windows *w
 	if pack != nil {
 		steps, err := window.StepsOf(signals, 0, "pack.length", pack.Length, errorf)
 		p.pack = &PackSpec{recipe.Size{Steps: steps}, pack.Overflow, pack.Fit, pack.Bins}
-		return p, err
+		if err != nil {
+			return nil, err
+		}
 	}
 	return p, p.checkWidth()
 }
@@ -92,15 +94,20 @@ func (p *Padding) Longest(group int) int64 {
 func (p *Padding) checkWidth() error {
 	const mostPadded = 1 << 24
 	for g, group := range p.signals.Groups {
-		key, width := "window.size", p.windows.Size(g)
-		if p.lengths[g] > width {
-			key, width = "pad.length", p.lengths[g]
-		}
 		if p.signals.IsUnivariate {
 			group.Channels = 1
 		}
-		if width*int64(group.Channels) > mostPadded && width > 2*p.Longest(g) {
-			return p.errorf(key, "is %d steps, and the longest record has %d, so examples would be mostly padding; give a smaller size", width, p.Longest(g))
+		sizes := []recipe.Named[int64]{
+			{Name: "pad.length", Value: p.lengths[g]}, {Name: "window.size", Value: p.windows.Size(g)}, {Name: "window.horizon", Value: p.windows.Horizon(g)},
+		}
+		for _, size := range sizes {
+			if size.Value*int64(group.Channels) > mostPadded && size.Value > 2*p.Longest(g) {
+				return p.errorf(size.Name, "is %d steps, and the longest record has %d, so examples would be mostly padding; give a smaller size",
+					size.Value, p.Longest(g))
+			}
+		}
+		if p.pack != nil && p.pack.Length.Steps*int64(group.Channels) > mostPadded && p.pack.Length.Steps/int64(len(p.signals.Records)) > 2*p.Longest(g) {
+			return p.errorf("pack.length", "is %d steps, far more than all records have together; give a smaller length", p.pack.Length.Steps)
 		}
 	}
 	return nil

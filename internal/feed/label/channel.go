@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/timef"
@@ -96,7 +97,7 @@ func (r *reader) readChannel(ctx context.Context) error {
 		}
 	}
 	if isPlain {
-		return nil
+		return r.checkMajority(looking)
 	}
 	if r.declared == nil && len(specs) == 1 && !importedText.MatchString(specs[0].Type) {
 		r.declared = specs[0].Categories
@@ -106,6 +107,37 @@ func (r *reader) readChannel(ctx context.Context) error {
 		r.runs[reading.Number], err = r.runsOfChannel(reading)
 		return err
 	})
+}
+
+// checkMajority refuses to take a majority, by default, of a measurement that changes at most steps. All its values would
+// tie, and the lowest would win. It looks at the middle of some records.
+func (r *reader) checkMajority(looking *signal.Reader) error {
+	const mostRecords, mostSteps, fewValues = 32, 1024, 16
+	records, seen := int32(len(r.signals.Records)), map[float64]bool{}
+	var runs, observed int64
+	for record := int32(0); record < records && !r.spec.hasReduce; record += records/mostRecords + 1 {
+		looking.Seek(record, 0, signal.NoLimit)
+		if looking.Label == nil || r.spec.Every == (recipe.Size{Steps: 1}) && votingOf(looking.Layout).isDirect() {
+			continue
+		}
+		from := max(looking.Label.Steps-mostSteps, 0) / 2
+		err := looking.Scan([]int{looking.Channels}, source.Range{From: from, To: min(from+mostSteps, looking.Label.Steps)}, func(b *signal.Block) error {
+			b.Runs(func(steps source.Range, value float64) {
+				if !math.IsNaN(value) {
+					runs, observed, seen[value] = runs+1, observed+steps.Len(), true
+				}
+			})
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if len(seen) > fewValues && runs > observed/2 {
+		return r.errorf("label.reduce", "%s changes at most steps, so its values have no majority; set reduce to mean, last or max, "+
+			"as in label: {from: %[1]s, reduce: mean}", r.spec.From)
+	}
+	return nil
 }
 
 func (r *reader) runsOfChannel(reading *signal.Reader) (runs, error) {

@@ -80,6 +80,9 @@ func (l *Labels) Parts(r *signal.Reader, s *Scratch, dst []float64, steps source
 	for i := 0; i < len(dst) && err == nil; {
 		start := first + int64(i)*size
 		from, to := v.steps(source.Range{From: max(start, steps.From), To: min(start+size, steps.To)})
+		if !v.isDirect() && r.SplitEnd() != signal.NoLimit {
+			to = min(to, v.label.StepAt(r.SplitEnd()))
+		}
 		rs = rs.after(from)
 		dst[i] = l.reduce(s, rs, from, to)
 		same := int64(1)

@@ -26,6 +26,8 @@ type Spec struct {
 	Widen   recipe.Size    `json:"widen,omitzero"`
 	// Only has the classes to keep by split, where an empty name stands for all splits.
 	Only []recipe.Named[[]recipe.Value] `json:"only,omitzero"`
+
+	hasReduce bool // also if it names the default
 }
 
 // Mapping renames one label. A nil To drops it.
@@ -72,7 +74,11 @@ var Syntax = recipe.Object("from", func(s *Spec) []recipe.Property {
 		recipe.Prop("from", "A field, a channel, events or tasks.", &s.From, recipe.Text),
 		recipe.Prop("map", "Renames labels. null drops one.", &s.Map, mappings),
 		recipe.Prop("default", "The label of what has none.", &s.Default, target),
-		recipe.Prop("reduce", "How the labels of steps give one label.", &s.Reduce, recipe.OneOf("majority", last, most, mean)),
+		recipe.Prop("reduce", "How the labels of steps give one label.", &s.Reduce,
+			recipe.Then(recipe.OneOf("majority", last, most, mean), func(_ recipe.Entry, how recipe.Choice) recipe.Choice {
+				s.hasReduce = true
+				return how
+			})),
 		recipe.Prop("classes", "The classes in the order of their indices.", &s.Classes, classList),
 		recipe.Prop("every", "step for a label at each step, or the size of the parts that get one each.", &s.Every,
 			recipe.OrWord(recipe.Length, "step", recipe.Size{Steps: 1})),

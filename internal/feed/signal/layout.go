@@ -1,6 +1,7 @@
 package signal
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/feed/recipe"
@@ -100,8 +101,12 @@ func (m *layoutMaker) choose(d *Draft) (bool, error) {
 				return false, nil
 			} else if m.Missing != MaskAbsent && (role == Covariate || !m.takesAny()) {
 				names := NamesOf(d.Available)
-				return false, m.Errorf(keyOf(role), "%s has no channel %q%s; it has %s. List the channels that all records have, "+
-					"or set missing_channels to mask or skip", d.Name, name, recipe.Suggest(name, names), recipe.Listed(names))
+				absent := fmt.Sprintf("%q%s", name, recipe.Suggest(name, names))
+				if sources := d.lacking[name]; sources != nil {
+					absent = fmt.Sprintf("%s%s, from which %q is made", recipe.Listed(sources), recipe.Suggest(sources[0], names), name)
+				}
+				return false, m.Errorf(keyOf(role), "%s has no channel %s; it has %s. List the channels that all records have, "+
+					"or set missing_channels to mask or skip", d.Name, absent, recipe.Listed(names))
 			}
 			index++
 		}

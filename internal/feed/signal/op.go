@@ -73,6 +73,8 @@ type Channel struct {
 	Role         Role
 	// IsHidden keeps it out of the default list.
 	IsHidden bool
+	// IsDifference says that it has no zero point to convert, unlike a temperature.
+	IsDifference bool
 
 	input
 	unusable string // what a step holds, if that is not one number or one text
@@ -126,6 +128,16 @@ type Draft struct {
 	Available []Channel
 	// Chosen holds those of the list's channels that it has, in their order. It is nil before channels are chosen.
 	Chosen []Channel
+
+	lacking map[string][]string
+}
+
+// Lacks notes, for a message, that a channel could not be made because the record has none of some others.
+func (d *Draft) Lacks(name string, sources []string) {
+	if d.lacking == nil {
+		d.lacking = map[string][]string{}
+	}
+	d.lacking[name] = sources
 }
 
 // Find returns the place in Available of the channel that a name matches, or -1.

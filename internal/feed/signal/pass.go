@@ -144,6 +144,20 @@ func (r *Reader) ObservedEnd(track int) (int64, error) {
 	return 0, nil
 }
 
+// MeasuredEnd is ObservedEnd for a track as it was before it was resampled. An Op may carry the last value on, or lose the
+// steps that are near missing ones.
+func (r *Reader) MeasuredEnd(track int) (int64, error) {
+	t := &r.Tracks[track]
+	if !t.isLimited() || len(t.node.inputs) > 1 {
+		return r.ObservedEnd(track)
+	}
+	last, err := r.lastObserved(t.node, t.node.inputs[0].steps)
+	if last < 0 || err != nil {
+		return 0, err
+	}
+	return t.first + t.node.out.Clamp(t.node.out.StepAt(t.node.in.TimeOf(last)+1)), nil
+}
+
 // EachChunk runs work on ranges of the records in parallel, and merges the results in order. The ranges depend on the
 // number of records alone, so that neither do sums depend on the number of threads.
 func EachChunk[T any](ctx context.Context, s *Signals, name string, work func(r *Reader, from, to int32) (T, error), merge func(T)) error {

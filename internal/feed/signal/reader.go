@@ -75,11 +75,28 @@ func (r *Reader) Context() context.Context { return r.ctx }
 // Seek turns to a record, which is taken to end at a step of its first frame: the end of a time split, or NoLimit.
 func (r *Reader) Seek(record, split int32, end int64) {
 	r.Number, r.Record, r.end, r.variant = record, &r.Records[record], NoLimit, 0
-	if r.Record.isLimited && end < r.Frames[0].Steps {
-		r.end, r.variant = r.Frames[0].TimeOf(end), int64(split)+1
+	if r.Record.isLimited {
+		r.endSplit(split, end)
 	}
 	r.limit = r.end
 	r.forgetUnused()
+}
+
+func (r *Reader) endSplit(split int32, end int64) {
+	first := &r.Frames[0]
+	if r.RecordEnds != nil && r.RecordEnds[r.Number] < first.Steps {
+		r.end = first.TimeOf(r.RecordEnds[r.Number])
+	}
+	whole := r.end
+	if end < first.Steps {
+		r.end = min(r.end, first.TimeOf(end))
+	}
+	if end != NoLimit && r.SplitEnds[split] != nil {
+		r.end = min(r.end, r.SplitEnds[split][r.Number])
+	}
+	if r.end < whole {
+		r.variant = int64(split) + 1
+	}
 }
 
 // EndAt takes the record to end at a step of its first frame, until the next call. It never ends later than Seek said.
@@ -88,6 +105,9 @@ func (r *Reader) EndAt(step int64) {
 		r.limit = min(r.end, r.Frames[0].TimeOf(step))
 	}
 }
+
+// SplitEnd returns the time at which Seek took the record to end, or NoLimit.
+func (r *Reader) SplitEnd() int64 { return r.end }
 
 // IsLimited reports whether EndAt can change what the record's earlier steps read as.
 func (r *Reader) IsLimited() bool { return r.Record.isLimited }

@@ -18,6 +18,9 @@ import (
 	"github.com/timeloom/timeloom/internal/progress"
 )
 
+// timeSplits is the most parts that a record is cut into.
+const timeSplits = 3
+
 // Signals are the channels of the selected records. They are safe for concurrent use.
 type Signals struct {
 	List
@@ -29,6 +32,10 @@ type Signals struct {
 	HasLabel bool
 	// Threads bounds the goroutines of a pass over the records.
 	Threads int
+	// RecordEnds, unless it is nil, has the step of its first frame at which each record is taken to end.
+	RecordEnds []int64
+	// SplitEnds has, for a time split that may end within a step, that time in each record.
+	SplitEnds [timeSplits][]int64
 
 	errorf    recipe.Errorf
 	isLimited bool // some layout is
@@ -265,7 +272,7 @@ func (s *Signals) IsComputed() bool { return s.isLimited }
 // variants is the number of limits under which a block can be cached: the record's end, and that of each time split.
 func (s *Signals) variants() int64 {
 	if s.isLimited {
-		return 4
+		return 1 + timeSplits
 	}
 	return 1
 }

@@ -48,6 +48,7 @@ func rename(d *signal.Draft, name string, candidates []string) bool {
 		}
 	}
 	if first < 0 {
+		d.Lacks(name, candidates)
 		return false
 	}
 	renamed := d.Available[first]

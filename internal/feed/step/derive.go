@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/internal/feed/signal"
@@ -26,6 +27,7 @@ func addDerived(b *Build, derived []recipe.Named[[2]string]) error {
 				first, second := d.Find(each.Value[0]), d.Find(each.Value[1])
 				if first < 0 || second < 0 {
 					available = signal.NamesOf(d.Available)
+					d.Lacks(each.Name, slices.DeleteFunc(slices.Clone(each.Value[:]), func(name string) bool { return d.Find(name) >= 0 }))
 					return nil
 				}
 				c, err := difference(d.Available[first], d.Available[second])
@@ -76,5 +78,6 @@ func difference(first, second signal.Channel) (_ signal.Channel, err error) {
 			dst[i] = src[0][i] - src[1][i]
 		}
 	})
+	first.IsDifference = first.IsDifference || !second.IsDifference
 	return signal.Apply(subtract, []signal.Channel{first, second}, first.Timeline, first)[0], nil
 }

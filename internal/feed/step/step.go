@@ -57,6 +57,8 @@ type Build struct {
 	Fit *Fit
 	// Units holds, by a channel's name in lower case, the unit that a fit or another part of a mix has it in.
 	Units map[string]string
+	// Settled has the channels that have a unit, once records are laid out.
+	Settled []SettledUnit
 
 	// For Signals.
 	Spec *signal.Spec

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/feed/recipe"
@@ -31,6 +32,12 @@ var Units = &Step[recipe.ByChannel[string]]{
 	HasDefault: true,
 }
 
+// SettledUnit is the unit that a channel is brought to.
+type SettledUnit struct {
+	Name, Unit       string
+	IsAsked, IsLabel bool
+}
+
 // HasUnit reports whether a stored unit says what values measure.
 func HasUnit(unit string) bool { return unit != "" && unit != "dimensionless" }
 
@@ -44,6 +51,9 @@ func convert(c signal.Channel, unit string) (signal.Channel, bool) {
 	if !ok {
 		return c, false
 	}
+	if c.IsDifference {
+		offset = 0
+	}
 	if c.Unit = unit; factor == 1 && offset == 0 {
 		return c, true
 	}
@@ -55,10 +65,10 @@ func convert(c signal.Channel, unit string) (signal.Channel, bool) {
 	return signal.Apply(scaled, []signal.Channel{c}, c.Timeline, c)[0], true
 }
 
-// unitStage settles the unit of each channel.
+// unitStage settles the unit of each channel of the list, and of the label's, which comes last.
 type unitStage struct {
 	*Build
-	asked []string // by channel
+	names, asked []string
 	// settled has the unit of each channel, and holders say where it comes from.
 	settled, holders []string
 	unitless         []string // by channel, a record that has it without a unit
@@ -67,64 +77,91 @@ type unitStage struct {
 
 func addUnits(b *Build, asked recipe.ByChannel[string]) error {
 	s := &unitStage{Build: b}
-	var list *signal.List
-	start := func(l *signal.List) (err error) {
-		if s.asked, err = signal.Resolve(l, recipe.ByChannel[string]{Others: asked.Others}); err != nil {
-			return b.Errorf("units", "%w", err)
+	b.Spec.Stages = append(b.Spec.Stages, signal.Stage{
+		Start: func(l *signal.List) error { return s.start(l, asked) }, Bind: s.bind, Finish: s.finish,
+	})
+	return nil
+}
+
+func (s *unitStage) start(l *signal.List, asked recipe.ByChannel[string]) (err error) {
+	var ofLabel string
+	others := slices.DeleteFunc(slices.Clone(asked.Others), func(other recipe.Named[string]) bool {
+		if !strings.EqualFold(other.Name, s.Spec.Label) {
+			return false
 		}
-		list, s.unitless = l, make([]string, len(l.Names))
-		for channel, name := range l.Names {
-			if channel < l.Targets {
-				s.asked[channel] = cmp.Or(s.asked[channel], asked.Default)
-			}
-			s.settled = append(s.settled, cmp.Or(s.asked[channel], b.Units[strings.ToLower(name)]))
-			s.holders = append(s.holders, "the data that it goes with")
-		}
-		return nil
+		ofLabel = other.Value
+		_, err := l.Matching(other.Name)
+		return err != nil
+	})
+	if s.asked, err = signal.Resolve(l, recipe.ByChannel[string]{Others: others}); err != nil {
+		return s.Errorf("units", "%w", err)
 	}
-	b.Spec.Stages = append(b.Spec.Stages, signal.Stage{Start: start, Bind: s.bind, Finish: func(ctx context.Context) error {
-		s.note(ctx, list)
-		return nil
-	}})
+	s.names, s.asked = append(slices.Clone(l.Names), s.Spec.Label), append(s.asked, ofLabel)
+	s.unitless = make([]string, len(s.names))
+	for channel, name := range s.names {
+		if channel < l.Targets {
+			s.asked[channel] = cmp.Or(s.asked[channel], asked.Default)
+		}
+		s.settled = append(s.settled, cmp.Or(s.asked[channel], s.Units[strings.ToLower(name)]))
+		s.holders = append(s.holders, "the data that it goes with")
+	}
 	return nil
 }
 
 func (s *unitStage) bind(d *signal.Draft) error {
-	for i, c := range d.Chosen {
-		switch {
-		case c.IsText():
-			continue
-		case !HasUnit(c.Unit):
-			s.unitless[c.Index] = cmp.Or(s.unitless[c.Index], d.Name)
-			continue
-		case s.settled[c.Index] == "":
-			s.settled[c.Index], s.holders[c.Index] = c.Unit, d.Name
+	for i := range d.Chosen {
+		c := &d.Chosen[i]
+		if err := s.settle(d.Name, c, c.Index, s.Normalize.ScalesEach() && c.Role == signal.Target); err != nil {
+			return err
 		}
-		unit, isAsked := s.settled[c.Index], s.asked[c.Index] != ""
-		converted, ok := convert(c, unit)
-		switch {
-		case !ok && isAsked:
-			return s.Errorf("units", "%q of %s is in %s, which cannot be converted to %s; give a unit for each name, or leave the channel out",
-				c.Name, d.Name, c.Unit, unit)
-		case !ok && (!s.Normalize.ScalesEach() || c.Role != signal.Target):
-			return s.Errorf("units", "%q is in %s in %s and in %s in %s, which cannot be converted; choose records with where, "+
-				"or scale each by itself with normalize: record", c.Name, unit, s.holders[c.Index], c.Unit, d.Name)
-		case ok && !isAsked && c.Unit != unit && s.converted == "":
-			s.converted = fmt.Sprintf("%q of %s is converted from %s to %s, as in %s", c.Name, d.Name, c.Unit, unit, s.holders[c.Index])
-		}
-		d.Chosen[i] = converted
+	}
+	if at := d.Find(s.Spec.Label); s.Spec.Label != "" && at >= 0 {
+		return s.settle(d.Name, &d.Available[at], len(s.names)-1, false)
 	}
 	return nil
 }
 
-func (s *unitStage) note(ctx context.Context, l *signal.List) {
+// settle brings a record's channel to the unit of its place in the list. One that is scaled by itself may keep another kind.
+func (s *unitStage) settle(record string, c *signal.Channel, place int, isScaledAlone bool) error {
+	switch {
+	case !c.IsNumber():
+		return nil
+	case !HasUnit(c.Unit):
+		s.unitless[place] = cmp.Or(s.unitless[place], record)
+		return nil
+	case s.settled[place] == "":
+		s.settled[place], s.holders[place] = c.Unit, record
+	}
+	unit, isAsked := s.settled[place], s.asked[place] != ""
+	converted, ok := convert(*c, unit)
+	switch {
+	case !ok && isAsked:
+		return s.Errorf("units", "%q of %s is in %s, which cannot be converted to %s; give a unit for each name, or leave the channel out",
+			c.Name, record, c.Unit, unit)
+	case !ok && !isScaledAlone:
+		return s.Errorf("units", "%q is in %s in %s and in %s in %s, which cannot be converted; choose records with where, "+
+			"or for a target scale each by itself with normalize: record", c.Name, unit, s.holders[place], c.Unit, record)
+	case ok && !isAsked && c.Unit != unit && s.converted == "":
+		s.converted = fmt.Sprintf("%q of %s is converted from %s to %s, as in %s", c.Name, record, c.Unit, unit, s.holders[place])
+	}
+	*c = converted
+	return nil
+}
+
+func (s *unitStage) finish(ctx context.Context) error {
+	for place, unit := range s.settled {
+		if HasUnit(unit) {
+			s.Settled = append(s.Settled, SettledUnit{s.names[place], unit, s.asked[place] != "", place == len(s.names)-1})
+		}
+	}
 	if s.converted != "" {
 		progress.Note(ctx, "%s (units)", s.converted)
 	}
-	for channel, record := range s.unitless {
-		if record != "" && s.settled[channel] != "" {
-			progress.Note(ctx, "%q of %s has no unit, so it is not converted to %s (units)", l.Names[channel], record, s.settled[channel])
-			return
+	for place, record := range s.unitless {
+		if record != "" && s.settled[place] != "" {
+			progress.Note(ctx, "%q of %s has no unit, so it is not converted to %s (units)", s.names[place], record, s.settled[place])
+			break
 		}
 	}
+	return nil
 }

@@ -194,7 +194,7 @@ func EndAtTargets(ctx context.Context, signals *signal.Signals, extents []source
 			extent = extents[r.Number]
 		}
 		for t := 0; t < r.Layout.Targets && end < extent.To && r.Tracks[t].Group == 0; t++ {
-			own, err := r.ObservedEnd(t)
+			own, err := r.MeasuredEnd(t)
 			if err != nil {
 				return err
 			}

@@ -56,26 +56,36 @@ func (s *Splits) timeRanges(ranges []Piece, record int32) ([]Piece, error) {
 
 // stepOf returns the first step of a record at or after a bound, which may lie outside it, or what keeps it from having one.
 func (s *Splits) stepOf(record int32, bound recipe.Bound) (step int64, problem string) {
-	r, extent := &s.signals.Records[record], s.Extent(record)
-	t := &r.Frames[0].Timeline
-	switch {
+	switch extent := s.Extent(record); {
 	case bound.Open:
 		return extent.To, ""
 	case bound.Steps < 0:
 		return extent.To + bound.Steps, ""
-	case !bound.IsDuration() && bound.Date == nil:
+	case !isTime(bound):
 		return extent.From + bound.Steps, ""
+	}
+	time, problem := s.timeOf(record, bound)
+	if problem != "" {
+		return 0, problem
+	}
+	return s.signals.Records[record].Frames[0].StepAt(time), ""
+}
+
+func isTime(bound recipe.Bound) bool { return bound.IsDuration() || bound.Date != nil }
+
+// timeOf returns the time in a record of a date or a duration, or what keeps it from having one.
+func (s *Splits) timeOf(record int32, bound recipe.Bound) (time int64, problem string) {
+	r, extent := &s.signals.Records[record], s.Extent(record)
+	t, clock := &r.Frames[0].Timeline, s.signals.Data.Clock(r.Position)
+	switch {
 	case t.IsOrdinal():
 		return 0, "has no times"
-	}
-	clock := s.signals.Data.Clock(r.Position)
-	if !clock.IsDated && bound.Micros() == nil {
+	case !clock.IsDated && bound.Micros() == nil:
 		return 0, "has no date"
-	}
-	if bound.Date != nil && bound.Zone == nil {
-		return t.StepAt(clock.TimeOfWall(*bound.Date)), ""
-	} else if bound.Date != nil {
-		return t.StepAt(*bound.Date - clock.Start), ""
+	case bound.Date != nil && bound.Zone == nil:
+		return clock.TimeOfWall(*bound.Date), ""
+	case bound.Date != nil:
+		return *bound.Date - clock.Start, ""
 	}
 	time, times := t.TimeOf(extent.From), int64(1)
 	if bound.IsNegative {
@@ -85,9 +95,24 @@ func (s *Splits) stepOf(record int32, bound recipe.Bound) (step int64, problem s
 		if end := []int64{0}; bound.IsNegative && clock.Times(end, t, extent.To) {
 			time = end[0]
 		}
-		return t.StepAt(clock.Add(time, bound.Duration, times)), ""
+		return clock.Add(time, bound.Duration, times), ""
 	}
-	return t.StepAt(time + source.Floor(bound.Micros())), ""
+	return time + source.Floor(bound.Micros()), ""
+}
+
+// endAtTimes tells the signals when the splits end that a date or a duration closes. That may be within a step, whose bin
+// would otherwise take values from the next split.
+func (s *Splits) endAtTimes() {
+	for split, part := range s.spec.Parts {
+		if part.Fraction != nil || part.To.Open || !isTime(part.To) || !s.signals.IsComputed() {
+			continue
+		}
+		ends := make([]int64, len(s.signals.Records))
+		for record := range ends {
+			ends[record], _ = s.timeOf(int32(record), part.To) // timeRanges reports a record that has none
+		}
+		s.signals.SplitEnds[split] = ends
+	}
 }
 
 func (s *Splits) checkRangeZones(ctx context.Context) error {

@@ -62,6 +62,7 @@ func NewSplits(ctx context.Context, spec *SplitSpec, signals *signal.Signals, fa
 			s.Names = append(s.Names, part.Name)
 		}
 		if s.AreByTime() {
+			s.endAtTimes()
 			err = s.checkRangeZones(ctx)
 		} else {
 			err = s.assign(ctx)
