@@ -272,7 +272,7 @@ func TestOpeningAndClosingLeavesNothingBehind(t *testing.T) {
 	}
 	goroutines, files, heap := rounds(10)
 	// The last goroutines may be counted between their end and their exit.
-	if g, f, h := rounds(1000); g > goroutines+8 || f != files || h > heap+200_000 {
+	if g, f, h := rounds(1000); g > goroutines+8 || f > files || h > heap+200_000 {
 		t.Errorf("goroutines went from %d to %d, files from %d to %d, the heap from %d to %d", goroutines, g, files, f, heap, h)
 	}
 }

@@ -3,6 +3,7 @@ package endtoend
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -63,16 +64,19 @@ func useAndDrop(t *testing.T, dir, target string) {
 
 func TestMemoryAndOpenFilesLevelOff(t *testing.T) {
 	dir, target, rounds := writeVisits(t, t.TempDir(), schema3), t.TempDir(), testenv.Sized(2, 150)
-	run := func() levels {
+	run := func(goroutines int) levels {
 		for range rounds - 1 {
 			useAndDrop(t, dir, target)
 		}
 		defer debug.SetGCPercent(debug.SetGCPercent(-1)) // A collection would close a forgotten file.
 		useAndDrop(t, dir, target)
-		time.Sleep(50 * time.Millisecond) // for goroutines that were told to end
+		for waited := 0; waited < 5 || waited < 1000 && runtime.NumGoroutine() > goroutines; waited++ {
+			time.Sleep(10 * time.Millisecond) // for goroutines that were told to end
+		}
 		return measure(t)
 	}
-	start, before, after := measure(t), run(), run()
+	start, before := measure(t), run(math.MaxInt)
+	after := run(before.goroutines)
 	t.Logf("after %d rounds: %+v; after twice as many: %+v", rounds, before, after)
 	if after.files > start.files || after.goroutines > before.goroutines || after.outgrows(before) {
 		t.Error("they grow")

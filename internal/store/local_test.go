@@ -9,13 +9,17 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/timeloom/timeloom/internal/testenv"
 )
 
-func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
+func TestMain(m *testing.M) {
+	readerGoneAfter = time.Hour // so that what is read ahead does not depend on the machine's load
+	os.Exit(testenv.Main(m))
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -19,12 +19,13 @@ const (
 	// longestGap is the most blocks that are fetched for lying between two of the last recentBlocks used.
 	longestGap   = 2 * blocksPerRequest
 	recentBlocks = 32
-	// readerGoneAfter is the pause in reading after which no new request is started.
-	readerGoneAfter = 2 * time.Second
-	cachePause      = time.Minute
+	cachePause   = time.Minute
 	// smallestCache is the room below which blocks would be evicted before they are read.
 	smallestCache = 4 * cache.BlockSize
 )
+
+// readerGoneAfter is the pause in reading after which no new request is started.
+var readerGoneAfter = 2 * time.Second
 
 // readAhead decides which blocks of a remote directory to fetch before they are asked for. It has three rules.
 //
