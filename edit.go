@@ -69,7 +69,7 @@ func (o *EditOptions) internal(reading ImportOptions) *ingest.Options {
 }
 
 // forStoredRecords are the options that an edit without Add follows.
-var forStoredRecords = strings.Fields("card fields join tasks events epoch on list label date_format timezone decimal encoding missing text")
+var forStoredRecords = strings.Fields("card fields join tasks events epoch on list label date_format timezone decimal encoding missing not_missing text first_year")
 
 // check refuses options that would be ignored.
 func (o *EditOptions) check() error {
@@ -115,7 +115,9 @@ func (d *Dataset) StartEdit(ctx context.Context, dir string, opts *EditOptions) 
 	var writer *release.Writer
 	if len(options.Add) > 0 {
 		reusesTables := len(reading.Events) > 0 && len(given.Events) == 0 || len(reading.Tasks) > 0 && len(given.Tasks) == 0
-		writer, err = ingest.Add(ctx, d.reader, edit, ingest.Addition{Options: options.internal(reading), Files: options.Add, ReusesTables: reusesTables})
+		writer, err = ingest.Add(ctx, d.reader, edit, ingest.Addition{
+			Options: options.internal(reading), Given: options.internal(given), Files: options.Add, ReusesTables: reusesTables,
+		})
 	} else if reading, err = d.storedOptions(ctx); err == nil {
 		writer, err = ingest.Edit(ctx, d.reader, edit, options.internal(given))
 	}

@@ -23,6 +23,8 @@ import (
 type Addition struct {
 	*Options
 	Files []string
+	// Given are the options without those that the dataset has stored.
+	Given *Options
 	// ReusesTables says that the files of --events or --tasks are those of the dataset's own import.
 	ReusesTables bool
 }
@@ -119,7 +121,7 @@ func (a *adder) read(ctx context.Context, addition Addition, writer *release.Wri
 	if a.importer, err = newImporter(&opts, writer.Scratch()); err != nil {
 		return err
 	}
-	a.writer, a.adder = writer, a
+	a.writer, a.adder, a.flags = writer, a, addition.Given.givenFlags()
 	if writer.Format() == timef.FormatSchema3 {
 		a.specs.missing.Reason = timef.MissingNotRecorded
 	}
@@ -331,6 +333,7 @@ func (a *adder) finish(ctx context.Context, writer *release.Writer) error {
 // report tells what was added, and keeps the notes beside the dataset's own.
 func (a *adder) report(ctx context.Context) error {
 	a.facts.Describe(&a.summary)
+	a.noteIdleFlags()
 	a.summary.Notes = a.notes.Lines()
 	notes, err := Notes(ctx, a.base)
 	for _, note := range withSkipped(&a.summary) {

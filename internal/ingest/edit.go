@@ -265,6 +265,7 @@ func (w describingWriter) Annotate(ctx context.Context, owner timef.Kind, id int
 
 func (e *editor) report(ctx context.Context) {
 	e.sources.NoteUnmatched(&e.notes)
+	e.noteIdleFlags()
 	e.facts.Describe(&e.summary)
 	var fields, added []string
 	for _, field := range e.summary.Fields {

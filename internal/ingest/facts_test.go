@@ -127,13 +127,64 @@ func TestTimesInTablesOfEvents(t *testing.T) {
 		"start_date,start_time,end_date,end_time\n2020-02-01,10:00:01,2020-02-02,10:00:00\n": "1 e e 1 86400",
 		"Date,Start,End,what\n2020-02-01,10:00:01,10:00:02,x\n":                              "1 e x 1 2",
 		"date,time,what\n2020-02-01,10:00:01,x\n":                                            "1 e x 1 0",
-		"start,end\n2,1\n":  "a.hea: its events in e.csv: line 2: the event ends before it starts",
-		"when,label\n2,x\n": "has a column start, onset or time",
+		"start,label\n43862.416678,x\n":                                                      "may be seconds, or a spreadsheet's serial dates",
+		"start_s,label\n43862.5,x\n":                                                         "1 e x 43862.5 0",
+		"start,label\n40000,x\n":                                                             "1 e x 40000 0",
+		"onset_ms,offset_ms,label\n500,1500,x\n":                                             "1 e x 0.5 1.5",
+		"start,label\n01/02/20 10:00:01,x\n":                                                 "give --date-format dmy",
+		"start,end\n2,1\n":                                                                   "a.hea: its events in e.csv: line 2: the event ends before it starts",
+		"when,label\n2,x\n":                                                                  "has a column start, onset or time",
 	} {
 		rawtest.Contains(t, run(t, with(recordings("a"), "e.csv", table), Options{Events: []string{"e=e.csv"}}, ".").eventTexts(), want)
 	}
 	zoned := Options{Events: []string{"e=e.csv"}, Options: raw.Options{Timezone: "Europe/Berlin"}}
-	rawtest.Equal(t, run(t, with(recordings("a"), "e.csv", "start,label\n2020-02-01T09:00:01Z,x\n"), zoned, ".").eventTexts(), "1 e x 1 0")
+	for _, table := range []string{
+		"start,label\n2020-02-01T09:00:01Z,x\n", "start (UTC),label\n2020-02-01 09:00:01,x\n", "start,tz,label\n2020-02-01 18:00:01,Asia/Tokyo,x\n",
+	} {
+		rawtest.Equal(t, run(t, with(recordings("a"), "e.csv", table), zoned, ".").eventTexts(), "1 e x 1 0")
+	}
+}
+
+func TestCodesInAJoinedTable(t *testing.T) {
+	age := func(table string, kept ...string) string {
+		opts := Options{Options: raw.Options{NotMissing: kept}, Fields: `(?P<id>\d+)`, Join: []string{"j.csv"}, On: "id"}
+		return run(t, with(recordings("d/1", "d/2", "d/999"), "j.csv", table), opts, "d").field("age")
+	}
+	rawtest.Equal(t, age("id,age\n1,54\n2,-9999\n999,60\n"), "54 <nil> 60")
+	rawtest.Equal(t, age("id,age\n1,54\n2,-9999\n999,60\n", "age=-9999"), "54 -9999 60")
+	rawtest.Contains(t, age("id,age\n1,54\n2,999\n999,999\n"), "give --missing age=999")
+}
+
+func TestXMLIsInTheEncodingThatItNames(t *testing.T) {
+	const night = "<?xml version='1.0' encoding='ISO-8859-1'?><PSGAnnotation><ScoredEvents><ScoredEvent><EventType>Stages</EventType>" +
+		"<EventConcept>\xc9veil</EventConcept><Start>0</Start><Duration>1</Duration></ScoredEvent></ScoredEvents></PSGAnnotation>"
+	rawtest.Equal(t, run(t, with(recordings("a"), "n.xml", night), Options{Events: []string{"e=n.xml"}}, "a.hea").eventTexts(), "1 e Éveil 0 1")
+}
+
+func TestStages(t *testing.T) {
+	const two = "1 stage 0 0 1; 1 stage 2 1 2"
+	for content, want := range map[string]string{
+		"Night 7\n\nstage\n\n0\n2\n":                two,
+		"0.000000e+00\n# awake\n2.000000e+00\n":     two,
+		"```\n0\n2\n```\n":                          two,
+		"subject,epoch,Sleep Stage\n7,1,0\n7,2,2\n": two,
+		"onset,duration,stage\n0,1,0\n1,1,2\n":      two,
+		"stage\nrest\nstage\n":                      "1 stage stage 0 1; 1 stage rest 1 2; 1 stage stage 2 3",
+		"Night 7\nW\nN1\n":                          `line 1: "Night 7" is unlike the other stages`,
+		"1,W\n2,N1\n3,N1\n":                         "any of the columns column_1, column_2 may hold the stages",
+		"0 0 1 2\n":                                 "may hold the stages",
+	} {
+		rawtest.Contains(t, run(t, with(recordings("a"), "e.txt", content), Options{Events: []string{"stage=e.txt"}, Epoch: "1s"}, "a.hea").eventTexts(), want)
+	}
+}
+
+func TestKeysThatOnlyTheirSpellingTellsApart(t *testing.T) {
+	files := rawtest.Files{
+		"t.csv": "k,time_s,v\n001,0,1\n1,0,2\n01,0,3\n", "j.csv": "k,y\n1,b\n01,c\n001,a\n", "e.csv": "k,onset,label\n001,0,x\n",
+	}
+	r := run(t, files, Options{Options: raw.Options{Series: "k"}, Join: []string{"j.csv"}, Events: []string{"e=e.csv"}, On: "k"}, "t.csv")
+	rawtest.Equal(t, r.field("y"), `"a" "b" "c"`)
+	rawtest.Equal(t, r.eventTexts(), "1 e x 0 0")
 }
 
 func TestEventsAreOnTheScaleOfElapsedTimes(t *testing.T) {

@@ -94,6 +94,7 @@ func (im *importer) finish(ctx context.Context) (*summary.Summary, error) {
 	im.sources.NoteUnmatched(&im.notes)
 	im.channels.Describe(s, &im.notes)
 	im.facts.Describe(s)
+	im.noteIdleFlags()
 	s.Notes = im.notes.Lines()
 	storeNotes(im.writer, withSkipped(s))
 	return s, im.storeRules(ctx, nil)
@@ -123,6 +124,7 @@ func (discard) Annotate(context.Context, timef.Kind, int64, ...*timef.Annotation
 type importer struct {
 	// These are set before the files are read, and shared by the readers.
 	*Options
+	flags   []givenFlag
 	scratch string
 	finder  *find.Finder
 	sources *facts.Sources
@@ -153,6 +155,7 @@ func newImporter(opts *Options, scratch string) (im *importer, err error) {
 		return nil, err
 	}
 	im = &importer{Options: new(*opts), scratch: scratch, stems: map[string]bool{}, tables: tables{untimed: map[string]bool{}}}
+	im.flags, im.Effects = opts.givenFlags(), &raw.Effects{}
 	if im.Threads <= 0 {
 		im.Threads = runtime.GOMAXPROCS(0)
 	}

@@ -136,7 +136,7 @@ func TestFlagsForTablesOnARecording(t *testing.T) {
 	files := rawtest.Files{"r.hea": "r 2 2 2\nr.dat 80 1 8 0 0 0 0 x\nr.dat 80 1 8 0 0 0 0 Marker\n", "r.dat": "\x81\x82\x83\x84"}
 	r := run(t, files, Options{Options: raw.Options{Drop: []string{"marker", "y"}, Time: "date", Axes: "time"}}, "r.hea")
 	rawtest.Equal(t, fmt.Sprintf("%d %s %v", len(r.Channels), r.Channels[0].Name, *r.Channels[0].Mean), "1 x 2")
-	rawtest.Contains(t, r.Notes, `there is no channel "y"`, "--time does not apply to WFDB", "--axes does not apply to WFDB")
+	rawtest.Contains(t, r.Notes, "--drop y has no effect", "--time does not apply to WFDB", "--axes has no effect")
 	rawtest.Contains(t, run(t, files, Options{Options: raw.Options{Drop: []string{"x", "Marker"}}}, "r.hea").err, "every channel is dropped")
 }
 
@@ -385,9 +385,9 @@ func TestValuesThatNoBatchHoldsGetANote(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	rawtest.Equal(t, strings.Join(summary.Notes, "\n"), `channels with infinite values, which are kept: b; --missing=inf and --missing=-inf make them missing
+	rawtest.Equal(t, strings.Join(summary.Notes, "\n"), `channels with infinite values, which are kept: b; --missing CHANNEL=inf and --missing CHANNEL=-inf make them missing
 values beyond float32 are stored exactly, but are infinite in batches unless declared missing: a (--missing=1e+99)`)
-	opts.Missing = []string{"1e+99", "-inf"}
+	opts.Missing = []string{"1e+99", "b=-inf"}
 	if summary, err = DryRun(t.Context(), []string{"v.csv"}, opts); err != nil || len(summary.Notes) > 0 {
 		t.Errorf("with --missing: %v, %v", summary, err)
 	}

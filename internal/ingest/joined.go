@@ -75,7 +75,6 @@ func (im *importer) readJoined(ctx context.Context, r *reading, use func(*prepar
 	group := im.joined
 	named := map[*table.Part][]raw.Field{}
 	for _, in := range group.inputs {
-		im.noteIdleFlags(in)
 		part := tablefile.NewPart(in.Format, in.File, &group.options)
 		in.File.Progress, group.parts = r.File.Progress, append(group.parts, part)
 		if named[part], part.Err = im.describeFile(in.File); part.Err != nil && !im.SkipBad {

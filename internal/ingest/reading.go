@@ -150,7 +150,7 @@ func (im *importer) readRecords(ctx context.Context, in *find.Input, use func(*p
 	if err := cmp.Or(ctx.Err(), in.Fault()); err != nil {
 		return err
 	}
-	defer im.noteIdleFlags(in)
+	defer im.noteForeignFlags(in)
 	named, err := im.describeFile(in.File)
 	if err != nil {
 		return err
@@ -161,7 +161,7 @@ func (im *importer) readRecords(ctx context.Context, in *find.Input, use func(*p
 			return nil
 		}
 		nameChannels(record.Channels, in.File)
-		im.dropChannels(in, record)
+		im.applyToChannels(in, record)
 		if err := im.takeTriggers(ctx, in.File, record); err != nil {
 			return err
 		}

@@ -35,6 +35,7 @@ type volumeReport struct {
 	Formats map[string]int64
 	Skipped []summary.Skipped
 	Notes   []summary.Report
+	Used    []string // of the flags
 	Stats   map[[2]string]stats.Stats
 	// Paired has an element for each of [facts.Sources.Paired].
 	Paired  []bool
@@ -90,6 +91,11 @@ func (im *importer) report() *volumeReport {
 	r := &volumeReport{
 		Formats: im.summary.Formats, Skipped: im.summary.Skipped, Label: im.facts.Label,
 		Stats: im.channels.Measured(), Classes: im.facts.Declared(), Notes: im.notes.Reports(),
+	}
+	for _, flag := range im.flags {
+		if im.Effects.Has(flag.name) {
+			r.Used = append(r.Used, flag.name)
+		}
 	}
 	for _, flag := range im.sources.Paired() {
 		r.Paired = append(r.Paired, flag.Load())

@@ -130,6 +130,7 @@ func (im *importer) merge(report *volumeReport) {
 	for _, note := range report.Notes {
 		im.notes.Merge(note)
 	}
+	im.Use(report.Used...)
 	im.channels.Merge(report.Stats)
 	for i, flag := range im.sources.Paired() {
 		if report.Paired[i] {

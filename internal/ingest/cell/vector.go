@@ -10,9 +10,9 @@ import (
 
 // Vector collects the numbers of one series.
 type Vector struct {
-	// Missing lists more spellings of a missing value, and Round allows integers that a float64 does not hold.
+	// Missing lists more spellings of a missing value, and Rounds, if set, allows integers that a float64 does not hold.
 	Missing []string
-	Round   bool
+	Rounds  func() bool
 
 	values []float64
 	valid  []bool
@@ -49,7 +49,7 @@ func (v *Vector) AppendNumber(text []byte, value float64, kind Kind) error {
 		v.Append(0, false)
 	case kind == NotNumber:
 		return fmt.Errorf("%s is text among numbers; correct it, or declare it missing with --missing", Quote(text))
-	case kind == Inexact && !v.Round:
+	case kind == Inexact && (v.Rounds == nil || !v.Rounds()):
 		return InexactError(text)
 	default:
 		v.Append(value, true)

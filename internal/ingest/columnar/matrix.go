@@ -44,6 +44,7 @@ func matrixOf(f *raw.File, opts *raw.Options, field arrow.Field) (*matrix, error
 		return nil, fmt.Errorf("the shape %v does not fit its values", shape)
 	}
 	timeAxis := slices.IndexFunc(stored.Names, func(name string) bool { return strings.EqualFold(name, "time") })
+	opts.Use("--axes")
 	if given := strings.Split(strings.TrimPrefix(strings.ReplaceAll(opts.Axes, " ", ""), "record,"), ","); opts.Axes != "" {
 		if len(given) != 2 || slices.Contains(given, "record") {
 			return nil, fmt.Errorf("--axes %s does not fit its tensors; give channel,time or time,channel", opts.Axes)

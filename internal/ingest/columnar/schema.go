@@ -91,6 +91,8 @@ func leavesOf(f *raw.File, opts *raw.Options, opened batches) (leaves []leaf, er
 			leaves = append(leaves, l)
 		case !slices.Contains(opts.Drop, name):
 			f.Notef("column %s is of the type %s, which is not stored", name, field.Type)
+		default:
+			opts.Use("--drop " + name)
 		}
 	}
 	for i, field := range opened.schema.Fields() {
@@ -101,9 +103,6 @@ func leavesOf(f *raw.File, opts *raw.Options, opened batches) (leaves []leaf, er
 				return nil, fmt.Errorf("column %s: %w", field.Name, err)
 			}
 		}
-	}
-	if opts.Axes != "" && !slices.ContainsFunc(leaves, func(l leaf) bool { return l.matrix != nil }) {
-		f.Notef("--axes does not apply, since no column holds tensors")
 	}
 	return leaves, nil
 }

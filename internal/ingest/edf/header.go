@@ -74,6 +74,7 @@ func number(text string) (float64, bool) {
 
 func readHeader(source io.Reader, opts *raw.Options) (h *header, err error) {
 	// The standard demands ASCII, and the recorders that go beyond it mostly write as Windows does.
+	opts.Use("--encoding", "--keep-patient")
 	encoding, _ := text.Lookup(cmp.Or(opts.Encoding, "windows-1252"))
 	c := &cursor{data: make([]byte, blockBytes), encoding: encoding}
 	if n, err := io.ReadFull(source, c.data); err != nil {

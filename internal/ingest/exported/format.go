@@ -106,10 +106,7 @@ func eachRow(f *raw.File, visit func(codec.Object) error) error {
 }
 
 // Read implements raw.Format.
-func (Format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit func(*raw.Record) error) error {
-	if opts.Time != "" || opts.Freq != "" || opts.Series != "" {
-		f.Notef("the table states its own series and times, so --series, --time and --freq do not apply")
-	}
+func (Format) Read(ctx context.Context, f *raw.File, _ *raw.Options, emit func(*raw.Record) error) error {
 	t := newTable(f)
 	err := eachRow(f, func(object codec.Object) error {
 		if !hasColumns(object) {

@@ -132,6 +132,9 @@ func (t *Format) convert(ctx context.Context, f *raw.File, opts *raw.Options, sc
 	if err != nil {
 		return nil, uninstalledError("Python cannot be started to read it: " + err.Error())
 	}
+	if !t.IsRecording() {
+		opts.Use("--arrays")
+	}
 	asked := request{t.reader, hex.EncodeToString([]byte(path)), hex.EncodeToString([]byte(scratch)), opts.Arrays, opts.Time, opts.KeepPartial}
 	answer := &reply{}
 	switch err := h.exchange(ctx, asked, answer); {

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/internal/period"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -31,9 +33,13 @@ type eventTable struct {
 // eventTimes is a column of times. A nil one has none.
 type eventTimes struct {
 	frame stamp.Frame
+	// mayBeSerial says that numbers are read as seconds which could also be a spreadsheet's dates.
+	mayBeSerial bool
 	// byRow holds microseconds, or steps.
 	byRow map[int]int64
 }
+
+var endWords = []string{"end", "stop", "finish", "until", "to"}
 
 func (s *Sources) loadEventTable(ctx context.Context, f *raw.File, event string) (*eventTable, error) {
 	side, err := s.loadTable(ctx, f, s.on, false)
@@ -41,8 +47,8 @@ func (s *Sources) loadEventTable(ctx context.Context, f *raw.File, event string)
 		return nil, err
 	}
 	t := &eventTable{sideTable: side, event: event, start: -1, end: -1, duration: -1, startDate: -1, endDate: -1, epoch: s.epoch, number: -1}
-	t.end = t.columnWithWord("end", "stop", "until", "to")
-	t.duration = t.columnWithWord("duration", "length")
+	t.end = t.columnWithWord(endWords...)
+	t.duration = t.columnWithWord("duration", "dur", "length")
 	t.start = t.columnWithWord("start", "onset", "begin", "from", "time", "timestamp", "datetime", "date", "sample", "step")
 	if t.start < 0 && t.epoch > 0 {
 		t.number = t.columnWithWord("epoch")
@@ -51,13 +57,28 @@ func (s *Sources) loadEventTable(ctx context.Context, f *raw.File, event string)
 			"For a stage on each line, give their length, as in --epoch 30s",
 			strings.Join(t.Columns, ", "))
 	}
-	t.end, t.endDate = t.withDate(t.end, "end", "stop", "until", "to")
+	if t.end < 0 && t.start >= 0 && slices.Contains(stamp.Words(t.Columns[t.start]), "onset") {
+		t.end = t.column(strings.Replace(strings.ToLower(t.Columns[t.start]), "onset", "offset", 1))
+	}
+	t.end, t.endDate = t.withDate(t.end, endWords...)
 	t.start, t.startDate = t.withDate(t.start, "start", "onset", "begin", "from", "time", "date")
 	if t.endDate < 0 && t.shapeOf(t.end) == stamp.ClockOnly {
 		t.endDate = t.startDate
 	}
 	if t.text = t.column(event, "text", "label", "trial_type", "event", "description", "annotation", "type", "name", "value"); t.text < 0 {
-		t.text = slices.IndexFunc(t.Columns, func(name string) bool { return !t.hasRole(slices.Index(t.Columns, name)) })
+		t.text = t.columnWithWord(strings.ToLower(event))
+	}
+	if t.text < 0 {
+		others := slices.DeleteFunc(slices.Clone(t.Columns), func(name string) bool { return t.hasRole(slices.Index(t.Columns, name)) })
+		if t.start < 0 && len(others) > 1 {
+			return nil, fmt.Errorf("any of the columns %.200s may hold the stages; write one stage on each line, or a header that names their column %s",
+				strings.Join(others, ", "), event)
+		} else if len(others) > 0 {
+			t.text = slices.Index(t.Columns, others[0])
+		}
+	}
+	if t.end < 0 && t.duration < 0 || t.start < 0 {
+		s.Use("--epoch")
 	}
 	if t.text >= 0 && t.Columns[t.text] != event {
 		f.Notef("the column %q gives their text", t.Columns[t.text])
@@ -156,25 +177,45 @@ func (s *Sources) readTimes(t *eventTable, column, date int, f *raw.File) (*even
 	isSteps := slices.ContainsFunc(stamp.Words(name), func(word string) bool {
 		return slices.Contains([]string{"sample", "samples", "step", "steps", "index", "idx"}, word)
 	})
+	mayBeSerial := numbers && survey.MayBeSerial() && stamp.UnitIn(name) == "" && column != t.duration
 	switch {
 	case !numbers && strings.ContainsAny(s.DateFormat, "%y"): // a pattern, or an order such as dmy
 		format = s.DateFormat
 	case !numbers || survey.IsCalendar() && column != t.duration:
 	case isSteps:
 		format = "steps"
+	case mayBeSerial && strings.EqualFold(s.DateFormat, "excel"):
+		format = s.DateFormat
 	default:
 		if format = stamp.UnitIn(name); format == "" {
 			format = "seconds"
 			f.Notef("the column %q was read as seconds; name it %q or %q for other units", name, name+"_ms", name+"_step")
 		}
 	}
-	times, frame, faulty, err := stamp.ParseAll(name, cells, format, s.zone, s.FirstYear)
+	// What the table says of its zone comes first, since --timezone may be meant for the record.
+	zone, zones := cmp.Or(stamp.ZoneIn(name, s.zone), s.zone), t.column("tz", "timezone", "time zone")
+	if zones >= 0 {
+		zone = nil
+	}
+	times, frame, faulty, err := stamp.ParseAll(name, cells, format, zone, s.FirstYear)
+	for i := 0; zones >= 0 && frame == stamp.Zoneless && err == nil && i < len(rows); i++ {
+		if zone = stamp.StatedZone(t.Text(rows[i], zones), s.zone); zone == nil {
+			faulty, err = i, fmt.Errorf("its zone %.40q is not clear; write one such as America/Chicago", t.Text(rows[i], zones))
+		}
+		times[i] = period.Instant(times[i], zone)
+	}
+	if zones >= 0 && frame == stamp.Zoneless {
+		frame = stamp.UTC
+	}
 	if err != nil && faulty >= 0 {
 		return nil, fmt.Errorf("%s, column %q: %w", t.Place(rows[faulty]), name, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("column %q: %w", name, err)
 	}
-	parsed := &eventTimes{frame: frame, byRow: make(map[int]int64, len(rows))}
+	if format == s.DateFormat {
+		s.UseForStamp(cells[0])
+	}
+	parsed := &eventTimes{frame: frame, mayBeSerial: mayBeSerial && frame == stamp.Elapsed, byRow: make(map[int]int64, len(rows))}
 	for i, row := range rows {
 		parsed.byRow[row] = times[i]
 	}
@@ -182,6 +223,10 @@ func (s *Sources) readTimes(t *eventTable, column, date int, f *raw.File) (*even
 }
 
 func (t *eventTable) addTo(record *raw.Record, rows []int) error {
+	if t.starts.areSerialDatesOf(record, rows) {
+		return fmt.Errorf("the numbers in the column %q may be seconds, or a spreadsheet's serial dates within the record; "+
+			"format them as dates, or name the column %q if they are seconds", t.Columns[t.start], t.Columns[t.start]+"_s")
+	}
 	for position, row := range rows {
 		event, err := t.eventOf(record, row)
 		if t.start < 0 && err == nil {
@@ -218,7 +263,7 @@ func (t *eventTable) eventOf(record *raw.Record, row int) (raw.Event, error) {
 	} else if length, ok := t.durations.at(row); ok {
 		switch frame := t.durations.frame; {
 		case frame == stamp.Elapsed || frame == stamp.TimeOfDay:
-			end += length
+			end = event.Onset + length
 		case frame == stamp.Steps && t.starts.frame == stamp.Steps:
 			end, err = offsetIn(record, start+length, frame)
 		default:
@@ -242,6 +287,25 @@ func (t *eventTable) onsetOfEpoch(rows []int, position int) (int64, error) {
 		return 0, errors.New("epochs are whole numbers, and the first row has 0 or 1; otherwise give a column start, in seconds")
 	}
 	return (number - first) * t.epoch, nil
+}
+
+// areSerialDatesOf reports whether most of some rows would lie within a record if their seconds were days since 1900.
+func (t *eventTimes) areSerialDatesOf(record *raw.Record, rows []int) bool {
+	const serialOf1970 = 25569
+	if t == nil || !t.mayBeSerial || record.Start == nil || len(record.Channels) == 0 {
+		return false
+	}
+	first := record.Channels[0]
+	length, within := first.Axis.Last, 0
+	if first.Axis.Kind == timef.AxisRegular {
+		length = first.Axis.TimeOf(first.Values.Len())
+	}
+	for _, row := range rows {
+		if offset := (t.byRow[row]-serialOf1970*stamp.Second)*(stamp.Day/stamp.Second) - *record.Start; offset > -stamp.Day && offset < length+stamp.Day {
+			within++
+		}
+	}
+	return 2*within > len(rows)
 }
 
 func (t *eventTimes) at(row int) (int64, bool) {

@@ -2,7 +2,6 @@ package facts
 
 import (
 	"fmt"
-	"math"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -58,24 +57,11 @@ func joinKey(parts []string) string {
 	return strings.Join(parts, keySeparator)
 }
 
-// keyText spells a value so that equal numbers are equal texts: "06000", 6000 and "6000.0" all give "6000".
+// keyText spells a value so that equal numbers, and paths however they are written, are equal texts.
 func keyText(value any) string {
 	text := norm.NFC.String(strings.TrimSpace(valueText(value)))
-	text = strings.TrimPrefix(strings.ReplaceAll(text, `\`, "/"), "./") // as a path may be written
-	// Whole numbers stay digits, because identifiers are often longer than a float holds.
-	if whole, fraction, _ := strings.Cut(text, "."); isDigits(whole) && strings.Trim(fraction, "0") == "" {
-		if whole = strings.TrimLeft(whole, "0"); whole == "" {
-			return "0"
-		}
-		return whole
-	}
-	if number, kind := cell.Plain([]byte(text), '.'); kind != cell.NotNumber && math.Abs(number) < 1<<53 {
-		return strconv.FormatFloat(number, 'f', -1, 64)
-	}
-	return text
+	return cell.ByValue(strings.TrimPrefix(strings.ReplaceAll(text, `\`, "/"), "./"))
 }
-
-func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
 // fileKeys returns the ways in which a table may name a file, from its whole path down to its stem.
 func fileKeys(f *raw.File, paths find.Paths) (keys []string) {

@@ -153,6 +153,7 @@ func (s *Sources) placeInZone(record *raw.Record) error {
 	if s.zone == nil || record.Start == nil {
 		return nil
 	}
+	s.Use("--timezone")
 	record.Zone = s.zone.String()
 	if !record.Zoneless {
 		return nil
@@ -186,7 +187,7 @@ func (s *Sources) gatherFields(record *raw.Record, f *raw.File, folder string, n
 	for _, table := range s.joins {
 		rows := table.rowsOf(record, f)
 		if len(rows) != 1 {
-			return table.explainMismatch(record, rows, "leave the file out with --skip-bad")
+			return table.explainMismatch(record, rows, "leave out the file with --skip-bad, or a table's series with --where")
 		}
 		table.addRow(record, rows[0], f)
 	}

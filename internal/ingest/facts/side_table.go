@@ -110,22 +110,23 @@ func (t *sideTable) rowsOf(record *raw.Record, f *raw.File) (rows []int) {
 }
 
 // spelledAlike narrows rows to those that write a record's key exactly as it does, if some do. That keeps 1.1 from
-// 1.10, and 01 from 1, where they are different names.
+// 1.10, and 01 from 1, where they are different names. If other series have such names, no other spelling will do.
 func (t *sideTable) spelledAlike(rows []int, record *raw.Record) []int {
-	if len(rows) < 2 {
+	isStrict := record.Series != nil && record.Series.SpelledTwice
+	if len(rows) < 2 && !isStrict {
 		return rows
 	}
 	alike := slices.DeleteFunc(slices.Clone(rows), func(row int) bool {
 		for i, column := range t.keyColumns {
 			value := record.Fields[findField(record.Fields, t.on.fields[i])].Value
 			_, isText := value.(string)
-			if name := valueText(value); (isText || !isDigits(name)) && t.Text(row, column) != name {
+			if name := valueText(value); (isText || !cell.IsDigits(name)) && t.Text(row, column) != name {
 				return true
 			}
 		}
 		return false
 	})
-	if len(alike) == 0 {
+	if len(alike) == 0 && !isStrict {
 		return rows
 	}
 	return alike
@@ -158,7 +159,7 @@ func (t *sideTable) explainMismatch(record *raw.Record, rows []int, remedy strin
 		return fmt.Errorf("%s has no row whose %s is %s; %sadd one, or %s", t.name, columns, key, t.firstKey(), remedy)
 	}
 	return fmt.Errorf("the record has no field %s, and no row of %s names its file in the column %s; "+
-		"take the field from the file's name with --fields '(?P<%s>...)'", fields, t.name, columns, t.on.fields[0])
+		"take the field from the file's name with --fields '(?P<%s>...)', or add a row, or %s", fields, t.name, columns, t.on.fields[0], remedy)
 }
 
 // firstKey is a clause with an example, which shows it if the keys are spelled in another way.

@@ -16,6 +16,7 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/ingest/summary"
+	"github.com/timeloom/timeloom/internal/ingest/table"
 	"github.com/timeloom/timeloom/timef"
 )
 
@@ -135,11 +136,14 @@ func (s *Sources) Load(ctx context.Context, stems map[string]bool, notes *summar
 	side := s.found
 	for i, files := range side.joins {
 		for _, in := range files {
-			table, err := s.loadTable(ctx, in.File, s.onJoins[i], true)
+			joined, err := s.loadTable(ctx, in.File, s.onJoins[i], true)
+			if err == nil {
+				err = joined.RemoveCodes(&table.Codes{File: in.File, Options: s.Options.Options}, joined.keyColumns)
+			}
 			if err != nil {
 				return timef.Errorf(timef.ErrInvalid, "%s: %w", in.File.Name, raw.WithoutPath(err))
 			}
-			s.joins = append(s.joins, table)
+			s.joins = append(s.joins, joined)
 			notes.AddAll(in.File.Name, in.File)
 		}
 	}

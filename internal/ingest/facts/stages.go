@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/delimited"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
@@ -32,29 +35,71 @@ func (o *Options) parseEpoch() (int64, error) {
 // stageHeading matches a first line that is no stage, such as "Sleep stage" or "[hypnogram]".
 var stageHeading = regexp.MustCompile(`(?i)^(\[.*\]|(sleep[ _]?)?(stages?|hypnogram|labels?|annotations?|scores?))$`)
 
+// stageName matches the usual names and codes of stages.
+var stageName = regexp.MustCompile(`(?i)^((sleep[ _]?)?stage[ _]?)?(-?\d+|[ns](rem)?[ _]?\d|w|a?wake|n?r(em)?|m|mt|u|l|\?|-|n/?an?)$`)
+
 // tableLine matches a line with several cells, or the heading of a column of times.
 var tableLine = regexp.MustCompile(`(?i)[,;\t]|^[\d.:]+ +\S|^(start|onset|time)`)
 
+// stageLine is a line of a file of stages.
+type stageLine struct {
+	text   string
+	number int64
+}
+
 // readStages reads a file with a stage on each line. It returns nil for any other table.
 func (s *Sources) readStages(ctx context.Context, f *raw.File, name string) (stages []raw.Event, err error) {
-	previous := int64(0)
+	var lines []stageLine
+	var comments int64
 	for line, err := range delimited.Lines(ctx, f, s.Options.Options, false) {
-		text := strings.Trim(string(line.Text), `"`)
-		switch {
+		switch text := strings.Trim(norm.NFKC.String(string(line.Text)), `"`); {
 		case err != nil:
 			return nil, err
-		case strings.HasPrefix(text, "#") || strings.HasPrefix(text, "%"):
+		case strings.HasPrefix(text, "#") || strings.HasPrefix(text, "%") || strings.HasPrefix(text, "```"):
+			comments++
 		case tableLine.MatchString(text):
 			return nil, nil
-		case stages == nil && (strings.EqualFold(text, name) || stageHeading.MatchString(text)):
-		case stages != nil && line.Number > previous+1:
-			return nil, fmt.Errorf("line %d is empty; remove it, or write ? for an epoch that was not scored", previous+1)
 		default:
-			stages = append(stages, raw.Event{Name: name, Text: text, Onset: int64(len(stages)) * s.epoch, Duration: s.epoch})
+			lines = append(lines, stageLine{cell.ByValue(text), line.Number})
+			if n := len(lines); n > 1 && line.Number-comments > lines[n-2].number+1 {
+				lines = slices.Insert(lines, n-1, stageLine{number: lines[n-2].number + 1})
+			}
+			comments = 0
 		}
-		previous = line.Number
+	}
+	if lines, err = cutHeading(lines, name); err != nil {
+		return nil, err
+	}
+	for i, line := range lines {
+		if line.text == "" {
+			return nil, fmt.Errorf("line %d is empty; remove it, or write ? for an epoch that was not scored", line.number)
+		}
+		s.Use("--epoch")
+		stages = append(stages, raw.Event{Name: name, Text: line.text, Onset: int64(i) * s.epoch, Duration: s.epoch})
 	}
 	return stages, nil
+}
+
+// cutHeading removes a heading and the titles above it. A title that passed for a stage would move all the others.
+func cutHeading(lines []stageLine, name string) ([]stageLine, error) {
+	counts, usual := map[string]int{}, 0
+	for _, line := range lines {
+		if counts[line.text]++; stageName.MatchString(line.text) {
+			usual++
+		}
+	}
+	mayBeTitle := func(text string) bool { return text == "" || counts[text] == 1 && !stageName.MatchString(text) }
+	start := 0
+	for i := 0; i < len(lines) && mayBeTitle(lines[i].text); i++ {
+		if text := lines[i].text; text == "" && i == start && i > 0 || strings.EqualFold(text, name) || stageHeading.MatchString(text) {
+			start = i + 1
+		}
+	}
+	if lines = lines[start:]; 2*usual > len(lines) && lines[0].text != "" && (mayBeTitle(lines[0].text) || stageHeading.MatchString(lines[0].text)) {
+		return nil, fmt.Errorf("line %d: %s is unlike the other stages; start the line with # if it is a title, or write ? if the epoch was not scored",
+			lines[0].number, cell.Quote([]byte(lines[0].text)))
+	}
+	return lines, nil
 }
 
 // hypnogram is the time that the stages of one file cover.

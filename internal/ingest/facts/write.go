@@ -29,6 +29,7 @@ func (f *Store) Settle(ctx context.Context, channels *summary.Channels) error {
 		f.Label = f.fields[i].name
 	}
 	for _, field := range f.fields {
+		f.sources.Use("--text " + field.name)
 		field.texts = field.texts || slices.Contains(f.sources.Text, field.name)
 		if field.name == f.Label {
 			field.limit = math.MaxInt

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/raw"
@@ -53,13 +54,20 @@ var stageNames = map[string]string{
 	"6": "Movement", "9": "Unscored",
 }
 
+// declaration finds the encoding that XML names. One that is legible as ASCII is not UTF-16, whatever it says.
+var declaration = regexp.MustCompile(`^<\?xml[^>]* encoding=["']([^uU][\w-]*)`)
+
 // Read emits the events, which count from the start of the record that they are paired with.
 func (Format) Read(_ context.Context, f *raw.File, opts *raw.Options, emit func(*raw.Record) error) error {
 	content, err := f.ReadAll(maxBytes)
 	if err != nil {
 		return err
 	}
-	decoder := xml.NewDecoder(strings.NewReader(f.Text(content, opts.TextEncoding())))
+	encoding := opts.TextEncoding()
+	if declared := declaration.FindSubmatch(content); opts.Encoding == "" && declared != nil {
+		encoding, _ = text.Lookup(string(declared[1])) // An unknown one is read as UTF-8.
+	}
+	decoder := xml.NewDecoder(strings.NewReader(f.Text(content, encoding)))
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	var night scoring
 	if err := decoder.Decode(&night); err != nil {

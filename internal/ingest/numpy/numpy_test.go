@@ -65,11 +65,6 @@ func TestWhatTheAxesMean(t *testing.T) {
 	rawtest.Contains(t, CheckAxes("record,channel"), "--axes lists time")
 }
 
-func TestDeclaredSentinelsAreMissing(t *testing.T) {
-	files := rawtest.Files{"a.npy": npy("<f4", "3,", []float32{1, -999.9, 3})}
-	rawtest.Equal(t, describe(t, rawtest.Read(t, Format{}, files, "a.npy", raw.Options{Missing: []string{"-999.9"}})), "dim_0: 1 _ 3 []")
-}
-
 func TestArchives(t *testing.T) {
 	read := func(members ...string) string {
 		return describe(t, rawtest.Read(t, Format{}, rawtest.Files{"a.npz": npz(members...)}, "a.npz", raw.Options{}))

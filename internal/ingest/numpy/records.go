@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/period"
@@ -45,7 +44,6 @@ type series struct {
 	byRecord func(record int64) *array
 	axes     axes
 	decoder  frames.Decoded
-	missing  cell.Sentinels
 }
 
 func (r *reader) emitGroup(ctx context.Context, g *group) error {
@@ -170,6 +168,7 @@ func (r *reader) mainArray(g *group) (main *array, mainAxes axes, err error) {
 	case len(main.shape) > 3:
 		return nil, nil, fmt.Errorf("array %s has more axes than record, time and channel; reshape it first", main)
 	}
+	r.opts.Use("--axes")
 	if mainAxes, err = parseAxes(r.opts.Axes); err != nil {
 		return nil, nil, err
 	}
@@ -189,7 +188,7 @@ func (r *reader) mainArray(g *group) (main *array, mainAxes axes, err error) {
 }
 
 func (r *reader) addSeries(ctx context.Context, p *plan, name string, a *array, arrayAxes axes) (err error) {
-	s := &series{name: name, unit: a.unit, missing: cell.SentinelsOf(r.opts.Missing), axes: arrayAxes.without(recordAxis), byRecord: func(int64) *array { return a }}
+	s := &series{name: name, unit: a.unit, axes: arrayAxes.without(recordAxis), byRecord: func(int64) *array { return a }}
 	if s.decoder, err = a.decoder(r.file, r.opts); err != nil {
 		return err
 	}
@@ -217,11 +216,7 @@ func (s *series) appendChannels(ctx context.Context, channels []raw.Channel, sto
 	for i := range count {
 		values := s.decoder
 		values.Lane = vector(i).data
-		channel := raw.Channel{Name: s.channelName(i, count), Unit: s.unit, DType: values.DType, Axis: axis, Values: &values}
-		if s.missing != nil {
-			channel.Values = withoutSentinels{&values, s.missing}
-		}
-		channels = append(channels, channel)
+		channels = append(channels, raw.Channel{Name: s.channelName(i, count), Unit: s.unit, DType: values.DType, Axis: axis, Values: &values})
 	}
 	return channels, nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/x448/float16"
 
-	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/text"
@@ -60,7 +59,7 @@ func (a *array) narrow(f *raw.File, opts *raw.Options) (frames.Decoded, error) {
 		return frames.Decoded{}, err
 	case small:
 		return frames.Decoded{Width: a.width, DType: timef.Int32, Decode: each(a, func(e []byte) int32 { return int32(a.bits(e)) })}, nil
-	case inexact != "" && !opts.RoundIntegers:
+	case inexact != "" && !opts.Rounds():
 		return frames.Decoded{}, fmt.Errorf("%s holds the integer %s, which no TimeF dtype holds exactly; "+
 			"subtract an offset first, or accept the nearest float64 with --round-integers", a.name, inexact)
 	case inexact != "":
@@ -165,18 +164,4 @@ func (a *array) perRecord(ctx context.Context, store *frames.Store) (func(record
 		}
 		return positions, nil
 	}, err
-}
-
-// withoutSentinels has nulls in place of the numbers of --missing.
-type withoutSentinels struct {
-	timef.Values
-	missing cell.Sentinels
-}
-
-func (v withoutSentinels) Read(ctx context.Context, start, end int64) (*tensor.Tensor, error) {
-	values, err := v.Values.Read(ctx, start, end)
-	if err != nil {
-		return nil, err
-	}
-	return v.missing.Null(values), nil
 }

@@ -59,4 +59,6 @@ type Options struct {
 	SkipBadRows bool
 	// Earlier has the rules of the dataset that the files are added to.
 	Earlier Rules
+	// Effects, if set, learns which flags are used.
+	Effects *Effects `json:"-"`
 }

@@ -9,6 +9,8 @@ import (
 type Series struct {
 	// Keys are the fields that tell it from the other series, and Fields those that its other columns give.
 	Keys, Fields []string
+	// SpelledTwice says that the table has keys such as 1 and 01, which only their spelling tells apart.
+	SpelledTwice bool
 	// Split is what its files or their names say, even if all say the same.
 	Split string
 	Frame stamp.Frame

@@ -11,6 +11,7 @@ func (o *Options) TextEncoding() text.Encoding {
 	if o.Encoding == "" {
 		return nil
 	}
+	o.Use("--encoding")
 	named, _ := text.Lookup(o.Encoding)
 	return named
 }

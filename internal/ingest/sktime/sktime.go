@@ -118,7 +118,9 @@ func (r *reader) readHeader(ctx context.Context, line string) (err error) {
 		r.labelled, r.isTarget = r.labelled || isTrue, isTrue
 	case "@data":
 		if r.inData = true; r.timed {
-			r.layout, err = r.findLayout(ctx)
+			if r.layout, err = r.findLayout(ctx); err == nil {
+				r.layout.FirstYear = r.opts.FirstYear
+			}
 		}
 	default:
 		if !strings.HasPrefix(keyword, "@") {
@@ -208,7 +210,7 @@ func (r *reader) checkLength(n int, mayBeCut bool) error {
 	case r.length <= 0:
 		r.length = n
 	case !r.equalLength || n == r.length:
-	case mayBeCut && n < r.length && !r.opts.KeepPartial:
+	case mayBeCut && n < r.length && !r.opts.KeepsPartial():
 		return fmt.Errorf("the file ends after %d of the %d values that each series has; --keep-partial keeps those", n, r.length)
 	default:
 		r.file.Notef("not all series have %d values, although the header says that they are equally long", r.length)

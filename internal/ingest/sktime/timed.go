@@ -82,6 +82,9 @@ func (r *reader) readTimed(ctx context.Context, parts [][]byte) (*raw.Record, er
 		name := channelName(dimension)
 		vector := r.codes.Vector(name)
 		err := eachPair(text, func(when, value []byte) error {
+			if times == nil {
+				r.opts.UseForStamp(when)
+			}
 			s, ok := r.layout.Parse(when)
 			if !ok {
 				return fmt.Errorf("%s %s", cell.Quote(when), r.layout.Explain(when))

@@ -55,6 +55,11 @@ func (p *spelling) date(o order) (micros int64, ok bool) {
 	return p.civil(a, b, c, a.digits == 4 || !p.dotted && b.digits == 2 && c.digits == 2)
 }
 
+// dependsOnOrder reports whether a date that fits every order, as 05/03/24 does, is another one in each.
+func (p *spelling) dependsOnOrder() bool {
+	return p.count == 3 && p.period == 0 && !p.items[0].isMonth && !p.items[1].isMonth
+}
+
 // hasShortYear reports whether no part of the date has four digits.
 func (p *spelling) hasShortYear() bool {
 	return p.shortYear || p.items[0] != (item{}) && max(p.items[0].digits, p.items[1].digits, p.items[2].digits) < 4
@@ -113,4 +118,14 @@ func (f Frame) Format(micros int64) string {
 		return moment.Format(time.DateOnly)
 	}
 	return moment.Format("2006-01-02 15:04:05.999999")
+}
+
+// HasShortYear reports whether a stamp's year has two digits. The format is that of --date-format, or empty.
+func HasShortYear(text []byte, format string) bool {
+	var p spelling
+	layout, err := NewLayout(cmp.Or(format, "dmy"), nil)
+	if err == nil {
+		layout.parse(text, &p) // Under another order it fails, and has still seen the digits.
+	}
+	return p.hasShortYear()
 }

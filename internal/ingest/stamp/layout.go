@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/timeloom/timeloom/internal/period"
 )
 
 // Frame says what the microseconds of a stamp count from.
@@ -111,10 +113,15 @@ func (l *Layout) Parse(text []byte) (stamp Stamp, ok bool) {
 	switch {
 	case !ok || l.isFuture(stamp, &p):
 		return stamp, false
-	case stamp.Frame == Zoneless && (l.zone != nil || p.zoneName != nil):
-		return l.place(stamp.Micros, p.zoneName)
+	case stamp.Frame != Zoneless || l.zone == nil && p.zoneName == nil:
+		return stamp, true
 	}
-	return stamp, true
+	placed, ok := l.place(stamp.Micros, p.zoneName)
+	if !ok && !p.hasClock && p.zoneName == nil { // A day whose midnight the clocks skip starts when they do.
+		start := period.Instant(stamp.Micros, l.zone)
+		return Stamp{Micros: start, Frame: UTC, Offset: offsetAt(start, l.zone)}, true
+	}
+	return placed, ok
 }
 
 func (l *Layout) isFuture(stamp Stamp, p *spelling) bool {

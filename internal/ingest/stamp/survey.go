@@ -84,7 +84,7 @@ func (v *Survey) Add(text []byte) {
 	if fits&^v.ruledOut == 0 {
 		return
 	}
-	if fits != anyOrder && v.example == "" {
+	if v.example == "" && (fits != anyOrder || p.dependsOnOrder()) {
 		v.example = string(text)
 	}
 	v.ruledOut |= anyOrder &^ fits

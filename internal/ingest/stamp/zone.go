@@ -62,7 +62,8 @@ func offsetAt(micros int64, zone *time.Location) int64 { return period.Wall(micr
 var commonZones = sync.OnceValue(func() (zones []*time.Location) {
 	for name := range strings.FieldsSeq(`Europe/Berlin Europe/London Europe/Helsinki America/New_York America/Chicago America/Denver
 		America/Los_Angeles America/Anchorage America/Halifax America/St_Johns America/Mexico_City America/Santiago America/Sao_Paulo
-		Australia/Sydney Australia/Adelaide Pacific/Auckland Atlantic/Azores Asia/Jerusalem Africa/Cairo Europe/Moscow`) {
+		Australia/Sydney Australia/Adelaide Pacific/Auckland Atlantic/Azores Asia/Jerusalem Africa/Cairo Europe/Moscow
+		Asia/Tehran Asia/Beirut Asia/Amman America/Havana America/Asuncion Africa/Casablanca`) {
 		if zone, err := period.Zone(name); err == nil {
 			zones = append(zones, zone)
 		}
@@ -78,6 +79,12 @@ func FoldZone(wall int64) string {
 		}
 	}
 	return ""
+}
+
+// IsShownTwice reports whether a zone's clocks show the same at this time and at another.
+func IsShownTwice(micros int64, zone *time.Location) bool {
+	s, _ := (&Layout{zone: zone}).place(period.Wall(micros, zone), nil)
+	return s.Fold > 0
 }
 
 // Mark is how far a series' clocks were ahead of UTC at a time.

@@ -144,7 +144,7 @@ func (t *Channels) Describe(s *Summary, notes *Notes) {
 	}{
 		{"channel names differ only in case: %s; a recipe matches either", &mixedCase},
 		{"channels have different units in different records: %s", &mixedUnits},
-		{"channels with infinite values, which are kept: %s; --missing=inf and --missing=-inf make them missing", &infinite},
+		{"channels with infinite values, which are kept: %s; --missing CHANNEL=inf and --missing CHANNEL=-inf make them missing", &infinite},
 		{"values beyond float32 are stored exactly, but are infinite in batches unless declared missing: %s", &huge},
 		{"constant channels: %s", &constant},
 		{"channels with every step missing: %s", &empty},

@@ -107,6 +107,9 @@ func (t *schema) settleLayout(ctx context.Context, k *clock, beside *evidence, c
 	}
 	k.layout.FirstYear = t.opts.FirstYear
 	example := k.settleFrame(firsts)
+	if t.columns[k.columns[0]].Frame == 0 {
+		t.opts.UseForStamp(example)
+	}
 	if k.hoursFirst = format == "" && twoPartClock.Match(example); k.hoursFirst {
 		k.notef("in %s, times such as %s are read as hours and minutes; %s", name, example, minutesHint)
 	}
@@ -272,7 +275,7 @@ func (k *clock) times(b *Block, asShown bool) func(row int) (int64, bool) {
 	}
 }
 
-// noteClock says which columns gave the time and how they were read, and tells of the flags that had no effect on it.
+// noteClock says which columns gave the time and how they were read.
 func (t *schema) noteClock(k *clock) {
 	var names []string
 	for _, c := range k.columns {
@@ -282,21 +285,4 @@ func (t *schema) noteClock(k *clock) {
 		t.file.Notef("the time is taken from %s (--time)", strings.Join(names, " and "))
 	}
 	k.tell(t.file)
-	if t.opts.DateFormat != "" && t.columns[k.columns[0]].Frame != 0 {
-		t.file.Notef("--date-format does not apply to %s, which the file stores as times", names[0])
-	}
-	if t.zone != nil && k.frame != stamp.UTC {
-		t.file.Notef("--timezone does not apply to %s, whose times have no date", names[0])
-	}
-}
-
-// noteUntimed tells of the flags that need a time, for a table that has none.
-func (t *schema) noteUntimed() {
-	const idle = "%s does not apply, since no column is taken for the time (--time)"
-	if t.opts.DateFormat != "" {
-		t.file.Notef(idle, "--date-format")
-	}
-	if t.zone != nil {
-		t.file.Notef(idle, "--timezone")
-	}
 }

@@ -89,8 +89,7 @@ func (v *converter) convert(b *Block) *batch {
 			}
 			continue
 		}
-		_, isFinal := errors.AsType[unskippable](err)
-		if (isFinal || errors.Is(err, errSurprise)) && (v.opts.SkipBadRows || out.bad.n == 0) {
+		if (isUnskippable(err) || errors.Is(err, errSurprise)) && (v.opts.SkipBadRows || out.bad.n == 0) {
 			out.err = err
 			return out
 		}

@@ -44,6 +44,8 @@ type sharedColumn struct {
 	votes uint
 	// isText says that a flag or a file declares it to be text.
 	isText bool
+	// aliases are what else --not-missing calls it, such as its position.
+	aliases []string
 }
 
 func newEvidence() *evidence {
@@ -102,6 +104,12 @@ func (e *evidence) add(p *plan) error {
 			})
 		}
 		shared, class := e.columns[slot], p.classOf(c)
+		for _, given := range p.opts.NotMissing {
+			alias, _ := cutColumn(given)
+			if named, _ := p.findColumns("--not-missing", alias); slices.Contains(named, c) && !slices.Contains(shared.aliases, alias) {
+				shared.aliases = append(shared.aliases, alias)
+			}
+		}
 		unit := column.Unit
 		if class == classNumber && !shared.ofTags {
 			unit = cmp.Or(seen.unit, unit)

@@ -192,6 +192,7 @@ func (j *Job) open(ctx context.Context, part *Part, beside *evidence) (*schema, 
 		return nil, err
 	}
 	opts := j.Options
+	opts.Use("--series", "--layout", "--where")
 	if source.Time != "" {
 		opts = new(*opts)
 		opts.Time, opts.Series = source.Time, cmp.Or(opts.Series, source.Series)
@@ -268,9 +269,6 @@ var errTooWide = fmt.Errorf("a row has more than %s; if each row is a series, gi
 
 // emitOwn passes on the records of a part that joins no other.
 func (j *Job) emitOwn(ctx context.Context, part *Part, read reader) error {
-	if j.Options.Concat || j.Options.ConcatBy != "" {
-		part.File.Notef("--concat and --concat-by do not apply to a table with a series in each row")
-	}
 	if j.SkipBad { // A written record cannot be taken back.
 		if err := read(ctx, func(*raw.Record) error { return nil }); err != nil {
 			return err

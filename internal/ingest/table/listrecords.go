@@ -61,6 +61,7 @@ func (r *listReader) findClocks(ctx context.Context) (err error) {
 	var columns []int
 	hasStep := r.opts.Freq != "" || r.freqColumn >= 0 || r.source.Freq != ""
 	if r.opts.Time != "" {
+		r.opts.Use("--time")
 		if columns, _, err = r.findTime(); err != nil || columns == nil {
 			return err
 		}
@@ -80,9 +81,7 @@ func (r *listReader) findClocks(ctx context.Context) (err error) {
 	switch {
 	case columns == nil && !hasStep:
 		r.file.Notef("no column holds times, so the values have only their order (--time, --freq)")
-		r.noteUntimed()
 	case columns == nil:
-		r.noteUntimed()
 	case r.classOf(columns[0]) == classSeries:
 		if r.times, err = r.newListClock(ctx, columns[0]); err == nil {
 			r.placer.Zone = cmp.Or(r.times.zone, r.times.shownIn)
@@ -133,7 +132,7 @@ func (r *listReader) record(ctx context.Context, b *Block, row int) (*raw.Record
 		if r.times != nil {
 			list.orient(len(times))
 		} else if list.Nested && len(list.Channels) > 0 && len(list.Channels) > list.Channels[0].Len() {
-			if list.beginsWithTimes() && r.opts.Time == "" {
+			if (list.hasTimesAt(0) || list.hasTimesAt(list.Channels[0].Len()-1)) && r.opts.Time == "" {
 				return nil, r.cellError(b, row, c, "the inner lists look like a time and its values each; save them as the rows of a table, or give --time none to make each a channel")
 			}
 			r.file.Notef("each inner list of %s is read as a channel, although there are more of them than steps in each", column.Name)
@@ -173,20 +172,20 @@ func (r *listReader) record(ctx context.Context, b *Block, row int) (*raw.Record
 	return record, nil
 }
 
-// beginsWithTimes reports whether the first values of the inner lists are in order and as large as Unix times.
-func (l *List) beginsWithTimes() bool {
-	var firsts []float64
+// hasTimesAt reports whether the values at one place of the inner lists are in order and as large as Unix times.
+func (l *List) hasTimesAt(place int) bool {
+	var times []float64
 	for _, inner := range l.Channels {
 		values, err := inner.Cast(tensor.Float64)
-		if err != nil || values.Len() < 2 {
+		if err != nil || values.Len() < max(2, place+1) {
 			return false
 		}
-		firsts = append(firsts, tensor.Data[float64](values)[0])
+		times = append(times, tensor.Data[float64](values)[place])
 	}
-	if firsts[0] > firsts[len(firsts)-1] {
-		slices.Reverse(firsts)
+	if times[0] > times[len(times)-1] {
+		slices.Reverse(times)
 	}
-	return slices.IsSorted(firsts) && firsts[0] >= 1e8 && firsts[0] < firsts[len(firsts)-1]
+	return slices.IsSorted(times) && times[0] >= 1e8 && times[0] < times[len(times)-1]
 }
 
 // orient turns a nested list with an inner list for each of n steps into one with an inner list for each channel.

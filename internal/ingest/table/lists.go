@@ -59,7 +59,7 @@ func items(text []byte) ([][]byte, error) {
 func (r *listReader) list(b *Block, row, c int) (list List, err error) {
 	if r.columns[c].IsList {
 		list, err = b.Typed.List(row, c)
-		if err == nil && list.Rounded && !r.opts.RoundIntegers {
+		if err == nil && list.Rounded && !r.opts.Rounds() {
 			err = cell.InexactError([]byte("in this list"))
 		}
 		for i, channel := range list.Channels {
@@ -89,7 +89,7 @@ func (r *listReader) list(b *Block, row, c int) (list List, err error) {
 }
 
 func (r *listReader) numbers(text []byte, c int) (*tensor.Tensor, error) {
-	vector := cell.Vector{Missing: r.missingIn(c).given, Round: r.opts.RoundIntegers}
+	vector := cell.Vector{Missing: r.missingIn(c).given, Rounds: r.opts.Rounds}
 	body, isPlain := text, bareSeparator(text) != 0
 	separator := bareSeparator(text)
 	if len(text) > 2 && text[0] == '[' && text[len(text)-1] == ']' {

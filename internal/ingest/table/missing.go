@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -33,16 +34,37 @@ func (s *spellings) has(text []byte) bool {
 	return cell.IsMissing(text) || s.texts[string(text)] || s.numbers.Spells(text)
 }
 
-// spellingsFor returns what the values of --missing or --not-missing, each VALUE or COLUMN=VALUE, say for a column
-// that goes by one of some names.
-func spellingsFor(flags []string, names ...string) *spellings {
-	s := &spellings{}
-	for _, given := range flags {
-		if column, value := cutColumn(given); column == "" || findName(names, column) >= 0 {
-			s.add(value)
+// valuesFor returns what a flag's values, each VALUE or COLUMN=VALUE, say for a column that goes by one of some names.
+func valuesFor(given, names []string) iter.Seq2[string, string] {
+	return func(yield func(whole, value string) bool) {
+		for _, whole := range given {
+			if column, value := cutColumn(whole); (column == "" || findName(names, column) >= 0) && !yield(whole, value) {
+				return
+			}
 		}
 	}
+}
+
+// missingFor returns what --missing says for a column.
+func missingFor(opts *raw.Options, names ...string) *spellings {
+	s := &spellings{}
+	for whole, value := range valuesFor(opts.Missing, names) {
+		opts.Use("--missing " + whole)
+		s.add(value)
+	}
 	return s
+}
+
+// MissingNumbers returns those that --missing gives for a channel whose values are no text. With namedOnly, a value
+// without a channel's name is left to the tables of the import.
+func MissingNumbers(opts *raw.Options, name string, namedOnly bool) (numbers cell.Sentinels) {
+	for whole, value := range valuesFor(opts.Missing, []string{name}) {
+		if more := cell.SentinelsOf([]string{value}); more != nil && (!namedOnly || value != whole) {
+			opts.Use("--missing " + whole)
+			numbers = append(numbers, more...)
+		}
+	}
+	return numbers
 }
 
 func cutColumn(given string) (column, value string) {
@@ -87,12 +109,18 @@ type doubt struct {
 
 // Vector returns an empty one for a channel, which knows what the flags say of its values.
 func (c *Codes) Vector(name string) cell.Vector {
-	return cell.Vector{Missing: spellingsFor(c.Options.Missing, name).given, Round: c.Options.RoundIntegers}
+	return cell.Vector{Missing: missingFor(c.Options, name).given, Rounds: c.Options.Rounds}
 }
 
 // isKept reports whether --not-missing names a code, in a column that goes by one of some names.
 func (c *Codes) isKept(code cell.Code, names []string) bool {
-	return slices.Contains(spellingsFor(c.Options.NotMissing, names...).numbers, code.Value)
+	for whole, value := range valuesFor(c.Options.NotMissing, names) {
+		if slices.Contains(cell.SentinelsOf([]string{value}), code.Value) {
+			c.Options.Use("--not-missing " + whole)
+			return true
+		}
+	}
+	return false
 }
 
 // certain returns the codes that are stored as missing, and notes them.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
@@ -47,7 +48,8 @@ func (s *stack) checkOrder(ctx context.Context, f *stackedFile, p *plan) error {
 			}
 		}
 	}
-	if s.opts.Sort {
+	if s.opts.Sort && (!f.sorted || stalls > 0) {
+		s.opts.Use("--sort")
 		return nil
 	}
 	if p.clock.layout != nil && p.clock.layout.Counts() {
@@ -61,10 +63,14 @@ func (s *stack) checkOrder(ctx context.Context, f *stackedFile, p *plan) error {
 			return err
 		}
 	}
-	if turns == 0 {
-		return nil
+	var checks []func(context.Context) error
+	if turns > 0 {
+		checks = append(checks, o.checkMidnight, o.checkHours, o.checkOverlap, o.checkRestart)
 	}
-	for _, check := range []func(context.Context) error{o.checkMidnight, o.checkHours, o.checkOverlap, o.checkRestart} {
+	if turns+stalls > 0 && f.inferred > 0 && f.kind.frame == stamp.UTC && p.clock.zone != nil {
+		checks = append(checks, o.checkFold)
+	}
+	for _, check := range checks {
 		if err := check(ctx); err != nil {
 			return err
 		}
@@ -120,6 +126,9 @@ func (o *orderCheck) checkUnit(ctx context.Context) error {
 	return o.eachMove(ctx, func(m move) error {
 		low, high, t := min(m.from, m.to), max(m.from, m.to), &o.tracks[m.track]
 		if low <= 0 || high/900 < low || high/1300 > low || !isUnix && (t.turns() > 1 || t.rises+t.falls < 5) {
+			return nil
+		}
+		if o.opts.Use("--sort"); o.opts.Sort {
 			return nil
 		}
 		return o.fault(m, ", as if the unit changed by a factor of 1,000; write one unit throughout, or give --sort if the times are right")
@@ -189,6 +198,37 @@ func (o *orderCheck) checkHours(ctx context.Context) error {
 	return o.fault(*noon, " and every hour is from 1 to 12, as if AM and PM were lost; export the times again, or keep the file's order with --time none%s", o.seriesHint())
 }
 
+// checkFold looks for rows in the hour that the clocks repeat whose order cannot say which of the two they are in:
+// they are shuffled or turn there, or only there do times occur twice, as when rows were sorted by the local time.
+func (o *orderCheck) checkFold(ctx context.Context) error {
+	zone, started := o.plan.clock.zone, make([]bool, len(o.tracks))
+	var doubt, repeat *move
+	repeatsElsewhere := false
+	err := o.eachMove(ctx, func(m move) error {
+		t, stalls := &o.tracks[m.track], started[m.track] && m.from == m.to
+		switch started[m.track] = true; {
+		case stalls && !stamp.IsShownTwice(m.to, zone):
+			repeatsElsewhere = true
+		case stalls:
+			repeat = cmp.Or(repeat, &m)
+		case (o.isTurn(m) || t.turns() > 0 && !t.isLog()) && (stamp.IsShownTwice(m.from, zone) || stamp.IsShownTwice(m.to, zone)):
+			doubt = &m
+			return errEnough
+		}
+		return nil
+	})
+	if !repeatsElsewhere {
+		doubt = cmp.Or(doubt, repeat)
+	}
+	if err != nil || doubt == nil {
+		return err
+	}
+	line, err := o.lineOf(doubt.row)
+	return cmp.Or(err, fmt.Errorf("%s, column %s: the clocks of %s show an hour twice around %s, and the order of the rows does not say which is which; "+
+		"export the rows in their true order or with offsets, or leave out --timezone to keep the times as written",
+		o.plan.place(line), o.timeName(), zone, stamp.Zoneless.Format(period.Wall(doubt.to, zone))))
+}
+
 // checkRestart looks for a clock that falls back to about its zero, as it does when a device starts again.
 func (o *orderCheck) checkRestart(ctx context.Context) error {
 	if frame := o.file.kind.frame; frame == stamp.Steps || frame == stamp.TimeOfDay {
@@ -220,12 +260,22 @@ func (o *orderCheck) checkRepeats(ctx context.Context) error {
 type overlap struct {
 	// switches counts the neighbours that come from different runs.
 	rows, turns, switches int64
+	first, last           int64
 	// isEven says that the sorted times have one step.
 	isEven bool
 }
 
 // A late row switches runs up to three times, and runs that only stand in the wrong order once.
 func (v *overlap) isMixed() bool { return v.switches > 3*v.turns+1 }
+
+// returnsToStart reports whether a turn undoes nearly all the time that came before it.
+func (v *overlap) returnsToStart(m move) bool {
+	start := v.first
+	if m.to > m.from { // The log runs backwards.
+		start = v.last
+	}
+	return math.Abs(float64(m.to-start)) < math.Abs(float64(m.from-start))/10
+}
 
 func (o *orderCheck) measureOverlap(ctx context.Context) (map[uint64]*overlap, error) {
 	runs := spill.New(3, o.file.File.Scratch)
@@ -256,20 +306,20 @@ func (o *orderCheck) measureOverlap(ctx context.Context) (map[uint64]*overlap, e
 	}
 	found := map[uint64]*overlap{}
 	var v *overlap
-	var number, lastTime, lastRun, step uint64
+	var number, lastRun, step uint64
 	err = (&stack{rows: runs}).each(ctx, extent{0, runs.Len()}, []int{0, 1, 2}, func(_ int64, columns [][]uint64) error {
 		for i := range columns[0] {
 			now, run := columns[1][i], columns[2][i]
 			if v == nil || columns[0][i] != number {
-				number, v = columns[0][i], &overlap{turns: o.tracks[columns[0][i]].turns(), isEven: true}
+				number, v = columns[0][i], &overlap{turns: o.tracks[columns[0][i]].turns(), first: int64(now), isEven: true}
 				found[number], lastRun = v, run
 			} else if v.rows == 1 {
-				step = now - lastTime
+				step = now - uint64(v.last)
 			}
-			if v.isEven = v.isEven && (v.rows == 0 || now-lastTime == step && step > 0); run != lastRun {
+			if v.isEven = v.isEven && (v.rows == 0 || now-uint64(v.last) == step && step > 0); run != lastRun {
 				v.switches++
 			}
-			v.rows, lastTime, lastRun = v.rows+1, now, run
+			v.rows, v.last, lastRun = v.rows+1, int64(now), run
 		}
 		return nil
 	})
@@ -292,13 +342,13 @@ func (o *orderCheck) checkOverlap(ctx context.Context) error {
 		return errAmended
 	}
 	return o.eachMove(ctx, func(m move) error {
-		// Runs that fill each other's gaps are one series, and so is a clock that was set back once.
+		// Runs that fill each other's gaps are one series, and so is a clock that was set back once, but not to the start.
 		switch v := found[m.track]; {
 		case v == nil || !o.isTurn(m):
 			return nil
 		case isName || slot >= 0 && !v.isEven && v.turns > 1:
 			return o.fault(m, ", where %s changes, so the table seems to hold several series; give %s, or --sort if it is one", o.columns[slot].name, o.seriesFlags(slot))
-		case v.isEven || v.turns == 1 && 2*v.switches < v.rows:
+		case v.isEven || v.turns == 1 && 2*v.switches < v.rows && !v.returnsToStart(m):
 			return nil
 		}
 		return o.fault(m, ", and the rows from there cover the same time again; if they are other series, name their column with --series or --pivot; "+

@@ -108,6 +108,7 @@ func (t *schema) keyColumns() []int {
 // newPlan gives each column its role. The plan has no clock and no types until [plan.settle].
 func newPlan(t *schema) (*plan, error) {
 	p := &plan{schema: t, keys: t.keyColumns(), tag: -1}
+	t.opts.Use("--time", "--pivot", "--concat", "--concat-by")
 	var hint string
 	var err error
 	switch p.timeColumns, hint, err = t.findTime(); {

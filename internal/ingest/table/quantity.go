@@ -39,7 +39,7 @@ func (r *recorder) settleNumbers(q *quantity, seen *stats, names ...string) {
 		r.rules.Missing[q.name] = codes
 	}
 	r.codes.addDoubts(&seen.spread, names...)
-	if seen.rounded {
+	if seen.rounded && r.opts.Rounds() {
 		r.file.Notef("%s has integers that were rounded to a float64 (--round-integers)", q.name)
 	}
 	switch declared := r.columns[q.slot].dtype; {
@@ -68,7 +68,7 @@ func (r *recorder) columnQuantity(slot int) *quantity {
 		q.dtype = timef.Bool
 	case column.class == classNumber:
 		q.unit = column.unit
-		r.settleNumbers(q, seen, column.name)
+		r.settleNumbers(q, seen, append([]string{column.name}, column.aliases...)...)
 	case !seen.varied && column.votes != 1<<classStamp:
 		q.dtype = textType(len(q.labels), seen.values)
 	}
@@ -97,7 +97,7 @@ func (r *recorder) tagQuantities(ctx context.Context, slot int, suffix string) (
 		_, tag := r.keyOf(number)
 		if surveys[tag] == nil {
 			q := &quantity{name: tag + suffix, unit: cmp.Or(unitInName(tag), column.unit), slot: slot, labels: r.labels[slot].texts, isMixed: true, missingTexts: map[uint64]bool{}}
-			surveys[tag] = &tagSurvey{quantity: q, declared: spellingsFor(r.opts.Missing, q.name, tag), words: map[uint64]bool{}}
+			surveys[tag] = &tagSurvey{quantity: q, declared: missingFor(r.opts, q.name, tag), words: map[uint64]bool{}}
 			q.missing, order = surveys[tag].declared.numbers, append(order, tag)
 		}
 		if err := cmp.Or(r.each(ctx, rows, []int{slot}, surveys[tag].add), r.readUnit(ctx, surveys[tag].quantity, rows)); err != nil {
@@ -106,7 +106,8 @@ func (r *recorder) tagQuantities(ctx context.Context, slot int, suffix string) (
 	}
 	quantities := map[string]*quantity{}
 	for _, tag := range order {
-		if slices.ContainsFunc(r.opts.Drop, func(name string) bool { return strings.EqualFold(name, tag) }) {
+		if i := slices.IndexFunc(r.opts.Drop, func(name string) bool { return strings.EqualFold(name, tag) }); i >= 0 {
+			r.opts.Use("--drop " + r.opts.Drop[i])
 			continue
 		}
 		if err := r.settleTag(surveys[tag], tag); err != nil {
@@ -157,6 +158,7 @@ func (r *recorder) settleTag(t *tagSurvey, tag string) error {
 		}
 		return nil
 	case t.texts > 0 && r.opts.SkipBadRows && !areTooMany(int(t.texts), int(t.values)):
+		r.opts.Use("--skip-bad-rows")
 		maps.Copy(t.missingTexts, t.words)
 		r.file.Notef("in %s, %s among the numbers stored as missing (--skip-bad-rows)", t.name, cell.Count(t.texts, "text"))
 	case t.texts > 0:
@@ -169,7 +171,7 @@ func (r *recorder) settleTag(t *tagSurvey, tag string) error {
 		return fmt.Errorf("%s: %s is text among the numbers of %s; declare it missing with --missing %s, or leave such rows out with --where, or the tag with --drop",
 			place, cell.Quote([]byte(text)), t.name, shellWord(tag+"="+cell.Shorten(text, 60)))
 	}
-	t.real, t.rounded = r.stats[t.slot].real, r.stats[t.slot].rounded
+	t.rounded = r.stats[t.slot].rounded
 	r.settleNumbers(t.quantity, &t.stats, t.name, tag, r.columns[t.slot].name)
 	return nil
 }

@@ -252,7 +252,7 @@ func keyValue(name string, isText bool) any {
 	return raw.Cell(name)
 }
 
-// findSpelledTwice returns the places in a key that have names such as 1 and 1.0, or true and TRUE.
+// findSpelledTwice returns the places in a key that have one value under several names, such as 1, 01 and 1.0.
 func (s *stack) findSpelledTwice() map[int]bool {
 	type value struct {
 		place int
@@ -262,10 +262,11 @@ func (s *stack) findSpelledTwice() map[int]bool {
 	for track := range s.keys.texts {
 		key, _ := s.keyOf(track)
 		for place, name := range key {
-			if _, isText := keyValue(name, false).(string); !isText {
-				v := value{place, strings.TrimSuffix(strings.ToLower(name), ".0")}
-				spellings[v] = cmp.Or(spellings[v], name)
-				found[place] = found[place] || spellings[v] != name
+			if _, isBool := cell.Bool([]byte(name)); isBool || cell.MarksOf([]byte(name)) != 0 {
+				v := value{place, cell.ByValue(strings.ToLower(name))}
+				if spellings[v] = cmp.Or(spellings[v], name); spellings[v] != name {
+					found[place] = true
+				}
 			}
 		}
 	}

@@ -24,7 +24,7 @@ func (t *schema) emitRows(ctx context.Context, read func(context.Context, *Block
 				continue
 			}
 			switch record, err := read(ctx, b, row); {
-			case err != nil && (!t.opts.SkipBadRows || ctx.Err() != nil):
+			case err != nil && (!t.opts.SkipBadRows || isUnskippable(err) || ctx.Err() != nil):
 				return t.withSkipHint(err, 1, len(b.Rows)-1)
 			case err != nil:
 				bad.add(badRows{tally{1, b.Rows[row].Line}, err})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
@@ -53,11 +52,7 @@ func (r *rowReader) read(ctx context.Context, emit func(*raw.Record) error) (err
 		if r.times, r.frame, _, err = stamp.ParseAll("year", names, t.opts.DateFormat, t.zone, t.opts.FirstYear); err != nil {
 			return fmt.Errorf("the header: %w", err)
 		}
-	} else {
-		t.noteUntimed()
-	}
-	if t.opts.Time != "" && !strings.EqualFold(t.opts.Time, "none") {
-		t.file.Notef("--time does not apply to a table with a series in each row")
+		t.opts.UseForStamp(names[0])
 	}
 	if shape.labelled {
 		t.columns[0].Name = "label"

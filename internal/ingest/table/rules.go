@@ -56,6 +56,7 @@ func earlierLayout(opts *raw.Options) *stamp.Layout {
 func (r *recorder) describe(s *series) *raw.Series {
 	first := r.files[s.files[0]]
 	described := &raw.Series{Split: raw.ParseSplit(first.kind.split), Frame: first.kind.frame, Rules: r.rules}
+	described.SpelledTwice = len(r.spelledTwice) > 0
 	for _, key := range first.keys {
 		described.Keys = append(described.Keys, key.name)
 	}

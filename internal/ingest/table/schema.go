@@ -33,7 +33,7 @@ type schema struct {
 
 // newSchema surveys the sample of a sheet.
 func newSchema(rows *sheet) (t *schema, err error) {
-	t = &schema{sheet: rows, everywhere: spellingsFor(rows.opts.Missing), particular: map[int]*spellings{}}
+	t = &schema{sheet: rows, everywhere: missingFor(rows.opts), particular: map[int]*spellings{}}
 	t.dropped, t.asText, t.listed, t.named, t.counters = map[int]bool{}, map[int]bool{}, map[int]bool{}, map[int]bool{}, map[int]bool{}
 	if t.zone, err = stamp.LoadZone(t.opts.Timezone); err != nil {
 		return nil, err
@@ -48,19 +48,15 @@ func newSchema(rows *sheet) (t *schema, err error) {
 	}
 	for _, given := range t.opts.Missing {
 		if name, value := cutColumn(given); name != "" {
-			for _, c := range t.columnsOfFlag("--missing", name) {
-				t.particular[c] = cmp.Or(t.particular[c], spellingsFor(t.opts.Missing))
+			for _, c := range t.columnsOfFlag("--missing "+given, name) {
+				t.particular[c] = cmp.Or(t.particular[c], missingFor(t.opts))
 				t.particular[c].add(value)
 			}
 		}
 	}
-	for _, given := range t.opts.NotMissing {
-		name, _ := cutColumn(given)
-		t.columnsOfFlag("--not-missing", name)
-	}
 	mark := func(set map[int]bool, flag string, names []string) {
 		for _, name := range names {
-			for _, c := range t.columnsOfFlag(flag, name) {
+			for _, c := range t.columnsOfFlag(flag+" "+name, name) {
 				set[c] = true
 			}
 		}
@@ -79,12 +75,11 @@ func newSchema(rows *sheet) (t *schema, err error) {
 	return t, nil
 }
 
-// columnsOfFlag returns the columns that a flag names. If there is none, that is only a note, since it may be another
-// file's, a joined table's, a tag of --pivot, or the channel of a series per row.
-func (t *schema) columnsOfFlag(flag, value string) []int {
-	columns, err := t.findColumns(flag, value)
-	if err != nil && !t.source.Aside && t.opts.Pivot == "" && value != "value" && value != "dim_0" {
-		t.file.Notef("%v", err)
+// columnsOfFlag returns the columns that a flag names. There may be none, since the name may be another file's.
+func (t *schema) columnsOfFlag(flag, name string) []int {
+	columns, _ := t.findColumns(flag, name)
+	if columns != nil {
+		t.opts.Use(flag)
 	}
 	return columns
 }

@@ -91,9 +91,26 @@ func (t *sheet) place(line int64) string { return fmt.Sprintf("%s %d", t.source.
 
 // cellError is a fault of one cell, which the message continues: `"abc" is not a number`.
 func (t *sheet) cellError(b *Block, row, column int, format string, args ...any) error {
+	if err := t.checkNoHeader(b, row); err != nil {
+		return err
+	}
 	name := fmt.Sprint(column + 1)
 	if column < len(t.columns) {
 		name = fmt.Sprintf("%d (%s)", column+1, cell.Shorten(t.columns[column].Name, 80))
 	}
 	return fmt.Errorf("%s, column %s: %s", t.place(b.Rows[row].Line), name, fmt.Sprintf(format, args...))
+}
+
+// checkNoHeader refuses a bad row that names the columns anew. Without it, the rows below would land in the wrong ones.
+func (t *sheet) checkNoHeader(b *Block, row int) error {
+	names := 0
+	for c := range min(int(b.Rows[row].Count), 1000) {
+		if text := b.Cell(row, c); len(text) > 0 && lookAt(text).class == classText && findName(t.headerCells, string(text)) >= 0 {
+			names++
+		}
+	}
+	if names < 2 || 2*names < len(t.headerCells) {
+		return nil
+	}
+	return unskippable{fmt.Errorf("%s is a second header, which differs from the first; split the file there, and join the parts with --concat", t.place(b.Rows[row].Line))}
 }

@@ -141,8 +141,6 @@ func (s *stack) load(ctx context.Context, part *Part, p *plan) error {
 	}
 	if p.tell(p.file); p.clock != nil {
 		p.noteClock(p.clock)
-	} else {
-		p.noteUntimed()
 	}
 	p.noteSkips(skipped)
 	f.noteOrder()

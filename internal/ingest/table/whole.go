@@ -69,6 +69,35 @@ func (w *Whole) Column(name string) (int, error) {
 	return 0, noColumn(w.Columns, name)
 }
 
+// RemoveCodes makes the codes for missing values missing, as in a table that is imported, except in the columns of keys.
+func (w *Whole) RemoveCodes(codes *Codes, keys []int) error {
+	for c, name := range w.Columns {
+		var spread cell.Spread
+		for row := 0; row < w.Len() && !slices.Contains(keys, c); row++ {
+			if number, ok := numberOf(w.Cell(row, c).Value); ok {
+				spread.Add([]float64{number})
+			}
+		}
+		if missing, read := codes.ofSeries(&spread, name), w.types[c]; missing != nil {
+			w.types[c] = func(text []byte) any {
+				if number, ok := numberOf(read(text)); ok && slices.Contains(missing, number) {
+					return nil
+				}
+				return read(text)
+			}
+		}
+	}
+	return codes.Check()
+}
+
+func numberOf(value any) (float64, bool) {
+	if whole, ok := value.(int64); ok {
+		return float64(whole), true
+	}
+	number, ok := value.(float64)
+	return number, ok
+}
+
 // Read returns all of a table. Of the rows that could be the header, one with a wanted name is taken.
 func Read(ctx context.Context, f *raw.File, source *Source, opts *raw.Options, wanted []string) (*Whole, error) {
 	rows, err := openSheet(ctx, f, source, opts, wanted)

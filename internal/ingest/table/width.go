@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -29,7 +30,8 @@ func (t *schema) checkWidth(b *Block, row int) error {
 	if t.source.Spaces && n < t.width {
 		remedy = "between spaces an empty cell cannot be placed, so write NA in it"
 	}
-	return skippable{fmt.Errorf("%s has %s, but the table has %s; %s", t.place(b.Rows[row].Line), cell.Count(n, "cell"), cell.Count(t.width, "column"), remedy)}
+	return cmp.Or[error](t.checkNoHeader(b, row),
+		skippable{fmt.Errorf("%s has %s, but the table has %s; %s", t.place(b.Rows[row].Line), cell.Count(n, "cell"), cell.Count(t.width, "column"), remedy)})
 }
 
 // splitNumber returns two cells that may be one number such as 1,200, in a row that ends in a surplus empty cell.

@@ -19,19 +19,21 @@ type format struct {
 	name   string
 	detect func(f *raw.File, head []byte) raw.Match
 	source func(ctx context.Context, f *raw.File, opts *raw.Options) (*table.Source, error)
+	// flags describe this kind of table and not every other.
+	flags []string
 }
 
 var text = &format{"delimited text", delimited.Detect, func(_ context.Context, f *raw.File, opts *raw.Options) (*table.Source, error) {
 	return delimited.Source(f, opts)
-}}
+}, []string{"--separator", "--header", "--decimal"}}
 
 var (
-	parquet  = &format{"Parquet", columnar.DetectParquet, columnar.Parquet}
-	arrow    = &format{"Arrow", columnar.DetectArrow, columnar.Arrow}
-	workbook = &format{"Excel", xlsx.Detect, xlsx.Source}
-	objects  = &format{"JSON Lines", jsonl.Detect, jsonl.Source}
+	parquet  = &format{"Parquet", columnar.DetectParquet, columnar.Parquet, nil}
+	arrow    = &format{"Arrow", columnar.DetectArrow, columnar.Arrow, nil}
+	workbook = &format{"Excel", xlsx.Detect, xlsx.Source, []string{"--sheet", "--header", "--decimal"}}
+	objects  = &format{"JSON Lines", jsonl.Detect, jsonl.Source, []string{"--header", "--decimal"}}
 
-	shallowObjects = &format{"JSON Lines", jsonl.Detect, jsonl.ShallowSource}
+	shallowObjects = &format{"JSON Lines", jsonl.Detect, jsonl.ShallowSource, nil}
 )
 
 // Formats returns the formats of tables, with delimited text last, since any text may be that.
@@ -41,7 +43,7 @@ func Formats() []raw.Format {
 
 // New returns a further format of tables.
 func New(name string, detect func(*raw.File, []byte) raw.Match, source func(context.Context, *raw.File, *raw.Options) (*table.Source, error)) raw.Format {
-	return &format{name, detect, source}
+	return &format{name, detect, source, nil}
 }
 
 // gluonTS is JSON Lines as a [raw.Bundle] with the metadata beside them.
@@ -69,28 +71,12 @@ func (t *format) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit 
 func NewPart(of raw.Format, f *raw.File, opts *raw.Options) *table.Part {
 	t := of.(interface{ own() *format }).own()
 	return &table.Part{File: f, Open: func(ctx context.Context) (*table.Source, error) {
-		t.noteIdleFlags(f, opts)
+		opts.Use(t.flags...)
 		return t.source(ctx, f, opts)
 	}}
 }
 
 func (t *format) own() *format { return t }
-
-// noteIdleFlags tells of the flags that describe another kind of table.
-func (t *format) noteIdleFlags(f *raw.File, opts *raw.Options) {
-	isColumnar := t == parquet || t == arrow
-	for _, flag := range []struct {
-		name, value string
-		applies     bool
-	}{
-		{"--separator", opts.Separator, t == text}, {"--sheet", opts.Sheet, t == workbook},
-		{"--header", opts.Header, !isColumnar}, {"--decimal", opts.Decimal, !isColumnar},
-	} {
-		if flag.value != "" && !flag.applies {
-			f.Notef("%s does not apply to %s", flag.name, t.name)
-		}
-	}
-}
 
 // Run does a job, with the rows that --where selects.
 func Run(ctx context.Context, job *table.Job) error {
@@ -132,7 +118,10 @@ func Read(ctx context.Context, f *raw.File, opts *raw.Options, wanted ...string)
 			best, bestMatch = t, match
 		}
 	}
-	opts = &raw.Options{Decimal: opts.Decimal, Encoding: opts.Encoding, Missing: opts.Missing, Text: opts.Text, Lists: opts.Lists, Threads: opts.Threads}
+	opts = &raw.Options{
+		Decimal: opts.Decimal, Encoding: opts.Encoding, Missing: opts.Missing, Text: opts.Text, Lists: opts.Lists, Threads: opts.Threads, Effects: opts.Effects,
+	}
+	opts.Use("--decimal")
 	source, err := best.source(ctx, f, opts)
 	if err != nil {
 		return nil, err

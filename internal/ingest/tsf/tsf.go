@@ -4,6 +4,7 @@ package tsf
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -132,11 +133,9 @@ func (r *reader) endHeader() error {
 	} else if r.start < 0 && r.step.IsCalendar() {
 		r.file.Notef("steps of %s have no length without a date, so the values have only their order", r.step)
 	}
-	format := r.opts.DateFormat
-	if format == "" {
-		format = "ymd"
+	if r.layout, err = stamp.NewLayout(cmp.Or(r.opts.DateFormat, "ymd"), zone); err == nil {
+		r.layout.FirstYear = r.opts.FirstYear
 	}
-	r.layout, err = stamp.NewLayout(format, zone)
 	return err
 }
 
@@ -178,6 +177,7 @@ func (r *reader) readAttribute(record *raw.Record, i int, text []byte) error {
 	field := raw.Field{Name: r.attributes[i].name, Value: cell.Text(text)}
 	switch {
 	case i == r.start:
+		r.opts.UseForStamp(text)
 		first, ok := r.layout.Parse(text)
 		if !ok {
 			return fmt.Errorf("%s %s", cell.Quote(text), r.layout.Explain(text))
@@ -198,7 +198,7 @@ func (r *reader) checkLength(n int, unfinished bool) error {
 	case r.firstLength == 0:
 		r.firstLength = n
 	case !r.equalLength || n == r.firstLength:
-	case unfinished && n < r.firstLength && !r.opts.KeepPartial:
+	case unfinished && n < r.firstLength && !r.opts.KeepsPartial():
 		return fmt.Errorf("the file ends after %d of the %d values that each series has; --keep-partial keeps those", n, r.firstLength)
 	default:
 		r.file.Notef("the series differ in length, although the header says that they do not")
