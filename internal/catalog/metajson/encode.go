@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -23,7 +22,7 @@ const MaxDepth = 200
 // Encode returns the text of value, and whether it is strict JSON, which has no NaN or infinity.
 // A type that is not plain data is written as encoding/json would write it.
 func Encode(value any) (text string, strict bool, err error) {
-	e := encoder{strict: true}
+	e := encoder{out: make([]byte, 0, 64), strict: true}
 	err = e.value(value, 0)
 	return string(e.out), e.strict, err
 }
@@ -101,7 +100,12 @@ func (e *encoder) other(value any, depth int) error {
 
 func (e *encoder) object(members map[string]any, depth int) error {
 	e.out = append(e.out, '{')
-	for i, key := range slices.Sorted(maps.Keys(members)) {
+	keys := make([]string, 0, 8) // on the stack, for the usual few
+	for key := range members {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	for i, key := range keys {
 		if i > 0 {
 			e.out = append(e.out, ',')
 		}

@@ -119,6 +119,9 @@ func TestScalingAgreesWithPlainGo(t *testing.T) {
 			samples[i] = byte(random.Uint32())
 		}
 		d := &Digital{Width: 2, Invalid: NoInvalid, Scale: Scale{1000 * random.NormFloat64(), random.NormFloat64(), 0.1 + random.Float64()}}
+		if n%2 == 0 { // as in WFDB
+			d.Scale.Offset, d.Scale.Factor = math.Round(d.Scale.Offset), 1
+		}
 		if n%3 == 1 {
 			d.Invalid = int64(Level(samples[2*random.IntN(n):], 2))
 		}
@@ -131,12 +134,13 @@ func TestScalingAgreesWithPlainGo(t *testing.T) {
 
 func TestScalingAgreesWithPlainGoAtTiesAndExtremes(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
-	for range 20_000 {
+	for range 100_000 {
 		level := int32(int16(random.Uint32()))
-		scale := Scale{Offset: float64(random.IntN(3) - 1), Factor: random.NormFloat64(), Divisor: 1}
+		scale := Scale{Offset: math.Round(random.NormFloat64() * math.Pow10(random.IntN(9)-1)), Factor: 1, Divisor: 1}
 		// This divisor takes the level to about the middle between two float32 values, which may be subnormal.
 		below := math.Float32frombits(random.Uint32N(0x7F000000))
 		scale.Divisor = scale.of(level) / ((float64(below) + float64(math.Nextafter32(below, math.MaxFloat32))) / 2)
+		scale.Divisor *= 1 + random.NormFloat64()*math.Pow10(-13-random.IntN(4))
 		samples, got, want := make([]byte, 16), make([]float32, 8), make([]float32, 8)
 		binary.LittleEndian.PutUint16(samples[2*random.IntN(8):], uint16(level))
 		d := &Digital{Width: 2, Invalid: NoInvalid, Scale: scale}

@@ -8,27 +8,41 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-// scaleEights writes (level + offset) × step for n levels, a positive multiple of eight. It reports whether a level
-// equals invalid, and whether a product lies within 16 float64 steps of the middle between two float32 values.
+// scaleEights scales n levels, a positive multiple of eight, and reports whether one of them equals invalid.
 //
 //go:noescape
-func scaleEights(values *float32, samples *byte, n int, offset, step float64, invalid int32) (anyInvalid, anyNearTie bool)
+func scaleEights(values *float32, samples *byte, n int, scale *Scale, invalid int32) bool
+
+// multiplyEights is scaleEights in less than half the time. Its values count only if it is sure of all.
+//
+//go:noescape
+func multiplyEights(values *float32, samples *byte, n int, step *splitStep, invalid int32) (anyInvalid, anyUnsure bool)
+
+// splitStep is a [Scale] in float32. With one tail added to the head, a product is a little below [Scale.of], and with
+// the other a little above. If both round to the same float32, so does the value between them.
+type splitStep struct{ offset, head, lowTail, highTail float32 }
+
+// split needs a whole offset, which adds exactly, and a positive step at which nothing overflows or is subnormal.
+func (s Scale) split() (_ splitStep, ok bool) {
+	const margin = 0x1p-46 // Rounding a tail and its product errs by at most about half of this.
+	step := 1 / s.Divisor
+	head := float32(step)
+	tail := step - float64(head)
+	ok = s.Factor == 1 && s.Offset == math.Trunc(s.Offset) && math.Abs(s.Offset) < 1<<23 && step > 0x1p-60 && step < 0x1p60
+	return splitStep{float32(s.Offset), head, float32(tail - margin*step), float32(tail + margin*step)}, ok
+}
 
 // scaleShorts does the start of [scaleLevels] for 16-bit levels, and returns how many it did.
-//
-// It multiplies, since dividing takes over twice as long. The product is at most four float64 steps from [Scale.of],
-// so both round to the same float32 unless they are near a tie or subnormal.
 func scaleShorts(values []float32, samples []byte, d *Digital) (done int, anyInvalid bool) {
-	s, step := d.Scale, d.Scale.Factor/d.Scale.Divisor
-	isModerate := func(x float64) bool { return math.Abs(x) > 0x1p-60 && math.Abs(x) < 0x1p60 }
-	done = min(len(values), len(samples)/2) &^ 7
-	if done == 0 || !cpu.X86.HasAVX2 || !isModerate(s.Factor) || !isModerate(step) || s.Offset != 0 && !isModerate(s.Offset) {
+	if done = min(len(values), len(samples)/2) &^ 7; done == 0 || !cpu.X86.HasAVX2 {
 		return 0, false
 	}
 	const noShort = 1 << 16
-	anyInvalid, anyNearTie := scaleEights(&values[0], &samples[0], done, s.Offset, step, int32(min(d.Invalid, noShort)))
-	if anyNearTie {
-		return 0, false
+	invalid := int32(min(d.Invalid, noShort))
+	if step, ok := d.Scale.split(); ok && cpu.X86.HasFMA {
+		if anyInvalid, anyUnsure := multiplyEights(&values[0], &samples[0], done, &step, invalid); !anyUnsure {
+			return done, anyInvalid
+		}
 	}
-	return done, anyInvalid
+	return done, scaleEights(&values[0], &samples[0], done, &d.Scale, invalid)
 }

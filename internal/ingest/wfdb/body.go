@@ -16,7 +16,7 @@ import (
 // body is one signal file, with the signals that it holds.
 type body struct {
 	file    *raw.File
-	signals []signal
+	signals []*signal
 	// places are the signals' positions in the header.
 	places   []int
 	encoding encoding
@@ -75,12 +75,13 @@ func (r *reader) readLanes(ctx context.Context, f *raw.File, h *header) ([]frame
 	return lanes, length, nil
 }
 
-func bySkew(a, b signal) int { return int(a.skew - b.skew) }
+func bySkew(a, b *signal) int { return int(a.skew - b.skew) }
 
 func bodiesOf(f *raw.File, h *header) ([]*body, error) {
 	var bodies []*body
 	byName := map[string]*body{}
-	for place, s := range h.signals {
+	for place := range h.signals {
+		s := &h.signals[place]
 		if s.file == absent {
 			continue
 		}

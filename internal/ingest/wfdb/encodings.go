@@ -119,7 +119,7 @@ func unpack311(levels, groups []byte) {
 }
 
 // summer returns the unpacking of format 8, where each byte is the step from the signal's previous level.
-func summer(signals []signal) func(levels, steps []byte) {
+func summer(signals []*signal) func(levels, steps []byte) {
 	last := make([]int32, len(signals))
 	for i, s := range signals {
 		last[i] = int32(s.initial)
@@ -137,7 +137,7 @@ func summer(signals []signal) func(levels, steps []byte) {
 }
 
 // unpacked returns the levels of the signals that share source.
-func unpacked(source io.Reader, signals []signal) io.Reader {
+func unpacked(source io.Reader, signals []*signal) io.Reader {
 	e := encodings[signals[0].format]
 	if signals[0].format == differences {
 		e.unpack = summer(signals)

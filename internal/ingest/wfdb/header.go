@@ -71,12 +71,11 @@ const usualSignals = 64
 
 type notef func(format string, args ...any)
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
 func parseHeader(text string, note notef) (*header, error) {
 	h := &header{}
 	var promised recordLine
-	for i, line := range strings.Split(lineEnds.Replace(text), "\n") {
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(strings.TrimRight(line, "\x00\x1a"))
 		var err error
 		switch {
