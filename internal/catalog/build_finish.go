@@ -19,6 +19,9 @@ import (
 const (
 	// Below smallRelease rows, 16 KiB blocks make the file several times smaller; above, large blocks scan faster.
 	smallRelease = 1 << 20
+	// Below unspilledRows, the finished tables usually fit in unspilledBytes, and the checkpoint would load them anyway.
+	// Spilling them first takes a file for each small block.
+	unspilledRows, unspilledBytes = 1 << 17, 64 << 20
 	// rowGroupRows is a quarter of DuckDB's default. A writer holds a group whole, and a reader skips whole ones.
 	rowGroupRows = 30720
 	// mostBuilderBytes is as far as the memory limit rises for a statement that runs out. A sort must hold
@@ -70,6 +73,9 @@ func (b *Builder) finish(ctx context.Context, path string, settled Settled) (tim
 		return timef.Counts{}, err
 	}
 	statements, err := b.finishingStatements(path, settled)
+	if err == nil && b.rows() < unspilledRows {
+		err = b.db.Allow(ctx, unspilledBytes)
+	}
 	if err != nil {
 		return timef.Counts{}, err
 	}
@@ -116,12 +122,16 @@ func (b *Builder) addSettled(settled Settled) error {
 	return err
 }
 
-func (b *Builder) finishingStatements(path string, settled Settled) ([]string, error) {
-	blockSize, rows := 256<<10, int64(0)
+func (b *Builder) rows() (rows int64) {
 	for _, table := range b.tables {
 		rows += table.rows
 	}
-	if rows < smallRelease {
+	return rows
+}
+
+func (b *Builder) finishingStatements(path string, settled Settled) ([]string, error) {
+	blockSize := 256 << 10
+	if b.rows() < smallRelease {
 		blockSize = 16 << 10
 	}
 	// Every DuckDB since 1.0 opens this storage version, and timenet writes it too. A file that is not whole is thrown
