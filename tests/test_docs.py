@@ -1,6 +1,6 @@
 """Run the examples of the README and of each page under docs/, as a reader would type them.
 
-A page's `sh` and `python` blocks run in order, in a directory that holds the demo's output. A block with
+A page's `sh`, `python` and `go` blocks run in order, in a directory that holds the demo's output. A block with
 `title="NAME"` is written to that file. `<!-- not run: why -->` on the line before a block skips it.
 """
 
@@ -18,6 +18,17 @@ PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(?P<language>\w*)(?: title="(?P<title>[^"]+)")?\n(?P<text>.*?)^```$', re.MULTILINE | re.DOTALL)
 SKIP = re.compile(r"^<!-- not run: [^\n]+ -->\n```.*?^```$", re.MULTILINE | re.DOTALL)
 
+MODULE = "github.com/timeloom/timeloom"
+GO_PACKAGES = ["bytes", "context", "fmt", "os", MODULE, f"{MODULE}/codec", f"{MODULE}/loader"]
+
+
+def go_program(body):
+    """A Go block is the body of a function that takes a context and returns an error."""
+    code = f"func run(ctx context.Context) error {{\n{body}}}\n"
+    code += "func main() { if err := run(context.Background()); err != nil { panic(err) } }\n"
+    imports = "".join(f'import "{path}"\n' for path in GO_PACKAGES if re.search(rf"\b{Path(path).name}\.", code))
+    return f"package main\n{imports}{code}"
+
 
 def program_of(page):
     """One Python program that does all that the page shows, so that its Python blocks share their names."""
@@ -28,6 +39,10 @@ def program_of(page):
             steps.append(f"pathlib.Path({block['title']!r}).write_text({block['text']!r})")
         elif block["language"] == "sh":
             steps.append(f"subprocess.run(['bash', '-euxo', 'pipefail', '-c', {block['text']!r}], check=True)")
+        elif block["language"] == "go":
+            build = f'go -C "{ROOT}" build -o "$PWD/example" "$PWD/example.go" && ./example'
+            steps.append(f"pathlib.Path('example.go').write_text({go_program(block['text'])!r})")
+            steps.append(f"subprocess.run(['bash', '-c', {build!r}], check=True)")
         elif block["language"] == "python":
             source = "\n" * text.count("\n", 0, block.start("text")) + block["text"]
             steps.append(f"exec(compile({source!r}, {str(page)!r}, 'exec'), globals())")
