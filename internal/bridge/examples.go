@@ -147,7 +147,7 @@ func (c *call) keepExamples(e *examples, err error) (any, error) {
 	}
 	described := map[string]any{"handle": c.objects.keep(e), "length": e.Len(), "channels": e.Channels(), "classes": nil, "categories": e.Categories()}
 	data, recipe := e.Source().(loader.Fingerprinter).Fingerprint()
-	described["fingerprint"] = data + " " + recipe
+	described["fingerprint"], described["is_held_out"] = data+" "+recipe, feedOf(e).IsHeldOut()
 	if classes := e.Classes(); classes != nil {
 		described["classes"], err = encodeList(classes, &c.out)
 	}

@@ -78,6 +78,11 @@ func (e *Examples) HasWeights() bool {
 	return e.mix != nil && e.mix.Weights != nil || slices.ContainsFunc(e.parts, (*part).balances)
 }
 
+// IsHeldOut reports whether all the examples are for validation or testing.
+func (e *Examples) IsHeldOut() bool {
+	return !slices.ContainsFunc(e.parts, func(p *part) bool { return !p.Windows.Splits.IsHeldOut(p.split) })
+}
+
 // checkChannelOrders refuses parts whose channels would change places only because their files have another order.
 func checkChannelOrders(parts []*part) error {
 	folded := make([][]string, len(parts))

@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 
 Weights = Sequence[float] | Literal["size"] | None
 
-_HELD_OUT_SPLITS = ("validation", "valid", "val", "test", "testing", "dev", "eval", "evaluation", "holdout")
 _ORIGIN_KEYS = ("dataset", "task", "record")
 
 
@@ -126,13 +125,10 @@ class Examples(Batchable):
         self, arguments: RecipeArguments | _MixArguments | _SplitArguments, name: str, split: str | None
     ) -> None:
         self._arguments, self._name, self._split = arguments, name, split
-        if isinstance(arguments, _MixArguments):
-            self._is_mix, self._is_held_out = True, all(part._is_held_out for part in arguments.parts)
+        if isinstance(arguments, _SplitArguments):
+            self._is_mix = arguments.sibling._is_mix
         else:
-            self._is_mix = (
-                arguments.sibling._is_mix if isinstance(arguments, _SplitArguments) else arguments.dataset is None
-            )
-            self._is_held_out = str(split).lower() in _HELD_OUT_SPLITS
+            self._is_mix = isinstance(arguments, _MixArguments) or arguments.dataset is None
         self._is_padded = False  # a batch has been found to hold more than its examples
         self._record_ids: dict[int, tuple[Dataset, list[int]]] = {}
         self._fingerprint: str | None = None
@@ -149,7 +145,7 @@ class Examples(Batchable):
             raise FileError(f"the data of {self._name} has been replaced since its examples were made")
         self._fingerprint, self._length = opened["fingerprint"], int(opened["length"])
         self.classes, self.channels = decoder.value(opened["classes"]), opened["channels"]
-        self.categories = opened["categories"]
+        self.categories, self._is_held_out = opened["categories"], opened["is_held_out"]
         return handle
 
     def fingerprint(self) -> str:

@@ -99,7 +99,7 @@ func (s *Splits) IsHeldOut(split int32) bool {
 	return split >= 0 && s.isHeldOut[split]
 }
 
-// heldOutNames are what people call the splits that they do not train on. Python has the same list.
+// heldOutNames are what people call the splits that they do not train on.
 var heldOutNames = []string{Validation, Test, "dev", "eval", "evaluation", "holdout"}
 
 // Extent returns the steps of a record that count.
