@@ -91,6 +91,11 @@ CASES = {
         {"--timezone| America/Chicago": [2, 1], "--drop| tz": [2, 1]},
     ),
     "a zone against the flag": (rows(f"t,v,tz {DAY}02:00,1,EST"), "--timezone Asia/Tokyo", {"--drop| tz": [1]}),
+    "a name that stands for local time": (
+        rows("t_CET,v 2024-10-27T02:00,1 2024-10-27T02:30,2 2024-10-27T02:00,3 2024-10-27T02:30,4"),
+        "",
+        {"--timezone Europe/Berlin": [1, 2, 3, 4], "--timezone=+01:00": [1, 3, 2, 4]},
+    ),
     "one stamp with a zone": (clock("01:00", "02:00", "01:30Z"), "", {"--timezone| Europe/Berlin": [1, 2, 3]}),
     "a condition with a zone": (
         clock("01:00", "02:00"),

@@ -172,6 +172,7 @@ func TestStages(t *testing.T) {
 		"stage\nrest\nstage\n":                      "1 stage stage 0 1; 1 stage rest 1 2; 1 stage stage 2 3",
 		"Night 7\nW\nN1\n":                          `line 1: "Night 7" is unlike the other stages`,
 		"1,W\n2,N1\n3,N1\n":                         "any of the columns column_1, column_2 may hold the stages",
+		"stage\n\"\"\n2\n":                          "line 2 is empty",
 		"0 0 1 2\n":                                 "may hold the stages",
 	} {
 		rawtest.Contains(t, run(t, with(recordings("a"), "e.txt", content), Options{Events: []string{"stage=e.txt"}, Epoch: "1s"}, "a.hea").eventTexts(), want)

@@ -66,7 +66,7 @@ func (s *Sources) loadEventTable(ctx context.Context, f *raw.File, event string)
 		t.endDate = t.startDate
 	}
 	if t.text = t.column(event, "text", "label", "trial_type", "event", "description", "annotation", "type", "name", "value"); t.text < 0 {
-		t.text = t.columnWithWord(strings.ToLower(event))
+		t.text = t.columnWithWord(strings.ToLower(event), "stage")
 	}
 	if t.text < 0 {
 		others := slices.DeleteFunc(slices.Clone(t.Columns), func(name string) bool { return t.hasRole(slices.Index(t.Columns, name)) })

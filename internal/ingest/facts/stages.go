@@ -36,7 +36,7 @@ func (o *Options) parseEpoch() (int64, error) {
 var stageHeading = regexp.MustCompile(`(?i)^(\[.*\]|(sleep[ _]?)?(stages?|hypnogram|labels?|annotations?|scores?))$`)
 
 // stageName matches the usual names and codes of stages.
-var stageName = regexp.MustCompile(`(?i)^((sleep[ _]?)?stage[ _]?)?(-?\d+|[ns](rem)?[ _]?\d|w|a?wake|n?r(em)?|m|mt|u|l|\?|-|n/?an?)$`)
+var stageName = regexp.MustCompile(`(?i)^((sleep[ _]?)?stage[ _]?)?(-?\d+|[ns](rem)?[ _]?\d|w|a?wake|n?r(em)?|m|mt|u|l|\?|n/?an?)$`)
 
 // tableLine matches a line with several cells, or the heading of a column of times.
 var tableLine = regexp.MustCompile(`(?i)[,;\t]|^[\d.:]+ +\S|^(start|onset|time)`)
@@ -45,6 +45,8 @@ var tableLine = regexp.MustCompile(`(?i)[,;\t]|^[\d.:]+ +\S|^(start|onset|time)`
 type stageLine struct {
 	text   string
 	number int64
+	// isBlank is false for "", which is how a table of one column writes a missing value.
+	isBlank bool
 }
 
 // readStages reads a file with a stage on each line. It returns nil for any other table.
@@ -60,9 +62,9 @@ func (s *Sources) readStages(ctx context.Context, f *raw.File, name string) (sta
 		case tableLine.MatchString(text):
 			return nil, nil
 		default:
-			lines = append(lines, stageLine{cell.ByValue(text), line.Number})
+			lines = append(lines, stageLine{text: cell.ByValue(text), number: line.Number})
 			if n := len(lines); n > 1 && line.Number-comments > lines[n-2].number+1 {
-				lines = slices.Insert(lines, n-1, stageLine{number: lines[n-2].number + 1})
+				lines = slices.Insert(lines, n-1, stageLine{number: lines[n-2].number + 1, isBlank: true})
 			}
 			comments = 0
 		}
@@ -91,7 +93,7 @@ func cutHeading(lines []stageLine, name string) ([]stageLine, error) {
 	mayBeTitle := func(text string) bool { return text == "" || counts[text] == 1 && !stageName.MatchString(text) }
 	start := 0
 	for i := 0; i < len(lines) && mayBeTitle(lines[i].text); i++ {
-		if text := lines[i].text; text == "" && i == start && i > 0 || strings.EqualFold(text, name) || stageHeading.MatchString(text) {
+		if text := lines[i].text; lines[i].isBlank && i == start || strings.EqualFold(text, name) || stageHeading.MatchString(text) {
 			start = i + 1
 		}
 	}

@@ -184,6 +184,15 @@ func orderIn(name string) order {
 	return 0
 }
 
+// Contradicts reports whether a column's name states another unit or order of dates than the layout has.
+func (l *Layout) Contradicts(name string) bool {
+	if l.Counts() {
+		stated, isStated := counters[UnitIn(name)]
+		return isStated && stated.unit != l.count.unit
+	}
+	return l.order != 0 && orderIn(name)&^l.order != 0
+}
+
 func (v *Survey) ambiguity(fits order) error {
 	var readings, flags string
 	for i, flag := range [...]string{"dmy", "mdy", "ymd"} {

@@ -81,6 +81,17 @@ func FoldZone(wall int64) string {
 	return ""
 }
 
+// ChangingZone returns the name of a zone that has some offset in one season, and changed its clocks within an hour
+// of two times. Otherwise it returns "".
+func ChangingZone(offset, from, to int64) string {
+	for _, zone := range commonZones() {
+		if before, after := offsetAt(min(from, to)-Hour, zone), offsetAt(max(from, to)+Hour, zone); before != after && (before == offset || after == offset) {
+			return zone.String()
+		}
+	}
+	return ""
+}
+
 // IsShownTwice reports whether a zone's clocks show the same at this time and at another.
 func IsShownTwice(micros int64, zone *time.Location) bool {
 	s, _ := (&Layout{zone: zone}).place(period.Wall(micros, zone), nil)
@@ -149,7 +160,7 @@ func offsetOfName(name string, zone *time.Location) (offset int64, ok bool) {
 }
 
 var (
-	zoneInName = regexp.MustCompile(`[A-Z][a-z]+(/[A-Z][A-Za-z_]+)+|(?i:UTC|GMT) ?[+-]\d\d?(:?\d\d)?`)
+	zoneInName = regexp.MustCompile(`Etc/GMT[+-]\d+|[A-Z][a-z]+(/[A-Z][A-Za-z_]+)+|(?i:UTC|GMT) ?[+-]\d\d?(:?\d\d)?`)
 	// alsoWords are the abbreviations that only name a zone in capitals.
 	alsoWords = []string{"EST", "WEST", "WET"}
 )
@@ -157,7 +168,11 @@ var (
 // ZoneIn returns the zone that a column's name states, as "Time (UTC)" and "MTU (CET/CEST)" do, or nil. If the name
 // has an abbreviation of the given zone, it returns that zone.
 func ZoneIn(name string, given *time.Location) *time.Location {
-	for _, found := range zoneInName.FindAllString(name, -1) {
+	all := zoneInName.FindAllString(name, -1)
+	if len(all) > 1 && !strings.Contains(strings.Join(all, ""), "/") { // "UTC+1/UTC+2" does not say when each holds.
+		return given
+	}
+	for _, found := range all {
 		if zone, _ := period.Zone(strings.NewReplacer(" ", "", "utc", "", "gmt", "").Replace(found)); zone != nil {
 			return zone
 		}

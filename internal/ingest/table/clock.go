@@ -102,6 +102,9 @@ func (t *schema) settleLayout(ctx context.Context, k *clock, beside *evidence, c
 	if unsettled != nil {
 		return fmt.Errorf("column %s: %w", name, unsettled)
 	}
+	if t.opts.DateFormat != "" && len(k.columns) == 1 && k.layout.Contradicts(t.timeName(k.columns[0])) {
+		return fmt.Errorf("column %s: its name contradicts --date-format %s; leave the flag out, or rename the column if it is wrong", name, format)
+	}
 	if remark != "" {
 		k.notef("in %s, %s (--date-format)", name, remark)
 	}

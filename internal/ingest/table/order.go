@@ -8,6 +8,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/internal/ingest/table/spill"
@@ -54,6 +56,11 @@ func (s *stack) checkOrder(ctx context.Context, f *stackedFile, p *plan) error {
 	}
 	if p.clock.layout != nil && p.clock.layout.Counts() {
 		if err := o.checkUnit(ctx); err != nil {
+			return err
+		}
+	}
+	if zone := p.clock.zone; zone != nil && p.zone == nil && zone != time.UTC && !strings.Contains(zone.String(), "/") {
+		if err := o.checkFixedZone(ctx); err != nil {
 			return err
 		}
 	}
@@ -196,6 +203,23 @@ func (o *orderCheck) checkHours(ctx context.Context) error {
 		return err
 	}
 	return o.fault(*noon, " and every hour is from 1 to 12, as if AM and PM were lost; export the times again, or keep the file's order with --time none%s", o.seriesHint())
+}
+
+// checkFixedZone looks for a step that is an hour off when the clocks change, since a name such as "Time (CET)" often
+// stands for local time, in summer too.
+func (o *orderCheck) checkFixedZone(ctx context.Context) error {
+	steps, fixed := make([]int64, len(o.tracks)), o.plan.clock.zone
+	return o.eachMove(ctx, func(m move) error {
+		step, before := m.to-m.from, steps[m.track]
+		if steps[m.track] = step; before == 0 || max(step-before, before-step) != stamp.Hour {
+			return nil
+		}
+		zone := stamp.ChangingZone(period.Wall(m.from, fixed)-m.from, m.from, m.to)
+		if zone == "" {
+			return nil
+		}
+		return o.fault(m, ", as when the clocks change, although the name has one offset; name the zone of the times, as in --timezone %s, or give --timezone=%s", zone, fixed)
+	})
 }
 
 // checkFold looks for rows in the hour that the clocks repeat whose order cannot say which of the two they are in:

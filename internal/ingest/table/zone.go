@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 )
 
 var zoneNames = wordSet("tz tzcd tzname timezone zone zeitzone utcoffset gmtoffset tzoffset timezoneoffset timeoffset offset")
+
+var compactOffset = regexp.MustCompile(`^[+-]\d{4}$`)
 
 // findZone sets what the table says of the zone of a clock's times.
 func (t *schema) findZone(k *clock) {
@@ -32,7 +35,7 @@ func (t *schema) findZone(k *clock) {
 		}
 		// Numbers are hours from UTC only if the name says so, since "zone" and "offset" mean much else.
 		text := string(t.typical(c))
-		isNumber, saysTime := t.classOf(c) == classNumber, name != "zone" && name != "offset"
+		isNumber, saysTime := t.classOf(c) == classNumber && !compactOffset.MatchString(text), name != "zone" && name != "offset"
 		isAbbreviation := saysTime && !isNumber && len(text) >= 3 && len(text) <= 4 && text == strings.ToUpper(text)
 		if (!isNumber || strings.HasSuffix(name, "offset") && saysTime && name != "timeoffset") && (stamp.StatedZone(text, t.zone) != nil || isAbbreviation) {
 			k.zoneColumn = c
