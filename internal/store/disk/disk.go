@@ -71,13 +71,34 @@ type OS struct{}
 func (OS) Mkdir(path string) error { return os.Mkdir(path, 0o777) }
 
 // Create implements FS.
-func (OS) Create(path string) (File, error) { return open(path, os.O_EXCL) }
+func (OS) Create(path string) (File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	return &eagerFile{File: file, fd: int(file.Fd())}, nil
+}
+
+// eagerFile sends its bytes on to the disk while more are made, so that its Sync has little to wait for.
+type eagerFile struct {
+	File
+	fd      int
+	waiting int
+}
+
+func (f *eagerFile) Write(p []byte) (int, error) {
+	const mostWaiting = 8 << 20
+	n, err := f.File.Write(p)
+	if f.waiting += n; f.waiting >= mostWaiting {
+		startWriting(f.fd)
+		f.waiting = 0
+	}
+	return n, err
+}
 
 // Update implements FS.
-func (OS) Update(path string) (File, error) { return open(path, syscall.O_NOFOLLOW) }
-
-func open(path string, flags int) (File, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, 0o666)
+func (OS) Update(path string) (File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|syscall.O_NOFOLLOW, 0o666)
 	if err != nil {
 		return nil, err
 	}
