@@ -1,11 +1,12 @@
 """Import a 1 GB CSV, beside polars writing Parquet, and show that memory and the cost of a row do not grow."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from bench.harness import Context, timed
+from bench.harness import Context, Run, processor_time, timed
 from bench.suites.edf import size
 
 # Name, mean, deviation and decimals: a machine's log, a row each second.
@@ -67,7 +68,7 @@ def convert_with_polars(path: str, target: str, level: int) -> None:
     import polars as pl
 
     schema = {"time": pl.Datetime("us")} | {name: pl.Float64 for name, *_ in COLUMNS}
-    with timed():
+    with timed(processor_time):
         pl.scan_csv(path, schema=schema, quote_char=None).sink_parquet(
             target, compression_level=level, statistics=False
         )
@@ -86,13 +87,18 @@ def digests(ours: str, theirs: str) -> list[dict[str, str]]:
     return [found, {name: digest(pl.read_parquet(theirs, columns=[name])[name].to_numpy()) for name, *_ in COLUMNS}]
 
 
-def run(ctx: Context) -> None:
-    rows = ctx.size(10**9, quick=10**7) // BYTES_PER_ROW
+def beside_polars(ctx: Context, rows: int) -> None:
+    """Measure both sides in processor time."""
     log = ctx.generated(f"log-{rows}.csv", lambda path: write_log(path, rows, 1))
     workload = f"Import a CSV of {log.stat().st_size / 1e9:.2f} GB"
     ours_dir, parquet, other = ctx.fresh("ours"), ctx.fresh("level-3.parquet"), ctx.fresh("level-1.parquet")
+
+    def import_log() -> Run:
+        done = ctx.timeloom("import", log, "--time", "time", "-o", ctx.fresh("ours"), cores=1)
+        return replace(done, seconds=done.cpu)
+
     ours, fastest, default = ctx.in_turns(
-        lambda: ctx.timeloom("import", log, "--time", "time", "-o", ours_dir, "--force", cores=1),
+        import_log,
         lambda: ctx.call(convert_with_polars, log, other, 1, cores=1),
         lambda: ctx.call(convert_with_polars, log, parquet, 3, cores=1),
         rounds=2,
@@ -102,6 +108,11 @@ def run(ctx: Context) -> None:
     ctx.compare(workload, "polars writing Parquet at zstd level 1", ours, fastest, must=3)
     ctx.limit(f"{workload}, size over that of polars at level 3", size(ours_dir) / parquet.stat().st_size, None, "x")
     ctx.limit(f"{workload}, peak memory", ours.peak_mb, 500, "MB")
+
+
+def run(ctx: Context) -> None:
+    rows = ctx.size(10**9, quick=10**7) // BYTES_PER_ROW
+    beside_polars(ctx, rows)
 
     mixed = ctx.generated(f"log-{rows}-shuffled.csv", lambda path: write_log(path, rows, 100))
     shuffled = ctx.timeloom("import", mixed, "--series", "machine", "-o", ctx.fresh("ours"), cores=2)
