@@ -190,6 +190,13 @@ def test_mistakes_in_recipes(ds, keys, message):
         ex.to_frame(np.zeros((len(ex), 1, 7)))
 
 
+def test_axes_that_could_be_swapped_are_refused(tmp_path):
+    square = imported(tmp_path, pd.DataFrame({"a": np.arange(9.0), "b": np.arange(9.0) * 2}))
+    ex = square.examples(window={"size": 3, "horizon": 2}, channels_last=True)
+    with pytest.raises(tl.ValidationError, match="without channels_last"):
+        ex.score(whole(ex)["future_values"])
+
+
 def test_origins_are_the_same_for_all_series(ds):
     ex = ds.examples(channels=["sales"], window={"size": 14, "horizon": 7, "at": ["2024-04-10", "2024-04-20"]})
     starts = ex.to_frame(np.zeros((12, 7))).groupby(["record_key", "cutoff"])["time"].min()

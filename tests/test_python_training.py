@@ -288,6 +288,26 @@ def test_a_mix_with_a_sequence_needs_one_unit(tmp_path):
     assert [float(mixed[i]["values"][0, 0]) for i in (0, 1)] == pytest.approx([1, 0.001])
 
 
+def test_a_mix_with_a_sequence_needs_the_same_classes(ds):
+    parts = [ds.examples(window=100, label={"from": "part", "classes": list(order)}) for order in ("ab", "ba")]
+    with pytest.raises(tl.ValidationError, match="list the same classes"):
+        tl.mix([*parts, [{}]])
+    assert len(tl.mix([parts[0], parts[1].map(numbers), [{}]])) == 29
+
+
+def test_ranks_share_the_draws_of_an_epoch_whatever_their_seeds(ds):
+    import torch
+
+    part = ds.examples(window=100)
+    mixed, seen = tl.mix([part, part], [1, 1]), []
+    for rank in range(2):
+        torch.manual_seed(rank)
+        sampler = torch.utils.data.DistributedSampler(mixed, 2, rank)
+        for batch in torch.utils.data.DataLoader(mixed, 4, sampler=sampler):
+            seen += zip(batch["dataset"].tolist(), batch["record"].tolist(), strict=True)
+    assert sorted(seen) == list(itertools.product(range(2), range(14)))
+
+
 def test_the_trainer_balances(balanced, tmp_path):
     import torch
     from transformers import Trainer, TrainingArguments

@@ -49,7 +49,7 @@ func init() {
 		return c.keepExamples(timeloom.OpenMix(c.ctx, recipe, &arguments.Options, &arguments.Open))
 	})
 	register("mix", mix)
-	register("check_units", checkUnits)
+	register("check_parts", checkParts)
 	method("examples_of_split", func(c *call, e *examples, name string) (any, error) { return c.keepExamples(e.Split(c.ctx, name)) })
 	method("counts", func(c *call, e *examples, _ struct{}) (any, error) { return e.Counts(c.ctx) })
 	method("inspect_example", inspectExample)
@@ -129,16 +129,20 @@ func mix(c *call, arguments struct {
 	return c.keepExamples(timeloom.MixWith(c.ctx, parts, &arguments.MixOptions))
 }
 
-func checkUnits(c *call, handles []handle) (any, error) {
-	parts := make([]*feed.Examples, len(handles))
-	for i, h := range handles {
+func checkParts(c *call, arguments struct {
+	Parts   []handle
+	Changed []bool
+},
+) (any, error) {
+	parts := make([]*feed.Examples, len(arguments.Parts))
+	for i, h := range arguments.Parts {
 		e, err := find[*examples](c, h)
 		if err != nil {
 			return nil, err
 		}
 		parts[i] = feedOf(e)
 	}
-	return nil, feed.CheckUnits(parts)
+	return nil, feed.CheckParts(parts, arguments.Changed)
 }
 
 func (c *call) keepExamples(e *examples, err error) (any, error) {

@@ -130,7 +130,9 @@ func (p *program) selectChannels(r *recipe.Recipe) error {
 		Groups: channels.Of(r), Exclude: exclude.Of(r), Missing: missingChannels.Of(r), IsUnivariate: univariate.Of(r),
 		HasWindows: windows.In(r), Errorf: r.Errorf,
 	}
-	if p.Spec.Groups == nil && p.Fit.Targets != nil && !p.Spec.IsUnivariate {
+	if p.Spec.IsUnivariate {
+		p.Spec.Leading = p.Fit.Targets
+	} else if p.Spec.Groups == nil && p.Fit.Targets != nil {
 		p.Spec.Groups = []signal.NamedGroup{{Channels: p.Fit.Targets}}
 	}
 	if l := labels.Of(r); l != nil && p.Facts.Field(l.From) == nil {
@@ -234,7 +236,8 @@ func (p *program) learn(r *recipe.Recipe) (err error) {
 	if budget := p.options.CacheBytes; budget > 0 || budget == 0 && !p.IsInflated && (p.Windows.Overlap() || p.Signals.IsComputed()) {
 		p.Signals.OpenCache(budget)
 	}
-	p.padding.ReadsAll = p.Normalize.Over == scale.OverWindow || step.Fill.In(r) || baseline.In(r)
+	p.padding.ReadsAll = p.Normalize.Over == scale.OverWindow || p.Normalize.Over == scale.OverRecord && p.Windows.Splits.AreByTime() ||
+		step.Fill.In(r) || baseline.In(r)
 	in := scale.Inputs{
 		Spec: p.Normalize, Baseline: baseline.Of(r), Signals: p.Signals, Windows: p.Windows, Statics: p.roles.Static, Errorf: r.Errorf,
 		Index: func(split int32) (*window.Index, error) { return p.index(p.Context, split) },

@@ -1,10 +1,13 @@
 package feed
 
 import (
+	"fmt"
+	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/timeloom/timeloom/loader"
+	"github.com/timeloom/timeloom/timef"
 )
 
 func TestASplitEndsAtItsDateWithinABin(t *testing.T) {
@@ -91,5 +94,68 @@ func TestHugeHorizonsAndPacksAreRefused(t *testing.T) {
 	check(t, write(t, recordOf(counting("x", 0, 20))),
 		"window: {size: 10, horizon: 100000000, at: end}\n! window.horizon: is 100000000 steps",
 		"pack: {length: 100000000}\n! pack.length: is 100000000 steps",
+	)
+}
+
+func TestLabelsUnderStepsOfACalendar(t *testing.T) {
+	const day = 86400 * second
+	alarm, load := make([]float32, 91), make([]float32, 91)
+	alarm[14], alarm[70] = 1, 1
+	for i := range load {
+		load[i] = float32(i)
+	}
+	fault := &timef.Annotation{Name: "fault", Value: timef.Text("yes"), Span: &timef.Span{Kind: timef.TimeInterval, Start: 70 * day, End: 72 * day}}
+	days := everySeconds(86400)
+	data := write(t, dated("2024-01-01T00:00:00Z", "", recordOf(channelOf("x", days, load...), channelOf("alarm", days, alarm...), channelOf("load", days, load...), fault)))
+	const monthly = "channels: [x]\nresample: {freq: 1mo, method: mean}\n"
+	check(t, data,
+		monthly+"window: 1\nlabel: {from: alarm, reduce: max, classes: [0, 1]}\nlabel = [1 0 1]",
+		monthly+"window: 1\nlabel: {from: load, reduce: mean}\nlabel = [15 45 75]",
+		monthly+"window: 1\nlabel: {from: fault, default: ok, classes: [ok, 'yes']}\nlabel = [0 0 1]",
+		monthly+"window: {around: fault, from: 0, to: 1}\nstart = [2]",
+	)
+}
+
+func TestTheFutureFollowsTheCalendarOfAShortRecord(t *testing.T) {
+	const hour = 3600 * second
+	const atEnd = "window: {size: 1, horizon: 2, at: end}\ntimestamps: true\n"
+	// The clocks go back during the day of the last step.
+	check(t, write(t, dated("2024-10-25T22:00:00Z", "Europe/Berlin", recordOf(channelOf("x", everySeconds(86400), 1., 2)))),
+		atEnd+fmt.Sprintf("future_time = [%d %d]", 49*hour, 73*hour))
+
+	business := timef.IrregularAxis([]int64{0, 72 * hour})
+	business.CalendarStep = "B"
+	check(t, write(t,
+		dated("2024-08-02T00:00:00Z", "", recordOf(channelOf("x", business, 1., 2))),
+		dated("2024-08-07T00:00:00Z", "", recordOf(channelOf("x", everySeconds(86400), 1., 2))),
+	), atEnd+fmt.Sprintf("future_time = [%d %d %d %d]", 96*hour, 120*hour, 48*hour, 120*hour))
+}
+
+func TestAForecastOfATaskStartsAfterItsScope(t *testing.T) {
+	record := recordOf(counting("x", 0, 10))
+	task := &timef.Task{
+		Type: timef.TaskAnswer, Inputs: []*timef.Record{record}, Targets: []timef.Target{{Value: timef.Text("a")}},
+		Scope: &timef.Span{Kind: timef.TimeInterval, Start: second, End: 4 * second},
+	}
+	check(t, write(t, record, task), "examples: tasks\nwindow: {size: 2, horizon: 1, at: end}\nvalues = [2 3]")
+}
+
+func TestARecordWithoutATrainPartIsScaledByItsContext(t *testing.T) {
+	check(t, write(t, dated("2024-01-01T00:00:00Z", "", recordOf(counting("x", 0, 8))), dated("2024-01-01T00:00:04Z", "", recordOf(counting("x", 1000, 4)))),
+		"splits: {by: time, train: [0, 2024-01-01T00:00:04Z], test: [2024-01-01T00:00:04Z, null]}\nnormalize: record\n"+
+			"window: {size: 2, horizon: 1, last: 1}\n@ test\nloc = [1.5 1001.5]")
+}
+
+func TestAFitKeepsOrderCodesAndUnits(t *testing.T) {
+	old := write(t, recordOf(inUnit("millivolt", counting("x", 0, 2)), counting("y", 0, 2), channelOf("holiday", everySeconds(1), "0", "a")))
+	fresh := write(t, recordOf(counting("y", 5, 2), inUnit("millivolt", counting("x", 7, 2)), channelOf("holiday", everySeconds(1), 0., 3)))
+	path, keys := filepath.Join(t.TempDir(), "fit.json"), "univariate: true\ncovariates: {past_only: [holiday]}\nsplits: {by: time, train: 1}\nnormalize: train\n"
+	if err := examplesOf(t, old, keys, Options{}).SaveFit(path); err != nil {
+		t.Fatal(err)
+	}
+	keys += fmt.Sprintf("fit: %q\n", path)
+	check(t, fresh,
+		keys+"channels = [x y]\nvalues = [13 15 9 11]\npast_only_codes = [1 0 1 0]",
+		keys+"units: {x: uV}\n"+`! the fit has its statistics for "x" in millivolt`,
 	)
 }

@@ -156,11 +156,22 @@ func unitsToShare(parts []*part) ([]map[string]string, error) {
 	return wanted, nil
 }
 
-// CheckUnits refuses examples that are mixed by other means than [Mix], if that would convert one of their channels.
-func CheckUnits(all []*Examples) error {
-	var parts []*part
-	for _, each := range all {
-		parts = append(parts, each.parts...)
+// CheckParts refuses examples that are mixed by other means than [Mix], if one number would mean different things in two
+// of them. Those that are changed on their way, as isChanged says, need only agree in units.
+func CheckParts(all []*Examples, isChanged []bool) error {
+	var parts, plain []*part
+	for i, each := range all {
+		if parts = append(parts, each.parts...); !isChanged[i] {
+			plain = append(plain, each.parts...)
+		}
+	}
+	if err := cmp.Or(checkChannelOrders(plain), checkCategories(plain)); err != nil {
+		return timef.Errorf(timef.ErrInvalid, "among the examples of the mix, %w", err)
+	}
+	for _, p := range plain {
+		if first := plain[0].classes(); first != nil && p.classes() != nil && !slices.Equal(first, p.classes()) {
+			return p.Errorf("label.classes", "are %v, and %v in an earlier part of the mix; list the same classes in all parts", p.classes(), first)
+		}
 	}
 	wanted, err := unitsToShare(parts)
 	for i := range wanted {

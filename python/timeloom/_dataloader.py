@@ -31,7 +31,7 @@ class _Parent:
     ranks: tuple[int, int] | None
     is_dealt: bool
     loop: tuple[int, int, int]
-    shuffles_all: bool
+    order: int | None
     log: int
 
 
@@ -49,7 +49,7 @@ def is_spawning_worker() -> bool:
 
 
 def _as_parent() -> _Parent:
-    return _parent or _Parent(_distributed_ranks(), _is_dealt(), _loop(), _shuffles_all(), _open_log())
+    return _parent or _Parent(_distributed_ranks(), _is_dealt(), _loop(), _order(), _open_log())
 
 
 def _before_fork() -> None:
@@ -181,7 +181,7 @@ def was_read_by_workers(token: str) -> bool:
 # Examples as a dataset with an index
 
 _accelerated: weakref.WeakKeyDictionary[Any, tuple[int, list[int]]] = weakref.WeakKeyDictionary()
-_loops: weakref.WeakKeyDictionary[Any, tuple[int, bool]] = weakref.WeakKeyDictionary()
+_loops: weakref.WeakKeyDictionary[Any, tuple[int, int | None]] = weakref.WeakKeyDictionary()
 _worker_loops = itertools.count()
 # The samplers of PyTorch and Accelerate that only group or pass on the indices of another.
 _SAMPLER_INSIDE = {"BatchSampler": "sampler", "BatchSamplerShard": "batch_sampler", "SkipBatchSampler": "batch_sampler"}
@@ -200,15 +200,21 @@ def _loop() -> tuple[int, int, int]:
     return sys.modules["torch"].initial_seed(), prepared.iteration, attempts.index(drawn)
 
 
-def _shuffles_all() -> bool:
-    """Tell whether the DataLoader only shuffles its dataset, and has no sampler with which the user picks examples."""
+def _order() -> int | None:
+    """If the DataLoader only shuffles its dataset, return a seed for this loop's order that all ranks share.
+
+    It is None where the user picks the examples, with a sampler or a dataset of their own.
+    """
     iterator = _callers.instance(_DATALOADERS, *_ITERATORS)
     sampler = iterator._index_sampler
     while (name := type(sampler).__name__) in _SAMPLER_INSIDE:
         sampler = getattr(sampler, _SAMPLER_INSIDE[name])
-    if name == "DistributedSampler":
-        return bool(sampler.shuffle) and sampler.dataset is iterator._dataset
-    return name in ("RandomSampler", "SeedableRandomSampler") and sampler.data_source is iterator._dataset
+    if name == "DistributedSampler" and sampler.shuffle and sampler.dataset is iterator._dataset:
+        return mixed(sampler.seed, sampler.epoch)
+    if name in ("RandomSampler", "SeedableRandomSampler") and sampler.data_source is iterator._dataset:
+        prepared = _callers.instance(_ACCELERATE, "DataLoaderShard")
+        return int(iterator._base_seed if prepared is None else prepared.iteration)
+    return None
 
 
 @dataclass(frozen=True)
@@ -217,14 +223,15 @@ class Fetch:
 
     seed: int  # of the loop
     indices: Any
-    shuffled: object  # the dataset, if the DataLoader only shuffles it
+    dataset: object
+    order: int | None  # see `_order`
 
     def number(self) -> int:
         return zlib.crc32(repr(self.indices).encode())
 
-    def is_shuffling(self, dataset: object, rows: list[int]) -> bool:
-        """Tell whether a read is this request itself, for rows that a shuffle has picked."""
-        return self.shuffled is dataset and self.indices in (rows, *rows[:1])
+    def order_for(self, dataset: object, rows: list[int]) -> int | None:
+        """Return the seed of the order, if a read is this request itself."""
+        return self.order if self.dataset is dataset and self.indices in (rows, *rows[:1]) else None
 
 
 def fetch() -> Fetch | None:
@@ -235,10 +242,10 @@ def fetch() -> Fetch | None:
     fetcher = frame.f_locals["self"]  # each loop has its own, in a persistent worker too
     if fetcher not in _loops:
         seed, epoch, attempt = _parent.loop if _parent else _loop()
-        seed = mixed(seed, epoch + (next(_worker_loops) if _parent else 0), attempt)
-        _loops[fetcher] = seed, _parent.shuffles_all if _parent else _shuffles_all()
-    seed, shuffles_all = _loops[fetcher]
-    return Fetch(seed, frame.f_locals["possibly_batched_index"], fetcher.dataset if shuffles_all else None)
+        order, loops = (_parent.order, next(_worker_loops)) if _parent else (_order(), 0)
+        _loops[fetcher] = mixed(seed, epoch + loops, attempt), None if order is None else mixed(order, loops)
+    seed, order = _loops[fetcher]
+    return Fetch(seed, frame.f_locals["possibly_batched_index"], fetcher.dataset, order)
 
 
 def mixed(*numbers: int) -> int:

@@ -74,6 +74,11 @@ class Forecasts:
             raise ValidationError("quantiles are for forecasts, and the recipe has no window.horizon")
         if outline.arrays > 1:
             raise ValidationError("forecasts are for one list of channels of one record; take each group by itself")
+        if outline.channels_last and outline.targets == horizon > 1:
+            raise ValidationError(
+                "with as many channels as steps, the order of the axes is not plain from the shape; "
+                "take examples without channels_last, and give them forecasts as (examples, channels, steps)"
+            )
         self.channels, self.levels = outline.targets, None if quantiles is None else _levels(quantiles)
         axes = {"examples": examples, "channels": outline.targets, "steps": horizon}
         if self.levels:

@@ -113,8 +113,8 @@ class Batchable:
         if not self._is_held_out and (fetch := _dataloader.fetch()):
             number = fetch.number()
             draws = Draws(fetch.seed, [_dataloader.mixed(fetch.seed, number, i, row) for i, row in enumerate(rows)])
-            if self._may_have_weights and fetch.is_shuffling(self, rows):
-                rows = self._drawn(rows, fetch.seed)
+            if self._may_have_weights and (order := fetch.order_for(self, rows)) is not None:
+                rows = self._drawn(rows, order)
         return list(self._read(rows, draws))
 
     def _drawn(self, positions: list[int], seed: int) -> list[int]:

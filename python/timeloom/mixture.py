@@ -40,7 +40,9 @@ class Mixture(Batchable):
         self._may_have_weights = weights is not None and self.weights != lengths
         self._is_held_out = bool(self._examples) and all(part._is_held_out for part in self._examples.values())
         if len(self._examples) > 1:
-            _engine.current().call("check_units", [part._handle().number for part in self._examples.values()])
+            handles = [part._handle().number for part in self._examples.values()]
+            changed = [bool(part._operations) for part in self._examples.values()]
+            _engine.current().call("check_parts", {"parts": handles, "changed": changed})
         self._data: dict[int, str] = {}
         self._attach(PerPart([part._operations if _is_examples(part) else [Map(_LookUp(part))] for part in self.parts]))
 

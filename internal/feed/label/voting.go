@@ -15,9 +15,19 @@ type voting struct{ first, label *signal.Frame }
 func votingOf(l *signal.Layout) voting { return voting{&l.Frames[0], l.Label} }
 
 // holds reports whether a step of the label's channel labels the first frame's steps until its next. That is so for a
-// regular channel beside faster or irregular steps.
+// regular channel beside faster or irregular steps, but not beside steps of a calendar that each span several of its own.
 func (v voting) holds() bool {
-	return !v.label.InStep && v.label.IsRegular() && (!v.first.IsRegular() || isSlower(v.label, v.first))
+	switch {
+	case v.label.InStep || !v.label.IsRegular():
+		return false
+	case v.first.IsRegular():
+		return isSlower(v.label, v.first)
+	case v.first.CalendarEnd == 0:
+		return true
+	}
+	const several = 1.5 // a business day spans 1.4 days
+	meanStep := float64(v.first.CalendarEnd-v.first.Start()) / float64(v.first.Steps)
+	return meanStep*v.label.Period.Hertz()/1e6 < several
 }
 
 func isSlower(a, b *signal.Frame) bool {
@@ -33,7 +43,7 @@ func (v voting) steps(of source.Range) (from, to int64) {
 	if v.isDirect() {
 		return of.From, of.To
 	}
-	return v.label.StepAt(v.first.TimeOf(of.From)), v.label.StepAt(v.first.TimeOf(of.To))
+	return v.label.StepAt(v.first.Edge(of.From)), v.label.StepAt(v.first.Edge(of.To))
 }
 
 // stored returns the steps of the label's channel that those votes come from.

@@ -81,8 +81,9 @@ func calendarGrid(freq period.Step, clock source.Clock, start, last int64) (*Gri
 		return nil, errTooManySteps
 	}
 	stamps, isEven := []int64{start}, freq.Days() > 0
+	var next int64
 	for {
-		next := clock.Add(start, freq, int64(len(stamps)))
+		next = clock.Add(start, freq, int64(len(stamps)))
 		if isEven = isEven && next-stamps[len(stamps)-1] == freq.Period.Num; next > last {
 			break
 		}
@@ -91,7 +92,9 @@ func calendarGrid(freq period.Step, clock source.Clock, start, last int64) (*Gri
 	if isEven {
 		return nil, nil
 	}
-	return &Grid{source.Timeline{Kind: timef.AxisIrregular, Steps: int64(len(stamps)), Stamps: slices.Clip(stamps), Calendar: freq.String()}}, nil
+	return &Grid{source.Timeline{
+		Kind: timef.AxisIrregular, Steps: int64(len(stamps)), Stamps: slices.Clip(stamps), Calendar: freq.String(), CalendarEnd: next,
+	}}, nil
 }
 
 // From returns so many steps of a regular grid, from one on.

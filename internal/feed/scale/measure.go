@@ -105,6 +105,9 @@ func (s *Scaler) measure(over pass, of population, isWanted func(channel int32) 
 	})
 	scalings, searches := map[int32]Scaling{}, map[int32]*quartileSearch{}
 	for channel, sum := range all {
+		if sum.Count == 0 {
+			continue
+		}
 		if scalings[channel] = sum.scaling(s.spec.Method); s.spec.Method == robust {
 			searches[channel] = newQuartileSearch(sum, len(all))
 		}
@@ -146,7 +149,8 @@ func (s *Scaler) measureTrain(ctx context.Context, of population, isWanted func(
 	}, of, isWanted)
 }
 
-// scalingsOf returns the scalings of a record's tracks, which it measures at their first use.
+// scalingsOf returns the scalings of a record's tracks, which it measures at their first use. A track without an
+// observed step gets the zero Scaling.
 func (s *Scaler) scalingsOf(ctx context.Context, record int32) ([]Scaling, error) {
 	held := &s.records[record]
 	if tracks := held.tracks.Load(); tracks != nil {
@@ -164,7 +168,7 @@ func (s *Scaler) scalingsOf(ctx context.Context, record int32) ([]Scaling, error
 		return all, work(r, record, all)
 	}, s.ofRecord, func(channel int32) bool { return s.scopes[channel] == OverRecord })
 	l := s.signals.Records[record].Layout
-	tracks := slices.Repeat([]Scaling{Unscaled}, l.Targets)
+	tracks := make([]Scaling, l.Targets)
 	for t := 0; t < l.Targets && err == nil; t++ {
 		if by, isFound := found[l.Tracks[t].Channel]; isFound {
 			tracks[t], err = by, s.checkFinite(by, record, l.Tracks[t].Channel)

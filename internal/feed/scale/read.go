@@ -60,15 +60,16 @@ func readRaw[T signal.Float](s *Scaler, r *signal.Reader, scratch *Scratch, e *w
 	// An example that is its whole record need not be read twice.
 	isWhole := c.From == 0 && c.To == r.Frames[t.Group].Steps && s.baselines == nil && !s.windows.Splits.AreByTime()
 	switch scope := s.scopes[t.Channel]; {
-	case scope == OverWindow || scope == OverRecord && isWhole:
-		by = Of(s.spec.Method, before, &scratch.ordered)
-		err = s.checkFinite(by, r.Number, t.Channel)
-	case scope == OverRecord:
+	case scope == OverRecord && !isWhole:
 		var tracks []Scaling
 		tracks, err = s.scalingsOf(r.Context(), r.Number)
 		by = tracks[track]
-	default:
+	case scope != OverRecord && scope != OverWindow:
 		by = s.fixed[t.Channel]
+	}
+	if by == (Scaling{}) && err == nil { // also for a record that has no observed step in its train part
+		by = Of(s.spec.Method, before, &scratch.ordered)
+		err = s.checkFinite(by, r.Number, t.Channel)
 	}
 	if err == nil {
 		err = signal.Round(r, t, context, before, by.Affine())

@@ -13,6 +13,7 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/internal/feed/window"
+	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/values/block"
 )
 
@@ -169,6 +170,8 @@ func (s *Scaler) learn(ctx context.Context, in *Inputs) error {
 	for channel := int32(0); err == nil && int(channel) < len(s.fixed); channel++ {
 		if by, isFound := found[channel]; isFound {
 			s.fixed[channel], err = by, s.checkFinite(by, 0, channel)
+		} else if isWanted(channel) {
+			progress.Note(ctx, "%q has no observed step in the train split, so it is not scaled (normalize)", s.signals.Names[channel])
 		}
 	}
 	return err

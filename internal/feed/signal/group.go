@@ -69,6 +69,16 @@ func (g *Group) settle() {
 	}
 }
 
+// adopt gives the group's calendar to a record that is too short to show it, such as one of business days without a weekend.
+func (g *Group) adopt(t *source.Timeline) {
+	const week = 5
+	isDaily := t.IsRegular() && t.Period == timef.Period{Num: period.Day, Den: 1}
+	isShort := t.Steps == 1 && !t.IsOrdinal() || g.Calendar.BusinessDays() == 1 && isDaily && t.Steps <= week
+	if t.Calendar == "" && isShort && g.Calendar != (period.Step{}) {
+		t.Calendar = g.Calendar.String()
+	}
+}
+
 // Count returns the steps in a size, which need not be whole.
 func (g *Group) Count(size recipe.Size) (*big.Rat, error) {
 	if !size.IsDuration() {

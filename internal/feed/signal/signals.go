@@ -115,7 +115,7 @@ func sortIntoKinds(ctx context.Context, data *source.Dataset, selected []bool, s
 			s := &signals[i]
 			key = append(append(append(append(key, s.Name...), s.Spec.DType...), s.Spec.Unit...), s.Calendar...)
 			stamps := int64(uintptr(unsafe.Pointer(unsafe.SliceData(s.Stamps)))) // Signals that share an axis share the slice.
-			for _, n := range [...]int64{int64(len(s.Name)), int64(componentsOf(s.Spec)), s.Steps, s.Period.Num, s.Period.Den, s.StartIndex, s.Offset, stamps} {
+			for _, n := range [...]int64{int64(len(s.Name)), int64(componentsOf(s.Spec)), s.Steps, s.Period.Num, s.Period.Den, s.StartIndex, s.Offset, s.CalendarEnd, stamps} {
 				key = binary.AppendVarint(key, n)
 			}
 		}
@@ -151,7 +151,7 @@ func (k *kinds) draft(kind int) (*Draft, error) {
 
 // settleList goes through the kinds of record for the label's channel and the default list.
 func (m *layoutMaker) settleList(ctx context.Context, k *kinds) error {
-	defaults, unusable := newNameSet(), map[string]bool{}
+	defaults, unusable := newNameSet(slices.Clone(m.Leading)...), map[string]bool{}
 	claimed, excluded := newNameSet(m.Covariates...), newNameSet(m.Exclude...)
 	isExcluded := make([]bool, len(m.Exclude))
 	var seen []string
@@ -236,6 +236,11 @@ func (m *layoutMaker) layAll(ctx context.Context, k *kinds) ([]*Layout, error) {
 	}
 	for g := range m.list.Groups {
 		m.list.Groups[g].settle()
+		for _, l := range layouts {
+			if l != nil {
+				m.list.Groups[g].adopt(&l.Frames[g].Timeline)
+			}
+		}
 	}
 	for _, l := range m.incomplete {
 		if err := m.complete(l); err != nil {

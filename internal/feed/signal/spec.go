@@ -12,7 +12,9 @@ const (
 
 // Spec says which channels are wanted, and what is done to them.
 type Spec struct {
-	Groups []NamedGroup // nil chooses every channel of numbers that nothing else claims
+	// Leading are the first names of the default list, whether or not a record has them.
+	Leading []string
+	Groups  []NamedGroup // nil chooses every channel of numbers that nothing else claims
 	// Exclude and Covariates are left out of that default, and so is Label if some record has a channel of that name.
 	Exclude, Covariates []string
 	Label               string

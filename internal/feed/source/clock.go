@@ -36,9 +36,14 @@ func (c Clock) ChangesWithin(t *Timeline) bool {
 }
 
 // IsEven reports whether a timeline's steps are equally long up to one. Days that have been so during a record, because
-// its clocks never changed, go on by its calendar after its end.
+// its clocks never changed or it had no weekend, go on by its calendar after its end.
 func (c Clock) IsEven(t *Timeline, to int64) bool {
-	return t.IsRegular() && (to <= t.Steps || c.Zone == nil || !c.IsDated || t.Period.Den != 1 || t.Period.Num%period.Day != 0 || c.ChangesWithin(t))
+	if !t.IsRegular() || to <= t.Steps {
+		return t.IsRegular()
+	}
+	stamped := *t
+	stamped.Steps-- // a change during the last step says nothing of the stamps
+	return t.Calendar == "" && (c.Zone == nil || !c.IsDated || t.Period.Den != 1 || t.Period.Num%period.Day != 0 || c.ChangesWithin(&stamped))
 }
 
 // Times fills dst with the times of a timeline's steps from one on. Steps past the end go on by the rate or by the
@@ -51,7 +56,7 @@ func (c Clock) Times(dst []int64, t *Timeline, from int64) bool {
 			dst[i] = t.TimeOf(step)
 			continue
 		}
-		if t.IsRegular() {
+		if t.IsRegular() && t.Calendar == "" {
 			dst[i] = c.TimeOfWall(c.Wall(t.TimeOf(0)) + step*t.Period.Num)
 			continue
 		}
@@ -62,9 +67,9 @@ func (c Clock) Times(dst []int64, t *Timeline, from int64) bool {
 			}
 		}
 		// Months count from the first step, since the last may have been cut short, as 30 January is to 28 February.
-		if dst[i] = c.Add(t.Stamps[t.Steps-1], calendar, step-t.Steps+1); calendar.Months() > 0 &&
-			c.Add(t.Stamps[0], calendar, t.Steps-1) == t.Stamps[t.Steps-1] {
-			dst[i] = c.Add(t.Stamps[0], calendar, step)
+		first, last := t.TimeOf(0), t.TimeOf(t.Steps-1)
+		if dst[i] = c.Add(last, calendar, step-t.Steps+1); calendar.Months() > 0 && c.Add(first, calendar, t.Steps-1) == last {
+			dst[i] = c.Add(first, calendar, step)
 		}
 	}
 	return true

@@ -103,6 +103,11 @@ func (d *Dataset) Signals(position int32, signals []Signal) []Signal {
 			Kind: axis.Kind, Steps: d.index.Steps(s), Period: axis.Period, StartIndex: axis.StartIndex, Offset: axis.Offset,
 			Stamps: d.index.Offsets(s), Calendar: axis.CalendarStep,
 		}})
+		if t := &signals[len(signals)-1].Timeline; t.Calendar != "" && t.IsStamped() {
+			var end [1]int64
+			d.Clock(position).Times(end[:], t, t.Steps)
+			t.CalendarEnd = end[0]
+		}
 	}
 	return signals
 }

@@ -26,7 +26,8 @@ type Timeline struct {
 	Period             timef.Period // regular
 	StartIndex, Offset int64        // regular
 	Stamps             []int64      // irregular
-	Calendar           string       // irregular, if its steps are months or the like and so have no gaps
+	Calendar           string       // if its steps are months or the like, and so have no gaps
+	CalendarEnd        int64        // irregular: when the last of such steps ends, or 0
 }
 
 // IsRegular reports whether the steps have a rate.
@@ -51,6 +52,14 @@ func (t *Timeline) TimeOf(step int64) int64 {
 		return t.Stamps[t.Steps-1] + 1
 	}
 	return t.Stamps[step]
+}
+
+// Edge is TimeOf, except that the last step of a calendar lasts as long as the calendar says.
+func (t *Timeline) Edge(step int64) int64 {
+	if step >= t.Steps && t.CalendarEnd != 0 {
+		return t.CalendarEnd
+	}
+	return t.TimeOf(step)
 }
 
 // Start returns the time of the first step, or 0 if there are no times.
@@ -78,9 +87,9 @@ func (t *Timeline) Nearest(time int64) int64 {
 	switch {
 	case t.IsStamped() && step == 0 && time < t.Stamps[0]:
 		return -1
-	case t.IsStamped() && (step == 0 || step == t.Steps):
+	case t.IsStamped() && (step == 0 || step == t.Steps && t.CalendarEnd == 0):
 		return step
-	case time-t.TimeOf(step-1) < t.TimeOf(step)-time:
+	case time-t.TimeOf(step-1) < t.Edge(step)-time:
 		return step - 1
 	}
 	return step
@@ -99,7 +108,7 @@ func (t *Timeline) StepsIn(span *timef.Span) Range {
 	if !span.IsTime() {
 		return Range{t.Clamp(span.Start), t.Clamp(end)}
 	}
-	if t.IsOrdinal() || span.Start >= t.TimeOf(t.Steps) {
+	if t.IsOrdinal() || span.Start >= t.Edge(t.Steps) {
 		return Range{}
 	}
 	from, to := t.StepAt(span.Start), t.StepAt(end)

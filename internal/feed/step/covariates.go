@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/timeloom/timeloom/internal/feed/batch"
@@ -155,10 +156,21 @@ type codeColumn struct {
 	part     *batch.Part
 	channels []int
 	codes    [][]float32 // by row and symbol. They are nil for a channel that holds no text in this data.
+	// ofNumbers has, by row, the codes of a channel that was text in a fit, and is numbers here since no cell had a word.
+	ofNumbers []map[float32]float32
 }
 
 func (c *codeColumn) add(s *signal.Signals, channel int, categories []string) error {
 	var codes []float32
+	var numbers map[float32]float32
+	for i := 0; !s.IsText[channel] && i < len(categories); i++ {
+		if number, err := strconv.ParseFloat(categories[i], 32); err == nil {
+			if numbers == nil {
+				numbers = map[float32]float32{}
+			}
+			numbers[float32(number)] = float32(i + 1)
+		}
+	}
 	for i := 0; s.IsText[channel] && i < len(categories); i++ {
 		symbol, err := s.Symbol(categories[i])
 		if err != nil {
@@ -168,6 +180,7 @@ func (c *codeColumn) add(s *signal.Signals, channel int, categories []string) er
 		codes[int(symbol)] = float32(i + 1)
 	}
 	c.channels, c.codes = append(c.channels, channel), append(c.codes, codes)
+	c.ofNumbers = append(c.ofNumbers, numbers)
 	return nil
 }
 
@@ -184,8 +197,10 @@ func (c *codeColumn) ReadSteps(w *batch.Worker, e *batch.Example, into *batch.St
 			return err
 		}
 		for step, symbol := range symbols {
-			if row[step] = 0; symbol >= 0 && symbol < float32(len(c.codes[i])) {
+			if symbol >= 0 && symbol < float32(len(c.codes[i])) {
 				row[step] = c.codes[i][int(symbol)]
+			} else {
+				row[step] = c.ofNumbers[i][symbol]
 			}
 		}
 	}

@@ -102,6 +102,12 @@ func (s *unitStage) start(l *signal.List, asked recipe.ByChannel[string]) (err e
 		if channel < l.Targets {
 			s.asked[channel] = cmp.Or(s.asked[channel], asked.Default)
 		}
+		if channel < len(l.Names) && strings.EqualFold(name, s.Spec.Label) {
+			s.asked[len(l.Names)] = s.asked[channel]
+		}
+		if fitted := s.Units[strings.ToLower(name)]; len(s.Fit.Scalings) > 0 && fitted != "" && cmp.Or(s.asked[channel], fitted) != fitted {
+			return s.Errorf("units", "the fit has its statistics for %q in %s; leave units out, or save the fit with it", name, fitted)
+		}
 		s.settled = append(s.settled, cmp.Or(s.asked[channel], s.Units[strings.ToLower(name)]))
 		s.holders = append(s.holders, "the data that it goes with")
 	}

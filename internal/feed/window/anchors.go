@@ -29,8 +29,12 @@ func (w *Windows) runsIn(runs []run, e Example, in Piece, isLast bool) (_ []run,
 	case w.events != nil:
 		return w.aroundEvents(runs, e, in)
 	case w.spec.IsAtEnd:
-		if e.Limit = signal.NoLimit; isLast && w.ends[e.Record] >= w.earliest(e.Record) {
-			add(w.ends[e.Record], 1)
+		end := w.ends[e.Record]
+		if in.Task != source.NoTask && w.facts.Tasks[in.Task].Scope != nil {
+			end = min(end, in.To)
+		}
+		if e.Limit = signal.NoLimit; isLast && end >= w.earliest(e.Record) {
+			add(end, 1)
 		}
 	case w.spec.At != nil:
 		for _, anchor := range w.origins(e.Record) {
