@@ -381,6 +381,7 @@ def test_the_readout_is_the_stored_value_of_the_marked_sample(browser, tmp_path)
         "money": (123456826 + steps % 3) / 100,
         "pressure": (1013 + steps % 7 / 100).astype(np.float32),
         "serial": (4_000_000_000 + steps).astype(np.uint32),
+        "volts": np.full(len(steps), -4.1325979347243604e-17),
     }
     with timeloom.create(tmp_path / "exact") as writer:
         writer.add_record(Record.of(*(Signal(name, values, Axis.regular(1)) for name, values in signals.items())))
@@ -389,6 +390,7 @@ def test_the_readout_is_the_stored_value_of_the_marked_sample(browser, tmp_path)
         step = int(readout(page, "serial")) - 4_000_000_000
         assert step == pytest.approx(30_000, abs=150)
         assert [readout(page, name) for name in signals] == [str(values[step]) for values in signals.values()]
+        assert page.locator("output").evaluate_all("all => all.every(one => one.scrollWidth <= one.clientWidth)")
 
         page.goto(page.url + "&to=10")
         over = settled(page).locator(".over").bounding_box()
@@ -419,6 +421,7 @@ def test_searches_by_field_and_lists_that_keep_their_place(browser, tmp_path):
         for i in range(240):
             fields = {f"extra{n}": "x" for n in range(13)}
             fields |= {"sex": ["male", "female"][i % 2], "age": 20 + i % 10, "weight": 70.0 + 100 * (i > 2)}
+            fields |= {"code": "0999" if i < 5 else "999"}
             record = Record.of(Signal("v", np.float32([i]), Axis.regular(1)), **fields)
             record.sources[0].annotations.append(Annotation("vendor", "Acme" if i < 7 else "Other"))
             writer.add_record(record)
@@ -431,6 +434,7 @@ def test_searches_by_field_and_lists_that_keep_their_place(browser, tmp_path):
             ("age=25", 24, "25"),
             ("weight=70", 3, "70.0"),
             ("70", 4, "70.0"),  # with the record of that ID
+            ("code=0999", 5, "0999"),
             ("sex=male", 120, "male"),
             ("age>28 female", 24, "female"),
             ("male", 120, "male"),

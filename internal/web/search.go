@@ -40,6 +40,7 @@ var (
 	// termPattern matches a word, or a name, a comparison and a value. Quotes keep spaces in any of them.
 	termPattern   = regexp.MustCompile(`(?:("[^"]*"|[^\s"<>=!]+)\s*(<=|>=|!=|[<>=])\s*)?("[^"]*"(?:\s|$)|\S+)`)
 	numberPattern = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	codePattern   = regexp.MustCompile(`^0\d`) // such as 007, which as a text is not 7
 )
 
 func (by search) terms() ([]term, error) {
@@ -97,7 +98,7 @@ func comparison(operator, value string) string {
 		return "(" + comparison("=", value) + ") IS NOT TRUE"
 	}
 	asText := fmt.Sprintf("lower(item) %s lower(%s)", operator, duck.Quote(value))
-	if numberPattern.MatchString(value) {
+	if numberPattern.MatchString(value) && !codePattern.MatchString(value) {
 		asText = fmt.Sprintf("try_cast(item AS DOUBLE) %s try_cast('%s' AS DOUBLE)", operator, value)
 	}
 	return fmt.Sprintf("%s OR list_bool_or([%s FOR item IN coalesce(text_list_value, [coalesce(text_value, boolean_value::VARCHAR)])])",
