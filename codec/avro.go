@@ -153,6 +153,8 @@ func avroError(kind, err error) error {
 		return errTooDeep
 	case errors.Is(err, kind) || errors.Is(err, ErrLimit):
 		return err
+	case strings.Contains(text, "unknown codec"):
+		return unsupported("%v; the Avro compressions are null, deflate, snappy and zstandard", err)
 	case avroLimit.MatchString(text):
 		return fmt.Errorf("%w: %s", ErrLimit, strings.NewReplacer("WithMaxBlockBytes", "MaxBytes", "WithMaxDecompressedBlockBytes", "MaxBytes").Replace(text))
 	default:

@@ -81,6 +81,7 @@ func TestRefusedInput(t *testing.T) {
 		{Pickle{}, "cnumpy\ndtype\n\x8c\x02O8\x85R.", ErrUnsupported, `"O8"`},
 		{Pickle{}, "]\x94h\x00a.", ErrUnsupported, "contains itself"},
 		{Pickle{}, "\x8e\xff\xff\xff\xff\xff\xff\xff\x7f", ErrMalformed, "cut short"},
+		{Avro{}, "Obj\x01\x04\x14avro.codec\x04xz\x16avro.schema\x0a\"int\"\x000123456789abcdef", ErrUnsupported, "zstandard"},
 		{Avro{}, "PAR1PAR1", ErrMalformed, "Avro container"},
 	} {
 		_, err := c.codec.Unmarshal([]byte(c.input))
