@@ -3,6 +3,8 @@ package timef
 import (
 	"errors"
 	"fmt"
+
+	"github.com/timeloom/timeloom/internal/kind"
 )
 
 // The kinds of error, for [errors.Is].
@@ -20,7 +22,7 @@ var (
 	// ErrExists marks a target that is already there.
 	ErrExists = errors.New("already exists")
 	// ErrRegistry marks a registry or remote store that failed or refused.
-	ErrRegistry = errors.New("registry failure")
+	ErrRegistry = kind.ErrRegistry
 )
 
 // Errorf is [fmt.Errorf] for an error that also matches kind, without the kind's text in its message.

@@ -9,7 +9,7 @@ import (
 // floors is the table of docs/architecture.md. A package's folders share its floor, and may import each other.
 var floors = [][]string{
 	{"internal/pyrepr", "internal/progress"},
-	{"internal/jsoncut", "internal/version", "internal/units", "internal/text", "internal/arrowcheck", "internal/hugepage", "internal/memory", "internal/testenv"},
+	{"internal/jsoncut", "internal/kind", "internal/version", "internal/units", "internal/text", "internal/arrowcheck", "internal/hugepage", "internal/memory", "internal/testenv"},
 	{"tensor", "internal/store"},
 	{"timef", "codec", "internal/pyformat", "internal/target"},
 	{"internal/period", "loader", "fabric", "internal/catalog", "internal/values"},

@@ -107,6 +107,9 @@ func (c *Cache) evict() int64 {
 			return fs.SkipDir // a file is being written in it
 		case !d.IsDir():
 			total += onDisk(info.Size())
+			if strings.HasSuffix(path, claimSuffix) && time.Since(info.ModTime()) < abandonedAfter {
+				break // its reader may be waiting for the server
+			}
 			if time.Since(info.ModTime()) >= touchEvery || strings.HasSuffix(path, blockSuffix) {
 				entries = append(entries, entry{path, onDisk(info.Size()), info.ModTime()})
 			}

@@ -44,6 +44,9 @@ func newS3Client(ctx context.Context) (*s3.Client, error) {
 	client := s3.NewFromConfig(settings, func(o *s3.Options) {
 		style := addressingStyle(profile.Profile)
 		o.UsePathStyle = style == "path" || style != "virtual" && o.BaseEndpoint != nil
+		if o.BaseEndpoint != nil {
+			o.EndpointOptions.UseDualStackEndpoint = aws.DualStackEndpointStateDisabled
+		}
 		o.HTTPClient = httpClient(settings)
 		// The SDK's retries neither follow Retry-After nor resume a body.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
@@ -57,11 +60,23 @@ func newS3Client(ctx context.Context) (*s3.Client, error) {
 // loadSettings mends one difference from the aws command: the SDK asks Amazon for a role even where the settings name
 // another endpoint for all services.
 func loadSettings(ctx context.Context) (settings aws.Config, err error) {
+	loading.Lock()
+	defer loading.Unlock()
+	if mode, isSet := os.LookupEnv("AWS_RETRY_MODE"); isSet { // see readableConfig
+		_ = os.Unsetenv("AWS_RETRY_MODE")
+		defer os.Setenv("AWS_RETRY_MODE", mode) //nolint:errcheck // It was set before.
+	}
+	configPath, remove, err := readableConfig()
+	if err != nil {
+		return settings, err
+	}
+	defer remove()
 	atEndpoint := func(client any) *sts.Client {
 		return sts.New(client.(*sts.Client).Options(), func(o *sts.Options) { o.BaseEndpoint = cmp.Or(o.BaseEndpoint, settings.BaseEndpoint) })
 	}
 	load := func() (aws.Config, error) {
 		return config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}),
+			config.WithSharedConfigFiles([]string{configPath}), config.WithSharedCredentialsFiles([]string{credentialsFile()}),
 			config.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) {
 				if o.Client != nil {
 					o.Client = atEndpoint(o.Client)
@@ -91,15 +106,12 @@ func profileOf(settings aws.Config) config.SharedConfig {
 // rawSetting returns a key of a profile as it is written, or nil. The credentials file goes before the config file.
 func rawSetting(profile, name string) *ini.Key {
 	options := ini.LoadOptions{AllowNestedValues: true, SkipUnrecognizableLines: true, PreserveSurroundedQuote: true, IgnoreInlineComment: true}
-	for _, path := range []string{
-		cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename()),
-		cmp.Or(os.Getenv("AWS_CONFIG_FILE"), config.DefaultSharedConfigFilename()),
-	} {
+	for _, path := range []string{credentialsFile(), configFile()} {
 		file, err := ini.LoadSources(options, path)
 		if err != nil {
 			continue
 		}
-		for _, section := range []string{"profile " + profile, profile} {
+		for _, section := range []string{"profile " + profile, "profile '" + profile + "'", `profile "` + profile + `"`, profile} {
 			if key, err := file.Section(section).GetKey(name); err == nil {
 				return key
 			}

@@ -90,6 +90,19 @@ func TestTheRegionIsKeptWithoutAnEndpoint(t *testing.T) {
 	}
 }
 
+func TestSettingsThatOnlyTheAWSCommandReads(t *testing.T) {
+	url, last := recording(t)
+	awsHome(t, "[profile 'my lab']\nregion = moon-1\nretry_mode = legacy\nuse_dualstack_endpoint = true\nendpoint_url = "+url+"\n"+dummyKeys)
+	t.Setenv("HOME", filepath.Dir(os.Getenv("AWS_CONFIG_FILE")))
+	t.Setenv("AWS_PROFILE", "my lab")
+	t.Setenv("AWS_RETRY_MODE", "legacy")
+	for _, path := range []string{"~/config", "$HOME/config"} {
+		t.Setenv("AWS_CONFIG_FILE", path)
+		wantSigned(t, openAt(t, url), last, "/moon-1/s3/")
+	}
+	assert.Equal(t, "legacy", os.Getenv("AWS_RETRY_MODE"))
+}
+
 func TestTheServicesSection(t *testing.T) {
 	url, last := recording(t)
 	profile := "[profile lab]\nservices = local\nregion = moon-1\n" + dummyKeys

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"strings"
+
+	"github.com/timeloom/timeloom/internal/kind"
 )
 
 var (
@@ -151,8 +154,16 @@ func named(from Source, path string, err error) error {
 	if err == nil {
 		return nil
 	}
+	if _, gaveUp := errors.AsType[*transientError](err); gaveUp || errors.Is(err, fs.ErrPermission) {
+		err = serverError{err}
+	}
 	return fmt.Errorf("%s: %w", strings.TrimSuffix(from.Location()+"/"+path, "/"), err)
 }
+
+// serverError is a failure or a refusal of the server.
+type serverError struct{ error }
+
+func (e serverError) Unwrap() []error { return []error{e.error, kind.ErrRegistry} }
 
 func statusText(code int) string {
 	return strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timeloom/timeloom/internal/kind"
 	"github.com/timeloom/timeloom/internal/store/remotetest"
 	"github.com/timeloom/timeloom/internal/testenv"
 )
@@ -142,7 +143,9 @@ func TestAnOutageIsOutlastedWithOneNote(t *testing.T) {
 		})
 	}
 	ctx, said := testenv.Listen(t)
-	failing(failuresBeforeNote)
+	failing(3)
+	source.retry.trouble.failed(time.Now().Add(-noteAfter))
+	source.retry.trouble.noted = time.Time{}
 	got, err := ReadAll(ctx, source, "f", 10)
 	if notes := said.String(); string(got) != content || strings.Count(notes, "\n") != 1 || !strings.Contains(notes, "500") {
 		t.Errorf("got %q, %v and the notes %q", got, err, notes)
@@ -150,7 +153,10 @@ func TestAnOutageIsOutlastedWithOneNote(t *testing.T) {
 
 	failing(100)
 	source.retry.outage = 100 * time.Millisecond
-	assert.ErrorContains(t, readMiddle(t, source), "gave up")
+	testenv.WantError(t, readMiddle(t, source), kind.ErrRegistry, "gave up")
+	before := server.Requests.Load()
+	testenv.WantError(t, readMiddle(t, source), kind.ErrRegistry, "gave up")
+	assert.EqualValues(t, 1, server.Requests.Load()-before, "a second read waited for the same outage")
 }
 
 func TestAHostThatNeverAnsweredIsNotWaitedFor(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"os"
 	"strconv"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/timeloom/timeloom/internal/progress"
@@ -21,9 +21,9 @@ const (
 	longestBackoff  = 5 * time.Second
 	// longestOutage is how long we wait for a server that has answered before, unless TIMELOOM_ATTEMPTS is set.
 	longestOutage = 2 * time.Minute
-	// An outage gets a note after so many failures of one request, and at most one in noteEvery.
-	failuresBeforeNote = 6
-	noteEvery          = 30 * time.Second
+	// An outage gets a note once it has lasted so long, and at most one in noteEvery.
+	noteAfter = 5 * time.Second
+	noteEvery = 30 * time.Second
 	// longestRetryAfter is the longest wait that a server may ask for. Beyond it, the user should decide.
 	longestRetryAfter = time.Minute
 )
@@ -33,11 +33,39 @@ type Policy struct {
 	attempts int
 	timeout  time.Duration
 	outage   time.Duration
-	noted    *atomic.Int64 // the time of the last note
+	trouble  *trouble
+}
+
+// trouble is what the requests to one server know of its failures. Sharing it keeps a caller that reads again after an
+// error from waiting for one outage twice.
+type trouble struct {
+	mu                 sync.Mutex
+	since, last, noted time.Time
+}
+
+// failed records an attempt that began at some time. It returns how long attempts have been failing, and whether to say so.
+func (t *trouble) failed(began time.Time) (lasted time.Duration, isNoteDue bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if began.Sub(t.last) > longestRetryAfter+longestBackoff { // nobody has been trying meanwhile
+		t.since = began
+	}
+	t.last = time.Now()
+	lasted = t.last.Sub(t.since)
+	if isNoteDue = lasted >= noteAfter && t.last.Sub(t.noted) > noteEvery; isNoteDue {
+		t.noted = t.last
+	}
+	return lasted, isNoteDue
+}
+
+func (t *trouble) end() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.last = time.Time{}
 }
 
 func policyFromEnvironment() (Policy, error) {
-	p := Policy{attempts: defaultAttempts, timeout: defaultTimeout, outage: longestOutage, noted: &atomic.Int64{}}
+	p := Policy{attempts: defaultAttempts, timeout: defaultTimeout, outage: longestOutage, trouble: &trouble{}}
 	var err error
 	if text := os.Getenv("TIMELOOM_ATTEMPTS"); text != "" {
 		p.outage = 0
@@ -81,12 +109,14 @@ func Unattended(ctx context.Context) context.Context {
 // retry calls attempt until it ends without a transient error.
 func (p Policy) retry(ctx context.Context, op operation, from Source, attempt func(context.Context) error) error {
 	if ctx.Value(unattendedKey{}) != nil {
-		p.attempts, p.outage = min(p.attempts, 3), 0
+		p.attempts, p.outage, p.trouble = min(p.attempts, 3), 0, &trouble{}
 	}
-	var firstFailure time.Time
+	var firstAttempt time.Time
 	for failures := 0; ; {
+		began := time.Now()
 		err := attempt(withStallLimit(ctx, p.stallLimit(op, failures)))
 		if err == nil {
+			p.trouble.end()
 			return nil
 		}
 		if ctx.Err() != nil {
@@ -98,18 +128,23 @@ func (p Policy) retry(ctx context.Context, op operation, from Source, attempt fu
 		}
 		if transient.advanced {
 			failures = 0
+			p.trouble.end()
 			continue
 		}
 		if failures++; failures == 1 {
-			firstFailure = time.Now()
+			firstAttempt = began
 		}
 		if transient.after > longestRetryAfter {
 			return fmt.Errorf("%w, and asks to try again in %s", transient, transient.after.Round(time.Second))
 		}
-		if failures >= p.attempts && (transient.unreached || time.Since(firstFailure) >= p.outage) {
+		lasted, isNoteDue := p.trouble.failed(began)
+		lasted = max(lasted, time.Since(firstAttempt)) // other requests may be getting through
+		if waits := p.outage > 0 && !transient.unreached; waits && lasted >= p.outage {
+			return fmt.Errorf("gave up after %s of failed attempts: %w", lasted.Round(time.Second), transient)
+		} else if !waits && failures >= p.attempts {
 			return fmt.Errorf("gave up after %d attempts: %w", failures, transient)
 		}
-		if failures >= failuresBeforeNote && !transient.unreached && p.noteIsDue() {
+		if isNoteDue && !transient.unreached {
 			progress.Note(ctx, "%s cannot be reached (%v); trying again", from.Location(), transient)
 		}
 		select {
@@ -118,11 +153,6 @@ func (p Policy) retry(ctx context.Context, op operation, from Source, attempt fu
 			return ctx.Err()
 		}
 	}
-}
-
-func (p Policy) noteIsDue() bool {
-	last, now := p.noted.Load(), time.Now().UnixNano()
-	return now-last > int64(noteEvery) && p.noted.CompareAndSwap(last, now)
 }
 
 // stallLimit gives up early on the first reads, because a stalled request is seldom slow for the same reason twice.
