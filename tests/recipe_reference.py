@@ -295,7 +295,9 @@ class Reference:
         if recipe["normalize"] != "none":
             loc, scale = {
                 "train": lambda: [of_all[rows] for of_all in self.train[g]],
-                "record": lambda: statistics(of_record),
+                "record": lambda: statistics(
+                    [c if np.isnan(r).all() else r for r, c in zip(of_record, context, strict=True)]
+                ),
                 "window": lambda: statistics(context),
             }[recipe["normalize"]]()
             context, future = ((part - loc[:, None]) / scale[:, None] for part in (context, future))
