@@ -17,7 +17,7 @@ type GraphOptions struct {
 	// Shallow builds the records, signals and parents that tasks refer to with an ID and nothing else.
 	Shallow bool
 	// Recycled serves a scan that looks at each task once. Tasks are built in it, and last until it is used again. They
-	// have only the modalities that are stored.
+	// have no key, and only the modalities that are stored.
 	Recycled *TaskMemory
 }
 

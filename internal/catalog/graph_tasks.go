@@ -104,7 +104,11 @@ func (l *taskLoad) readRows(ctx context.Context) (err error) {
 	l.built = make([]*timef.Task, 0, len(l.ids))
 	var labelled []*timef.Task
 	var labelSetIDs []int64
-	err = l.c.each(ctx, `SELECT task_id, key, task_type, prompt, rationale, split, has_inline_targets, target_schema, unit,
+	key := "key"
+	if l.options.Recycled != nil {
+		key = "NULL::VARCHAR"
+	}
+	err = l.c.each(ctx, `SELECT task_id, `+key+`, task_type, prompt, rationale, split, has_inline_targets, target_schema, unit,
 		target_name, mode, declared_modalities, metadata, template, declared_label_set_id,
 		scope_type, scope_start, scope_end, scope_signal_ids FROM task_rows WHERE `+l.areOwn, func(row *duck.Rows) error {
 		if l.tasks.get(row.Int(0)) != nil {
