@@ -258,6 +258,7 @@ def test_indices_that_the_user_picks_stay_those_examples(balanced):
     assert epochs_of(balanced, "record") == [list(range(14))] * 3
     assert sorted(epochs_of(Subset(balanced, picked), "record", shuffle=True)[0]) == picked
     assert sorted(epochs_of(balanced, "record", sampler=SubsetRandomSampler(picked))[0]) == picked
+    assert epochs_of(balanced, "record", batch_size=1, batch_sampler=np.reshape(picked, (2, 2)))[0] == picked
     assert set(DataLoader(balanced, 2, shuffle=True, collate_fn=lambda _: int(balanced[3]["record"]))) == {3}
 
 
@@ -306,6 +307,20 @@ def test_ranks_share_the_draws_of_an_epoch_whatever_their_seeds(ds):
         for batch in torch.utils.data.DataLoader(mixed, 4, sampler=sampler):
             seen += zip(batch["dataset"].tolist(), batch["record"].tolist(), strict=True)
     assert sorted(seen) == list(itertools.product(range(2), range(14)))
+
+
+def test_persistent_workers_draw_an_epoch_as_a_resumed_run_does(balanced):
+    from torch.utils.data import DataLoader, DistributedSampler
+
+    def last_of(epochs):
+        sampler = DistributedSampler(balanced, 1, 0)
+        loader = DataLoader(balanced, 14, sampler=sampler, num_workers=1, persistent_workers=True)
+        for epoch in epochs:
+            sampler.set_epoch(epoch)
+            (batch,) = loader
+        return batch["record"].tolist()
+
+    assert last_of([0, 1, 2]) == last_of([2])
 
 
 def test_the_trainer_balances(balanced, tmp_path):

@@ -31,7 +31,7 @@ class _Parent:
     ranks: tuple[int, int] | None
     is_dealt: bool
     loop: tuple[int, int, int]
-    order: int | None
+    order: tuple[int, int] | None
     log: int
 
 
@@ -200,20 +200,26 @@ def _loop() -> tuple[int, int, int]:
     return sys.modules["torch"].initial_seed(), prepared.iteration, attempts.index(drawn)
 
 
-def _order() -> int | None:
-    """If the DataLoader only shuffles its dataset, return a seed for this loop's order that all ranks share.
+def _known_name(sampler: object) -> str:
+    """Return the name of a sampler's class, or nothing if that is the user's own."""
+    kind = type(sampler)
+    return kind.__name__ if kind.__module__.startswith(("torch.", "torchdata.", "accelerate.")) else ""
+
+
+def _order() -> tuple[int, int] | None:
+    """If the DataLoader only shuffles its dataset, return a seed and an epoch for its order, which all ranks share.
 
     It is None where the user picks the examples, with a sampler or a dataset of their own.
     """
     iterator = _callers.instance(_DATALOADERS, *_ITERATORS)
     sampler = iterator._index_sampler
-    while (name := type(sampler).__name__) in _SAMPLER_INSIDE:
+    while (name := _known_name(sampler)) in _SAMPLER_INSIDE:
         sampler = getattr(sampler, _SAMPLER_INSIDE[name])
     if name == "DistributedSampler" and sampler.shuffle and sampler.dataset is iterator._dataset:
-        return mixed(sampler.seed, sampler.epoch)
+        return sampler.seed, sampler.epoch
     if name in ("RandomSampler", "SeedableRandomSampler") and sampler.data_source is iterator._dataset:
         prepared = _callers.instance(_ACCELERATE, "DataLoaderShard")
-        return int(iterator._base_seed if prepared is None else prepared.iteration)
+        return (iterator._base_seed, 0) if prepared is None else (0, prepared.iteration)
     return None
 
 
@@ -224,14 +230,16 @@ class Fetch:
     seed: int  # of the loop
     indices: Any
     dataset: object
-    order: int | None  # see `_order`
+    order: int | None  # the seed of the order, if the DataLoader only shuffles
 
     def number(self) -> int:
         return zlib.crc32(repr(self.indices).encode())
 
     def order_for(self, dataset: object, rows: list[int]) -> int | None:
         """Return the seed of the order, if a read is this request itself."""
-        return self.order if self.dataset is dataset and self.indices in (rows, *rows[:1]) else None
+        if self.order is None or self.dataset is not dataset:
+            return None
+        return self.order if self.indices in (rows, *rows[:1]) else None
 
 
 def fetch() -> Fetch | None:
@@ -242,8 +250,11 @@ def fetch() -> Fetch | None:
     fetcher = frame.f_locals["self"]  # each loop has its own, in a persistent worker too
     if fetcher not in _loops:
         seed, epoch, attempt = _parent.loop if _parent else _loop()
-        order, loops = (_parent.order, next(_worker_loops)) if _parent else (_order(), 0)
-        _loops[fetcher] = mixed(seed, epoch + loops, attempt), None if order is None else mixed(order, loops)
+        shuffle, loops = (_parent.order, next(_worker_loops)) if _parent else (_order(), 0)
+        _loops[fetcher] = (
+            mixed(seed, epoch + loops, attempt),
+            mixed(shuffle[0], shuffle[1] + loops) if shuffle else None,
+        )
     seed, order = _loops[fetcher]
     return Fetch(seed, frame.f_locals["possibly_batched_index"], fetcher.dataset, order)
 
