@@ -328,6 +328,9 @@ func (l *taskLoad) linkRecords(ctx context.Context) error {
 }
 
 func (l *taskLoad) linkAnnotations(ctx context.Context) error {
+	if len(l.annotationIDs) == 0 {
+		return nil
+	}
 	if missing := absent(&l.annotations, l.annotationIDs); len(missing) > 0 {
 		if _, err := l.loadAnnotations(ctx, among("occurrence_id", missing)); err != nil {
 			return err
@@ -346,6 +349,9 @@ func (l *taskLoad) linkAnnotations(ctx context.Context) error {
 }
 
 func (l *taskLoad) linkParents(context.Context) error {
+	if len(l.parents) == 0 {
+		return nil
+	}
 	for _, task := range l.built {
 		for i, id := range l.parents[task.ID] {
 			if task.Parents = append(task.Parents, &timef.Task{ID: id}); l.options.Shallow {

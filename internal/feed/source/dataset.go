@@ -84,6 +84,9 @@ func (d *Dataset) Clock(position int32) Clock {
 
 // PositionOf returns the position of the record with an ID.
 func (d *Dataset) PositionOf(id int64) (int32, error) {
+	if id > 0 && id <= int64(d.Len()) && d.index.RecordID(int(id-1)) == id { // as after an import
+		return int32(id - 1), nil
+	}
 	position, found := sort.Find(d.Len(), func(i int) int { return cmp.Compare(id, d.index.RecordID(i)) })
 	if d.positions != nil {
 		held, ok := d.positions[id]
