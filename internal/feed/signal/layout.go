@@ -193,9 +193,7 @@ func (m *layoutMaker) addTracks(l *Layout, chosen []Channel) {
 		}
 		track := Track{input{signal: -1, isFloat32: true}, int32(channel), int32(group)}
 		if len(chosen) > 0 && chosen[0].Index == channel {
-			if track.input = chosen[0].input; m.list.Units[channel] == "" {
-				m.list.Units[channel] = chosen[0].Unit
-			}
+			track.input = chosen[0].input
 			chosen = chosen[1:]
 		} else if isTarget && m.takesAny() {
 			continue

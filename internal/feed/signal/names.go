@@ -127,8 +127,7 @@ type List struct {
 	Groups  []Group
 	// IsUnivariate says that an example reads one target.
 	IsUnivariate bool
-	// Units and IsText go by the first record that has the channel, once all records are laid out.
-	Units  []string
+	// IsText goes by the first record that has the channel, once all records are laid out.
 	IsText []bool
 }
 
@@ -155,10 +154,7 @@ func (l *List) Matching(name string) (channels []int, err error) {
 		}
 	}
 	if g := slices.IndexFunc(l.Groups, func(g Group) bool { return g.Name == name }); g >= 0 {
-		for i := range l.Groups[g].Channels {
-			channels = append(channels, l.Groups[g].First+i)
-		}
-		return channels, nil
+		return Places(l.Groups[g].First, l.Groups[g].Channels), nil
 	}
 	return nil, fmt.Errorf("%q is not among the channels%s, which are %s", name, recipe.Suggest(name, l.Names), recipe.Listed(l.Names))
 }

@@ -210,7 +210,7 @@ func (m *layoutMaker) setList(groups []NamedGroup, covariates, excluded *nameSet
 	}
 	l.Targets, l.IsUnivariate = len(l.Names), m.IsUnivariate
 	l.Names, m.sets = append(l.Names, m.Covariates...), append(m.sets, covariates)
-	l.Units, l.IsText, m.isPresent = make([]string, len(l.Names)), make([]bool, len(l.Names)), make([]bool, len(l.Names))
+	l.IsText, m.isPresent = make([]bool, len(l.Names)), make([]bool, len(l.Names))
 	return nil
 }
 
