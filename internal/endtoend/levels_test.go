@@ -84,14 +84,16 @@ func TestMemoryAndOpenFilesLevelOff(t *testing.T) {
 }
 
 func TestOneLongRunOfBatchesLevelsOff(t *testing.T) {
-	ctx, dir, steps := t.Context(), t.TempDir(), testenv.Sized(100, 100_000)
+	ctx, dir, steps := t.Context(), t.TempDir(), testenv.Sized(3000, 100_000)
 	w := must(timeloom.Create(ctx, dir, nil))
 	for _, record := range randomRecords(1) {
 		require.NoError(t, w.AddRecord(ctx, record))
 	}
 	must(w.Commit(ctx))
 	examples := must(open(t, dir).Examples(ctx, must(timeloom.ParseRecipe([]byte("{window: {size: 64, stride: 50}}"), "recipe")), nil))
-	batches := must(examples.Batches(ctx, &timeloom.BatchOptions{BatchSize: 4, Shuffle: new(true), Epochs: loader.Endless, Prefetch: 2}))
+	// How much is made ahead depends on timing, so its budget must lie far below the growth that counts as a leak.
+	opts := timeloom.BatchOptions{BatchSize: 4, Shuffle: new(true), Epochs: loader.Endless, PrefetchBytes: 32 << 10}
+	batches := must(examples.Batches(ctx, &opts))
 	defer batches.Close()
 	run := func() levels {
 		for range steps {
