@@ -10,7 +10,7 @@ import os
 import sys
 from unittest import mock
 
-from s3server import free_ports
+from ports import free_ports
 
 LOOPBACK = {
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",

@@ -8,7 +8,6 @@ import fcntl
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from pathlib import Path
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from ports import free_ports
 
 BUCKET = "timeloom-test"
 KEY = "testing"
@@ -48,11 +48,6 @@ def find_weed():
             install = ["micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", f"seaweedfs={SEAWEEDFS}"]
             subprocess.run(install, stdout=sys.stderr, check=False)
     return weed if weed.exists() else None
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 def weed_command(weed, directory, ports):

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import timeloom as tl
+from ports import free_ports
 from ranks import LOOPBACK
-from s3server import free_ports
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "train_distributed.py"
 # Loading PyTorch takes most of the time, so one interpreter launches every run, and the ranks are its forks.

@@ -27,6 +27,7 @@ from browsing import (
     watched,
 )
 from playwright.sync_api import expect
+from ports import free_ports
 from timeloom import Annotation, Axis, Record, Signal
 from viewed import BACKTEST, MARKUP, TRIALS, write_odd, write_shops, write_trials
 
@@ -284,11 +285,6 @@ def test_the_command_refuses_what_it_cannot_serve(cli, demo):
         assert "--port" in cli("view", demo / "ecg", "--port", taken.getsockname()[1], status=1).stderr
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 @contextlib.contextmanager
 def tunnel(port):
     """Forward another port of this machine, as `ssh -L` does."""
@@ -334,7 +330,7 @@ def test_only_an_address_with_the_token_shows_data(launched, browser, demo):
 
 
 def test_a_tab_does_not_show_a_restarted_servers_data(browser, demo):
-    port = free_port()
+    (port,) = free_ports(1)
     with watched(browser, refusals=True) as page:
         with served(demo / "ecg", "--port", port) as old:
             page.goto(at(old, "records/1"))
