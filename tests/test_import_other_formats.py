@@ -92,8 +92,12 @@ def test_the_formats_of_mne(cli, tmp_path):
 
     assert timeloom.dry_run(folder / "a.eeg", quiet=True)["formats"] == {"BrainVision": 1}
     for name, body in [("a.vhdr", "a.eeg"), ("c_raw.fif", "c_raw.fif")]:
+        assert "has no effect" in str(timeloom.dry_run(folder / name, keep_partial=True, quiet=True)["notes"])
         (folder / body).write_bytes((folder / body).read_bytes()[:-5001])
         assert "cut short" in refusal(folder / name)
+    assert "--keep-partial" in refusal(folder / "a.vhdr") and "--keep-partial" not in refusal(folder / "c_raw.fif")
+    notes = str(timeloom.dry_run(folder / "a.vhdr", keep_partial=True, quiet=True)["notes"])
+    assert "what is whole is kept" in notes and "has no effect" not in notes
 
 
 def test_epochs_and_stimulus_channels(tmp_path):

@@ -3,7 +3,6 @@ package ingest
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/exported"
@@ -87,9 +86,6 @@ func hasColumns(in *find.Input) bool { return find.IsPlainTable(in.Format) || in
 func (im *importer) noteIdleFlags() {
 	if len(im.summary.Skipped) > 0 {
 		im.Use("--skip-bad")
-	}
-	if slices.ContainsFunc(im.notes.Lines(), func(note string) bool { return strings.Contains(note, "(--keep-partial)") }) {
-		im.Use("--keep-partial") // Python's readers can only tell in a note.
 	}
 	for _, flag := range im.flags {
 		if !im.Effects.Has(flag.name) {

@@ -37,6 +37,8 @@ type reply struct {
 	Errno       syscall.Errno
 	Uninstalled bool
 	Notes       []string
+	// Partial says that the file is cut short, and that --keep-partial has kept what is whole.
+	Partial bool
 
 	Records []record
 	Groups  []group
@@ -146,6 +148,8 @@ func (t *Format) convert(ctx context.Context, f *raw.File, opts *raw.Options, sc
 		return nil, answer.Errno
 	case answer.Error != "":
 		return nil, errors.New(answer.Error)
+	case answer.Partial:
+		opts.Use("--keep-partial")
 	}
 	return answer, nil
 }

@@ -22,7 +22,7 @@ func (s Shortfall) Accept(f *raw.File, opts *raw.Options) error {
 	switch {
 	case s.WholeFrames == 0:
 		return fmt.Errorf("%s; none of them is whole, so fetch the file again", problem)
-	case !opts.KeepPartial:
+	case !opts.KeepsPartial():
 		return fmt.Errorf("%s; fetch the file again, or keep the %d whole ones with --keep-partial", problem, s.WholeFrames)
 	}
 	f.Notef("%s; the %d whole ones are kept (--keep-partial)", problem, s.WholeFrames)

@@ -40,7 +40,7 @@ func (FLAC) Read(ctx context.Context, f *raw.File, opts *raw.Options, emit func(
 	// Tags may follow the last frame, so damage counts only where frames are missing, or might be.
 	if length == 0 || length < flac.Declared || flac.Declared == 0 && flac.Damage != nil {
 		problem := fmt.Sprintf("the file is damaged or cut short after %d frames", length)
-		if length == 0 || !opts.KeepPartial {
+		if length == 0 || !opts.KeepsPartial() {
 			return fmt.Errorf("%s; fetch it again, or keep those with --keep-partial", problem)
 		}
 		f.Notef("%s, which are kept (--keep-partial)", problem)

@@ -127,7 +127,7 @@ func (r *reader) measure(ctx context.Context, b *body, declared int64) (err erro
 		short.Body, short.Declared = name+", decoded,", offset+declared*b.perFrame*int64(b.encoding.width)
 		if damage := flac.Damage; damage != nil {
 			short.Body = fmt.Sprintf("%s, decoded up to its damage (%v),", name, damage)
-			if declared == 0 && !r.opts.KeepPartial {
+			if declared == 0 && !r.opts.KeepsPartial() {
 				return fmt.Errorf("%s is damaged after %d frames (%w); --keep-partial keeps them", name, b.whole, damage)
 			}
 		}

@@ -44,7 +44,8 @@ def _answer(asked: dict[str, Any]) -> dict[str, Any]:
             warnings.simplefilter("ignore")
             request = Request(path, scratch, asked["arrays"] or [], asked["time"], asked["keep_partial"])
             reply: dict[str, Any] = getattr(importlib.import_module(f".{module}", __name__), asked["reader"])(request)
-        return reply | {"notes": [note.replace(f"{path.parent}/", "") for note in request.notes]}
+        notes = [note.replace(f"{path.parent}/", "") for note in request.notes]
+        return reply | {"notes": notes, "partial": request.is_partial}
     except ImportError as error:
         return {
             "error": f"reading it needs {error.name or error}; run pip install 'timeloom[{extra}]'",

@@ -89,6 +89,7 @@ def _warnings_as_notes(request: Request) -> Iterator[None]:
 def _accept_partial(request: Request, problem: str) -> None:
     if not request.keep_partial:
         raise Refusal(f"it is cut short ({problem}); fetch it again, or keep what is whole with --keep-partial")
+    request.is_partial = True
     request.notes.append("the file is cut short, and what is whole is kept (--keep-partial)")
 
 

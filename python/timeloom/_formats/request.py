@@ -29,6 +29,7 @@ class Request:
     time: str
     keep_partial: bool
     notes: list[str] = field(default_factory=list)
+    is_partial: bool = False
 
     def choose(self, shapes: Mapping[str, object]) -> dict[str, str]:
         """Return the arrays that --arrays names, each with its new name or else its own."""
