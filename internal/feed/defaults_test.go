@@ -159,3 +159,30 @@ func TestAFitKeepsOrderCodesAndUnits(t *testing.T) {
 		keys+"units: {x: uV}\n"+`! the fit has its statistics for "x" in millivolt`,
 	)
 }
+
+func TestWhatTrainHasNotSeenIsNotPassedOnUnscaled(t *testing.T) {
+	dead := channelOf("dead", everySeconds(1), nan, nan, nan, nan)
+	data := write(t, recordOf(counting("x", 0, 4), channelOf("late", everySeconds(1), nan, nan, 1013, 1015), dead))
+	const splits, refusal = "splits: {by: time, train: 0.5, test: 0.5}\n@ test\n", `! "late" has no observed step in the train split`
+	check(t, data,
+		splits+"normalize: train\n"+refusal,
+		splits+"normalize: window\ncovariates: {past_only: [dead, late, x]}\nderive: {y: [x, x]}\n"+refusal,
+		splits+"normalize: {over: train, except: [late]}\nvalues = [3 5 1013 1015 0 0]",
+		splits+"normalize: train\nexclude: [late]\nvalues = [3 5 0 0]",
+	)
+
+	path, keys := filepath.Join(t.TempDir(), "fit.json"), "normalize: train\nchannels: [x, dead]\n"
+	if err := examplesOf(t, data, keys+"splits: {by: time, train: 0.5}", Options{}).SaveFit(path); err != nil {
+		t.Fatal(err)
+	}
+	keys += fmt.Sprintf("fit: %q\n", path)
+	check(t, data, keys+"values = [-1 1 3 5 0 0 0 0]")
+	check(t, write(t, recordOf(counting("x", 0, 4), counting("dead", 0, 4))), keys+`! "dead" has no observed step in the train split`)
+
+	shops := write(t, recordOf(counting("x", 0, 2), "part", "train"), recordOf(counting("x", 0, 2), "part", "test", "area", 900))
+	keys = "splits: {by: part, train: [train], test: [test]}\ncovariates: {static: [area]}\n@ test\n"
+	check(t, shops,
+		keys+"normalize: train\n! area has no value in the train split",
+		keys+"normalize: {over: train, except: [area]}\nstatic_values = [900]",
+	)
+}

@@ -131,11 +131,19 @@ func (s *Scaler) measure(over pass, of population, isWanted func(channel int32) 
 	return scalings, err
 }
 
-// measureTrain pools each step of the train split once, however many tasks or windows cover it.
-func (s *Scaler) measureTrain(ctx context.Context, of population, isWanted func(channel int32) bool) (map[int32]Scaling, error) {
+// measureSplit pools each step of a split once, however many tasks or windows cover it.
+func (s *Scaler) measureSplit(ctx context.Context, in *Inputs, split int32, isWanted func(channel int32) bool) (map[int32]Scaling, error) {
+	ranges, err := s.windows.Splits.Cover(split)
+	if err != nil {
+		return nil, err
+	}
+	of, err := s.populationOf(in, split, ranges)
+	if err != nil {
+		return nil, err
+	}
 	return s.measure(func(work func(*signal.Reader, int32, summaries) error) (summaries, error) {
 		all := summaries{}
-		return all, signal.EachChunk(ctx, s.signals, "measuring the train split", func(r *signal.Reader, from, to int32) (part summaries, err error) {
+		return all, signal.EachChunk(ctx, s.signals, "measuring the channels", func(r *signal.Reader, from, to int32) (part summaries, err error) {
 			part = summaries{}
 			for record := from; record < to && err == nil; record++ {
 				err = work(r, record, part)

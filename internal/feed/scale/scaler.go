@@ -3,6 +3,7 @@ package scale
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -13,7 +14,6 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/internal/feed/window"
-	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/values/block"
 )
 
@@ -27,6 +27,7 @@ type Scaler struct {
 	scopes    []recipe.Choice // by channel
 	fixed     []Scaling       // by channel; Unscaled unless its scope is the train split
 	baselines []source.Range  // by group, counted from a window's start
+	learned   map[string]Scaling
 	records   []recordScalings
 	ofRecord  population
 }
@@ -53,7 +54,7 @@ type Inputs struct {
 
 // New measures the train split, if any channel is scaled over it.
 func New(ctx context.Context, in Inputs) (*Scaler, error) {
-	s := &Scaler{spec: in.Spec, signals: in.Signals, windows: in.Windows, errorf: in.Errorf}
+	s := &Scaler{spec: in.Spec, signals: in.Signals, windows: in.Windows, errorf: in.Errorf, learned: map[string]Scaling{}}
 	s.fixed = slices.Repeat([]Scaling{Unscaled}, len(s.signals.Names))
 	if err := s.placeBaseline(in.Baseline); err != nil {
 		return nil, err
@@ -147,37 +148,59 @@ func (s *Scaler) prepareRecords(in *Inputs) (err error) {
 }
 
 func (s *Scaler) learn(ctx context.Context, in *Inputs) error {
+	found, err := s.trainScalings(ctx, in)
+	if err != nil {
+		return err
+	}
+	var unseen []int32
+	for channel, name := range s.signals.Names {
+		if s.scopes[channel] != OverTrain {
+			continue
+		}
+		by := found[int32(channel)]
+		if s.learned[name] = by; by == (Scaling{}) {
+			unseen = append(unseen, int32(channel))
+			continue
+		}
+		if err := s.checkFinite(by, 0, int32(channel)); err != nil {
+			return err
+		}
+		s.fixed[channel] = by
+	}
+	return s.checkUnseen(ctx, in, unseen)
+}
+
+func (s *Scaler) trainScalings(ctx context.Context, in *Inputs) (map[int32]Scaling, error) {
 	isWanted := func(channel int32) bool { return s.scopes[channel] == OverTrain }
 	if in.Given != nil {
 		return s.take(in.Given, isWanted)
 	}
 	train, err := s.windows.Splits.Find("normalize", window.Train)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	ranges, err := s.windows.Splits.Cover(train)
-	if err != nil {
-		return err
-	}
-	steps, err := s.populationOf(in, train, ranges)
-	if err != nil {
-		return err
-	}
-	found, err := s.measureTrain(ctx, steps, isWanted)
+	found, err := s.measureSplit(ctx, in, train, isWanted)
 	if err == nil && len(found) == 0 {
 		err = s.errorf("normalize", "the train split is empty, so it has no statistics; change splits, or normalise by record or window")
 	}
-	for channel := int32(0); err == nil && int(channel) < len(s.fixed); channel++ {
-		if by, isFound := found[channel]; isFound {
-			s.fixed[channel], err = by, s.checkFinite(by, 0, channel)
-		} else if isWanted(channel) {
-			progress.Note(ctx, "%q has no observed step in the train split, so it is not scaled (normalize)", s.signals.Names[channel])
-		}
-	}
-	return err
+	return found, err
 }
 
-func (s *Scaler) take(given map[string]Scaling, isWanted func(int32) bool) error {
+// checkUnseen refuses the channels that the train split says nothing of, unless they have no value to scale anywhere.
+func (s *Scaler) checkUnseen(ctx context.Context, in *Inputs, unseen []int32) error {
+	if unseen == nil {
+		return nil
+	}
+	found, err := s.measureSplit(ctx, in, window.EverySplit, func(channel int32) bool { return slices.Contains(unseen, channel) })
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	return s.errorf("normalize", "%q has no observed step in the train split, so its other steps cannot be scaled; "+
+		"leave the channel out, or name it in normalize.except", s.signals.Names[slices.Min(slices.Collect(maps.Keys(found)))])
+}
+
+func (s *Scaler) take(given map[string]Scaling, isWanted func(int32) bool) (map[int32]Scaling, error) {
+	taken := map[int32]Scaling{}
 	for channel, name := range s.signals.Names {
 		by, found := given[name]
 		for other := range given {
@@ -185,27 +208,17 @@ func (s *Scaler) take(given map[string]Scaling, isWanted func(int32) bool) error
 				by, found = given[other], true
 			}
 		}
-		switch {
-		case !isWanted(int32(channel)):
-		case !found || !(by.Scale > 0):
-			return s.errorf("fit", "has no statistics for the channel %q; save the fit with the recipe that you use it in", name)
-		default:
-			s.fixed[channel] = by
+		if isWanted(int32(channel)) && !(found && (by.Scale > 0 || by == Scaling{})) {
+			return nil, s.errorf("fit", "has no statistics for the channel %q; save the fit with the recipe that you use it in", name)
 		}
+		taken[int32(channel)] = by
 	}
-	return nil
+	return taken, nil
 }
 
-// Learned returns, by name, the scalings of the channels that are scaled over the train split.
-func (s *Scaler) Learned() map[string]Scaling {
-	learned := map[string]Scaling{}
-	for channel, scope := range s.scopes {
-		if scope == OverTrain {
-			learned[s.signals.Names[channel]] = s.fixed[channel]
-		}
-	}
-	return learned
-}
+// Learned returns, by name, the scalings of the channels that are scaled over the train split. One without an observed
+// step there has the zero Scaling.
+func (s *Scaler) Learned() map[string]Scaling { return s.learned }
 
 func (s *Scaler) checkFinite(by Scaling, record, channel int32) error {
 	if by.IsFinite() {

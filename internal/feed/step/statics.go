@@ -38,6 +38,10 @@ func learnStatics(b *Build, names []string) error {
 		if dtype == tensor.String {
 			b.Fit.Categories[name] = append([]string{}, slices.Sorted(maps.Keys(texts))...)
 		} else if b.Normalize.Over != "" && b.Windows.Splits.HasTrain() && !slices.Contains(b.Normalize.Except, name) {
+			if len(numbers) == 0 {
+				return b.Errorf("normalize", "%s has no value in the train split, so it cannot be scaled; "+
+					"leave it out of covariates.static, or name it in normalize.except", name)
+			}
 			b.Fit.Statics[name] = scale.Of(b.Normalize.Method, numbers, new([]float64))
 		}
 	}
