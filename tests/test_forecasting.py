@@ -54,8 +54,10 @@ def test_a_frame_is_in_the_units_and_dates_of_the_table(ds, table, normalize, sh
     assert set(frame["record_key"]) == {record.key for record in ds}
 
 
-def test_a_forecast_past_the_end(ds):
-    ex = ds.examples(channels=["sales"], covariates=shops.COVARIATES, window={"size": 56, "horizon": 7, "at": "end"})
+@pytest.mark.parametrize("resample", [None, {"freq": "1d", "method": "hold"}])
+def test_a_forecast_past_the_end(ds, resample):
+    window = {"size": 56, "horizon": 7, "at": "end"}
+    ex = ds.examples(channels=["sales"], covariates=shops.COVARIATES, window=window, resample=resample)
     frame = ex.to_frame(np.ones((6, 3, 7)) * [[1], [2], [3]], quantiles=np.float32(LEVELS))
     assert list(frame["time"][:7]) == list(pd.date_range("2024-04-30", periods=7)) and frame["actual"].isna().all()
     assert frame[["0.1", "0.5", "0.9"]].drop_duplicates().values.tolist() == [[1, 2, 3]]
@@ -73,6 +75,7 @@ def test_a_forecast_past_the_end(ds):
         pd.date_range("2023-01-31", periods=18, freq="ME"),
         pd.date_range("2024-01-01", periods=18, freq="B"),
         pd.date_range("1600-01-01", periods=18, freq="YS", unit="us"),
+        *(pd.date_range("2020-03-01", periods=18, freq=freq) for freq in ["BME", "BMS", "BQE", "BYE"]),
     ],
     ids=lambda times: times.freqstr,
 )

@@ -32,7 +32,8 @@ func TestTheLastTargetIsTheLastThatWasMeasured(t *testing.T) {
 	for _, method := range []string{"poly", "mean", "hold"} {
 		keys := "channels: [sales]\ncovariates: {known: [price]}\nresample: {freq: 4s, method: " + method + "}\n"
 		check(t, data,
-			keys+"window: {size: 2, horizon: 2, at: end}\nstart = [28]\nvalues = [5 5]\nknown_future_mask = [true true]",
+			keys+"window: {size: 2, horizon: 2, at: end}\nstart = [28]\nvalues = [5 5]\nknown_future_mask = [true true]\nfuture_mask = [false false]",
+			keys+"window: {size: 2, horizon: 2, at: end}\nnormalize: window\nfuture_mask = [false false]",
 			keys+"window: {size: 2, horizon: 2, last: 1}\nstart = [26]\nfuture_values = [5 5]",
 		)
 	}
@@ -185,4 +186,60 @@ func TestWhatTrainHasNotSeenIsNotPassedOnUnscaled(t *testing.T) {
 		keys+"normalize: train\n! area has no value in the train split",
 		keys+"normalize: {over: train, except: [area]}\nstatic_values = [900]",
 	)
+}
+
+func TestNothingAfterAnOriginReachesAResampledContext(t *testing.T) {
+	steps := slices.Concat(slices.Repeat([]float32{1}, 25), slices.Repeat([]float32{1000}, 15))
+	data := write(t, dated("2024-01-01T00:00:00Z", "", recordOf(channelOf("x", everySeconds(1), steps...))))
+	for _, origin := range []string{"20s", "25s", "2024-01-01T00:00:25Z"} {
+		window := "window: {size: 2, horizon: 1, at: [" + origin + "]}\n"
+		check(t, data, window+"resample: {freq: 10s, method: sum}\nvalues = [10 10]\nfuture_values = [5005]", window+"resample: 10s\nvalues = [1 1]")
+	}
+	check(t, data,
+		"window: {size: 2, horizon: 1, at: [24500ms]}\nvalues = [1 1]\nfuture_values = [1000]",
+		"window: {size: 2, horizon: 1, at: [40s]}\nresample: 10s\n! is outside the data",
+		"window: {size: 2, horizon: 1, at: end}\nsplits: {by: time, train: 0.5, test: 0.5}\n@ train\n! forecasts from the end are in the last split",
+	)
+}
+
+func TestStratifyingByManyValuesKeepsTheFractions(t *testing.T) {
+	var records []any
+	for i := range 200 {
+		records = append(records, recordOf(counting("x", 0, 1), "subject", i/2, "each", i, "of_3", i/3, "of_8", i/8, "of_14", i/14, "rare", min(i/10, 1)))
+	}
+	data := write(t, records...)
+	for _, by := range []string{"record", "subject"} {
+		for _, field := range []string{"each", "of_3", "of_8", "of_14", "rare"} {
+			text := fmt.Sprintf("splits: {by: %s, train: 0.8, validation: 0.1, test: 0.1, stratify: %s}", by, field)
+			for _, split := range []string{"validation", "test"} {
+				if n := examplesOf(t, data, text, Options{Split: split}).Len(); n < 18 || n > 22 {
+					t.Errorf("%s: %s has %d of 200 records", text, split, n)
+				}
+			}
+		}
+	}
+	check(t, data, "splits: {by: record, train: 0.8, validation: 0.1, test: 0.1, stratify: rare}\nlabel: {from: rare, classes: [0, 1]}\n"+
+		"splits = [{train 160 [8 152] map[]} {validation 20 [1 19] map[]} {test 20 [1 19] map[]}]")
+}
+
+func TestAPointEventLabelsTheStepThatItsWindowCountsFrom(t *testing.T) {
+	beat := func(micros int64) *timef.Annotation { return timef.Event("beat", timef.Text("N"), micros, micros) }
+	data := write(t, recordOf(counting("x", 0, 12), beat(2_300_000), beat(6_700_000)))
+	check(t, data, "window: {around: beat, from: 0, to: 2}\nlabel: {from: beat, every: step}\nstart = [2 7]\nlabel = [0 -100 0 -100]")
+}
+
+func TestTextStaysInItsBin(t *testing.T) {
+	holiday := channelOf("holiday", everySeconds(1), "", "a", "", "", "", "", "b", "a")
+	values := must(holiday.Values.Read(t.Context(), 0, 8))
+	holiday.Values = timef.ValuesOf(values.WithValidity([]bool{false, true, false, false, false, false, true, true}))
+	data, keys := write(t, recordOf(counting("x", 0, 8), holiday)), "covariates: {known: [holiday]}\n"
+	check(t, data,
+		keys+"resample: {freq: 2s, method: sum}\nknown_codes = [1 0 0 2]",
+		keys+"resample: {freq: 2s, method: {holiday: hold, default: sum}}\nknown_codes = [0 1 1 2]",
+	)
+}
+
+func TestASlowerCovariateGetsAdviceThatWorks(t *testing.T) {
+	data, keys := write(t, recordOf(counting("x", 0, 4), channelOf("price", everySeconds(2), 5., 6))), "covariates: {known: [price]}\n"
+	check(t, data, keys+"! with method: hold for a slower one", keys+"resample: {freq: 1s, method: hold}\nknown_values = [5 5 6 6]")
 }

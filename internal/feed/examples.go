@@ -86,8 +86,14 @@ func (e *Examples) Split(ctx context.Context, name string) (_ *Examples, err err
 // Len returns the number of examples; for a mix, that of all its parts together.
 func (e *Examples) Len() int64 { return e.ends.Total() }
 
-// Classes returns the classes in the order of their indices, or nil if labels are not classes.
-func (e *Examples) Classes() []any { return slices.Clone(e.parts[0].classes()) }
+// Classes returns the classes in the order of their indices, or nil if labels are not classes. Examples without a label
+// have those of their fit, which name a model's predictions.
+func (e *Examples) Classes() []any {
+	if p := e.parts[0]; p.Labels == nil {
+		return slices.Clone(p.Fit.Classes)
+	}
+	return slices.Clone(e.parts[0].classes())
+}
 
 // Channels returns the names of the targets in output order, group after group. For a mix they are its first part's.
 func (e *Examples) Channels() []string {

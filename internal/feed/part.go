@@ -93,6 +93,9 @@ func (p *part) emptyError() error {
 			key = drop.key
 		}
 	}
+	if causes == nil && p.Windows.AreAtEnd() && p.Windows.Splits.AreByTime() {
+		causes = []string{"forecasts from the end are in the last split by time"}
+	}
 	return p.Errorf(key, "%s: %s", what, cmp.Or(strings.Join(causes, "; "), "no record falls into it"))
 }
 

@@ -266,11 +266,16 @@ func TestNotes(t *testing.T) {
 		"where: record_id > 1":             `"II" of record 3 is converted from microvolt to millivolt, as in record 2`,
 		"where: record_id < 3":             `"II" of record 1 has no unit, so it is not converted`,
 		"{where: record_id > 1, units: V}": "",
-		"{where: record_id = 2, splits: {by: site, train: [site millivolt]}}":              "",
-		"{splits: {by: site, train: [site millivolt, site Microvolt]}}":                    `no record has the site "site Microvolt", and record 1 is`,
-		`{where: record_id = 2, splits: {by: time, train: [0, "1970-01-01T00:01"]}}`:       "a date without one counts as UTC",
-		`{where: record_id = 2, splits: {by: time, train: [0, "1970-01-01T01:01+01:00"]}}`: "",
-		"{where: record_id = 2, splits: {by: time, train: 0.75, test: 0.25}, window: 2}":   "too few steps for an example give none: 1 (window)",
+		"{where: record_id = 2, splits: {by: site, train: [site millivolt]}}":               "",
+		"{splits: {by: site, train: [site millivolt, site Microvolt]}}":                     `no record has the site "site Microvolt", and record 1 is`,
+		`{where: record_id = 2, splits: {by: time, train: [0, "1970-01-01T00:01"]}}`:        "a date without one counts as UTC",
+		`{where: record_id = 2, splits: {by: time, train: [0, "1970-01-01T01:01+01:00"]}}`:  "",
+		"{where: record_id = 2, splits: {by: time, train: 0.75, test: 0.25}, window: 2}":    "too few steps for an example give none: 1 (window)",
+		"{where: record_id = 2, window: {size: 2, horizon: 1}, normalize: record}":          "scales each context by its own future",
+		"{where: record_id = 2, window: {size: 2, horizon: 1, at: end}, normalize: record}": "",
+		"{where: record_id = 2, resample: {freq: 3s, method: sum}}":                         `"II" of record 2 covers only part of its first or last bin`,
+		"{where: record_id = 2, resample: {freq: 2s, method: sum}}":                         "",
+		"{where: record_id = 2, resample: {freq: 3s, method: mean}}":                        "",
 	} {
 		var got notes
 		must(New(progress.With(t.Context(), &got), data, must(Grammar.Parse([]byte(text), "")), Options{}))

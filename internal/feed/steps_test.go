@@ -292,6 +292,7 @@ func TestAFitPreparesNewDataAsTheOld(t *testing.T) {
 		fitted+"loc = [3.5]\nclasses = [east north]\nlabel = [1]\nstatic_codes = [2]\nknown_codes = [0 1 2 2 2 2]",
 		strings.Replace(fitted, "train", "{over: train, method: robust}", 1)+"! fit: holds statistics of the method zscore",
 	)
+	check(t, old, strings.Replace(fitted, "label: region\n", "", 1)+"classes = [east north]")
 	if err := os.WriteFile(path, []byte("{}"), 0o666); err != nil {
 		t.Fatal(err)
 	}

@@ -85,6 +85,20 @@ func Weekday(wall int64) int64 {
 	return days - 7*floorDiv(days, 7)
 }
 
+// BusinessEdge returns the first or the last day from Monday to Friday in the month of a wall-clock reading, at the same
+// time of day.
+func BusinessEdge(wall int64, isLast bool) int64 {
+	year, month, day := time.UnixMicro(wall).UTC().Date()
+	edge, inwards := wall-int64(day-1)*Day, Day
+	if isLast {
+		edge, inwards = edge+int64(DaysIn(year, int(month))-1)*Day, -Day
+	}
+	for Weekday(edge) > 4 {
+		edge += inwards
+	}
+	return edge
+}
+
 // DaysIn returns the length of a month. Months past 12 lie in later years.
 func DaysIn(year, month int) int {
 	return time.Date(year, time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day()

@@ -55,7 +55,8 @@ def as_array(predictions: Any) -> Any:
 def are_of_labels(predictions: Any, outline: Outline, horizon: int, classes: Sequence[Any] | None) -> bool:
     """Tell whether predictions are of labels. Where a recipe has a horizon too, their shape decides."""
     if not horizon and not outline.label:
-        raise ValidationError("the recipe has nothing to predict; add window.horizon or label")
+        remedy = "without labels, ex.classes names a model's outputs" if classes else "add window.horizon or label"
+        raise ValidationError(f"the recipe has nothing to predict; {remedy}")
     if not horizon or not outline.label:
         return not horizon
     is_one_channel = outline.targets == 1 and predictions.shape[1:] == (horizon,)

@@ -137,6 +137,10 @@ func (r *reader) readEvents(events [][]source.Event, hasWindowsAround bool) erro
 				return err
 			}
 			steps := t.StepsIn(&event.Span)
+			if hasWindowsAround && event.Span.IsPoint() && event.Span.IsTime() && steps.Len() > 0 { // as its window does
+				steps.From = min(t.Nearest(event.Span.Start), t.Steps-1)
+				steps.To = steps.From + 1
+			}
 			m := mark{onset: steps.From, duration: durationOf(&event.Span, t, steps)}
 			if event.Span.IsPoint() && steps.Len() > 0 {
 				steps = reachOf(t, steps, r.spec.Widen)

@@ -54,6 +54,9 @@ func Min(inputs []float64) float64 { return fold(inputs, math.Min) }
 // Max is a reduction for [Bins].
 func Max(inputs []float64) float64 { return fold(inputs, math.Max) }
 
+// First is a reduction for [Bins].
+func First(inputs []float64) float64 { return fold(inputs, func(a, _ float64) float64 { return a }) }
+
 func fold(inputs []float64, join func(a, b float64) float64) float64 {
 	first := slices.IndexFunc(inputs, func(value float64) bool { return !math.IsNaN(value) })
 	if first < 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/internal/feed/window"
+	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/internal/values/block"
 )
 
@@ -63,7 +64,7 @@ func New(ctx context.Context, in Inputs) (*Scaler, error) {
 		return nil, err
 	}
 	if s.spec.Over == OverRecord {
-		if err := s.prepareRecords(&in); err != nil {
+		if err := s.prepareRecords(ctx, &in); err != nil {
 			return nil, err
 		}
 	}
@@ -129,12 +130,14 @@ func (s *Scaler) populationOf(in *Inputs, split int32, ranges func(record int32)
 	return s.windowsIn(x), nil
 }
 
-func (s *Scaler) prepareRecords(in *Inputs) (err error) {
+func (s *Scaler) prepareRecords(ctx context.Context, in *Inputs) (err error) {
 	splits, split := s.windows.Splits, int32(window.EverySplit)
 	if splits.AreByTime() {
 		split, err = splits.Find("normalize", window.Train)
 	} else if s.windows.HasHorizon() && !splits.AreAbsent() {
 		err = s.errorf("normalize", "record would scale each context by its own future; use normalize: window or normalize: train")
+	} else if s.windows.HasHorizon() && !s.windows.AreAtEnd() {
+		progress.Note(ctx, "without splits, record scales each context by its own future too; for a backtest, use window or splits by time (normalize)")
 	}
 	if err != nil {
 		return err

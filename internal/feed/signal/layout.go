@@ -233,8 +233,11 @@ func (m *layoutMaker) place(d *Draft, g int, shared *source.Timeline) error {
 			if c.Timeline.IsRegular() && c.Timeline.Period == shared.Period {
 				problem = "starts between two steps of"
 			}
-			return m.Errorf(keyOf(c.Role), "%q of %s %s %q (%s); resample them, put them in named groups, or leave one out",
-				c.Name, d.Name, problem, lead.Name, lead.Timeline.Describe())
+			remedy := "resample them, put them in named groups, or leave one out"
+			if c.Role == Covariate {
+				remedy = "resample them, with method: hold for a slower one, or leave it out"
+			}
+			return m.Errorf(keyOf(c.Role), "%q of %s %s %q (%s); %s", c.Name, d.Name, problem, lead.Name, lead.Timeline.Describe(), remedy)
 		}
 		c.first = max(first, 0)
 		shared.Steps = max(shared.Steps, c.first+c.steps)

@@ -30,6 +30,8 @@ type Signals struct {
 	Skipped int64
 	// HasLabel says that some record has the label's channel.
 	HasLabel bool
+	// IsResampled says that a step may hold values from up to the next one.
+	IsResampled bool
 	// Threads bounds the goroutines of a pass over the records.
 	Threads int
 	// RecordEnds, unless it is nil, has the step of its first frame at which each record is taken to end.
@@ -54,7 +56,7 @@ type Record struct {
 
 // Lay settles the channels, and the layout of each selected record. Nil selects all.
 func Lay(ctx context.Context, data *source.Dataset, selected []bool, spec *Spec) (*Signals, error) {
-	s := &Signals{Data: data, errorf: spec.Errorf, Threads: 1}
+	s := &Signals{IsResampled: spec.IsResampled, Data: data, errorf: spec.Errorf, Threads: 1}
 	kinds, err := sortIntoKinds(ctx, data, selected, spec)
 	if err != nil {
 		return nil, err

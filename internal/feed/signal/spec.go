@@ -22,6 +22,8 @@ type Spec struct {
 	IsUnivariate        bool
 	// HasWindows demands that the groups can be cut at the same times.
 	HasWindows bool
+	// IsResampled says that some stage makes steps of its own.
+	IsResampled bool
 	// Naming works on a draft's available channels, and Stages on the chosen ones.
 	Naming, Stages []Stage
 	Errorf         recipe.Errorf

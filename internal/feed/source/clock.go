@@ -66,11 +66,35 @@ func (c Clock) Times(dst []int64, t *Timeline, from int64) bool {
 				return false
 			}
 		}
-		// Months count from the first step, since the last may have been cut short, as 30 January is to 28 February.
-		first, last := t.TimeOf(0), t.TimeOf(t.Steps-1)
-		if dst[i] = c.Add(last, calendar, step-t.Steps+1); calendar.Months() > 0 && c.Add(first, calendar, t.Steps-1) == last {
-			dst[i] = c.Add(first, calendar, step)
+		if dst[i] = c.Add(t.TimeOf(t.Steps-1), calendar, step-t.Steps+1); calendar.Months() > 0 {
+			dst[i] = c.usualDay(t, calendar, step, dst[i])
 		}
 	}
 	return true
+}
+
+// usualDay moves the time of a step past the end to the day of its month on which the timeline's steps lie.
+func (c Clock) usualDay(t *Timeline, months period.Step, step, time int64) int64 {
+	const recent = 12
+	from := max(t.Steps-recent, 0)
+	// Months count from the first step, since the last may have been cut short, as 30 January is to 28 February.
+	first, isEven := t.TimeOf(0), true
+	for k := from; k < t.Steps && isEven; k++ {
+		isEven = c.Add(first, months, k) == t.TimeOf(k)
+	}
+	if isEven {
+		return c.Add(first, months, step)
+	}
+	for _, isLast := range [...]bool{false, true} {
+		var onEdge int64
+		for k := from; k < t.Steps; k++ {
+			if wall := c.Wall(t.TimeOf(k)); period.BusinessEdge(wall, isLast) == wall {
+				onEdge++
+			}
+		}
+		if 3*onEdge >= 2*(t.Steps-from) { // Holidays move some.
+			return c.TimeOfWall(period.BusinessEdge(c.Wall(time), isLast))
+		}
+	}
+	return time
 }

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
 	"github.com/timeloom/timeloom/internal/period"
+	"github.com/timeloom/timeloom/internal/progress"
 )
 
 const hold recipe.Choice = "hold"
@@ -69,7 +71,8 @@ var Resample = &Step[*resampleSpec]{
 	Does: [phases]func(*Build, *resampleSpec) error{Signals: func(b *Build, spec *resampleSpec) error {
 		s := &resampleStage{Build: b, spec: spec, filters: map[[2]int64]*resample.Poly{}}
 		usesClock := spec.isAligned || spec.freq.Days() > 0 || spec.freq.IsCalendar()
-		b.Spec.Stages = append(b.Spec.Stages, signal.Stage{Start: s.start, Bind: s.bind, UsesClock: usesClock})
+		b.Spec.Stages = append(b.Spec.Stages, signal.Stage{Start: s.start, Bind: s.bind, Finish: s.finish, UsesClock: usesClock})
+		b.Spec.IsResampled = true
 		return nil
 	}},
 }
@@ -80,6 +83,8 @@ type resampleStage struct {
 	groups  int
 	methods []recipe.Choice // by channel
 	filters map[[2]int64]*resample.Poly
+	// shortSum names the first channel with a sum over part of a bin.
+	shortSum string
 }
 
 func (s *resampleStage) start(l *signal.List) (err error) {
@@ -110,8 +115,12 @@ func (s *resampleStage) bind(d *signal.Draft) error {
 		}
 		for i := range d.Chosen {
 			if c := &d.Chosen[i]; c.Group == g {
+				own := c.Timeline
 				if key, err := s.change(c, grid, stored); err != nil {
 					return s.Errorf(key, "%q of %s %w", c.Name, d.Name, err)
+				}
+				if s.shortSum == "" && s.methods[c.Index] == "sum" && c.IsNumber() && !fills(&own, &c.Timeline) {
+					s.shortSum = fmt.Sprintf("%q of %s", c.Name, d.Name)
 				}
 			}
 		}
@@ -120,6 +129,27 @@ func (s *resampleStage) bind(d *signal.Draft) error {
 		}
 	}
 	return nil
+}
+
+func (s *resampleStage) finish(ctx context.Context) error {
+	if s.shortSum != "" {
+		progress.Note(ctx, "%s covers only part of its first or last bin, so that sum is smaller than a whole bin's (resample)", s.shortSum)
+	}
+	return nil
+}
+
+func hasGaps(t *source.Timeline) bool { return t.IsStamped() && t.Calendar == "" }
+
+// isInEveryBin reports whether a timeline has a step in each bin that it covers. A missing text then means that there is
+// none, as on a day that is no holiday. Sparser text is a state, which holds until the next.
+func isInEveryBin(own, bins *source.Timeline) bool {
+	meanStep := func(t *source.Timeline) int64 { return (t.Edge(t.Steps) - t.Start()) / t.Steps }
+	return !hasGaps(own) && meanStep(own) <= meanStep(bins)
+}
+
+// fills reports whether steps without gaps cover all of their bins, to within a microsecond's rounding.
+func fills(own, bins *source.Timeline) bool {
+	return hasGaps(own) || own.Start() <= bins.Start()+1 && own.Edge(own.Steps) >= bins.Edge(bins.Steps)-1
 }
 
 // holdLabel applies hold to a label's irregular channel. A state that is logged when it changes then labels every step
@@ -149,10 +179,13 @@ func (s *resampleStage) change(c *signal.Channel, grid *resample.Grid, stored in
 		return "", nil
 	case isInflated && !s.Spec.HasWindows:
 		return "resample.freq", fmt.Errorf("has %d steps (%s), and would get %d; choose a nearer rate, or add a window", own.Steps, own.Describe(), grid.Steps)
-	case method == hold || c.IsText():
+	case method == hold || c.IsText() && (method == "" || !isInEveryBin(&own, &out)):
 		op = &resample.Hold{In: own, Out: out, MaxAge: s.spec.maxAge}
 	case method != "":
 		bins := resample.Bins{Reduce: reductions[method]}
+		if c.IsText() {
+			bins.Reduce = resample.First
+		}
 		bins.First, out, err = grid.Bins(&own)
 		op = bins
 	case !own.IsRegular():

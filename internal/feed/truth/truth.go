@@ -110,7 +110,7 @@ func (f *futures) read(r *signal.Reader, e *window.Example, c *window.Cut, targe
 	if err != nil {
 		return by, 0, err
 	}
-	future, err := h.steps(r, c.To, c.To+c.Horizon)
+	future, err := h.steps(r, c.To, min(c.To+c.Horizon, max(c.To, f.Windows.TargetsEnd(e.Record))))
 	copy(actual, future)
 	return by, seasonal, err
 }

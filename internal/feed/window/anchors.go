@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/timeloom/timeloom/internal/feed/recipe"
 	"github.com/timeloom/timeloom/internal/feed/signal"
 	"github.com/timeloom/timeloom/internal/feed/source"
 )
@@ -141,11 +142,25 @@ func (w *Windows) aroundEvents(runs []run, e Example, in Piece) (_ []run, edges 
 	return runs, edges
 }
 
+// origin returns the step at which a listed future starts. A resampled step that the date falls within has values from
+// after it, so it belongs to the future.
+func (w *Windows) origin(record int32, at recipe.Bound) (step int64, problem string) {
+	if !w.signals.IsResampled || !isTime(at) {
+		return w.Splits.stepOf(record, at)
+	}
+	time, problem := w.Splits.timeOf(record, at)
+	f := w.firstFrame(record)
+	if problem != "" || time >= f.Edge(f.Steps) {
+		return f.Steps, problem
+	}
+	return f.StepAt(time+1) - 1, ""
+}
+
 // origins returns the steps of a record at which the listed futures start, in order. Some may lie outside it.
 func (w *Windows) origins(record int32) []int64 {
 	anchors := make([]int64, len(w.spec.At))
 	for i, at := range w.spec.At {
-		anchors[i], _ = w.Splits.stepOf(record, at)
+		anchors[i], _ = w.origin(record, at)
 	}
 	slices.Sort(anchors)
 	return slices.Compact(anchors)
@@ -160,7 +175,7 @@ func (w *Windows) checkOrigins(ctx context.Context) error {
 	for _, at := range w.spec.At {
 		isInside := false
 		for record := range int32(len(w.signals.Records)) {
-			anchor, problem := w.Splits.stepOf(record, at)
+			anchor, problem := w.origin(record, at)
 			if problem != "" {
 				return w.errorf(key, "%s %s; give the origins as steps, or use last", w.signals.Describe(record), problem)
 			}

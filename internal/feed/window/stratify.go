@@ -29,10 +29,12 @@ type share struct {
 }
 
 // stratify deals whole groups to splits so that the chi-squared distance between each split's records and its fraction
-// of each stratum is small. Groups that weigh most in some stratum go first. No product is fused with a sum.
+// of each stratum is small. All records together count as one more stratum of the mean size, or small strata would each
+// be rounded in favour of the largest split. Groups that weigh most in some stratum go first. No product is fused with a sum.
 func stratify(groups []*group, parts []SplitPart) {
-	totals := map[int]float64{}
+	totals, records := map[int]float64{}, 0
 	for _, g := range groups {
+		records += len(g.records)
 		for _, c := range g.strata {
 			totals[c.stratum] += c.records
 		}
@@ -44,7 +46,7 @@ func stratify(groups []*group, parts []SplitPart) {
 		}
 	}
 	groups = slices.SortedStableFunc(slices.Values(groups), func(a, b *group) int { return cmp.Compare(weights[b], weights[a]) })
-	d := dealer{totals: totals}
+	d := dealer{totals: totals, meanStratum: float64(records) / float64(len(totals))}
 	left := big.NewRat(1, 1)
 	for _, part := range parts {
 		left.Sub(left, part.Fraction)
@@ -64,8 +66,9 @@ func stratify(groups []*group, parts []SplitPart) {
 }
 
 type dealer struct {
-	totals map[int]float64
-	shares []share
+	totals      map[int]float64
+	meanStratum float64
+	shares      []share
 }
 
 func (d *dealer) addShare(fraction *big.Rat) {
@@ -79,9 +82,12 @@ func (d *dealer) addShare(fraction *big.Rat) {
 // cost returns what adding a group to a split, or with a sign of -1 taking it out, adds to the distance.
 func (d *dealer) cost(g *group, split int32, sign float64) (cost float64) {
 	s := &d.shares[split]
+	growth := func(added, held, total float64) float64 {
+		return added * (float64(2*held) + added) / (s.fraction * total)
+	}
+	cost = growth(float64(sign*float64(len(g.records))), s.records, d.meanStratum)
 	for _, c := range g.strata {
-		added := sign * c.records
-		cost += added * (float64(2*s.held[c.stratum]) + added) / (s.fraction * d.totals[c.stratum])
+		cost += growth(float64(sign*c.records), s.held[c.stratum], d.totals[c.stratum])
 	}
 	return cost
 }
@@ -104,14 +110,13 @@ func (d *dealer) best(g *group, groupsLeft, named int) int32 {
 			empty++
 		}
 	}
-	best, least, emptiest := int32(-1), 0.0, 0.0
+	best, least := int32(-1), 0.0
 	for i, s := range d.shares {
 		if s.fraction == 0 || groupsLeft <= empty && (s.groups > 0 || i == named) {
 			continue
 		}
-		cost, fill := d.cost(g, int32(i), 1), (s.records+0.5)/s.fraction
-		if best < 0 || cost < least || cost == least && fill < emptiest {
-			best, least, emptiest = int32(i), cost, fill
+		if cost := d.cost(g, int32(i), 1); best < 0 || cost < least {
+			best, least = int32(i), cost
 		}
 	}
 	return best

@@ -194,6 +194,14 @@ func onsetOf(event *source.Event, f *signal.Frame) int64 {
 	return f.Nearest(event.Span.Start)
 }
 
+// TargetsEnd returns the step after a record's last observed target if the recipe ends it there, or [signal.NoLimit].
+func (w *Windows) TargetsEnd(record int32) int64 {
+	if w.ends == nil {
+		return signal.NoLimit
+	}
+	return w.ends[record]
+}
+
 // Inputs returns the most records that an example is about.
 func (w *Windows) Inputs() int {
 	most := 1

@@ -51,7 +51,8 @@ export async function examplesPage({ signal, site }) {
 }
 
 /** A column for each split, and a row for each class. */
-function countsCard({ dataset, records, channels, skipped, splits }, classes, isMix) {
+function countsCard({ dataset, records, channels, skipped, splits }, known, isMix) {
+  const classes = splits.some((split) => split.classes) ? known : []; // A fit has classes even for data without labels.
   const cell = (split, count, chosenClass) => {
     const href = url("/examples", { split: splits.length > 1 ? split.name : null, class: chosenClass });
     const total = chosenClass === undefined ? splits.reduce((sum, { examples }) => sum + examples, 0) : split.examples;
