@@ -78,3 +78,10 @@ def test_notes_stay_with_the_dataset(cli, tmp_path):
     for dataset in ("out", "copy"):
         assert json.loads(cli("info", tmp_path / dataset, "--json").stdout)["notes"] == summary["notes"]
         assert "note: constant channels: v\n" in cli("info", tmp_path / dataset).stdout
+
+
+def test_a_condition_on_float32_keeps_what_pandas_keeps(cli, tmp_path):
+    table = pd.DataFrame({"v": np.float32([0.05, 0.1, 0.3])})
+    table.to_parquet(path := tmp_path / "t.parquet")
+    _, [record] = run_import(cli, tmp_path / "out", path, "--where", "v <= 0.1")
+    np.testing.assert_array_equal(record.channels["v"].values, table.query("v <= 0.1")["v"])

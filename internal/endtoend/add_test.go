@@ -153,10 +153,16 @@ func TestAddingEqualsOneImport(t *testing.T) {
 		"local days":                    two(options{Concat: true, Freq: "1d", Timezone: "Europe/Berlin"}, "time,x", "2024-03-29,1|2024-03-30,2", "2024-04-02,4"),
 		"the order of dates":            two(concat, "date,x", "30/01/2024,1|31/01/2024,2", "01/02/2024,3"),
 		"a code for missing values":     two(concat, "time,x", "2024-01-01,1.5|2024-01-02,-9999|2024-01-03,2.5|2024-01-04,2|2024-01-05,3", "2024-01-06,-9999"),
-		"digits among text":             two(concat, "time,x,code", "2024-01-01,1,A1|2024-01-02,2,B2", "2024-01-03,3,1.50"),
-		"step numbers":                  two(options{Series: "s"}, "s,time_idx,x", "a,10,1|a,20,2|a,30,3", "a,50,4|b,10,5|b,30,6"),
-		"elapsed time":                  two(concat, "time_s,x", "1.5,1|2.0,2|2.5,3", "3.25,4|3.5,5"),
-		"no time":                       two(series, "s,x", "a,1|a,2|b,3", "a,2|c,4"),
+		"a real value like such a code": two(concat, "time,x", "2024-01-01,-1200|2024-01-02,-870", "2024-01-03,-999"),
+		"a counter of rows":             two(concat, "time,No,x", "2024-01-01,1,1|2024-01-02,2,2|2024-01-03,3,2|2024-01-04,4,2", "2024-01-05,5,3"),
+		"a key in capitals":             {series, map[string]string{"0.csv": "s,time,x\na,2024-01-01,1\n", "1.csv": "S,time,x\na,2024-01-02,2\n"}},
+		"a key from the names": {options{Fields: `\d_(?P<site>\w+)`, Series: "site"}, map[string]string{
+			"0_n.csv": "time,x\n2024-01-01,1\n", "1_n.csv": "time,x\n2024-01-02,3\n",
+		}},
+		"digits among text": two(concat, "time,x,code", "2024-01-01,1,A1|2024-01-02,2,B2", "2024-01-03,3,1.50"),
+		"step numbers":      two(options{Series: "s"}, "s,time_idx,x", "a,10,1|a,20,2|a,30,3", "a,50,4|b,10,5|b,30,6"),
+		"elapsed time":      two(concat, "time_s,x", "1.5,1|2.0,2|2.5,3", "3.25,4|3.5,5"),
+		"no time":           two(series, "s,x", "a,1|a,2|b,3", "a,2|c,4"),
 		"tags": two(options{Concat: true, Pivot: "tag=value", Where: "quality = 'Good'"}, "time,tag,value,quality",
 			"2024-01-01 00:00,p,1,Good|2024-01-01 00:10,q,on,Good|2024-01-01 01:00,p,2,Good", "2024-01-01 02:00,p,3,Good|2024-01-01 02:30,p,9,Bad|2024-01-01 02:10,r,4.5,Good"),
 		"tags on a grid": two(options{Concat: true, Pivot: "tag=value", Freq: "1h"}, "time,tag,value",
@@ -220,6 +226,12 @@ func TestAddingRefusesWhatContradicts(t *testing.T) {
 		"kind is v, but the dataset has u":                         two(series, head, stored, "a,2024-01-03,3,v"),
 		"x holds text here, but numbers in the dataset":            two(series, head, stored, "a,2024-01-03,off,u"),
 		"x is in kg here, but in mV":                               two(timeloom.ImportOptions{Concat: true}, "time,x", "2024-01-01,1 mV", "2024-01-02,1 kg"),
+		"9999 occurs 2 times":                                      two(series, head, stored, "a,2024-01-03,9999,u|a,2024-01-04,9999,u"),
+		"must start with (x > 0) AND":                              two(timeloom.ImportOptions{Series: "s", Where: "x > 0"}, head, stored, "a,2024-01-02,3,u"),
+		"starts with all of a stored file":                         two(timeloom.ImportOptions{Series: "s"}, "s,x", "a,1|a,2", "a,1|a,2|a,3"),
+		"it has no header":                                         {timeloom.ImportOptions{Concat: true}, map[string]string{"0.csv": "time,x\n2024-01-01,1\n", "1.csv": "2024-01-02,2\n2024-01-03,3\n"}},
+		"the mark may stand before decimals":                       {series, map[string]string{"0.csv": head + "\na,2024-01-01,1.5,u\n", "1.csv": "s;time;x;kind\na;2024-01-02;1,234;u\n"}},
+		"add it together with the file before it":                  inTheRepeatedHour,
 		"check the stamps":                                         two(timeloom.ImportOptions{Concat: true, Freq: "1s"}, "time,x", "2024-01-01,1", "2034-01-01,1"),
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -233,6 +245,26 @@ func TestAddingRefusesWhatContradicts(t *testing.T) {
 			}
 		})
 	}
+}
+
+var inTheRepeatedHour = two(timeloom.ImportOptions{Concat: true, Timezone: "Europe/Berlin"}, "time,x",
+	"2024-10-27 01:50,1|2024-10-27 02:10,2|2024-10-27 02:50,3", "2024-10-27 02:05,4|2024-10-27 02:45,5|2024-10-27 03:10,6")
+
+func TestAddingLocalTimes(t *testing.T) {
+	importOf := func(files []string, options timeloom.ImportOptions) string {
+		dir := filepath.Join(t.TempDir(), "dataset")
+		must(timeloom.Import(t.Context(), files, dir, &options))
+		return dir
+	}
+	stored, added, options := inTheRepeatedHour.write(t)
+	both := slices.Concat(stored, added)
+	next, err := add(t, importOf(stored, options), both, timeloom.EditOptions{})
+	require.NoError(t, errors.Join(err, difference(meaning(t, next), meaning(t, importOf(both, options)))))
+
+	var zoned timeloom.EditOptions
+	zoned.Timezone = options.Timezone
+	_, err = add(t, importOf(stored, timeloom.ImportOptions{Concat: true}), added, zoned)
+	require.ErrorContains(t, err, "import all files again with --timezone")
 }
 
 func TestAddingAFileThatHasChanged(t *testing.T) {

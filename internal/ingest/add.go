@@ -112,6 +112,7 @@ func (a *adder) close() {
 
 func (a *adder) read(ctx context.Context, addition Addition, writer *release.Writer) (err error) {
 	opts := *addition.Options
+	opts.IsAddition = true
 	if a.earlier, err = readRules(ctx, a.base); err != nil {
 		return err
 	} else if a.earlier != nil {
@@ -172,14 +173,17 @@ func (a *adder) leaveOutKnown(ctx context.Context, inputs *find.List) (err error
 		return nil
 	}
 	inputs.Keep(func(in *find.Input) bool {
-		sum, readErr := checksumOf(ctx, in.File.Path) // Reading the file reports its fault.
+		sum, startsWithKnown, readErr := sumOf(ctx, in.File.Path, a.earlier.Untimed) // Reading the file reports its fault.
 		isKnown := readErr == nil && slices.Contains(a.earlier.Untimed, sum)
 		if isKnown {
 			a.notes.AddFor(in.File.Name, "files that the dataset has already add nothing")
+		} else if startsWithKnown && err == nil {
+			err = timef.Errorf(timef.ErrInvalid, "%s starts with all of a stored file, and without times its old rows would be stored twice; "+
+				"add a file of the new rows alone, or import all files again", in.File.Name)
 		}
 		return !isKnown
 	})
-	return ctx.Err()
+	return cmp.Or(ctx.Err(), err)
 }
 
 // mayContinue reports whether a record is rows that one import would join to those of other files. A sole table may
@@ -189,7 +193,7 @@ func (im *importer) mayContinue(record *raw.Record) bool {
 }
 
 func (im *importer) joins(series *raw.Series) bool {
-	return im.Concat || im.ConcatBy != "" || len(series.Rules.Series) > 0
+	return im.Concat || im.ConcatBy != "" || len(series.Keys) > 0
 }
 
 // receive takes a record in the place of the writer.

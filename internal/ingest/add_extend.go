@@ -34,7 +34,7 @@ func (a *adder) extend(ctx context.Context, stored *timef.Record, came *arrival)
 	if err := a.checkFields(stored, came); err != nil {
 		return err
 	}
-	opts := extend.Options{Pivoted: a.Pivot != ""}
+	opts := extend.Options{Pivoted: a.Pivot != "", IsLocal: a.Timezone != "", Where: a.Where}
 	if a.Freq != "" {
 		opts.Step, _ = period.Parse(a.Freq) // The options have been checked.
 	}

@@ -169,6 +169,8 @@ func (a *adder) continued(came *arrival) (*timef.Record, error) {
 			return nil, err
 		case a.splitOf(record) != came.split():
 			a.notes.AddFor(came.file.Name, "files whose split differs stay apart")
+		case !isAlike && a.Timezone != "" && record.Clock.Zoneless && a.joins(came.Series):
+			return nil, errors.New("the stored times have no zone, so rows with --timezone cannot continue them; import all files again with --timezone")
 		case !isAlike:
 			a.notes.AddFor(came.file.Name, "files with another kind of time than the stored records stay apart; if only one side has a zone, give --timezone")
 		case a.joins(came.Series) || timesOf(record).Start == came.first():

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
+	"math"
 	"os"
 	"slices"
 
@@ -22,8 +24,14 @@ const rulesProperty = "import_rules"
 // storedRules is what an addition must know of the tables that a dataset was made from.
 type storedRules struct {
 	raw.Rules
-	// Untimed has the checksums of the files whose rows were joined without times.
-	Untimed []string `json:"untimed,omitempty"`
+	// Untimed has the files whose rows were joined without times, shortest first.
+	Untimed []fileSum `json:"untimed,omitempty"`
+}
+
+// fileSum tells a file by its content.
+type fileSum struct {
+	Size     int64  `json:"size"`
+	Checksum string `json:"checksum"`
 }
 
 // tables follows the series of an import.
@@ -53,7 +61,7 @@ func (im *importer) storeRules(ctx context.Context, earlier *storedRules) error 
 	}
 	stored := storedRules{Rules: *im.tables.rules}
 	for path := range im.tables.untimed {
-		sum, err := checksumOf(ctx, path)
+		sum, _, err := sumOf(ctx, path, nil)
 		if err != nil {
 			return err
 		}
@@ -64,6 +72,12 @@ func (im *importer) storeRules(ctx context.Context, earlier *storedRules) error 
 		stored.DateOrder, stored.Decimal = cmp.Or(earlier.DateOrder, stored.DateOrder), cmp.Or(earlier.Decimal, stored.Decimal)
 		stored.Changing, stored.Text = union(earlier.Changing, stored.Changing), union(earlier.Text, stored.Text)
 		stored.Untimed, stored.Missing = append(stored.Untimed, earlier.Untimed...), maps.Clone(stored.Missing)
+		stored.Ranges = maps.Clone(stored.Ranges)
+		for name, values := range earlier.Ranges {
+			if !hasKey(stored.Ranges, name) {
+				stored.Ranges[name] = values
+			}
+		}
 		for name, codes := range earlier.Missing {
 			stored.Missing[name] = union(codes, stored.Missing[name])
 		}
@@ -71,7 +85,9 @@ func (im *importer) storeRules(ctx context.Context, earlier *storedRules) error 
 	if im.adder != nil && len(im.adder.survey.splits) > 1 {
 		stored.Split = ""
 	}
-	slices.Sort(stored.Untimed)
+	slices.SortFunc(stored.Untimed, func(a, b fileSum) int {
+		return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Checksum, b.Checksum))
+	})
 	encoded, err := json.Marshal(stored)
 	im.writer.SetProperty(rulesProperty, string(encoded))
 	return err
@@ -92,13 +108,21 @@ func readRules(ctx context.Context, r *release.Reader) (rules *storedRules, err 
 	return rules, err
 }
 
-func checksumOf(ctx context.Context, path string) (string, error) {
+// sumOf also reports whether the file starts with all of a known one. Those must come shortest first.
+func sumOf(ctx context.Context, path string, known []fileSum) (sum fileSum, startsWithKnown bool, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return sum, false, err
 	}
 	defer file.Close()
 	hash := xxh3.New()
-	_, err = frames.Copy(ctx, hash, file)
-	return fmt.Sprintf("%x", hash.Sum128().Bytes()), err
+	for _, other := range append(slices.Clip(known), fileSum{Size: math.MaxInt64}) {
+		n, err := frames.Copy(ctx, hash, io.LimitReader(file, other.Size-sum.Size))
+		if err != nil {
+			return sum, false, err
+		}
+		sum = fileSum{sum.Size + n, fmt.Sprintf("%x", hash.Sum128().Bytes())}
+		startsWithKnown = startsWithKnown || sum == other
+	}
+	return sum, startsWithKnown, nil
 }

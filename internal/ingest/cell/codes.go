@@ -100,6 +100,9 @@ func (s *Spread) addCode(code Code) {
 	}
 }
 
+// Range returns the lowest and the highest number that is no code, if there is any.
+func (s *Spread) Range() (low, high float64, ok bool) { return s.low, s.high, s.hasRange }
+
 // Merge takes the numbers of another spread.
 func (s *Spread) Merge(other *Spread) {
 	if other.hasRange {

@@ -28,6 +28,9 @@ type Options struct {
 	Stride int64
 	// Pivoted says that each channel has its own rows.
 	Pivoted bool
+	// IsLocal says that --timezone places the times, and Where is the condition that the rows have met.
+	IsLocal bool
+	Where   string
 }
 
 // Result is the merged record.
@@ -72,6 +75,7 @@ type span struct{ first, last int64 }
 
 type merger struct {
 	Result
+	opts          Options
 	frame         stamp.Frame
 	zone          *time.Location
 	step          period.Step
@@ -82,7 +86,7 @@ type merger struct {
 
 // Record merges a series into a stored record of the same frame. Channels of one name must have one dtype.
 func Record(ctx context.Context, stored *timef.Record, added *raw.Record, opts Options) (*Result, error) {
-	m := &merger{frame: added.Series.Frame, step: opts.Step, stride: max(1, opts.Stride)}
+	m := &merger{opts: opts, frame: added.Series.Frame, step: opts.Step, stride: max(1, opts.Stride)}
 	if m.step != (period.Step{}) {
 		m.stride = 1
 	}
@@ -194,6 +198,9 @@ func (m *merger) place(ctx context.Context, stored *timef.Record, added *raw.Rec
 	}
 	m.Precedes = m.added.first < m.stored.first
 	m.zone = m.commonZone(stored.Clock.Zone, added.Zone)
+	if err := m.checkRepeatedHour(); err != nil {
+		return err
+	}
 	if m.step != (period.Step{}) || m.frame == stamp.Steps {
 		err = m.placeOnGrid(ctx)
 	} else {
@@ -210,6 +217,17 @@ func (m *merger) place(ctx context.Context, stored *timef.Record, added *raw.Rec
 		t.placement.CountFrom(earliest.First)
 	}
 	return nil
+}
+
+// checkRepeatedHour refuses rows that start in an hour which the clocks show twice, at a time that the stored rows have
+// passed. They may be sent again, or be the second hour's.
+func (m *merger) checkRepeatedHour() error {
+	first := m.added.first
+	if !m.opts.IsLocal || m.zone == nil || first > m.stored.last || first <= m.stored.first || !stamp.IsShownTwice(first, m.zone) {
+		return nil
+	}
+	return fmt.Errorf("its rows start at %s, which the clocks of %s show twice; add it together with the file before it",
+		stamp.Zoneless.Format(period.Wall(first, m.zone)), m.zone)
 }
 
 func ends(ctx context.Context, stamps timef.Offsets) (first, last int64, err error) {

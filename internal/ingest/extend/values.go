@@ -119,8 +119,12 @@ func (m *merger) reconcile(ctx context.Context, c *Channel, t *track, r run) err
 			if err != nil {
 				return err
 			}
-			return fmt.Errorf("at %s, %s is %s, but the dataset has %s; correct the file, or leave such rows out with --where",
-				m.frame.Format(time), c.Stored.Name, cell.Shorten(textOf(fresh, i), 60), cell.Shorten(textOf(old, i), 60))
+			remedy := "correct the file, or leave such rows out with --where"
+			if m.opts.Where != "" {
+				remedy += fmt.Sprintf(", which replaces the present condition and so must start with (%s) AND", cell.Shorten(m.opts.Where, 200))
+			}
+			return fmt.Errorf("at %s, %s is %s, but the dataset has %s; %s",
+				m.frame.Format(time), c.Stored.Name, cell.Shorten(textOf(fresh, i), 60), cell.Shorten(textOf(old, i), 60), remedy)
 		}
 	}
 	return nil

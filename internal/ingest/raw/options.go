@@ -57,8 +57,9 @@ type Options struct {
 	Drop []string
 	// SkipBadRows leaves out rows that cannot be read.
 	SkipBadRows bool
-	// Earlier has the rules of the dataset that the files are added to.
-	Earlier Rules
+	// IsAddition says that the files are added to a dataset, and Earlier has its rules.
+	Earlier    Rules
+	IsAddition bool
 	// Effects, if set, learns which flags are used.
 	Effects *Effects `json:"-"`
 }

@@ -35,6 +35,11 @@ type Rules struct {
 	// Text names the columns of text, and Missing has the codes that were found in each column of numbers.
 	Text    []string             `json:"text,omitempty"`
 	Missing map[string][]float64 `json:"missing,omitempty"`
+	// Ranges have the lowest and highest value of each such column, against which an added code is judged.
+	Ranges map[string][2]float64 `json:"ranges,omitempty"`
+	// Counters names the columns that only count the rows, and HasHeader says that the files name their columns.
+	Counters  []string `json:"counters,omitempty"`
+	HasHeader bool     `json:"has_header,omitempty"`
 	// DateOrder is as --date-format takes it.
 	DateOrder string `json:"date_order,omitempty"`
 	Decimal   byte   `json:"decimal,omitempty"`

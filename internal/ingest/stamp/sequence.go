@@ -6,7 +6,9 @@ import "fmt"
 type Sequence struct {
 	last, step int64
 	days       int64
-	started    bool
+	// fileDays is how far the file's [Progress] had come at the last stamp.
+	fileDays int64
+	started  bool
 	// rises and falls describe the steps between times of day.
 	rises, falls moves
 }
@@ -27,6 +29,13 @@ const jitter = Minute
 // is read as the first one until the stamps turn back. A time of day that falls by over 12 hours has passed midnight,
 // and so has one that rises that far while the rows run backwards.
 func (q *Sequence) Next(s Stamp) (micros int64, inferred bool) {
+	return q.NextIn(&Progress{hasTurned: true}, s)
+}
+
+// NextIn is Next for a series among the other rows of a file.
+func (q *Sequence) NextIn(file *Progress, s Stamp) (micros int64, inferred bool) {
+	isShownTwice := s.Fold > 0
+	s = file.Next(s)
 	micros = s.Micros
 	switch {
 	case s.Fold > 0 && q.started:
@@ -35,8 +44,13 @@ func (q *Sequence) Next(s Stamp) (micros int64, inferred bool) {
 			q.step < 0 && (later < q.last || !tied && later == q.last) {
 			micros = later
 		}
+	case s.Frame == TimeOfDay && !q.started && file.IsInterleaved && !file.hasTurned:
+		q.days = file.days
+		micros += q.days
 	case s.Frame == TimeOfDay && q.started:
 		switch rise := micros + q.days - q.last; {
+		case !file.hasTurned:
+			q.days, inferred = q.days+file.days-q.fileDays, file.days > q.fileDays
 		case rise < -12*Hour:
 			q.days, inferred = q.days+Day, true
 		case rise > 12*Hour && q.falls.n > q.rises.n, rise >= Day-jitter && q.days > 0:
@@ -51,8 +65,8 @@ func (q *Sequence) Next(s Stamp) (micros int64, inferred bool) {
 	if q.started && micros != q.last {
 		q.step = micros - q.last
 	}
-	q.last, q.started = micros, true
-	return micros, inferred || s.Fold > 0
+	q.last, q.fileDays, q.started = micros, file.days, true
+	return micros, inferred || isShownTwice
 }
 
 // Disorder returns an error if times of day ran both ways, so that the day of a row cannot be told.

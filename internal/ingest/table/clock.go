@@ -56,6 +56,11 @@ func (t *schema) newClock(ctx context.Context, columns []int, beside *evidence) 
 	return k, err
 }
 
+// dependsOnOrder reports whether the rows before a stamp may decide its day, or which of two repeated hours it is in.
+func (k *clock) dependsOnOrder() bool {
+	return k != nil && (k.frame == stamp.TimeOfDay || k.frame == stamp.UTC && (k.zone != nil || k.zoneColumn >= 0))
+}
+
 // isDeclared reports whether the file stores times that need no parsing and no placing.
 func (k *clock) isDeclared() bool {
 	return k.frame != 0 && (k.frame != stamp.Zoneless || k.zone == nil && k.zoneColumn < 0)

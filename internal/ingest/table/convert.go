@@ -28,8 +28,9 @@ type batch struct {
 	stats  []stats
 	unread []int
 	// stamps has the times in full, if they were read with a zone.
-	stamps []stamp.Stamp
-	zones  rowZones
+	stamps   []stamp.Stamp
+	unwanted []unwantedStamp
+	zones    rowZones
 	// keys has the key of each run of rows that share one, and keyEnds says where each ends.
 	keys    []byte
 	keyEnds []int
@@ -76,8 +77,12 @@ func (v *converter) convert(b *Block) *batch {
 	if out.err = v.fill(b, out); out.err != nil {
 		return out
 	}
-	n := 0
+	n, needsUnwanted := 0, b.unpicked != nil && v.clock.dependsOnOrder()
+	var places []int
 	for row, r := range b.Rows {
+		if needsUnwanted {
+			places = append(places, n)
+		}
 		isEmpty := b.Typed == nil && !cell.HasPlainEnds(b.untrimmed(r, 0)) && len(b.Cell(row, 0)) == 0 && b.filledWidth(row) == 0
 		if isEmpty && (v.clock != nil || v.keys != nil || v.tag >= 0) {
 			continue
@@ -98,6 +103,9 @@ func (v *converter) convert(b *Block) *batch {
 	if out.bad.n > 0 && !v.opts.SkipBadRows {
 		out.err = v.withSkipHint(out.bad.fault, out.bad.n, n)
 		return out
+	}
+	if needsUnwanted {
+		out.unwanted = v.unwantedStamps(b, append(places, n))
 	}
 	for slot := range out.columns {
 		out.columns[slot] = out.columns[slot][:n]

@@ -88,6 +88,9 @@ func (j *Job) load(ctx context.Context) (*stack, error) {
 			if part.isDone = true; err != nil {
 				return err
 			}
+			if len(j.Parts) > 1 || j.Options.Series != "" && j.Options.IsAddition {
+				part.File.Notef("a table with a whole series in each row continues no other file; to join them, write a row for each time")
+			}
 			return j.emitOwn(ctx, part, read)
 		}
 		p, err := j.plan(part, t)
@@ -104,7 +107,9 @@ func (j *Job) load(ctx context.Context) (*stack, error) {
 	if err != nil || sole == nil {
 		return nil, err
 	}
-	all.followEarlier(&j.Options.Earlier)
+	if err := all.followEarlier(&j.Options.Earlier); err != nil {
+		return nil, &PartError{j.Parts[0], err}
+	}
 	if all.settle(); len(all.columns) == 0 {
 		return nil, errNoChannels
 	}

@@ -54,7 +54,9 @@ func (t *schema) notations(beside *evidence) ([]notation, error) {
 			n.mark = '.'
 		case usual != 0:
 		case p.ambiguous != "" && t.classOf(c) == classNumber && !t.dropped[c] && !t.named[c] && (t.source.Semicolons || !isPlain(p.ambiguous)):
-			if n.mark = cmp.Or(beside.mark(), t.opts.Earlier.Decimal); n.mark != 0 {
+			// Other files settle it, unless their mark is foreign to this one's separator.
+			n.mark = cmp.Or(beside.mark(), t.opts.Earlier.Decimal)
+			if n.mark == ',' && !t.source.Commas || n.mark == '.' && (!t.source.Semicolons || isPlain(p.ambiguous)) {
 				continue
 			}
 			return nil, fmt.Errorf("%s, column %d (%s): in %q the mark may stand before decimals or between thousands, and no other number tells; "+

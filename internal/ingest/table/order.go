@@ -155,13 +155,13 @@ func (o *orderCheck) checkMidnight(ctx context.Context) error {
 		return period.Wall(micros, zone)
 	}
 	mended := true
-	var longestTurn, longestOther int64
+	shortestTurn, longestOther := int64(math.MaxInt64), 3*stamp.Hour // The last rows of a day may be absent.
 	err := o.eachMove(ctx, func(m move) error {
 		after := move{track: m.track, from: moved(m.from), to: moved(m.to)}
 		length := max(after.to-after.from, after.from-after.to)
 		if !o.isTurn(m) {
 			longestOther = max(longestOther, length)
-		} else if longestTurn = max(longestTurn, length); o.isTurn(after) {
+		} else if shortestTurn = min(shortestTurn, length); o.isTurn(after) {
 			mended = false
 			return errEnough
 		}
@@ -169,7 +169,7 @@ func (o *orderCheck) checkMidnight(ctx context.Context) error {
 		mended = mended && (!o.isTurn(after) || length <= stamp.Hour && zone != nil)
 		return nil
 	})
-	if err != nil || !mended || longestTurn > longestOther {
+	if err != nil || !mended || shortestTurn > longestOther {
 		return err
 	}
 	o.file.midnightEndsDay = true

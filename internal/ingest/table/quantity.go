@@ -29,6 +29,12 @@ type quantity struct {
 
 // settleNumbers gives a quantity of numbers its dtype and its codes.
 func (r *recorder) settleNumbers(q *quantity, seen *stats, names ...string) {
+	if earlier, isStored := r.opts.Earlier.Ranges[q.name]; isStored {
+		seen.spread.Add(earlier[:])
+	}
+	if low, high, ok := seen.spread.Range(); ok {
+		r.rules.Ranges[q.name] = [2]float64{low, high}
+	}
 	codes := r.codes.certain(&seen.spread, names...)
 	for _, code := range r.opts.Earlier.Missing[q.name] {
 		if !r.codes.isKept(cell.Code{Value: code}, names) {

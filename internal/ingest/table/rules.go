@@ -2,6 +2,8 @@ package table
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,7 +18,8 @@ func (e *evidence) rules(s *stack) *raw.Rules {
 	first := s.files[0]
 	rules := &raw.Rules{
 		Decimal: e.mark(), Split: raw.ParseSplit(first.kind.split), Frame: first.kind.frame, Missing: map[string][]float64{},
-		Stride: timeline.GCD(s.stride, s.opts.Earlier.Stride),
+		Stride: timeline.GCD(s.stride, s.opts.Earlier.Stride), Ranges: map[string][2]float64{},
+		Counters: slices.Sorted(maps.Keys(e.counters)), HasHeader: !e.headless,
 	}
 	if slices.ContainsFunc(s.files, func(f *stackedFile) bool { return f.kind.split != first.kind.split }) {
 		rules.Split = ""
@@ -37,11 +40,18 @@ func (e *evidence) rules(s *stack) *raw.Rules {
 	return rules
 }
 
-// followEarlier makes the columns of text those that the dataset has as text.
-func (e *evidence) followEarlier(earlier *raw.Rules) {
+// followEarlier gives the columns the parts that they have in the dataset.
+func (e *evidence) followEarlier(earlier *raw.Rules) error {
+	if earlier.HasHeader && e.headless {
+		return errors.New("it has no header, unlike the dataset's files, so its columns cannot be matched; give it the header")
+	}
+	for _, name := range earlier.Counters {
+		e.counters[name] = true
+	}
 	for _, column := range e.columns {
 		column.isText = column.isText || slices.Contains(earlier.Text, column.name)
 	}
+	return nil
 }
 
 // earlierLayout returns the order of day and month in the dataset that the files are added to, or nil.

@@ -94,6 +94,8 @@ type Block struct {
 	// constants are the cells that every row has after its first ownCells.
 	constants [][]byte
 	ownCells  int
+	// unpicked is the block as it was before --where left rows out, or nil if it left none.
+	unpicked *Block
 }
 
 // Row is the place of a row's cells in [Block.Spans].
@@ -142,7 +144,7 @@ func NewBlock() *Block {
 
 // Release lets [NewBlock] use the block's memory again.
 func (b *Block) Release() {
-	b.Typed = nil
+	b.Typed, b.unpicked = nil, nil
 	blockPool.Put(b)
 }
 

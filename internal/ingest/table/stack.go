@@ -72,6 +72,7 @@ type stackedFile struct {
 	low, high int64
 	sorted    bool
 	inferred  int64
+	progress  stamp.Progress
 }
 
 type kind struct {
@@ -142,7 +143,9 @@ func (s *stack) load(ctx context.Context, part *Part, p *plan) error {
 	if p.tell(p.file); p.clock != nil {
 		p.noteClock(p.clock)
 	}
-	p.noteSkips(skipped)
+	if p.noteSkips(skipped); skipped.unwanted > 0 && p.clock == nil {
+		p.file.Notef("the rows have no time, so later steps move up in the place of those left out (--where)")
+	}
 	f.noteOrder()
 	return nil
 }
@@ -157,7 +160,11 @@ func (s *stack) addFile(part *Part, p *plan) *stackedFile {
 	}
 	for _, c := range p.keys {
 		column := &p.columns[c]
-		f.keys = append(f.keys, keyColumn{column.Name, c < p.width, p.asText[c] || column.DType == timef.String || column.Quoted || p.source.CodeColumns[c]})
+		name := column.Name
+		if i := findName(s.opts.Earlier.Series, name); i >= 0 {
+			name = s.opts.Earlier.Series[i]
+		}
+		f.keys = append(f.keys, keyColumn{name, c < p.width, p.asText[c] || column.DType == timef.String || column.Quoted || p.source.CodeColumns[c]})
 	}
 	for _, channel := range p.channels {
 		f.slots = append(f.slots, channel.slot)
@@ -252,10 +259,19 @@ func (s *stack) follow(f *stackedFile, k *clock, b *batch) {
 		times = spill.View[int64](b.columns[s.slots.time])
 	}
 	file, frame := len(s.files)-1, f.kind.frame
-	inSequence := k != nil && (frame == stamp.TimeOfDay || len(b.stamps) > 0 && (k.zone != nil || k.zoneColumn >= 0))
+	inSequence, unwanted := k.dependsOnOrder() && (frame == stamp.TimeOfDay || len(b.stamps) > 0), b.unwanted
+	passUnwanted := func(before int) {
+		for ; len(unwanted) > 0 && unwanted[0].before <= before; unwanted = unwanted[1:] {
+			f.progress.Next(unwanted[0].Stamp)
+		}
+	}
+	defer passUnwanted(math.MaxInt)
 	for row := range b.columns[0] {
 		if s.slots.track >= 0 {
 			number := b.columns[s.slots.track][row]
+			if inSequence && number != s.lastTrack && s.tracks[number].file == file {
+				f.progress.IsInterleaved = true
+			}
 			s.scattered, s.lastTrack = s.scattered || number < s.lastTrack, number
 		}
 		t := &s.tracks[s.lastTrack]
@@ -276,7 +292,8 @@ func (s *stack) follow(f *stackedFile, k *clock, b *batch) {
 		}
 		if inSequence {
 			var inferred bool
-			if times[row], inferred = t.sequence.Next(read); inferred {
+			passUnwanted(row)
+			if times[row], inferred = t.sequence.NextIn(&f.progress, read); inferred {
 				f.inferred++
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
+	"github.com/timeloom/timeloom/timef"
 )
 
 // Condition is a --where.
@@ -29,6 +30,8 @@ type Operand struct {
 	Name   string
 	Text   func(row int) ([]byte, bool)
 	Number func(row int) (float64, bool)
+	// IsFloat32 says that its numbers are stored so, and equal a number of the condition that rounds to them.
+	IsFloat32 bool
 	// Whole gives integers or, if Frame is set, times in microseconds.
 	Whole func(row int) (int64, bool)
 	Frame stamp.Frame
@@ -92,13 +95,19 @@ func (t *schema) operand(ctx context.Context, c int, beside *evidence) (func(*Bl
 			return nil, fmt.Errorf("--where has a time with an offset, but the cells of %s have none; leave the offset out, or give --timezone", name)
 		}
 		return func(b *Block) Operand { return Operand{Name: name, Whole: k.times(b, false), Frame: stamp.UTC} }, nil
+	case class == classStamp:
+		k, err := t.newClock(ctx, []int{c}, beside)
+		if err == nil && k.frame != stamp.TimeOfDay && k.frame != stamp.Elapsed {
+			err = fmt.Errorf("--where cannot read the times of %s by themselves; leave out --date-format, or that column from the condition", name)
+		}
+		return func(b *Block) Operand { return Operand{Name: name, Whole: k.times(b, true), Frame: stamp.Elapsed} }, err
 	case (class == classNumber || class == classMissing) && !t.source.Where.MatchesText(name):
 		notations, err := t.notations(beside)
 		return func(b *Block) Operand {
 			if integer := integersOf(b, c, &notations[c], missing); integer != nil {
 				return Operand{Name: name, Whole: integer}
 			}
-			return Operand{Name: name, Number: func(row int) (float64, bool) {
+			return Operand{Name: name, IsFloat32: t.columns[c].DType == timef.Float32, Number: func(row int) (float64, bool) {
 				text := b.Cell(row, c)
 				value, kind := notations[c].read(text)
 				if kind == cell.NotNumber && cell.MarksOf(text) == cell.Point { // The sample had only whole numbers.
@@ -137,6 +146,10 @@ func integersOf(b *Block, c int, n *notation, missing *spellings) func(row int) 
 
 // pick keeps some rows of a block, which are given in order.
 func (b *Block) pick(rows []int) {
+	if len(rows) < len(b.Rows) {
+		b.unpicked = new(*b)
+		b.unpicked.Rows = slices.Clone(b.Rows)
+	}
 	if b.Typed != nil {
 		b.Typed = &picked{b.Typed, rows, len(b.Rows)}
 	}
@@ -144,6 +157,32 @@ func (b *Block) pick(rows []int) {
 		b.Rows[to] = b.Rows[from]
 	}
 	b.Rows = b.Rows[:len(rows)]
+}
+
+// unwantedStamp is the time of a row that --where left out, and the row of the batch that comes after it.
+type unwantedStamp struct {
+	stamp.Stamp
+	before int
+}
+
+// unwantedStamps reads the times that the rows which were left out have. These may hold anything, so it passes over faults.
+// places has the row in the batch at which each row of the block was put, or would have been, and then the batch's length.
+func (v *converter) unwantedStamps(b *Block, places []int) (stamps []unwantedStamp) {
+	all, own := b.unpicked, &batch{columns: make([][]uint64, v.slots.width)}
+	if v.clock.layout == nil {
+		own.columns[v.slots.time] = make([]uint64, len(all.Rows))
+		all.Typed.Fill(v.clock.columns[0], own.columns[v.slots.time])
+	}
+	kept := 0
+	for row, r := range all.Rows {
+		if kept < len(b.Rows) && b.Rows[kept] == r {
+			kept++
+		} else if s, err := v.convertTime(all, row, own); err == nil {
+			s.Frame = v.clock.frame
+			stamps = append(stamps, unwantedStamp{s, places[kept]})
+		}
+	}
+	return stamps
 }
 
 // picked is some of the n rows of typed cells.

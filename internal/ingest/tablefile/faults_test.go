@@ -12,6 +12,23 @@ import (
 
 func column(values string) string { return "a\n" + strings.ReplaceAll(values, " ", "\n") + "\n" }
 
+// autumn returns times of a day on which Europe's clocks go back.
+func autumn(clocks string) (times []string) {
+	for _, clock := range strings.Fields(clocks) {
+		times = append(times, "2024-10-27 "+clock)
+	}
+	return times
+}
+
+// tagsAt has a row for each letter, with the values 1, 2 and so on.
+func tagsAt(tags string, times []string) string {
+	table := "time,tag,v\n"
+	for i, tag := range tags {
+		table += fmt.Sprintf("%s,%c,%d\n", times[i], tag, i+1)
+	}
+	return table
+}
+
 var codeCases = cases{
 	{Name: "far below", Content: column("1 -9999 3"), Want: "@order a:int32=1,_,3", Note: "--not-missing a=-9999 keeps it"},
 	{Name: "kept", Content: column("1 -9999 3"), Options: raw.Options{NotMissing: []string{"a=-9999"}}, Want: "@order a:int32=1,-9999,3"},
@@ -176,6 +193,20 @@ var tagCases = cases{
 	{Name: "against local times", Content: stamps("d", "2024-01-01 02:00"), Options: raw.Options{Where: "d >= '2024-01-01 00:30:00Z'"}, Error: "give --timezone"},
 	{Name: "digits as text", Content: "store,v\n01,1\n1,2\n", Options: raw.Options{Where: "store = '01'", Drop: []string{"store"}}, Want: "@order v:int32=1"},
 	{Name: "rows that are series", Content: "id,v1,v2,v3\nx,1,2,3\ny,4,5,6\n", Options: raw.Options{Where: "id <> 'x'"}, Want: "id=y @order value:float64=4,5,6"},
+	{Name: "times of day", Content: stamps("time", "8:00", "9:30", "10:30", "17:00"), Options: raw.Options{Where: "time between '09:00' and '10:30'"}, Want: "@1h v:int32=2,3"},
+	{Name: "that the format of dates does not fit", Content: "date,time,v\n2024-01-01,8:00,1\n", Options: raw.Options{Where: "time > '07:00'", DateFormat: "%Y-%m-%d %H:%M"}, Error: "leave out --date-format"},
+	{Name: "the midnight that rows left out have passed", Content: stamps("time", "08:00:00", "14:00:00", "23:00:00", "03:00:00", "09:00:00"), Options: raw.Options{Where: "v in (1, 5)"}, Want: "@25h v:int32=1,5"},
+	{Name: "the hour that they have repeated", Content: stamps("t", autumn("01:30 02:00 02:30 02:00 02:30")...),
+		Options: raw.Options{Where: "v in (1, 4)", Timezone: "Europe/Berlin"}, Want: "2024-10-26 23:30:00Z @90min v:int32=1,4"},
+	{Name: "the last hour of a day that ends at 00:00", Content: stamps("t", autumn("21:00 22:00 23:00 00:00")...),
+		Options: raw.Options{Where: "v <> 3"}, Want: "2024-10-27 21:00:00 @(0,1h,3h) v:int32=1,2,4"},
+	{Name: "rows without a time", Content: column("1 2 3"), Options: raw.Options{Where: "a <> 2"}, Want: "@order a:int32=1,3", Note: "later steps move up"},
+	{Name: "a rare tag in the repeated hour", Content: tagsAt("ppppqp", autumn("01:30 02:00 02:30 02:00 02:10 02:30")),
+		Options: raw.Options{Pivot: "tag=v", Timezone: "Europe/Berlin"}, Want: "2024-10-26 23:30:00Z @30min p:int32=1,2,3,4,6 @(100min) q:int32=5"},
+	{Name: "one tag after another in it", Content: tagsAt("pppqq", autumn("01:30 02:00 02:30 01:30 02:00")),
+		Options: raw.Options{Pivot: "tag=v", Timezone: "Europe/Berlin"}, Want: "2024-10-26 23:30:00Z @30min p:int32=1,2,3 @30min q:int32=4,5"},
+	{Name: "rare tags on the next day", Content: tagsAt("pqppprq", strings.Fields("08:00:00 08:00:00 16:00:00 00:00:00 08:00:00 08:30:00 09:00:00")),
+		Options: raw.Options{Pivot: "tag=v"}, Want: "@8h p:int32=1,3,4,5 @25h q:int32=2,7 @(1470min) r:int32=6"},
 	{Name: "an unknown column", Content: tagged, Options: raw.Options{Where: "state = 1"}, Error: "the columns are time_s, tag"},
 	{Name: "no row", Content: tagged, Options: raw.Options{Where: "false"}, Note: "meets --where"},
 	{Name: "past the first block", Content: lastIs(",", "1", "2.5"), Options: raw.Options{Where: "v > 2"}, Want: "2020-03-13 15:59:00 @(0) v:float64=2.5"},

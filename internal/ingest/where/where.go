@@ -73,8 +73,12 @@ func (c *Condition) Select(ctx context.Context, rows int, columns []table.Operan
 	for i, column := range columns {
 		sqlType, value := "VARCHAR", fmt.Sprint("c", i)
 		switch {
+		case column.IsFloat32:
+			sqlType, value = "DOUBLE", value+"::FLOAT"
 		case column.Number != nil:
 			sqlType = "DOUBLE"
+		case column.Frame == stamp.Elapsed:
+			sqlType, value = "BIGINT", "to_microseconds("+value+")"
 		case column.Whole != nil && column.Frame == 0:
 			sqlType = "BIGINT"
 		case column.Frame == stamp.Zoneless:
