@@ -75,7 +75,7 @@ def test_a_forecast_past_the_end(ds, resample):
         pd.date_range("2023-01-31", periods=18, freq="ME"),
         pd.date_range("2024-01-01", periods=18, freq="B"),
         pd.date_range("1600-01-01", periods=18, freq="YS", unit="us"),
-        *(pd.date_range("2020-03-01", periods=18, freq=freq) for freq in ["BME", "BMS", "BQE", "BYE"]),
+        *(pd.date_range("2020-03-01", periods=18, freq=freq) for freq in ["BME", "BMS", "BQE", "BQS", "BYE"]),
     ],
     ids=lambda times: times.freqstr,
 )

@@ -197,11 +197,13 @@ func (p *program) placeWindows(r *recipe.Recipe) (err error) {
 	// Rows that only known covariates have lie ahead of the data, so they are in no split.
 	var ends []int64
 	if w.HasHorizon() && (w.IsAtEnd || p.roles.Known != nil) {
-		if ends, extents, err = window.EndAtTargets(p.Context, p.Signals, extents); err != nil {
+		found, err := window.EndAtTargets(p.Context, p.Signals, extents)
+		if err != nil {
 			return err
 		}
+		ends, extents, p.Signals.TargetEnds = found.Steps, found.Extents, found.Times
 		if !w.IsAtEnd {
-			p.Signals.RecordEnds = ends
+			p.Signals.RecordEnds = found.Times
 		}
 	}
 	divided, err := window.NewSplits(p.Context, splits.Of(r), p.Signals, p.Facts, extents, r.Errorf)

@@ -2,10 +2,13 @@ package feed
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/timeloom/timeloom/internal/progress"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/timef"
 )
@@ -36,6 +39,24 @@ func TestTheLastTargetIsTheLastThatWasMeasured(t *testing.T) {
 			keys+"window: {size: 2, horizon: 2, at: end}\nnormalize: window\nfuture_mask = [false false]",
 			keys+"window: {size: 2, horizon: 2, last: 1}\nstart = [26]\nfuture_values = [5 5]",
 		)
+	}
+}
+
+func TestTargetsThatEndWithinAStepEndTheirRecordThere(t *testing.T) {
+	sales := slices.Concat(slices.Repeat([]float64{5}, 118), slices.Repeat([]float64{nan}, 22))
+	data := write(t, recordOf(channelOf("sales", everySeconds(1), sales...), counting("price", 0, 140)))
+	const keys = "channels: [sales]\ncovariates: {known: [price]}\n"
+	check(t, data,
+		keys+"resample: 4s\nwindow: {size: 2, horizon: 2, at: end}\nstart = [28]\nvalues = [5 5]",
+		keys+"resample: 4s\nwindow: {size: 2, horizon: 2, last: 1}\nstart = [26]\nfuture_values = [5 5]",
+	)
+	for freq, want := range map[string]int{"4s": 1, "2s": 0} {
+		var got notes
+		text := keys + "window: {size: 2, horizon: 2, at: end}\nresample: {method: sum, freq: " + freq + "}"
+		must(New(progress.With(t.Context(), &got), data, must(Grammar.Parse([]byte(text), "")), Options{}))
+		if strings.Count(fmt.Sprint(got), "covers only part") != want {
+			t.Errorf("sums over %s have the notes %q", freq, got)
+		}
 	}
 }
 
@@ -167,7 +188,7 @@ func TestWhatTrainHasNotSeenIsNotPassedOnUnscaled(t *testing.T) {
 	const splits, refusal = "splits: {by: time, train: 0.5, test: 0.5}\n@ test\n", `! "late" has no observed step in the train split`
 	check(t, data,
 		splits+"normalize: train\n"+refusal,
-		splits+"normalize: window\ncovariates: {past_only: [dead, late, x]}\nderive: {y: [x, x]}\n"+refusal,
+		splits+"normalize: window\nchannels: [x]\ncovariates: {past_only: [late]}\n"+refusal,
 		splits+"normalize: {over: train, except: [late]}\nvalues = [3 5 1013 1015 0 0]",
 		splits+"normalize: train\nexclude: [late]\nvalues = [3 5 0 0]",
 	)
@@ -242,4 +263,40 @@ func TestTextStaysInItsBin(t *testing.T) {
 func TestASlowerCovariateGetsAdviceThatWorks(t *testing.T) {
 	data, keys := write(t, recordOf(counting("x", 0, 4), channelOf("price", everySeconds(2), 5., 6))), "covariates: {known: [price]}\n"
 	check(t, data, keys+"! with method: hold for a slower one", keys+"resample: {freq: 1s, method: hold}\nknown_values = [5 5 6 6]")
+}
+
+func TestTheNearestWidenedEventLabelsAStep(t *testing.T) {
+	beat := func(text string, at int64) *timef.Annotation {
+		return timef.Event("beat", timef.Text(text), at*second, at*second)
+	}
+	data := write(t, recordOf(counting("x", 0, 10), beat("N", 3), beat("+", 4), beat("V", 6)))
+	const keys = "label: {from: beat, every: step, widen: 3s, map: {N: N, V: V, +: null}, classes: "
+	check(t, data, keys+"[N, V]}\nlabel = [0 0 0 0 0 1 1 1 1 1]", keys+"[V, N]}\nlabel = [1 1 1 1 1 0 0 0 0 0]")
+}
+
+func TestStratifyingUnevenSubjects(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var records []any
+	for subject := range 14 {
+		for i := range 2 + random.IntN(12) {
+			class := random.IntN(2)
+			if subject < 2 && i < 2 {
+				class = 2
+			}
+			records = append(records, recordOf(counting("x", 0, 1), "subject", subject, "class", class))
+		}
+	}
+	data, tested := write(t, records...), map[string]bool{}
+	for seed := range 10 {
+		text := fmt.Sprintf("splits: {by: subject, train: 0.6, validation: 0.2, test: 0.2, stratify: class, seed: %d}\nfields: [class]", seed)
+		in := func(split, key string) string {
+			return spelled(batchesOf(t, examplesOf(t, data, text, Options{Split: split}), nil, loader.Options{BatchSize: 200})[0][key])
+		}
+		if tested[in("test", "record")] = true; !strings.Contains(in("train", "class"), "2") {
+			t.Errorf("%s: train lacks the rare class", text)
+		}
+	}
+	if len(tested) < 6 {
+		t.Errorf("ten seeds give %d test splits", len(tested))
+	}
 }

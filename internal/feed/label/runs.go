@@ -72,7 +72,8 @@ type mark struct {
 }
 
 // paint returns the labels that marks, in the order of their starts, give to steps [from, to). Where marks overlap the
-// shortest labels the step, and several that tie all do. A step without a mark gets the fallback.
+// shortest labels the step, of widened points the nearest, and several that tie all do.
+// A step without a mark gets the fallback.
 func paint(marks []mark, from, to int64, fallback float64) (painted runs) {
 	var open []mark
 	for step := from; step < to; {
@@ -87,8 +88,18 @@ func paint(marks []mark, from, to int64, fallback float64) (painted runs) {
 		for _, m := range open {
 			end, shortest = min(end, m.to), min(shortest, m.duration)
 		}
+		distance := func(m mark) int64 { return max(m.onset-step, step-m.onset) }
+		nearest := int64(math.MaxInt64)
 		for _, m := range open {
-			if m.duration == shortest {
+			if m.duration == 0 && !math.IsNaN(m.code) && len(open) > 1 {
+				if nearest != math.MaxInt64 {
+					end = step + 1
+				}
+				nearest = min(nearest, distance(m))
+			}
+		}
+		for _, m := range open {
+			if m.duration == shortest && distance(m) <= nearest {
 				painted = append(painted, run{from: step, to: end, code: m.code})
 			}
 		}

@@ -21,7 +21,7 @@ func (s *Scaler) Read(r *signal.Reader, scratch *Scratch, e *window.Example, tra
 		scaled := func(from int64, buffer []float32) ([]float32, error) {
 			return r.Scaled(track, from, buffer, by.Affine())
 		}
-		before, after, err := readBoth(r, e, c, s.endOf(e, t), scaled, context, future)
+		before, after, err := readBoth(r, e, c, track, scaled, context, future)
 		copy(context, before)
 		copy(future, after)
 		return by, err
@@ -31,22 +31,13 @@ func (s *Scaler) Read(r *signal.Reader, scratch *Scratch, e *window.Example, tra
 	return readRaw(s, r, scratch, e, track, c, signal.Sized(&scratch.context64, c.Len()), signal.Sized(&scratch.future64, int64(len(future))), context, future)
 }
 
-// endOf returns the step from which a track has no future. Under at: end, known covariates go on after the last target,
-// which resampling must not carry on with them.
-func (s *Scaler) endOf(e *window.Example, t *signal.Track) int64 {
-	if int(t.Channel) >= s.signals.Targets {
-		return signal.NoLimit
-	}
-	return s.windows.TargetsEnd(e.Record)
-}
-
 // readBoth reads a context and a future, each under its own limit. The results are the buffers, or part of the cache.
-func readBoth[T signal.Float](r *signal.Reader, e *window.Example, c *window.Cut, end int64, read func(int64, []T) ([]T, error), context, future []T) (_, _ []T, err error) {
+func readBoth[T signal.Float](r *signal.Reader, e *window.Example, c *window.Cut, track int, read func(int64, []T) ([]T, error), context, future []T) (_, _ []T, err error) {
 	if c.Horizon > 0 {
-		r.EndAt(e.Anchor)
+		r.EndTrackAt(track, e.Anchor)
 	}
 	context, err = read(c.From, context)
-	if r.EndAt(end); err == nil && len(future) > 0 {
+	if r.EndTrackAt(track, signal.NoLimit); err == nil && len(future) > 0 {
 		future, err = read(c.To, future)
 	}
 	r.EndAt(signal.NoLimit)
@@ -59,7 +50,7 @@ func readRaw[T signal.Float](s *Scaler, r *signal.Reader, scratch *Scratch, e *w
 ) (by Scaling, err error) {
 	t, baseline := &r.Tracks[track], 0.0
 	raw := func(from int64, buffer []T) ([]T, error) { return signal.Raw(r, track, from, buffer) }
-	before, after, err := readBoth(r, e, c, s.endOf(e, t), raw, rawContext, rawFuture)
+	before, after, err := readBoth(r, e, c, track, raw, rawContext, rawFuture)
 	if err != nil {
 		return by, err
 	}

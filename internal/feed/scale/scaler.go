@@ -183,7 +183,7 @@ func (s *Scaler) trainScalings(ctx context.Context, in *Inputs) (map[int32]Scali
 		return nil, err
 	}
 	found, err := s.measureSplit(ctx, in, train, isWanted)
-	if err == nil && len(found) == 0 {
+	if err == nil && len(found) == 0 && s.spec.Over == OverTrain {
 		err = s.errorf("normalize", "the train split is empty, so it has no statistics; change splits, or normalise by record or window")
 	}
 	return found, err

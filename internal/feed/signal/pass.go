@@ -145,17 +145,23 @@ func (r *Reader) ObservedEnd(track int) (int64, error) {
 }
 
 // MeasuredEnd is ObservedEnd for a track as it was before it was resampled. An Op may carry the last value on, or lose the
-// steps that are near missing ones.
-func (r *Reader) MeasuredEnd(track int) (int64, error) {
-	t := &r.Tracks[track]
+// steps that are near missing ones. It also returns the time at which the missing steps start, which may lie within the
+// step before that end, or NoLimit.
+func (r *Reader) MeasuredEnd(track int) (end, time int64, err error) {
+	t, time := &r.Tracks[track], int64(NoLimit)
 	if !t.isLimited() || len(t.node.inputs) > 1 {
-		return r.ObservedEnd(track)
+		end, err = r.ObservedEnd(track)
+		return end, time, err
 	}
+	in, out := &t.node.in, &t.node.out
 	last, err := r.lastObserved(t.node, t.node.inputs[0].steps)
 	if last < 0 || err != nil {
-		return 0, err
+		return 0, math.MinInt64, err
 	}
-	return t.first + t.node.out.Clamp(t.node.out.StepAt(t.node.in.TimeOf(last)+1)), nil
+	if last+1 < in.Steps {
+		time = max(in.TimeOf(last+1), in.TimeOf(last)+1)
+	}
+	return t.first + out.Clamp(out.StepAt(in.TimeOf(last)+1)), time, nil
 }
 
 // EachChunk runs work on ranges of the records in parallel, and merges the results in order. The ranges depend on the

@@ -84,8 +84,8 @@ func (r *Reader) Seek(record, split int32, end int64) {
 
 func (r *Reader) endSplit(split int32, end int64) {
 	first := &r.Frames[0]
-	if r.RecordEnds != nil && r.RecordEnds[r.Number] < first.Steps {
-		r.end = first.TimeOf(r.RecordEnds[r.Number])
+	if r.RecordEnds != nil {
+		r.end = r.RecordEnds[r.Number]
 	}
 	whole := r.end
 	if end < first.Steps {
@@ -103,6 +103,13 @@ func (r *Reader) endSplit(split int32, end int64) {
 func (r *Reader) EndAt(step int64) {
 	if r.limit = r.end; r.Record.isLimited && step < r.Frames[0].Steps {
 		r.limit = min(r.end, r.Frames[0].TimeOf(step))
+	}
+}
+
+// EndTrackAt is EndAt for reading one track, which may be a target that ends before its record.
+func (r *Reader) EndTrackAt(track int, step int64) {
+	if r.EndAt(step); r.TargetEnds != nil && r.Record.isLimited && track < r.Layout.Targets {
+		r.limit = min(r.limit, r.TargetEnds[r.Number])
 	}
 }
 

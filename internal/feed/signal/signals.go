@@ -34,8 +34,8 @@ type Signals struct {
 	IsResampled bool
 	// Threads bounds the goroutines of a pass over the records.
 	Threads int
-	// RecordEnds, unless it is nil, has the step of its first frame at which each record is taken to end.
-	RecordEnds []int64
+	// RecordEnds, unless it is nil, has the time at which each record is taken to end. TargetEnds does so for its targets alone.
+	RecordEnds, TargetEnds []int64
 	// SplitEnds has, for a time split that may end within a step, that time in each record.
 	SplitEnds [timeSplits][]int64
 

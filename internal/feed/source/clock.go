@@ -75,7 +75,7 @@ func (c Clock) Times(dst []int64, t *Timeline, from int64) bool {
 
 // usualDay moves the time of a step past the end to the day of its month on which the timeline's steps lie.
 func (c Clock) usualDay(t *Timeline, months period.Step, step, time int64) int64 {
-	const recent = 12
+	const recent = 24
 	from := max(t.Steps-recent, 0)
 	// Months count from the first step, since the last may have been cut short, as 30 January is to 28 February.
 	first, isEven := t.TimeOf(0), true

@@ -74,7 +74,7 @@ var Resample = &Step[*resampleSpec]{
 		b.Spec.Stages = append(b.Spec.Stages, signal.Stage{Start: s.start, Bind: s.bind, Finish: s.finish, UsesClock: usesClock})
 		b.Spec.IsResampled = true
 		return nil
-	}},
+	}, Learn: noteShortLastSums},
 }
 
 type resampleStage struct {
@@ -131,9 +131,26 @@ func (s *resampleStage) bind(d *signal.Draft) error {
 	return nil
 }
 
+const shortSumNote = "%s covers only part of its first or last bin, so that sum is smaller than a whole bin's (resample)"
+
 func (s *resampleStage) finish(ctx context.Context) error {
 	if s.shortSum != "" {
-		progress.Note(ctx, "%s covers only part of its first or last bin, so that sum is smaller than a whole bin's (resample)", s.shortSum)
+		progress.Note(ctx, shortSumNote, s.shortSum)
+	}
+	return nil
+}
+
+// noteShortLastSums looks at the records that end with their targets, before their last rows.
+func noteShortLastSums(b *Build, spec *resampleSpec) error {
+	methods, err := signal.Resolve(&b.Signals.List, spec.methods)
+	if err != nil || !slices.Contains(methods[:b.Signals.Targets], "sum") {
+		return err
+	}
+	for record, end := range b.Signals.TargetEnds {
+		if f := &b.Signals.Records[record].Frames[0]; end != signal.NoLimit && f.Edge(f.StepAt(end)) > end {
+			progress.Note(b.Context, shortSumNote, "the target of "+b.Signals.Describe(int32(record)))
+			break
+		}
 	}
 	return nil
 }

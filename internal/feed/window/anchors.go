@@ -2,6 +2,7 @@ package window
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sort"
 
@@ -203,24 +204,39 @@ func (w *Windows) MissedOrigins() (missed int64) {
 	return missed
 }
 
-// EndAtTargets returns the step after each record's last observed target, and the extents cut off there. Nil extents are
-// whole records.
-func EndAtTargets(ctx context.Context, signals *signal.Signals, extents []source.Range) (ends []int64, cut []source.Range, err error) {
-	ends, cut = make([]int64, len(signals.Records)), make([]source.Range, len(signals.Records))
-	return ends, cut, signals.EachRecord(ctx, "finding the last targets", func(r *signal.Reader) error {
-		extent, end := source.Range{To: r.Frames[0].Steps}, int64(0)
+// TargetEnds says where the observed targets of each record end.
+type TargetEnds struct {
+	// Steps has the step after the last target. Times has when it ends, or [signal.NoLimit] if the record does so too.
+	Steps, Times []int64
+	// Extents are cut off there.
+	Extents []source.Range
+}
+
+// EndAtTargets finds the last observed targets within some extents. Nil extents are whole records.
+func EndAtTargets(ctx context.Context, signals *signal.Signals, extents []source.Range) (TargetEnds, error) {
+	n := len(signals.Records)
+	ends := TargetEnds{make([]int64, n), make([]int64, n), make([]source.Range, n)}
+	return ends, signals.EachRecord(ctx, "finding the last targets", func(r *signal.Reader) error {
+		frame := &r.Frames[0]
+		extent, end, time := source.Range{To: frame.Steps}, int64(0), int64(math.MinInt64)
 		if extents != nil {
 			extent = extents[r.Number]
 		}
-		for t := 0; t < r.Layout.Targets && end < extent.To && r.Tracks[t].Group == 0; t++ {
-			own, err := r.MeasuredEnd(t)
+		for t := 0; t < r.Layout.Targets && r.Tracks[t].Group == 0 && (end < extent.To || time != signal.NoLimit); t++ {
+			ownEnd, ownTime, err := r.MeasuredEnd(t)
 			if err != nil {
 				return err
 			}
-			end = max(end, own)
+			end, time = max(end, ownEnd), max(time, ownTime)
 		}
-		cut[r.Number] = overlapOf(extent, source.Range{To: end})
-		ends[r.Number] = cut[r.Number].To
+		extent = overlapOf(extent, source.Range{To: end})
+		if end == 0 {
+			time = signal.NoLimit
+		}
+		if extent.To < frame.Steps && !frame.IsOrdinal() {
+			time = min(time, frame.TimeOf(extent.To))
+		}
+		ends.Steps[r.Number], ends.Times[r.Number], ends.Extents[r.Number] = extent.To, time, extent
 		return nil
 	})
 }

@@ -2,6 +2,7 @@ package window
 
 import (
 	"cmp"
+	"math"
 	"math/big"
 	"slices"
 )
@@ -45,8 +46,13 @@ func stratify(groups []*group, parts []SplitPart) {
 			weights[g] += c.records * c.records / totals[c.stratum]
 		}
 	}
-	groups = slices.SortedStableFunc(slices.Values(groups), func(a, b *group) int { return cmp.Compare(weights[b], weights[a]) })
+	// Groups of about the same weight keep their order, which the seed has drawn.
+	magnitude := func(g *group) int { _, exponent := math.Frexp(weights[g]); return exponent >> 1 }
+	groups = slices.SortedStableFunc(slices.Values(groups), func(a, b *group) int { return cmp.Compare(magnitude(b), magnitude(a)) })
 	d := dealer{totals: totals, meanStratum: float64(records) / float64(len(totals))}
+	if 2*len(totals) <= len(groups) {
+		d.absence = float64(records)
+	}
 	left := big.NewRat(1, 1)
 	for _, part := range parts {
 		left.Sub(left, part.Fraction)
@@ -68,7 +74,9 @@ func stratify(groups []*group, parts []SplitPart) {
 type dealer struct {
 	totals      map[int]float64
 	meanStratum float64
-	shares      []share
+	// absence is what it costs that the split with most of the records lacks a stratum, which a model could then not learn.
+	absence float64
+	shares  []share
 }
 
 func (d *dealer) addShare(fraction *big.Rat) {
@@ -87,7 +95,10 @@ func (d *dealer) cost(g *group, split int32, sign float64) (cost float64) {
 	}
 	cost = growth(float64(sign*float64(len(g.records))), s.records, d.meanStratum)
 	for _, c := range g.strata {
-		cost += growth(float64(sign*c.records), s.held[c.stratum], d.totals[c.stratum])
+		added, held := float64(sign*c.records), s.held[c.stratum]
+		if cost += growth(added, held, d.totals[c.stratum]); s.fraction > 0.5 && (held == 0 || held+added == 0) {
+			cost -= float64(sign * d.absence)
+		}
 	}
 	return cost
 }
@@ -122,9 +133,10 @@ func (d *dealer) best(g *group, groupsLeft, named int) int32 {
 	return best
 }
 
-// improve swaps pairs of groups while that helps. It takes the heaviest only, since light ones are dealt well enough.
+// improve swaps pairs of groups while that helps much, since the best split would be the same for all seeds.
+// It takes the heaviest only, since light ones are dealt well enough.
 func (d *dealer) improve(groups []*group) {
-	const heaviest, rounds, rounding = 300, 8, 1e-12
+	const heaviest, rounds, leastGain = 300, 8, 0.25
 	groups = groups[:min(len(groups), heaviest)]
 	swap := func(a, b *group) float64 {
 		cost := d.move(a, a.split, -1) + d.move(b, b.split, -1)
@@ -138,7 +150,7 @@ func (d *dealer) improve(groups []*group) {
 				if a.split == b.split || slices.Equal(a.strata, b.strata) {
 					continue
 				}
-				if swap(a, b) < -rounding {
+				if swap(a, b) < -leastGain {
 					hasHelped = true
 				} else {
 					swap(a, b)

@@ -65,10 +65,14 @@ func (c *Cadence) calendarStep() string {
 	shortest, longest := (c.Shortest+Day/2)/Day, (c.Longest+Day/2)/Day
 	months := int64(math.Round(float64(longest) / 30.436875))
 	step, _ := period.Parse(fmt.Sprint(months, "mo"))
+	slack := 3.0 // Months differ in length, and a business day may lie two days from a quarter's edge.
+	if months > 1 {
+		slack = 5
+	}
 	switch mean := 30.436875 * float64(months); {
 	case c.Shortest == c.Longest && (months == 0 || step.At(c.First, c.Count-1) != c.Last || step.At(c.First, 1) != c.First+c.Shortest):
 		return ""
-	case months > 0 && float64(shortest) > mean-3 && float64(longest) < mean+3:
+	case months > 0 && float64(shortest) > mean-slack && float64(longest) < mean+slack:
 		return step.String()
 	case shortest == longest:
 		return period.FormatLength(shortest * Day)
