@@ -128,6 +128,8 @@ def test_a_bids_folder(cli, tmp_path):
     (tmp_path / "study" / "participants.tsv").write_text(
         "participant_id\tage\tgroup\nsub-02\tn/a\tHC\nsub-01\t61\tPD\n"
     )
+    events = paths[0].copy().update(suffix="events", extension=".tsv").fpath
+    pd.read_csv(events, sep="\t").assign(response_time=0.25, trial=7).to_csv(events, sep="\t", index=False)
     shutil.copytree(tmp_path / "study" / "sub-01", tmp_path / "study" / "derivatives" / "clean" / "sub-01")
     summary, records = run_import(cli, tmp_path / "out", tmp_path / "study", "--threads", 1)
     for record, path in zip(records, paths, strict=True):
@@ -257,6 +259,34 @@ def test_netcdf_grids_and_calendars(tmp_path):
     assert dataset.sql("SELECT DISTINCT lat FROM records ORDER BY 1")["lat"].to_pylist() == [0.1, 0.2]
     found = [record.signal("t").to_numpy() for record in dataset.iter_records()]
     np.testing.assert_array_equal(found, xarray.load_dataset(path)["t"].values.reshape(9, 6).T)
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+def test_netcdf_ragged_stations_stay_apart(cli, tmp_path, is_indexed):
+    rows = {"index": ("obs", [0, 0, 1, 1, 1], {"instance_dimension": "station"})}
+    counts = {"row_size": ("station", [2, 3], {"sample_dimension": "obs"})}
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta([0, 2, 1, 3, 5], "h")
+    variables = {"x": ("obs", [1.0, 2, 30, 40, 50]), "height": ("station", [12, 340])} | (
+        rows if is_indexed else counts
+    )
+    xarray.Dataset(variables, {"time": ("obs", times), "station": ["a", "b"]}).to_netcdf(tmp_path / "a.nc")
+    _, records = run_import(cli, tmp_path / "out", tmp_path / "a.nc")
+    assert [(r.fields["station"], r.fields["height"], *stacked(r).tolist()) for r in records] == [
+        ("a", 12, [1, 2]),
+        ("b", 340, [30, 40, 50]),
+    ]
+
+
+def test_netcdf_says_what_it_leaves_out(tmp_path):
+    days, path = pd.date_range("2024-01-01", periods=4), tmp_path / "a.nc"
+    data = xarray.Dataset({"a": ("time", [1.0, 2, 3, 4]), "b": ("late", [5.0, 6])}, {"time": days, "late": days[2:]})
+    xarray.DataTree.from_dict({"/": data, "/inner": xarray.Dataset({"c": ("time", np.ones(4))})}).to_netcdf(path)
+    notes = str(timeloom.dry_run(path, time="time", quiet=True)["notes"])
+    assert "along time are left out: b" in notes and "the groups inner are left out" in notes
+    xarray.Dataset({"a": ("time", [1, 2])}, {"time": ("time", [0, 1], {"units": "months since 1960-1-1"})}).to_netcdf(
+        path
+    )
+    assert "no fixed length" in refusal(path)
 
 
 def test_what_to_install(cli, tmp_path, monkeypatch):

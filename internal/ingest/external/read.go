@@ -217,6 +217,11 @@ func (r *record) in(scratch *os.File) (*raw.Record, error) {
 	record := &raw.Record{Start: r.Start, Zoneless: r.Zoneless, Label: r.Label, Fields: r.Fields.raw(), Events: r.Events}
 	for i := range record.Events {
 		record.Events[i].Name = "annotation"
+		for name, value := range record.Events[i].Metadata {
+			if number, isNumber := value.(json.Number); isNumber {
+				record.Events[i].Metadata[name] = numberOf(number)
+			}
+		}
 	}
 	axis := timef.RegularAxis(period)
 	for _, c := range r.Channels {
@@ -229,6 +234,14 @@ func (r *record) in(scratch *os.File) (*raw.Record, error) {
 		record.Channels = append(record.Channels, channel)
 	}
 	return record, nil
+}
+
+func numberOf(number json.Number) any {
+	if whole, err := number.Int64(); err == nil {
+		return whole
+	}
+	value, _ := number.Float64() // Python has written a finite one.
+	return value
 }
 
 func (g *group) read(ctx context.Context, f *raw.File, opts *raw.Options, scratch *os.File, emit func(*raw.Record) error) error {

@@ -5,15 +5,18 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import netCDF4  # noqa: F401  Without it, xarray's error would not name the extra.
+import netCDF4
 import numpy as np
 import pyarrow as pa
 import xarray
 
 from .request import PIECE_BYTES, Refusal, Request, ambiguous, describe
 
+_SHOWN = 10
+
 
 def netcdf(request: Request) -> dict[str, Any]:
+    _check_unread(request)
     opened = xarray.open_dataset(
         request.path, engine="netcdf4", decode_coords="all", decode_timedelta=False, cache=False
     )
@@ -21,6 +24,7 @@ def netcdf(request: Request) -> dict[str, Any]:
         _check_length(request)
         clock = _find_clock(request, data)
         time = str(clock.dims[0])
+        data, stations = _split_ragged(data, time)
         data = data.squeeze([dim for dim, length in data.sizes.items() if length == 1 and dim != time])
         timed = {
             str(name): array for name, array in data.data_vars.items() if time in array.dims and name != clock.name
@@ -37,10 +41,45 @@ def netcdf(request: Request) -> dict[str, Any]:
         places = {str(dim): data.sizes[dim] for dim in widest.dims if dim != time}
         keys = _keys(data, places)
         time_name, times = _times(request, clock)
-        _write(
-            request, {new: timed[name].variable for name, new in names.items()}, time, {time_name: times}, places, keys
-        )
-        return {"table": {"time": time_name, "series": list(keys)}}
+        channels = {new: timed[name].variable for name, new in names.items()}
+        _write(request, channels, time, {time_name: times} | stations, places, keys)
+        others = [str(n) for n, array in data.data_vars.items() if array.ndim and n not in timed and n not in keys]
+        if others and not request.arrays:
+            request.notes.append(f"variables that do not run along {time} are left out: {_listed(others)} (--time)")
+        return {"table": {"time": time_name, "series": [*stations, *keys]}}
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else "")
+
+
+def _check_unread(request: Request) -> None:
+    """Tell of the groups that xarray passes over, and refuse the times that it cannot read."""
+    with netCDF4.Dataset(request.path) as file:
+        if file.groups:
+            groups = _listed(list(file.groups))
+            request.notes.append(f"the groups {groups} are left out; save each as a file with xarray")
+        for name, variable in file.variables.items():
+            unit, calendar = str(getattr(variable, "units", "")), getattr(variable, "calendar", "")
+            if unit.startswith(("months since", "years since")) and calendar != "360_day":
+                raise Refusal(f"{name} counts {unit}, which have no fixed length; give it dates with xarray")
+
+
+def _split_ragged(data: xarray.Dataset, time: str) -> tuple[xarray.Dataset, dict[str, Any]]:
+    """Take out what describes the stations of CF's ragged arrays, and return it with a value for each row."""
+    for name, array in data.variables.items():
+        if array.attrs.get("sample_dimension") == time:
+            dim, rows = str(array.dims[0]), np.repeat(np.arange(array.size), array.values.astype(np.int64))
+        elif "instance_dimension" in array.attrs and array.dims == (time,):
+            dim, rows = array.attrs["instance_dimension"], array.values.astype(np.int64)
+        else:
+            continue
+        if len(rows) != data.sizes[time]:
+            raise Refusal(f"{name} counts {len(rows):,} rows, but {time} has {data.sizes[time]:,}")
+        data = data.drop_vars(str(name))
+        keys = _keys(data, {dim: data.sizes[dim]}) if dim in data.sizes else {dim: pa.array(range(rows.max() + 1))}
+        return data.drop_dims(dim, errors="ignore"), {key: values.take(rows) for key, values in keys.items()}
+    return data, {}
 
 
 def _check_length(request: Request) -> None:
@@ -106,11 +145,11 @@ def _write(
     request: Request,
     channels: dict[str, xarray.Variable],
     time: str,
-    clock: dict[str, Any],
+    rows: dict[str, Any],
     places: dict[str, int],
     keys: dict[str, Any],
 ) -> None:
-    series, length = math.prod(places.values()), len(next(iter(clock.values())))
+    series, length = math.prod(places.values()), len(next(iter(rows.values())))
     if not series * length:
         raise Refusal("its variables are empty")
     step = max(1, PIECE_BYTES // (8 * series * (len(channels) + len(keys) + 1)))
@@ -120,7 +159,7 @@ def _write(
         steps = np.arange(start, min(length, start + step))
         shape = places | {time: len(steps)}
         columns = {name: values.take(np.repeat(np.arange(series), len(steps))) for name, values in keys.items()}
-        columns |= {name: values.take(np.tile(steps, series)) for name, values in clock.items()}
+        columns |= {name: values.take(np.tile(steps, series)) for name, values in rows.items()}
         for name, variable in channels.items():
             piece = variable.isel({time: slice(start, start + step)}).set_dims(shape).transpose(*shape)
             columns[name] = _arrow(piece.values.ravel())
