@@ -278,6 +278,15 @@ func TestAddingAFileThatHasChanged(t *testing.T) {
 	next, err := add(t, importOf(map[string]string{"log.csv": log}), []string{dirWith(t, longer)}, timeloom.EditOptions{})
 	require.NoError(t, errors.Join(err, difference(meaning(t, next), meaning(t, importOf(longer)))))
 
+	for _, other := range []string{log, longer["log.csv"]} {
+		sites := dirWith(t, map[string]string{"site=a/log.csv": log, "site=b/log.csv": other})
+		base := filepath.Join(t.TempDir(), "dataset")
+		must(timeloom.Import(t.Context(), []string{sites + "/site=a/log.csv"}, base, nil))
+		next, err := add(t, base, []string{sites + "/site=b/log.csv"}, timeloom.EditOptions{})
+		require.NoError(t, err)
+		require.Len(t, must(contents(t, next)).Records, 2, "a file of another site continues nothing")
+	}
+
 	base, other := importOf(map[string]string{"x.csv": "x\n1\n2\n"}), map[string]string{"x.csv": "x\n1\n3\n"}
 	if _, err := add(t, base, []string{dirWith(t, other)}, timeloom.EditOptions{}); err == nil || !strings.Contains(err.Error(), "--remove 1") {
 		t.Fatalf("got %v, want a refusal", err)

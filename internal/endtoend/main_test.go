@@ -36,6 +36,7 @@ func errorOf[T any](_ T, err error) error { return err }
 func dirWith(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
 	for name, text := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
 	}
 	return dir

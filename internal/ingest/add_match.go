@@ -104,12 +104,21 @@ func (a *adder) isSeries(record *timef.Record) bool {
 	case table == nil || len(record.Sources) != 1 || len(record.Sources[0].Signals) == 0:
 		return false
 	case !a.joins(table.Series):
-		return fieldText(record, facts.FileField) == table.fileName()
+		return fieldText(record, facts.FileField) == table.fileName() && a.sharesNames(record, table)
 	case len(table.Series.Rules.Series) > 0:
 		return slices.ContainsFunc(table.Series.Rules.Series, func(key string) bool { return !record.Field(key).IsZero() })
 	}
 	return record.Sources[0].Name == table.format || slices.ContainsFunc(record.Signals(), func(signal *timef.Signal) bool {
 		return slices.ContainsFunc(table.Channels, func(c raw.Channel) bool { return c.Name == signal.Name })
+	})
+}
+
+// sharesNames reports whether a stored record agrees with the fields in an arrival's path, such as a folder site=a.
+func (a *adder) sharesNames(record *timef.Record, came *arrival) bool {
+	named, _ := a.sources.NameFields(came.file) // It has been read with them.
+	return !slices.ContainsFunc(named, func(field raw.Field) bool {
+		stored := record.Field(field.Name)
+		return !stored.IsZero() && fieldText(record, field.Name) != facts.SameText(came.field(field.Name), stored.Kind() == timef.ValueText)
 	})
 }
 
@@ -246,10 +255,11 @@ func (a *adder) repeatsStored(ctx context.Context, came *arrival) (bool, error) 
 	}
 	sum, err := contentOf(ctx, extend.ZeroOf(came.Start, came.Metadata), came.Channels)
 	equal := s.byContent[file][sum]
-	if err != nil || len(equal) == 0 {
+	i := slices.IndexFunc(equal, func(record *timef.Record) bool { return a.sharesNames(record, came) })
+	if err != nil || i < 0 {
 		return false, err
 	}
-	s.byContent[file][sum] = equal[1:]
+	s.byContent[file][sum] = slices.Delete(equal, i, i+1)
 	a.notes.AddFor(came.file.Name, "records that the dataset has already add nothing")
 	return true, nil
 }

@@ -34,7 +34,6 @@ func (q *Sequence) Next(s Stamp) (micros int64, inferred bool) {
 
 // NextIn is Next for a series among the other rows of a file.
 func (q *Sequence) NextIn(file *Progress, s Stamp) (micros int64, inferred bool) {
-	isShownTwice := s.Fold > 0
 	s = file.Next(s)
 	micros = s.Micros
 	switch {
@@ -44,10 +43,10 @@ func (q *Sequence) NextIn(file *Progress, s Stamp) (micros int64, inferred bool)
 			q.step < 0 && (later < q.last || !tied && later == q.last) {
 			micros = later
 		}
-	case s.Frame == TimeOfDay && !q.started && file.IsInterleaved && !file.hasTurned:
-		q.days = file.days
+	case s.Frame == TimeOfDay && !q.started:
+		q.days = file.dayOfFirst(micros)
 		micros += q.days
-	case s.Frame == TimeOfDay && q.started:
+	case s.Frame == TimeOfDay:
 		switch rise := micros + q.days - q.last; {
 		case !file.hasTurned:
 			q.days, inferred = q.days+file.days-q.fileDays, file.days > q.fileDays
@@ -66,7 +65,7 @@ func (q *Sequence) NextIn(file *Progress, s Stamp) (micros int64, inferred bool)
 		q.step = micros - q.last
 	}
 	q.last, q.fileDays, q.started = micros, file.days, true
-	return micros, inferred || isShownTwice
+	return micros, inferred || s.Fold > 0
 }
 
 // Disorder returns an error if times of day ran both ways, so that the day of a row cannot be told.

@@ -56,9 +56,10 @@ func (t *schema) newClock(ctx context.Context, columns []int, beside *evidence) 
 	return k, err
 }
 
-// dependsOnOrder reports whether the rows before a stamp may decide its day, or which of two repeated hours it is in.
-func (k *clock) dependsOnOrder() bool {
-	return k != nil && (k.frame == stamp.TimeOfDay || k.frame == stamp.UTC && (k.zone != nil || k.zoneColumn >= 0))
+// followsOrder reports whether rows are followed as they come, to tell a stamp's day or which of two repeated hours it is in.
+func (p *plan) followsOrder() bool {
+	k := p.clock
+	return k != nil && (k.frame == stamp.TimeOfDay || k.frame == stamp.Zoneless && p.keep != nil || k.frame == stamp.UTC && (k.zone != nil || k.zoneColumn >= 0))
 }
 
 // isDeclared reports whether the file stores times that need no parsing and no placing.

@@ -29,7 +29,7 @@ type batch struct {
 	unread []int
 	// stamps has the times in full, if they were read with a zone.
 	stamps   []stamp.Stamp
-	unwanted []unwantedStamp
+	unwanted []unwantedRow
 	zones    rowZones
 	// keys has the key of each run of rows that share one, and keyEnds says where each ends.
 	keys    []byte
@@ -77,7 +77,7 @@ func (v *converter) convert(b *Block) *batch {
 	if out.err = v.fill(b, out); out.err != nil {
 		return out
 	}
-	n, needsUnwanted := 0, b.unpicked != nil && v.clock.dependsOnOrder()
+	n, needsUnwanted := 0, b.unpicked != nil && v.followsOrder()
 	var places []int
 	for row, r := range b.Rows {
 		if needsUnwanted {
@@ -105,7 +105,7 @@ func (v *converter) convert(b *Block) *batch {
 		return out
 	}
 	if needsUnwanted {
-		out.unwanted = v.unwantedStamps(b, append(places, n))
+		out.unwanted = v.unwantedRows(b, append(places, n))
 	}
 	for slot := range out.columns {
 		out.columns[slot] = out.columns[slot][:n]

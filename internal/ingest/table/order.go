@@ -54,6 +54,11 @@ func (s *stack) checkOrder(ctx context.Context, f *stackedFile, p *plan) error {
 		s.opts.Use("--sort")
 		return nil
 	}
+	// The rows that --where left out may be all that shows it.
+	if p.keep != nil && p.clock.zoneColumn < 0 && f.progress.MidnightEndsDay() && !f.midnightEndsDay && !s.opts.Sort {
+		f.midnightEndsDay = true
+		return errAmended
+	}
 	if p.clock.layout != nil && p.clock.layout.Counts() {
 		if err := o.checkUnit(ctx); err != nil {
 			return err
@@ -155,7 +160,7 @@ func (o *orderCheck) checkMidnight(ctx context.Context) error {
 		return period.Wall(micros, zone)
 	}
 	mended := true
-	shortestTurn, longestOther := int64(math.MaxInt64), 3*stamp.Hour // The last rows of a day may be absent.
+	shortestTurn, longestOther := int64(math.MaxInt64), stamp.LastHours
 	err := o.eachMove(ctx, func(m move) error {
 		after := move{track: m.track, from: moved(m.from), to: moved(m.to)}
 		length := max(after.to-after.from, after.from-after.to)

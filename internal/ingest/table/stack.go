@@ -73,6 +73,8 @@ type stackedFile struct {
 	sorted    bool
 	inferred  int64
 	progress  stamp.Progress
+	// unfiltered is nil unless --where selects among local times.
+	unfiltered unfiltered
 }
 
 type kind struct {
@@ -158,6 +160,9 @@ func (s *stack) addFile(part *Part, p *plan) *stackedFile {
 	if k := p.clock; k != nil {
 		f.kind.frame, f.zone = k.frame, cmp.Or(k.zone, k.shownIn)
 	}
+	if p.keep != nil && p.followsOrder() && f.kind.frame == stamp.UTC {
+		f.unfiltered = unfiltered{}
+	}
 	for _, c := range p.keys {
 		column := &p.columns[c]
 		name := column.Name
@@ -211,7 +216,7 @@ func (s *stack) add(f *stackedFile, p *plan, b *batch) error {
 	if s.slots.file >= 0 {
 		fillWith(b.columns[s.slots.file], uint64(len(s.files)-1))
 	}
-	s.follow(f, p.clock, b)
+	s.follow(f, p, b)
 	f.n += int64(len(b.columns[0]))
 	return s.rows.Append(b.columns)
 }
@@ -253,16 +258,16 @@ func (s *stack) recodeKeys(b *batch) {
 }
 
 // follow counts the rows of each track, settles the times that depend on the rows before, and watches their order.
-func (s *stack) follow(f *stackedFile, k *clock, b *batch) {
+func (s *stack) follow(f *stackedFile, p *plan, b *batch) {
 	var times []int64
-	if k != nil {
+	if p.clock != nil {
 		times = spill.View[int64](b.columns[s.slots.time])
 	}
 	file, frame := len(s.files)-1, f.kind.frame
-	inSequence, unwanted := k.dependsOnOrder() && (frame == stamp.TimeOfDay || len(b.stamps) > 0), b.unwanted
+	inSequence, unwanted := p.followsOrder() && (frame != stamp.UTC || len(b.stamps) > 0), b.unwanted
 	passUnwanted := func(before int) {
 		for ; len(unwanted) > 0 && unwanted[0].before <= before; unwanted = unwanted[1:] {
-			f.progress.Next(unwanted[0].Stamp)
+			f.progress.Next(f.unfiltered.settle(unwanted[0].key, unwanted[0].Stamp))
 		}
 	}
 	defer passUnwanted(math.MaxInt)
@@ -291,9 +296,13 @@ func (s *stack) follow(f *stackedFile, k *clock, b *batch) {
 			t.offsets.add(stamp.Mark{Micros: read.Micros, Offset: read.Offset})
 		}
 		if inSequence {
+			var key string
+			if s.slots.track >= 0 {
+				key = s.keys.texts[s.lastTrack]
+			}
 			var inferred bool
 			passUnwanted(row)
-			if times[row], inferred = t.sequence.NextIn(&f.progress, read); inferred {
+			if times[row], inferred = t.sequence.NextIn(&f.progress, f.unfiltered.settle(key, read)); inferred || read.Fold > 0 {
 				f.inferred++
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -97,10 +98,23 @@ func (t *schema) operand(ctx context.Context, c int, beside *evidence) (func(*Bl
 		return func(b *Block) Operand { return Operand{Name: name, Whole: k.times(b, false), Frame: stamp.UTC} }, nil
 	case class == classStamp:
 		k, err := t.newClock(ctx, []int{c}, beside)
+		if err == nil && k.hoursFirst { // A duration may pass 24 hours.
+			k.layout, err = stamp.NewLayout("%H:%M", nil)
+		}
 		if err == nil && k.frame != stamp.TimeOfDay && k.frame != stamp.Elapsed {
 			err = fmt.Errorf("--where cannot read the times of %s by themselves; leave out --date-format, or that column from the condition", name)
 		}
-		return func(b *Block) Operand { return Operand{Name: name, Whole: k.times(b, true), Frame: stamp.Elapsed} }, err
+		scale := int64(1)
+		if strings.HasPrefix(t.opts.DateFormat, "%M") { // SQL takes the '10:00' of the condition for hours and minutes.
+			scale = 60
+		}
+		return func(b *Block) Operand {
+			times := k.times(b, true)
+			return Operand{Name: name, Frame: stamp.Elapsed, Whole: func(row int) (int64, bool) {
+				micros, ok := times(row)
+				return scale * micros, ok
+			}}
+		}, err
 	case (class == classNumber || class == classMissing) && !t.source.Where.MatchesText(name):
 		notations, err := t.notations(beside)
 		return func(b *Block) Operand {
@@ -157,32 +171,6 @@ func (b *Block) pick(rows []int) {
 		b.Rows[to] = b.Rows[from]
 	}
 	b.Rows = b.Rows[:len(rows)]
-}
-
-// unwantedStamp is the time of a row that --where left out, and the row of the batch that comes after it.
-type unwantedStamp struct {
-	stamp.Stamp
-	before int
-}
-
-// unwantedStamps reads the times that the rows which were left out have. These may hold anything, so it passes over faults.
-// places has the row in the batch at which each row of the block was put, or would have been, and then the batch's length.
-func (v *converter) unwantedStamps(b *Block, places []int) (stamps []unwantedStamp) {
-	all, own := b.unpicked, &batch{columns: make([][]uint64, v.slots.width)}
-	if v.clock.layout == nil {
-		own.columns[v.slots.time] = make([]uint64, len(all.Rows))
-		all.Typed.Fill(v.clock.columns[0], own.columns[v.slots.time])
-	}
-	kept := 0
-	for row, r := range all.Rows {
-		if kept < len(b.Rows) && b.Rows[kept] == r {
-			kept++
-		} else if s, err := v.convertTime(all, row, own); err == nil {
-			s.Frame = v.clock.frame
-			stamps = append(stamps, unwantedStamp{s, places[kept]})
-		}
-	}
-	return stamps
 }
 
 // picked is some of the n rows of typed cells.
