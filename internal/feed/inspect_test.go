@@ -107,3 +107,15 @@ func TestInspectionPlacesEventsLabelsAndOrigins(t *testing.T) {
 		}
 	}
 }
+
+func TestRawStepsEndWithTheTargets(t *testing.T) {
+	sales := slices.Concat(slices.Repeat([]float64{5}, 118), slices.Repeat([]float64{nan}, 22))
+	data := write(t, recordOf(channelOf("sales", everySeconds(1), sales...)))
+	for _, method := range []string{"poly", "hold"} {
+		text := "window: {size: 2, horizon: 2, at: end}\naugment: [flip]\nresample: {freq: 4s, method: " + method + "}"
+		in := must(examplesOf(t, data, text, Options{}).Inspect(t.Context(), 0))
+		if got := fmt.Sprintf("%.3g", in.Panels[0].Rows[0].Raw); got != "[5 5 NaN NaN]" {
+			t.Errorf("under %s the raw steps are %s", method, got)
+		}
+	}
+}

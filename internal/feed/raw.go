@@ -28,7 +28,8 @@ func (p *program) rawSignals(ctx context.Context) (*signal.Signals, error) {
 	if err := plain.selectChannels(p.recipe.Without(step.Filter.Name)); err != nil {
 		return nil, err
 	}
-	plain.Signals.RecordEnds, plain.Signals.SplitEnds = p.Signals.RecordEnds, p.Signals.SplitEnds
+	plain.Signals.RecordEnds, plain.Signals.TargetEnds = p.Signals.RecordEnds, p.Signals.TargetEnds
+	plain.Signals.SplitEnds = p.Signals.SplitEnds
 	p.unfiltered.Store(plain.Signals)
 	return plain.Signals, nil
 }
@@ -60,10 +61,10 @@ func (in *inspector) addRaw(ctx context.Context, panel *Panel, e *window.Example
 		values, mask := in.Steps(row)
 		raw := slices.Repeat([]float32{float32(math.NaN())}, len(values))
 		if at.Horizon > 0 {
-			plain.EndAt(e.Anchor)
+			plain.EndTrackAt(track, e.Anchor)
 		}
 		err = readScaled(plain, track, at.From+at.Skip, raw[at.Column:][:at.Kept], by)
-		if plain.EndAt(signal.NoLimit); err == nil && len(row.Pieces) > 1 {
+		if plain.EndTrackAt(track, signal.NoLimit); err == nil && len(row.Pieces) > 1 {
 			err = readScaled(plain, track, at.To, raw[panel.Context:][:at.Horizon], by)
 		}
 		if err != nil {
