@@ -100,6 +100,7 @@ func (d *Dataset) PositionOf(id int64) (int32, error) {
 
 // Signals appends a record's signals, in the producer's order.
 func (d *Dataset) Signals(position int32, signals []Signal) []Signal {
+	var dated Timeline // the last whose end was worked out
 	for _, s := range d.index.Signals(int(position)) {
 		axis := d.index.Axis(s)
 		signals = append(signals, Signal{d.index.Name(s), d.index.Spec(s), Timeline{
@@ -107,9 +108,13 @@ func (d *Dataset) Signals(position int32, signals []Signal) []Signal {
 			Stamps: d.index.Offsets(s), Calendar: axis.CalendarStep,
 		}})
 		if t := &signals[len(signals)-1].Timeline; t.Calendar != "" && t.IsStamped() {
-			var end [1]int64
-			d.Clock(position).Times(end[:], t, t.Steps)
-			t.CalendarEnd = end[0]
+			if t.Calendar != dated.Calendar || !t.InStepWith(&dated) {
+				var end [1]int64
+				d.Clock(position).Times(end[:], t, t.Steps)
+				dated = *t
+				dated.CalendarEnd = end[0]
+			}
+			t.CalendarEnd = dated.CalendarEnd
 		}
 	}
 	return signals
