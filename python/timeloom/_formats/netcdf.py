@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import xarray
 
-from .request import PIECE_BYTES, Refusal, Request, ambiguous, describe
+from .request import PIECE_BYTES, Refusal, Request, ambiguous, describe, listed
 
 _SHOWN = 10
 
@@ -45,19 +45,17 @@ def netcdf(request: Request) -> dict[str, Any]:
         _write(request, channels, time, {time_name: times} | stations, places, keys)
         others = [str(n) for n, array in data.data_vars.items() if array.ndim and n not in timed and n not in keys]
         if others and not request.arrays:
-            request.notes.append(f"variables that do not run along {time} are left out: {_listed(others)} (--time)")
+            request.notes.append(
+                f"variables that do not run along {time} are left out: {listed(others, _SHOWN)} (--time)"
+            )
         return {"table": {"time": time_name, "series": [*stations, *keys]}}
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else "")
 
 
 def _check_unread(request: Request) -> None:
     """Tell of the groups that xarray passes over, and refuse the times that it cannot read."""
     with netCDF4.Dataset(request.path) as file:
         if file.groups:
-            groups = _listed(list(file.groups))
+            groups = listed(list(file.groups), _SHOWN)
             request.notes.append(f"the groups {groups} are left out; save each as a file with xarray")
         for name, variable in file.variables.items():
             unit, calendar = str(getattr(variable, "units", "")), getattr(variable, "calendar", "")

@@ -47,9 +47,11 @@ class Request:
 
 
 def describe(shapes: Mapping[str, object]) -> str:
-    listed = [f"{name} {shape}" for name, shape in list(shapes.items())[:_SHOWN_ARRAYS]]
-    more = len(shapes) - len(listed)
-    return ", ".join(listed) + (f" and {more:,} more" if more else "")
+    return listed([f"{name} {shape}" for name, shape in shapes.items()], _SHOWN_ARRAYS)
+
+
+def listed(items: list[str], most: int) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def ambiguous(shapes: Mapping[str, object]) -> Refusal:
