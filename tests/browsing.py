@@ -86,9 +86,19 @@ def viewing(page, *args, path=""):
         yield settled(page)
 
 
-def settled(page):
+def idle(page):
+    """Wait until the page has handled all input and got its answers.
+
+    Chromium may hold a move or a touch back until the next frame. Playwright's `wait_for_function` is of no use
+    here, since the page's security policy refuses every try after its first.
+    """
+    page.evaluate("new Promise(requestAnimationFrame)")
     expect(page.locator("[aria-busy=true]")).to_have_count(0)
-    expect(page.get_by_role("alert")).to_have_count(0)
+    return page
+
+
+def settled(page):
+    expect(idle(page).get_by_role("alert")).to_have_count(0)
     return page
 
 
@@ -122,8 +132,8 @@ def drag(page, start, end):
 
 
 def readout(page, row):
-    expect(page.locator("[aria-busy=true]")).to_have_count(0)
-    return page.locator(".row").filter(has=page.get_by_text(row, exact=True)).locator("output").first.inner_text()
+    rows = idle(page).locator(".row")
+    return rows.filter(has=page.get_by_text(row, exact=True)).locator("output").first.inner_text()
 
 
 def line_heights(page, lane, start, end, *, grey=False):

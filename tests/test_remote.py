@@ -142,12 +142,12 @@ def test_an_unreliable_web_server_gives_the_same_batches(ecg):
 def test_a_training_run_outlasts_an_outage_with_a_note(ecg, caplog):
     end = None
 
-    def mishaps():
-        while True:
-            is_down = end and (time.monotonic() < end or "trying again" not in caplog.text)
-            yield 502 if is_down else None
+    def mishap(_):
+        is_down = end and (time.monotonic() < end or "trying again" not in caplog.text)
+        return 502 if is_down else None
 
-    with web_server(ecg.location, mishaps()) as url:
+    # The server's threads could not share a generator.
+    with web_server(ecg.location, map(mishap, itertools.count())) as url:
         batches = tl.open(url).examples(label="rhythm", shuffle={"block": 4, "window": 12}).batches(8, seed=3)
         end = time.monotonic() + (70 if os.environ.get("TIMELOOM_SOAK") else 0)
         np.testing.assert_equal(list(batches), epoch(ecg))

@@ -16,6 +16,7 @@ from browsing import (
     chromium,
     drag,
     follow,
+    idle,
     line_heights,
     point_at,
     press,
@@ -335,18 +336,17 @@ def test_a_tab_does_not_show_a_restarted_servers_data(browser, demo):
         with served(demo / "ecg", "--port", port) as old:
             page.goto(at(old, "records/1"))
             settled(page)
-            page.mouse.wheel(0, 400)
-            page.wait_for_function("scrollY > 200")
+            assert page.evaluate("scrollTo(0, 400), scrollY") > 200
             assert line_heights(page, 8, 0, 1)
         page.keyboard.press("+")
         expect(page.get_by_role("alert")).to_contain_text("does not answer")
         expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
-        assert line_heights(page, 8, 0, 1) == [], "the summary of the wider view is not drawn as samples"
+        assert line_heights(idle(page), 8, 0, 1) == [], "the summary of the wider view is not drawn as samples"
 
         with served(demo / "sensor", "--port", port) as new:
             page.get_by_role("button", name="Try again").click()
             expect(page.get_by_role("alert")).to_contain_text("when it last started")
-            assert line_heights(page, 0, 0, 1) == []
+            assert line_heights(idle(page), 0, 0, 1) == []
             page.keyboard.press("r")
             expect(page.locator(".results")).to_contain_text("when it last started")
             page.goto(new)
@@ -477,7 +477,7 @@ def test_messages_say_what_to_do(browser, tmp_path):
             expect(page.get_by_role("alert")).to_contain_text(words)
         expect(page.get_by_role("alert")).not_to_contain_text("sha256")
         expect(page.locator(".range")).to_contain_text("50 s from 0:02:30")
-        assert line_heights(page, 0, 0, 1) and not line_heights(page, 1, 0, 1)
+        assert line_heights(idle(page), 0, 0, 1) and not line_heights(page, 1, 0, 1)
         page.goto(at(url, "records/1?from=900"))
         expect(page.locator(".notice")).to_contain_text("Give seconds from 0 to 200")
 
