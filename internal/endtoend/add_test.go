@@ -232,6 +232,7 @@ func TestAddingRefusesWhatContradicts(t *testing.T) {
 		"it has no header":                                         {timeloom.ImportOptions{Concat: true}, map[string]string{"0.csv": "time,x\n2024-01-01,1\n", "1.csv": "2024-01-02,2\n2024-01-03,3\n"}},
 		"the mark may stand before decimals":                       {series, map[string]string{"0.csv": head + "\na,2024-01-01,1.5,u\n", "1.csv": "s;time;x;kind\na;2024-01-02;1,234;u\n"}},
 		"add it together with the file before it":                  inTheRepeatedHour,
+		"from which its events count their times":                  eventsFromTheStart,
 		"check the stamps":                                         two(timeloom.ImportOptions{Concat: true, Freq: "1s"}, "time,x", "2024-01-01,1", "2034-01-01,1"),
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -246,6 +247,10 @@ func TestAddingRefusesWhatContradicts(t *testing.T) {
 		})
 	}
 }
+
+var eventsFromTheStart = addition{timeloom.ImportOptions{Concat: true, Events: []string{"alarm=DIR/alarms.csv"}}, map[string]string{
+	"0.csv": "time,x\n2024-01-02,1\n2024-01-03,2\n", "1.csv": "time,x\n2024-01-01,0\n", "alarms.csv": "onset_s,text\n3600,hot\n",
+}}
 
 var inTheRepeatedHour = two(timeloom.ImportOptions{Concat: true, Timezone: "Europe/Berlin"}, "time,x",
 	"2024-10-27 01:50,1|2024-10-27 02:10,2|2024-10-27 02:50,3", "2024-10-27 02:05,4|2024-10-27 02:45,5|2024-10-27 03:10,6")

@@ -30,6 +30,10 @@ type eventKey struct {
 	onset, duration int64
 }
 
+func keyOfEvent(event raw.Event) eventKey {
+	return eventKey{event.Name, event.Text, event.Onset, max(1, event.Duration)}
+}
+
 func (a *adder) extend(ctx context.Context, stored *timef.Record, came *arrival) error {
 	if err := a.checkFields(stored, came); err != nil {
 		return err
@@ -58,15 +62,15 @@ func (a *adder) extend(ctx context.Context, stored *timef.Record, came *arrival)
 	}
 	e := a.extended[stored.ID]
 	a.values += merged.Values
+	before := outlineOf(stored)
 	if err := a.setChannels(ctx, stored, merged); err != nil {
 		return err
 	}
-	before := extend.ZeroOf(stored.Clock.Start, stored.Metadata)
 	merged.SetTime(stored)
 	stored.TimeSpan = nil
-	e.shift(before - extend.ZeroOf(stored.Clock.Start, stored.Metadata))
+	e.shift(extend.ZeroOf(before.Start, before.Metadata) - extend.ZeroOf(stored.Clock.Start, stored.Metadata))
 	a.mergeFields(stored, came, merged.Precedes)
-	return a.addEvents(ctx, e, came)
+	return a.addEvents(ctx, e, came, before)
 }
 
 // checkFields refuses rows that give a series another label or the like.
@@ -157,39 +161,64 @@ func (a *adder) mergeFields(stored *timef.Record, came *arrival, precedes bool) 
 	})
 }
 
-// addEvents pairs the whole record with the files of --events, and adds the events that it lacks.
-func (a *adder) addEvents(ctx context.Context, e *extension, came *arrival) error {
+// outlineOf returns what places events in a record: its start and its axes.
+func outlineOf(record *timef.Record) raw.Record {
+	outline := raw.Record{Start: record.Clock.Start, Zoneless: record.Clock.Zoneless, Zone: record.Clock.Zone, Metadata: maps.Clone(record.Metadata)}
+	for _, signal := range record.Signals() {
+		outline.Channels = append(outline.Channels, raw.Channel{Axis: signal.Axis})
+	}
+	return outline
+}
+
+// addEvents pairs the whole record with the files of --events, and adds the events that it lacks. `before` is the
+// record's outline without the added rows.
+func (a *adder) addEvents(ctx context.Context, e *extension, came *arrival, before raw.Record) error {
 	if len(a.Events)+len(came.Events) == 0 {
 		return nil
 	}
-	zero := extend.ZeroOf(e.Clock.Start, e.Metadata)
-	p := &facts.Record{Record: &raw.Record{Start: e.Clock.Start, Zoneless: e.Clock.Zoneless, Zone: e.Clock.Zone, Metadata: e.Metadata, Fields: came.Fields}}
-	for _, signal := range e.Signals() {
-		p.Channels = append(p.Channels, raw.Channel{Axis: signal.Axis})
-	}
-	for _, event := range came.Events {
-		event.Onset += extend.ZeroOf(came.Start, came.Metadata) - zero
-		p.Events = append(p.Events, event)
-	}
-	if err := a.sources.PairEventsAndTasks(ctx, p, came.file); err != nil {
+	events, err := a.newEvents(ctx, e, came, outlineOf(e.Record))
+	if err != nil {
 		return err
 	}
-	keyOf := func(event raw.Event) eventKey {
-		return eventKey{event.Name, event.Text, zero + event.Onset, max(1, event.Duration)}
+	if e.isShifted {
+		// Events that are new only because the start has moved count from the start.
+		unmoved, err := a.newEvents(ctx, e, came, before)
+		if err == nil && len(unmoved) < len(events) {
+			return fmt.Errorf("the added rows would move the start of record %d, from which its events count their times; "+
+				"leave the earlier rows out with --where, or give the events dates", e.ID)
+		}
+	}
+	for _, event := range events {
+		e.events[keyOfEvent(event)]++
+	}
+	e.added = append(e.added, events...)
+	return nil
+}
+
+// newEvents returns the events of an outline that the record lacks, with onsets in the frame of the stamps.
+func (a *adder) newEvents(ctx context.Context, e *extension, came *arrival, outline raw.Record) (events []raw.Event, err error) {
+	zero := extend.ZeroOf(outline.Start, outline.Metadata)
+	outline.Fields = came.Fields
+	for _, event := range came.Events {
+		event.Onset += extend.ZeroOf(came.Start, came.Metadata) - zero
+		outline.Events = append(outline.Events, event)
+	}
+	if err := a.sources.PairEventsAndTasks(ctx, &facts.Record{Record: &outline}, came.file); err != nil {
+		return nil, err
 	}
 	known := maps.Clone(e.events)
 	for _, event := range storedEvents(e.Record) {
-		known[keyOf(event)]++
+		event.Onset += extend.ZeroOf(e.Clock.Start, e.Metadata)
+		known[keyOfEvent(event)]++
 	}
-	for _, event := range p.Events {
-		key := keyOf(event)
+	for _, event := range outline.Events {
+		event.Onset += zero
+		key := keyOfEvent(event)
 		if known[key]--; known[key] < 0 {
-			e.events[key]++
-			event.Onset += zero
-			e.added = append(e.added, event)
+			events = append(events, event)
 		}
 	}
-	return nil
+	return events, nil
 }
 
 // gatherEvents hands the added events to the facts, once no record's start can move any more.
