@@ -52,7 +52,8 @@ func (p *spelling) date(o order) (micros int64, ok bool) {
 	case o == monthFirst:
 		return p.civil(c, a, b, true)
 	}
-	return p.civil(a, b, c, a.digits == 4 || !p.dotted && b.digits == 2 && c.digits == 2)
+	micros, ok = p.civil(a, b, c, a.digits == 4 || b.digits == 2 && c.digits == 2)
+	return micros, ok && (a.digits == 4 || !p.dotted || micros < nextYear)
 }
 
 // dependsOnOrder reports whether a date that fits every order, as 05/03/24 does, is another one in each.

@@ -19,7 +19,7 @@ type spelling struct {
 	count int
 	// period is 'Q' or 'W' if the second item counts quarters or ISO weeks.
 	period byte
-	// dotted says that points part the date, as they never do when a short year comes first.
+	// dotted says that points part the date, as they seldom do when a short year comes first.
 	dotted bool
 
 	// firstYear is the earliest that two digits may mean, or 0 for 1969. shortYear says that a pattern read such a year.

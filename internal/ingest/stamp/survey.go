@@ -27,6 +27,7 @@ type Survey struct {
 	fitting [3]int
 	example string
 	spans   bool
+	dotted  bool
 	// months counts the dates like 2021-05, and seasons those of them like 2009/10, whose month is also the next year.
 	months, seasons int
 	courses         [3]course
@@ -49,9 +50,9 @@ type unixTimes struct {
 	n, unlikely int
 }
 
-// course counts how often a reading of the dates rises and falls.
+// course counts how often a reading of the dates rises and falls, and by how many days in all.
 type course struct {
-	last         int64
+	last, days   int64
 	rises, falls int
 }
 
@@ -88,7 +89,7 @@ func (v *Survey) Add(text []byte) {
 		v.example = string(text)
 	}
 	v.ruledOut |= anyOrder &^ fits
-	v.spans = v.spans || p.isSpan
+	v.spans, v.dotted = v.spans || p.isSpan, v.dotted || p.dotted
 	if year, month := p.items[0], p.items[1]; p.count == 2 && p.period == 0 && year.digits == 4 && !month.isMonth {
 		if v.months++; month.value == (year.value+1)%100 {
 			v.seasons++
@@ -99,8 +100,10 @@ func (v *Survey) Add(text []byte) {
 		day, _ := p.date(1 << i)
 		if v.dates > 0 && day > c.last {
 			c.rises++
+			c.days += (day - c.last) / Day
 		} else if v.dates > 0 && day < c.last {
 			c.falls++
+			c.days += (c.last - day) / Day
 		}
 		c.last = day
 	}
@@ -143,6 +146,10 @@ func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remar
 		return nil, "", errors.New("dates such as 2021-05 may be weeks; write those as 2021-W05" + asMonths)
 	}
 	fits := v.orders()
+	// With points, the day comes first unless that would spread the dates out, as it does 24.03.05 and 24.03.06.
+	if v.dotted && fits&dayFirst != 0 && v.courses[0].days <= v.courses[2].days {
+		fits &^= yearFirst
+	}
 	// Nearly every date with a short year also fits with the year first, but only the true reading keeps its direction.
 	if other := fits &^ yearFirst; v.example != "" && fits&yearFirst != 0 && bits.OnesCount8(uint8(other)) == 1 {
 		if turns, otherTurns := v.courses[2].turns(), v.courses[bits.TrailingZeros8(uint8(other))].turns(); turns > 0 && otherTurns == 0 {
@@ -212,7 +219,8 @@ func (v *Survey) HasDates() bool { return v.dates > v.numbers }
 // IsOpen reports whether more cells could settle what the cells so far do not.
 func (v *Survey) IsOpen() bool {
 	_, _, err := v.Layout("", nil)
-	return err != nil && v.numbers <= v.dates
+	isOneDottedDay := v.dotted && v.orders() == dayFirst|yearFirst && v.courses[0].days == 0
+	return (err != nil || isOneDottedDay) && v.numbers <= v.dates
 }
 
 // IsPlain reports whether the cells are dates that can be read in one way only.
