@@ -153,3 +153,26 @@ def test_a_tasks_own_columns(cli, tmp_path):
     for where in ("qtype <> 'mix'", "metadata not like '%x%'"):
         got = everything(dataset, examples="tasks", where=where, fields=["qtype"], text={"prompt": "{qtype}: {prompt}"})
         assert (got["qtype"], got["prompt"]) == (["verify", "query"], ["verify: P", "query: R"])
+
+
+@pytest.mark.parametrize("by", ["record", "subject"])
+@pytest.mark.parametrize("series", [None, "subject"])
+def test_a_stable_split_stays_when_more_is_imported(tmp_path, by, series):
+    def tested(subjects):
+        raw = tmp_path / str(len(subjects))
+        raw.mkdir()
+        if series:
+            (raw / "all.csv").write_text("subject,x\n" + "".join(f"{name},1.5\n{name},2.5\n" for name in subjects))
+        for name in [] if series else subjects:
+            (raw / f"{name}.csv").write_text("x\n1.5\n2.5\n")
+        options = {"series": series} if series else {"fields": r"(?P<subject>\w+)\.csv"}
+        dataset = timeloom.import_files(raw, raw.with_suffix(".out"), quiet=True, **options)
+        splits = {"by": by, "train": 0.5, "test": 0.5, "stable": True}
+        return {str(each["subject"]) for each in dataset.examples(splits=splits, fields=["subject"], split="test")}
+
+    def by_value(names):
+        return {int(name) for name in names if name.isdigit()}
+
+    first = [f"{n:03}" for n in range(1, 25)]
+    assert 4 < len(before := by_value(tested(first))) < 20
+    assert by_value(tested(["000b", *first])) == before

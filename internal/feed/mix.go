@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/timeloom/timeloom/internal/feed/recipe"
+	"github.com/timeloom/timeloom/internal/feed/step"
 	"github.com/timeloom/timeloom/internal/units"
 	"github.com/timeloom/timeloom/loader"
 	"github.com/timeloom/timeloom/timef"
@@ -120,11 +121,31 @@ func checkCategories(parts []*part) error {
 	return nil
 }
 
-// shareUnits compiles a part again if an earlier one has a channel of the same name in another unit.
+// amounts returns the numbers of the recipe that are in the units of its channels.
+func (p *part) amounts() (amounts []float64) {
+	if w := windows.Of(p.recipe); w != nil {
+		amounts = append(amounts, w.MaxRange.Default)
+		for _, other := range w.MaxRange.Others {
+			amounts = append(amounts, other.Value)
+		}
+	}
+	for _, entry := range step.Augment.Of(p.recipe) {
+		if entry.Adds() && p.Normalize.Over == "" {
+			amounts = append(amounts, entry.Amount)
+		}
+	}
+	return slices.DeleteFunc(amounts, func(amount float64) bool { return amount == 0 })
+}
+
+// shareUnits compiles a part again if another has a channel of the same name in another unit.
 func shareUnits(ctx context.Context, parts []*part) error {
 	wanted, err := unitsToShare(parts)
 	for i := 0; i < len(parts) && err == nil; i++ {
 		if p := parts[i]; len(wanted[i]) > 0 {
+			if own := p.amounts(); len(own) > 0 && slices.ContainsFunc(parts, func(other *part) bool { return !slices.Equal(other.amounts(), own) }) {
+				return p.Errorf("units", "part %d of the mix is converted to another part's unit, so the unit of its own max_range, noise or wander "+
+					"is not clear; give all parts the same units, and the amounts in those", i)
+			}
 			var converted *program
 			if converted, err = compile(ctx, p.data, p.recipe, p.options, wanted[i]); err == nil {
 				parts[i], err = converted.part(ctx, p.asked)
@@ -135,20 +156,28 @@ func shareUnits(ctx context.Context, parts []*part) error {
 }
 
 // unitsToShare returns, for each part, the channels to convert by their names in lower case, with their new units.
+// A unit that a part's recipe or fit fixes comes first.
 func unitsToShare(parts []*part) ([]map[string]string, error) {
 	wanted, settled := make([]map[string]string, len(parts)), map[string]string{}
+	for _, p := range parts {
+		for _, own := range p.Settled {
+			if folded := strings.ToLower(own.Name); own.IsAsked || p.Fit.IsGiven {
+				settled[folded] = cmp.Or(settled[folded], own.Unit)
+			}
+		}
+	}
 	for i, p := range parts {
 		wanted[i] = map[string]string{}
 		for _, own := range p.Settled {
 			folded := strings.ToLower(own.Name)
-			if (own.IsAsked || p.Fit.IsGiven) && settled[folded] != "" {
+			if own.IsAsked || p.Fit.IsGiven {
 				continue
 			}
 			settled[folded] = cmp.Or(settled[folded], own.Unit)
 			if _, _, isConvertible := units.Conversion(own.Unit, settled[folded]); isConvertible && own.Unit != settled[folded] {
 				wanted[i][folded] = settled[folded]
 			} else if !isConvertible && (p.Normalize.Over == "" || own.IsLabel) {
-				return nil, p.Errorf("units", "%q is in %s in part %d of the mix and in %s in an earlier part, which cannot be converted; "+
+				return nil, p.Errorf("units", "%q is in %s in part %d of the mix and in %s in another, which cannot be converted; "+
 					"add normalize, or leave the channel out", own.Name, own.Unit, i, settled[folded])
 			}
 		}
@@ -176,7 +205,7 @@ func CheckParts(all []*Examples, isChanged []bool) error {
 	wanted, err := unitsToShare(parts)
 	for i := range wanted {
 		for _, name := range slices.Sorted(maps.Keys(wanted[i])) {
-			return parts[i].Errorf("units", "%q is in another unit in an earlier part of the mix; give units: {%[1]s: %s} to all parts", name, wanted[i][name])
+			return parts[i].Errorf("units", "%q is in another unit in another part of the mix; give units: {%[1]s: %s} to all parts", name, wanted[i][name])
 		}
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -260,6 +261,12 @@ func TestNotes(t *testing.T) {
 		record := recordOf(lead, "site", "site "+unit)
 		record.Clock = &timef.Clock{Start: new(int64(0))}
 		records = append(records, record)
+	}
+	var left notes
+	some := write(t, recordOf(counting("x", 0, 1)), recordOf(counting("y", 0, 1)))
+	must(New(progress.With(t.Context(), &left), some, must(Grammar.Parse([]byte("{channels: x, missing_channels: mask}"), "")), Options{}))
+	if want := "records that have none of the channels are left out: 1 (channels)"; !slices.Contains(left, want) {
+		t.Errorf("the notes are %q, want %q", left, want)
 	}
 	data := write(t, records...)
 	for text, want := range map[string]string{

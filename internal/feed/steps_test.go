@@ -45,6 +45,7 @@ func TestAliasesDerivedChannelsAndReferences(t *testing.T) {
 		"channels: [M, T]\nreference: average\n! which cannot be converted",
 		"channels: [M]\nreference: average\n! it takes two channels or more",
 		"channels: [M]\nreference: [A1]\n"+`! in record 1, there is no channel "A1"`,
+		"channels: [M]\nreference: [C3-M2]\nmissing_channels: skip\nvalues = [-4000 -4000]",
 		"channels: [M]\nderive: {d: [M, N]}\n"+`! derive.d: no record has both "M" and "N"`,
 		"aliases: {x: [C3-A2, T]}\nchannels: [x]\n! is in millivolt in record 1 and in degree_Celsius in record 2, which cannot be converted",
 		"aliases: {x: [C3-A2, T]}\nchannels: [x]\nnormalize: record\nvalues = [-1 1 -1 1]",
@@ -321,6 +322,26 @@ func TestShufflingAndMixingAskWhatIsMeant(t *testing.T) {
 	balanced := examplesOf(t, data, "{window: 1, label: {from: tags, map: {a: null, b: b}}, balance: true}", Options{})
 	if records := column(batchesOf(t, balanced, nil, once), "record"); len(slices.DeleteFunc(records, func(r int64) bool { return r == 0 })) != 8 {
 		t.Errorf("balancing a list drew the rare class %d times of 16", len(records))
+	}
+}
+
+func TestAMixSettlesItsUnits(t *testing.T) {
+	large, small := write(t, recordOf(inUnit("millivolt", counting("x", 1, 2)))), write(t, recordOf(inUnit("microvolt", counting("x", 3000, 2))))
+	for texts, want := range map[[2]string]string{
+		{"", ""}:          "[1 2 3 3.001]",
+		{"", "units: uV"}: "[1000 2000 3000 3001]",
+		{"window: {size: 2, max_range: 5}", "window: {size: 2, max_range: 5}"}:    "[1 2 3 3.001]",
+		{"window: {size: 2, max_range: 5}", "window: {size: 2, max_range: 5000}"}: "give all parts the same units",
+		{"", "augment: [{noise: 5}]"}:                                             "give all parts the same units",
+	} {
+		mix, err := Mix(t.Context(), []*Examples{examplesOf(t, large, texts[0], Options{}), examplesOf(t, small, texts[1], Options{})}, MixOptions{})
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = spelled(batchesOf(t, mix, nil, loader.Options{BatchSize: 2, Epochs: 1})[0]["values"])
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %s", texts, got, want)
+		}
 	}
 }
 

@@ -19,8 +19,6 @@ import (
 	"github.com/timeloom/timeloom/timef"
 )
 
-const rulesProperty = "import_rules"
-
 // storedRules is what an addition must know of the tables that a dataset was made from.
 type storedRules struct {
 	raw.Rules
@@ -89,7 +87,7 @@ func (im *importer) storeRules(ctx context.Context, earlier *storedRules) error 
 		return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Checksum, b.Checksum))
 	})
 	encoded, err := json.Marshal(stored)
-	im.writer.SetProperty(rulesProperty, string(encoded))
+	im.writer.SetProperty(release.ImportRulesProperty, string(encoded))
 	return err
 }
 
@@ -100,9 +98,9 @@ func union[T cmp.Ordered](a, b []T) []T {
 // readRules returns nil for a dataset that has none.
 func readRules(ctx context.Context, r *release.Reader) (rules *storedRules, err error) {
 	properties, err := r.Properties(ctx)
-	if encoded := properties[rulesProperty]; err == nil && encoded != "" {
+	if encoded := properties[release.ImportRulesProperty]; err == nil && encoded != "" {
 		if err = json.Unmarshal([]byte(encoded), &rules); err != nil {
-			return nil, timef.Errorf(timef.ErrFormat, "the dataset's property %s: %w", rulesProperty, err)
+			return nil, timef.Errorf(timef.ErrFormat, "the dataset's property %s: %w", release.ImportRulesProperty, err)
 		}
 	}
 	return rules, err

@@ -154,6 +154,9 @@ func (r *Reader) Format(ctx context.Context) (timef.Format, error) {
 	return ask(ctx, r, func(c *catalog.Catalog) (timef.Format, error) { return c.Format, nil })
 }
 
+// ImportRulesProperty holds, as JSON, what an import has found out about its tables.
+const ImportRulesProperty = "import_rules"
+
 // Properties returns the texts that [Writer.SetProperty] stored. The caller must not change them.
 func (r *Reader) Properties(ctx context.Context) (map[string]string, error) {
 	return ask(ctx, r, func(c *catalog.Catalog) (map[string]string, error) { return c.Properties, nil })

@@ -54,20 +54,25 @@ func (w *Warp) Places(dst []float64) {
 	}
 }
 
-// Interpolate fills dst from places in src, which it starts as a copy of. A step keeps its own value if that is missing,
-// or if both steps around its place are.
+// Interpolate fills dst from rising places in src, which it starts as a copy of. A missing step stays missing. A place
+// in a gap lies on the line between the gap's ends, so that time never runs backwards.
 func Interpolate(dst, src []float32, places []float64) {
+	before, after := -1, -1 // the observed steps around a place
 	for i, place := range places {
-		whole := int(place)
-		before, after := src[whole], src[min(whole+1, len(src)-1)]
+		for after < len(src) && float64(after) <= place {
+			before = after
+			for after++; after < len(src) && src[after] != src[after]; {
+				after++
+			}
+		}
 		switch {
 		case src[i] != src[i]:
-		case before == before && after == after:
-			dst[i] = before + float32((after-before)*float32(place-float64(whole)))
-		case before == before:
-			dst[i] = before
-		case after == after:
-			dst[i] = after
+		case before < 0:
+			dst[i] = src[after]
+		case after == len(src):
+			dst[i] = src[before]
+		default:
+			dst[i] = src[before] + float32((src[after]-src[before])*float32((place-float64(before))/float64(after-before)))
 		}
 	}
 }

@@ -96,6 +96,14 @@ func Spell(data any) string {
 	return text
 }
 
+// SpellByValue is Spell, except that text such as "007" is written as its number.
+func SpellByValue(data any) string {
+	if number, ok := ParseNumber(Spell(data)); ok {
+		data = number
+	}
+	return Spell(data)
+}
+
 // Matcher finds the data's values in a recipe's list. Text matches the same text. If either side is a number
 // they match by value, so that 7 finds 7.0 and "007", while the codes "250.1" and "250.10" stay apart.
 type Matcher struct {

@@ -5,6 +5,7 @@ package resample
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/timeloom/timeloom/internal/feed/kernel"
 	"github.com/timeloom/timeloom/internal/feed/source"
@@ -15,7 +16,7 @@ const MaxFactor = 100_000
 
 // Poly is a polyphase filter with the design of SciPy's resample_poly with padtype="edge": a Kaiser window with a
 // beta of 5, ten zero crossings on each side, and the edge value beyond each end. A NaN spreads as far as it does there.
-// It is safe for concurrent use.
+// Unlike there, a constant stays exact. It is safe for concurrent use.
 type Poly struct {
 	up, down int64
 	delay    int64     // outputs of the plain convolution that come before the first step
@@ -66,11 +67,20 @@ func (p *Poly) Apply(rows [][]float64, at int64, inputs [][]float64, from, _ int
 		if hi < oldest+p.width {
 			dst[i] += float64(src[hi-1] * sum(taps[hi-oldest:]))
 		}
+		if isFlat(src[lo:hi]) {
+			dst[i] = src[lo]
+		}
 		oldest, phase = oldest+whole, phase+rest
 		if phase >= p.up {
 			oldest, phase = oldest+1, phase-p.up
 		}
 	}
+}
+
+// isFlat finds where the gains of the phases, which differ a little, would make a ripple for scaling to blow up.
+func isFlat(steps []float64) bool {
+	first := steps[0]
+	return first == steps[len(steps)-1] && !slices.ContainsFunc(steps, func(value float64) bool { return value != first })
 }
 
 func sum(taps []float64) float64 {

@@ -68,7 +68,12 @@ func TestPolyEqualsSciPy(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, n := range []int{1, 2, 9, 100, 1203} {
+		for _, value := range whole(filter, slices.Repeat([]float64{20}, 90), filter.Len(90)) {
+			if value != 20 {
+				t.Fatalf("a constant 20 at %d/%d gives %v", ratio[0], ratio[1], value)
+			}
+		}
+		for _, n := range []int{2, 9, 100, 1203} {
 			for _, missing := range []float64{0, 0.003} {
 				x := noise(random, n, missing)
 				got = append(got, markNaN(whole(filter, x, filter.Len(int64(n)))))

@@ -1,6 +1,7 @@
 package signal
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -145,7 +146,9 @@ func (m *layoutMaker) lay(d *Draft) (*Layout, error) {
 		return nil, err
 	}
 	for _, stage := range m.Stages {
-		if err := stage.Bind(d); err != nil {
+		if err := stage.Bind(d); errors.Is(err, ErrAbsent) && m.Missing == SkipAbsent {
+			return nil, nil
+		} else if err != nil {
 			return nil, err
 		}
 	}

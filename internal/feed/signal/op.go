@@ -2,6 +2,7 @@ package signal
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/feed/source"
@@ -147,6 +148,9 @@ func (d *Draft) Find(name string) int {
 	}
 	return -1
 }
+
+// ErrAbsent ends the error of a stage that needs a channel which a record lacks.
+var ErrAbsent = errors.New("missing_channels: skip leaves such records out")
 
 // A Stage is a key's work on the channels of records. Only Bind is required.
 type Stage struct {

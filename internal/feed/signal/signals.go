@@ -83,6 +83,9 @@ func Lay(ctx context.Context, data *source.Dataset, selected []bool, spec *Spec)
 		return nil, spec.Errorf("channels", "no record has the channels of numbers that are needed (%s); %s has %s",
 			recipe.Listed(s.Names), first.Name, recipe.Listed(NamesOf(first.Available)))
 	}
+	if s.Skipped > 0 && spec.Missing != SkipAbsent {
+		progress.Note(ctx, "records that have none of the channels are left out: %d (channels)", s.Skipped)
+	}
 	if i := slices.Index(maker.isPresent, false); i >= 0 {
 		progress.Note(ctx, "no record has the channel %q (channels)", s.Names[i])
 	}

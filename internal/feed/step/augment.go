@@ -44,6 +44,9 @@ type augmentSpec struct {
 	Chance float64 `json:"p"`
 }
 
+// Adds reports whether the amount is in the unit of the values.
+func (s *augmentSpec) Adds() bool { return s.Name == "noise" || s.Name == "wander" }
+
 var chance = recipe.Then(recipe.Share, func(_ recipe.Entry, share *big.Rat) float64 { p, _ := share.Float64(); return p })
 
 var augmentEntry = recipe.Object("", func(s *augmentSpec) []recipe.Property {

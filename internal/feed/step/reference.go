@@ -40,7 +40,7 @@ func rereference(d *signal.Draft, names []string, groups int) (err error) {
 	for i := 0; !isAverage && i < len(names); i++ {
 		at := d.Find(names[i])
 		if at < 0 {
-			return fmt.Errorf("there is no channel %q; there are %s", names[i], recipe.Listed(signal.NamesOf(d.Available)))
+			return fmt.Errorf("there is no channel %q; there are %s; %w", names[i], recipe.Listed(signal.NamesOf(d.Available)), signal.ErrAbsent)
 		}
 		listed = append(listed, d.Available[at])
 	}

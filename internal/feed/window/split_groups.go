@@ -55,10 +55,18 @@ func (s *Splits) splitKeys(ctx context.Context) ([]any, error) {
 	if field == nil && by != byRecord {
 		return nil, s.errorf("splits.by", "%w", s.facts.NoField(ctx, by))
 	}
+	keyOf := s.signals.Data.Key
+	if field == nil && s.spec.Stable {
+		origins, err := s.signals.Data.Origins(ctx)
+		if err != nil {
+			return nil, err
+		}
+		keyOf = func(position int32) string { return origins[position] }
+	}
 	keys := make([]any, len(s.signals.Records))
 	for i, r := range s.signals.Records {
 		if field == nil {
-			keys[i] = s.signals.Data.Key(r.Position)
+			keys[i] = keyOf(r.Position)
 			continue
 		}
 		keys[i] = field[r.Position]
@@ -103,6 +111,9 @@ func (s *Splits) assignDrawn(ctx context.Context, keys []any) error {
 			continue
 		}
 		text := recipe.Spell(key)
+		if s.spec.Stable {
+			text = recipe.SpellByValue(key) // A new value such as 013b turns the others from 1 into "001".
+		}
 		if byText[text] == nil {
 			byText[text] = &group{hash: sha256.Sum256(fmt.Appendf(nil, "%d:%s", s.spec.Seed, text))}
 			groups = append(groups, byText[text])
