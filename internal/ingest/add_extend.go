@@ -198,12 +198,12 @@ func (a *adder) addEvents(ctx context.Context, e *extension, came *arrival, befo
 // newEvents returns the events of an outline that the record lacks, with onsets in the frame of the stamps.
 func (a *adder) newEvents(ctx context.Context, e *extension, came *arrival, outline raw.Record) (events []raw.Event, err error) {
 	zero := extend.ZeroOf(outline.Start, outline.Metadata)
-	outline.Fields = came.Fields
+	outline.Fields, outline.Series = came.Fields, came.Series
 	for _, event := range came.Events {
 		event.Onset += extend.ZeroOf(came.Start, came.Metadata) - zero
 		outline.Events = append(outline.Events, event)
 	}
-	if err := a.sources.PairEventsAndTasks(ctx, &facts.Record{Record: &outline}, came.file); err != nil {
+	if err := a.sources.PairEventsAndTasks(ctx, &facts.Record{Record: &outline, FirstStem: fileOf(e.Record, "").Stem()}, came.file); err != nil {
 		return nil, err
 	}
 	known := maps.Clone(e.events)

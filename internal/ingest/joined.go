@@ -103,7 +103,7 @@ func (im *importer) readJoined(ctx context.Context, r *reading, use func(*prepar
 		if err != nil && im.SkipBad && ctx.Err() == nil {
 			parts[0].Err = fmt.Errorf("one of its records: %w", err)
 			return nil
-		} else if err != nil {
+		} else if p == nil || err != nil {
 			return err
 		}
 		p.Fields = slices.DeleteFunc(p.Fields, func(field raw.Field) bool { return hasField(differing, field) })

@@ -34,7 +34,15 @@ func (im *importer) describeFile(f *raw.File) (named []raw.Field, err error) {
 	return named, err
 }
 
+// prepare returns nil for a record that has no channel left.
 func (im *importer) prepare(ctx context.Context, f *raw.File, record *raw.Record, folder string, named []raw.Field) (*prepared, error) {
+	if err := im.takeTriggers(ctx, f, record); err != nil {
+		return nil, err
+	}
+	if len(record.Channels) == 0 {
+		f.Notef("records whose every channel is dropped are left out (--drop)")
+		return nil, nil
+	}
 	p := &prepared{Record: &facts.Record{Record: record}, file: f}
 	if err := im.sources.Complete(p.Record, f, folder, named); err != nil {
 		return nil, err

@@ -162,15 +162,8 @@ func (im *importer) readRecords(ctx context.Context, in *find.Input, use func(*p
 		}
 		nameChannels(record.Channels, in.File)
 		im.applyToChannels(in, record)
-		if err := im.takeTriggers(ctx, in.File, record); err != nil {
-			return err
-		}
-		if len(record.Channels) == 0 {
-			in.File.Notef("records whose every channel is dropped are left out (--drop)")
-			return nil
-		}
 		p, err := im.prepare(ctx, in.File, record, im.root.Below(in.File), named)
-		if err != nil {
+		if p == nil || err != nil {
 			return err
 		}
 		return use(p)

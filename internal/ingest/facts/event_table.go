@@ -308,6 +308,11 @@ func (t *eventTimes) areSerialDatesOf(record *raw.Record, rows []int) bool {
 	return 2*within > len(rows)
 }
 
+// countFromStartOf reports whether the times would move if the record started earlier.
+func (t *eventTimes) countFromStartOf(record *raw.Record) bool {
+	return t == nil || t.frame == stamp.Steps || t.frame == stamp.Elapsed && record.Start != nil
+}
+
 func (t *eventTimes) at(row int) (int64, bool) {
 	if t == nil {
 		return 0, false

@@ -85,14 +85,21 @@ func recordStem(f *raw.File) string {
 func (e *eventSource) addTo(ctx context.Context, p *Record, f *raw.File) error {
 	record := p.Record
 	key, _ := e.sources.on.keyOf(record.Fields)
-	for _, file := range slices.Concat(e.byKey[key], e.byStem[f.Stem()], e.unpaired) {
+	files, stems := slices.Concat(e.byKey[key], e.byStem[f.Stem()], e.unpaired), map[string]bool{f.Stem(): true}
+	for i := 0; record.Series != nil && len(e.byStem) > 0 && i < len(record.Series.Files); i++ {
+		if stem := record.Series.Files[i].Stem(); !stems[stem] {
+			files, stems[stem] = append(files, e.byStem[stem]...), true
+		}
+	}
+	for _, file := range files {
 		file.used.Store(true)
 		if _, isWFDB := file.Format.(wfdb.Annotations); isWFDB && file.File.Stem() == f.Stem() {
 			// The record has read this file already, under the name of its extension.
 			record.Events = slices.DeleteFunc(record.Events, func(event raw.Event) bool { return "."+event.Name == file.File.Ext() })
 		}
 		had := len(record.Events)
-		if err := e.addFile(ctx, record, file, f); err != nil {
+		isLater := slices.Contains(e.byStem[recordStem(file.File)], file) && recordStem(file.File) != cmp.Or(p.FirstStem, f.Stem())
+		if err := e.addFile(ctx, record, file, f, isLater); err != nil {
 			return fmt.Errorf("its events in %s: %w", file.File.Name, raw.WithoutPath(err))
 		}
 		if err := p.addHypnogram(record.Events[had:], e.name, file.File.Name); err != nil {
@@ -114,7 +121,10 @@ func (e *eventSource) addTo(ctx context.Context, p *Record, f *raw.File) error {
 	return nil
 }
 
-func (e *eventSource) addFile(ctx context.Context, record *raw.Record, file *eventFile, recordFile *raw.File) error {
+var errCountFromFile = errors.New("they count from the start of a file that continues an earlier one; give them dates, or import the files apart")
+
+// addFile places the events of a file. isLater says that it is named after a table whose rows do not start the record.
+func (e *eventSource) addFile(ctx context.Context, record *raw.Record, file *eventFile, recordFile *raw.File, isLater bool) error {
 	f := raw.NewFile(file.File.Name, file.File.Path, e.sources.scratch)
 	defer func() {
 		for _, note := range f.Notes() {
@@ -122,7 +132,9 @@ func (e *eventSource) addFile(ctx context.Context, record *raw.Record, file *eve
 		}
 		f.Close()
 	}()
-	if stages, err := e.stagesIn(ctx, f, file.Format); stages != nil || err != nil {
+	if stages, err := e.stagesIn(ctx, f, file.Format); isLater && (stages != nil || !find.IsTable(file.Format)) {
+		return errCountFromFile
+	} else if stages != nil || err != nil {
 		record.Events = append(record.Events, stages...)
 		return err
 	}
@@ -130,6 +142,9 @@ func (e *eventSource) addFile(ctx context.Context, record *raw.Record, file *eve
 		table, err := e.sources.loadEventTable(ctx, f, e.name)
 		if err != nil {
 			return err
+		}
+		if isLater && table.Len() > 0 && table.starts.countFromStartOf(record) {
+			return errCountFromFile
 		}
 		rows := make([]int, table.Len())
 		for i := range rows {

@@ -36,7 +36,9 @@ type Record struct {
 	IsStored bool
 	// StoredEvents are those that an edit found there.
 	StoredEvents []raw.Event
-	hypnograms   []hypnogram
+	// FirstStem is that of the file that starts a record which an addition extends.
+	FirstStem  string
+	hypnograms []hypnogram
 }
 
 // Complete gives a record that was read from f its zone and all its fields. Named holds the fields of the file's

@@ -141,6 +141,8 @@ func StatedZone(text string, given *time.Location) *time.Location {
 	}
 	if hours, kind := cell.Plain([]byte(text), '.'); kind != cell.NotNumber && math.Abs(hours) <= 14 {
 		return fixedZone(int64(hours * float64(Hour)))
+	} else if kind != cell.NotNumber && len(text) < len("+0530") {
+		return nil // -300 may be minutes, or three hours.
 	}
 	if text == "Z" || text == "GMT" {
 		return time.UTC

@@ -150,6 +150,12 @@ func (k *clock) settleFrame(stamps [][]byte) (example []byte) {
 
 // planJoin says how the cells of several columns are put together so that they spell one stamp.
 func (t *schema) planJoin(k *clock) {
+	if last := len(k.columns) - 1; last > 0 && meridiem.Match(t.typical(k.columns[last])) {
+		before := &clock{columns: k.columns[:last]}
+		t.planJoin(before)
+		k.glue, k.padded = append(before.glue[:last-1], " "), before.padded
+		return
+	}
 	if len(k.columns) == 1 {
 		if t.isMonthAndYear(k.columns[0]) {
 			k.format = "%m.%Y"

@@ -199,6 +199,9 @@ func (v *converter) convertRow(b *Block, row int, out *batch, n int) (err error)
 		}
 		out.columns[v.slots.time][n] = uint64(s.Micros)
 	}
+	if len(v.textTags) > 0 {
+		v.keepText(b, row, out)
+	}
 	for _, i := range out.unread {
 		if cells := out.columns[v.channels[i].slot]; cells[row] == unread {
 			if cells[row], err = v.convertCell(b, row, i, out); err != nil {

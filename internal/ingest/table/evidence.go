@@ -104,6 +104,9 @@ func (e *evidence) add(p *plan) error {
 			})
 		}
 		shared, class := e.columns[slot], p.classOf(c)
+		if class == classStamp && column.Frame == stamp.Elapsed && seen.class() == classNumber { // as a length of time, in seconds
+			class = classNumber
+		}
 		for _, given := range p.opts.NotMissing {
 			alias, _ := cutColumn(given)
 			if named, _ := p.findColumns("--not-missing", alias); slices.Contains(named, c) && !slices.Contains(shared.aliases, alias) {

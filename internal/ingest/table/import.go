@@ -135,6 +135,9 @@ func (j *Job) load(ctx context.Context) (*stack, error) {
 			err = p.settle(all)
 		}
 		if err == nil {
+			err = p.findTextTags(ctx)
+		}
+		if err == nil {
 			err = s.load(ctx, part, p)
 		}
 		if errors.Is(err, errSurprise) {
@@ -174,7 +177,7 @@ func (j *Job) eachPart(ctx context.Context, beside *evidence, visit func(*Part, 
 		case errors.Is(err, errNeedsLines):
 			j.keepsLines = true
 		case errors.Is(err, errAmended):
-		case errors.Is(err, errNoRows) && (len(j.Parts) > 1 || j.Options.Where != ""):
+		case errors.Is(err, errNoRows) && (len(j.Parts) > 1 || j.Options.Where != "" || j.Options.IsAddition):
 			part.isDone = true
 			part.File.Notef("a file without rows, or with none that meets --where, is left out")
 		case j.SkipBad:

@@ -23,6 +23,7 @@ type plan struct {
 	// keys tell the series apart. tag names each row's channel under --pivot, and is otherwise -1.
 	keys     []int
 	tag      int
+	textTags []string
 	channels []channelPlan
 	notes
 }

@@ -112,7 +112,11 @@ func (r *recorder) tagQuantities(ctx context.Context, slot int, suffix string) (
 	}
 	quantities := map[string]*quantity{}
 	for _, tag := range order {
-		if i := slices.IndexFunc(r.opts.Drop, func(name string) bool { return strings.EqualFold(name, tag) }); i >= 0 {
+		isTag := func(name string) bool { return strings.EqualFold(name, tag) }
+		if i := slices.IndexFunc(r.opts.Text, isTag); i >= 0 {
+			r.opts.Use("--text " + r.opts.Text[i])
+		}
+		if i := slices.IndexFunc(r.opts.Drop, isTag); i >= 0 {
 			r.opts.Use("--drop " + r.opts.Drop[i])
 			continue
 		}
@@ -174,7 +178,7 @@ func (r *recorder) settleTag(t *tagSurvey, tag string) error {
 			return err
 		}
 		text := t.labels[bits&^textMark]
-		return fmt.Errorf("%s: %s is text among the numbers of %s; declare it missing with --missing %s, or leave such rows out with --where, or the tag with --drop",
+		return fmt.Errorf("%s: %s is text among the numbers of %s; declare it missing with --missing %s, leave such rows out with --where, or name the tag in --text or --drop",
 			place, cell.Quote([]byte(text)), t.name, shellWord(tag+"="+cell.Shorten(text, 60)))
 	}
 	t.rounded = r.stats[t.slot].rounded

@@ -93,6 +93,13 @@ func isComment(first []byte) bool {
 		bytes.HasPrefix(first, []byte("```"))) && !cell.IsMissing(first)
 }
 
+// isCommentedOut judges a row that starts as a comment does. Text may start so, and a sheet shows ##### for a value that is too wide.
+func (t *sheet) isCommentedOut(b *Block, row int) bool {
+	first := b.Cell(row, 0)
+	mayBeValue := t.types[0] == classText || len(first) > 2 && len(bytes.Trim(first, "#")) == 0
+	return int(b.Rows[row].Count) < t.width || t.rate(b, row).fits == 0 && t.isTyped() || !mayBeValue
+}
+
 // screen removes from a block the rows that are not data: those above it, comments, repeats of the header,
 // and a footer.
 func (t *sheet) screen(b *Block) (s skips) {
@@ -107,7 +114,7 @@ func (t *sheet) screen(b *Block) (s skips) {
 		switch first := cell.Trim(b.untrimmed(r, 0)); {
 		case r.Line < t.firstLine:
 		case len(first) == 0 && int(r.Count) < t.width && b.filledWidth(row) == 0:
-		case len(first) > 0 && first[0]-'0' > 9 && isComment(first) && (int(r.Count) < t.width || t.rate(b, row).fits == 0 && t.isTyped() || t.types[0] != classText):
+		case len(first) > 0 && first[0]-'0' > 9 && isComment(first) && t.isCommentedOut(b, row):
 			s.comments.addLine(r.Line)
 		case t.headerCells != nil && string(first) == t.headerCells[0] && t.repeatsHeader(b, row):
 			s.headers.addLine(r.Line)

@@ -56,6 +56,9 @@ func (t *schema) timeName(c int) string {
 	return column.Name
 }
 
+// zoneSuffix ends a squashed name such as that of "Hour (UTC)".
+var zoneSuffix = regexp.MustCompile(`(utc|gmt|local)$`)
+
 // copyNumber is what pandas adds to a name that a table has twice.
 var copyNumber = regexp.MustCompile(`\.\d+$`)
 
@@ -80,7 +83,7 @@ func (t *schema) findTime() (columns []int, hint string, err error) {
 			return nil, "", nil
 		}
 		columns, err = t.findColumns("--time", t.opts.Time)
-		return columns, "", err
+		return t.withMeridiem(columns), "", err
 	}
 	search := &timeSearch{t}
 	columns, hint, err = search.detectTime()
@@ -88,7 +91,31 @@ func (t *schema) findTime() (columns []int, hint string, err error) {
 		return nil, "", fmt.Errorf("columns %d and %d are both named %s, so the channels may not share their times; if they do, give --time %[1]d, "+
 			"and otherwise save each time with its channels as a file", columns[0]+1, search.findTwin(columns[0])+1, t.columns[columns[0]].Name)
 	}
-	return columns, hint, err
+	return t.withMeridiem(columns), hint, err
+}
+
+var meridiem = regexp.MustCompile(`(?i)^[ap]\.?m\.?$`)
+
+// withMeridiem adds the column after those of a time, if it completes each of them with AM or PM.
+func (t *schema) withMeridiem(columns []int) []int {
+	if len(columns) == 0 {
+		return nil
+	}
+	last := columns[len(columns)-1]
+	if last+1 >= len(t.columns) || t.dropped[last+1] || t.named[last+1] || t.columns[last].Frame != 0 || !meridiem.Match(t.typical(last+1)) ||
+		strings.Contains(t.opts.DateFormat, "%") && !strings.Contains(t.opts.DateFormat, "%p") {
+		return columns
+	}
+	k := &clock{columns: append(slices.Clip(columns), last+1)}
+	t.planJoin(k)
+	var buffer []byte
+	for row := range min(len(t.sample.Rows), sampleRows) {
+		text := k.text(t.sample, row, &buffer)
+		if shape := stamp.ShapeOf(text); text != nil && shape != stamp.ClockOnly && shape != stamp.DateAndClock {
+			return columns
+		}
+	}
+	return k.columns
 }
 
 func (t *timeSearch) detectTime() (columns []int, hint string, err error) {
@@ -278,7 +305,7 @@ func (t *timeSearch) findParts(parts []map[string]bool, after int) (columns []in
 	for _, names := range parts {
 		c := -1
 		for other := range t.columns {
-			name := squash(t.columns[other].Name)
+			name := zoneSuffix.ReplaceAllString(squash(t.columns[other].Name), "")
 			if !names[name] || c >= 0 || t.dropped[other] || t.named[other] || t.profiles[other].fractional {
 				continue
 			}

@@ -12,9 +12,14 @@ import (
 	"github.com/timeloom/timeloom/internal/period"
 )
 
-var zoneNames = wordSet("tz tzcd tzname timezone zone zeitzone utcoffset gmtoffset tzoffset timezoneoffset timeoffset offset")
+var zoneNames = wordSet(`tz tzcd tzname tzid timezone timezonename timezoneid zone zeitzone
+	utcoffset gmtoffset tzoffset timezoneoffset timeoffset offset`)
 
-var compactOffset = regexp.MustCompile(`^[+-]\d{4}$`)
+var (
+	// plainlyOffset matches +0530 and -0500, which no program writes for a number.
+	plainlyOffset = regexp.MustCompile(`^(\+\d|-0)\d{3}$`)
+	inHours       = regexp.MustCompile(`offset(h|hrs?|hours)$`)
+)
 
 // findZone sets what the table says of the zone of a clock's times.
 func (t *schema) findZone(k *clock) {
@@ -29,13 +34,16 @@ func (t *schema) findZone(k *clock) {
 		return
 	}
 	for c, column := range t.columns {
-		name := squash(column.Name)
+		name := inHours.ReplaceAllString(squash(column.Name), "offset")
 		if !zoneNames[name] || t.dropped[c] || t.named[c] || t.asText[c] || t.hasSeriesInCells() {
 			continue
 		}
 		// Numbers are hours from UTC only if the name says so, since "zone" and "offset" mean much else.
 		text := string(t.typical(c))
-		isNumber, saysTime := t.classOf(c) == classNumber && !compactOffset.MatchString(text), name != "zone" && name != "offset"
+		isNumber, saysTime := t.classOf(c) == classNumber && !plainlyOffset.MatchString(text), name != "zone" && name != "offset"
+		if !saysTime && (text == "WEST" || text == "WET") {
+			continue
+		}
 		isAbbreviation := saysTime && !isNumber && len(text) >= 3 && len(text) <= 4 && text == strings.ToUpper(text)
 		if (!isNumber || strings.HasSuffix(name, "offset") && saysTime && name != "timeoffset") && (stamp.StatedZone(text, t.zone) != nil || isAbbreviation) {
 			k.zoneColumn = c

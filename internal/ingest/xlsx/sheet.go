@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 )
 
 // The limits of the format.
@@ -30,7 +32,8 @@ type writtenSheet struct {
 	// merges are those that the sheet lists, and repeated counts the bytes written for them.
 	merges   merges
 	repeated int
-	codes    codes
+	// codes finds the columns that stay text. Other numbers that are stored as text are read as numbers.
+	codes cell.Spellings[int]
 }
 
 // isTable tells data from a page of notes.
@@ -197,7 +200,7 @@ func (w *sheetWriter) endCell() error {
 		}
 	}
 	if w.kind == "s" || w.kind == "str" || w.kind == "inlineStr" {
-		w.codes.add(w.column-1, text)
+		w.codes.Add(w.column-1, text)
 	}
 	if strings.Contains(text, "_x") {
 		text = escape.ReplaceAllStringFunc(text, func(match string) string {

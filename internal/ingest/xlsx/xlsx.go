@@ -109,7 +109,7 @@ func Source(ctx context.Context, f *raw.File, opts *raw.Options) (*table.Source,
 	source := delimited.Sheet(f, func() (io.ReadCloser, error) {
 		return io.NopCloser(io.NewSectionReader(chosen.file, 0, chosen.size)), nil
 	})
-	source.StoresNumbers, source.CodeColumns = true, chosen.codes.columns
+	source.StoresNumbers, source.CodeColumns = true, chosen.codes.Lossy
 	return source, nil
 }
 

@@ -22,6 +22,8 @@ class Array:
     # column_major says that the values have the axes of the shape in reverse.
     column_major: bool = False
     unit: str = ""
+    # missing holds the numbers that the file declares to be no values.
+    missing: Sequence[Any] = ()
 
 
 @dataclass
@@ -86,13 +88,18 @@ def _write(scratch: BinaryIO, path: str, array: Array) -> dict[str, Any]:
         values = np.char.decode(values[()].astype("S"), errors="backslashreplace")
     if values.dtype.kind not in "biufSU":
         raise Refusal(f"the array {path} holds {values.dtype}, and not numbers or text")
-    header = {"descr": values.dtype.str, "fortran_order": array.column_major, "shape": array.shape}
+    missing = [code for code in array.missing if values.dtype.kind in "iuf" and isinstance(code, np.number)]
+    dtype = np.promote_types(values.dtype, np.float32) if missing else values.dtype
+    header = {"descr": dtype.str, "fortran_order": array.column_major, "shape": array.shape}
     np.lib.format.write_array_header_2_0(scratch, header)
-    body, shape, width = scratch.tell(), values.shape, values.dtype.itemsize
+    body, shape, width = scratch.tell(), values.shape, dtype.itemsize
     block = _block(shape, getattr(values, "chunks", None) or [1] * len(shape), width)
     cut = _last_cut(shape, block)
     for corner in itertools.product(*(range(0, length, step) for length, step in zip(shape, block, strict=True))):
         piece = values[tuple(slice(at, at + step) for at, step in zip(corner, block, strict=True))]
+        if missing:
+            codes = np.array(missing, piece.dtype if piece.dtype.kind == "f" else None)
+            piece = np.where(np.isin(piece, codes), np.nan, piece).astype(dtype)
         for inner in np.ndindex(piece.shape[:cut]):
             first = [at + index for at, index in itertools.zip_longest(corner, inner, fillvalue=0)]
             scratch.seek(body + width * int(np.ravel_multi_index(first, shape)))

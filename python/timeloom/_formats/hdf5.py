@@ -23,7 +23,7 @@ def hdf5(request: Request) -> dict[str, Any]:
             return _write_table(request, tables[0])
         for node in nodes:
             check_whole(node)
-            if packing := {"scale_factor", "add_offset", "_FillValue"} & set(node.attrs):
+            if packing := {"scale_factor", "add_offset"} & set(node.attrs):
                 raise Refusal(f"{node.name} has NetCDF's {min(packing)}; give the file the ending .nc")
         return arrays.pass_on(request, contents, chosen)
 
@@ -49,7 +49,8 @@ def _contents(file: h5py.File) -> arrays.Contents:
             contents.scalars[path] = plain(node[()])
         else:
             unit = plain(node.attrs.get("units", node.attrs.get("unit")))
-            contents.arrays[path] = arrays.Array(node, node.shape, unit=str(unit or ""))
+            codes = [code for name in ("missing_value", "_FillValue") for code in np.ravel(node.attrs.get(name, []))]
+            contents.arrays[path] = arrays.Array(node, node.shape, unit=str(unit or ""), missing=codes)
 
     visit("", file)
     file.visititems(visit)
