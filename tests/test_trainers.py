@@ -40,6 +40,10 @@ def test_accelerate(root, processes):
     launch("accelerate_loop", processes, root)
 
 
+def test_accelerate_ends_an_epoch_with_an_optimizer_step(root):
+    launch("accelerate_accumulates", 1, root)
+
+
 @pytest.mark.parametrize("processes", [1, 2])
 def test_a_loader_inside_an_iterable_dataset(root, processes):
     launch("iterable_dataset", processes, root)

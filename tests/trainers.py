@@ -168,6 +168,13 @@ def lightning_fit(root, name):
             resumed = fit(path)
             assert resumed.seen == unbroken.seen[step:], path.name
             assert same_weights(resumed, unbroken), path.name
+    if name in ("plain", "validated", "filtered"):
+        again = folder.with_name(f"{folder.name} again")
+        savers = [Saver(again, f"{at} {{step}}", save_top_k=-1, **when) for at, when in moments.items()]
+        fit(folder / f"step step={STEPS}.ckpt", callbacks=savers)
+        for step in (STEPS + 1, 2 * STEPS, 2 * STEPS + 1):
+            twice = fit(again / f"step step={step}.ckpt")
+            assert twice.seen == unbroken.seen[step:] and same_weights(twice, unbroken), step
 
 
 def lightning_starts_its_own_ranks(root):
@@ -226,6 +233,20 @@ def accelerate_loop(root):
     for step in range(1, EPOCHS * STEPS + 1):
         resumed = train(folder / str(step))
         assert resumed.seen == unbroken.seen[step:] and same_weights(resumed, unbroken), step
+
+
+def accelerate_accumulates(root):
+    accelerator, examples = accelerate.Accelerator(gradient_accumulation_steps=2), crops(root)
+    for loader in (batches(examples), accelerator.prepare(DataLoader(Wrapped(batches(examples)), None))):
+        steps = []
+        for _ in range(2):
+            for _ in loader:
+                next(iter(batches(examples)))  # a loop within, which is left
+                assert len(list(batches(examples))) == STEPS
+                with accelerator.accumulate():
+                    steps.append(accelerator.sync_gradients)
+        assert steps == [False, True, True] * 2
+        assert not accelerator.gradient_state.in_dataloader
 
 
 def loops(loader, epochs=EPOCHS):

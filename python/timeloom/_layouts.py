@@ -83,9 +83,10 @@ class Layout:
             return
         is_filled = mask.any(2) if fill == "linear" else mask[..., 0] if fill == "ffill" else mask.all(2)
         if not is_filled[batch.get(ROW_MASK, ...)].all():
+            has_values = f'lambda e: e["{prefix}mask"].any({0 if self.outline.channels_last else 1}).all()'
             self.refuse(
                 f"has no mask for the {part}, so the model would take missing steps for zeros",
-                "set fill: linear" if fill != "linear" else "leave out the stretches in which a channel has no value",
+                "set fill: linear" if fill != "linear" else f"leave out the longest gaps with ex.filter({has_values})",
             )
 
     def array(self, batch: Batch, key: str) -> Any:

@@ -73,9 +73,18 @@ def _from_start(loader: Loader, fit: Any) -> Iterator[Any]:
     if start is None:
         return
     for batch in (iterator := loader._loop_from(start)):
+        _count_epoch(fit)
         trail.add(iterator._place)
         loader._trail, loader._due = trail, "read"  # a hook may have set the epoch, or made a loop of its own
         yield batch
+
+
+def _count_epoch(fit: Any) -> None:
+    """Count the epoch that follows a checkpoint on a last step. Lightning does not, and a later resume repeats it."""
+    progress = fit.epoch_progress
+    if getattr(fit, "restarted_mid_epoch", False) and progress.total.started == progress.total.processed:
+        progress.increment_ready()
+        progress.increment_started()
 
 
 def _start(loader: Loader, fit: Any) -> State | None:

@@ -6,11 +6,11 @@ import json
 import os
 import uuid
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from . import _checks, _dataloader, _engine, _lightning
+from . import _accelerate, _checks, _dataloader, _engine, _lightning
 from ._report import note
 from ._stream import Deliveries, Plan, deliveries
 from .errors import StateError
@@ -121,10 +121,14 @@ class Loader:
         """Return the start of the first epoch of which nothing has been read."""
         return self._start_of(place.get("epoch", 0) + 1) if place.get("rows") else place
 
-    def _is_finished(self, place: State) -> bool:
-        share, rows = self._share(), place.get("rows", 0)
+    def _has_counted_all(self, place: State) -> bool | None:
+        """Tell from the length, if that is known, whether a place lies in the last step."""
+        share = self._share()
         step = max(self._options["batch_size"], 1) * share.plan.document["options"]["world_size"]
-        if not rows or share.length is not None and rows <= (share.length - 1) * step:
+        return None if share.length is None else place.get("rows", 0) > (share.length - 1) * step
+
+    def _is_finished(self, place: State) -> bool:
+        if not place.get("rows") or self._has_counted_all(place) is False:
             return False
         probe = LoaderIterator(self, place)
         try:
@@ -221,6 +225,7 @@ class LoaderIterator(Iterator[Any]):
         self._run: Deliveries | None = None
         self._process = 0
         self._is_over = False
+        self._withdraw: Callable[[], object] | None = None
 
     def __next__(self) -> Any:
         if self._is_over:
@@ -232,6 +237,7 @@ class LoaderIterator(Iterator[Any]):
             raise
         if delivery is None:
             self._is_over = True
+            self.close()
             self._loader._loops_ended += self._move_to(self._place)
             raise StopIteration
         self._move_to(delivery[1])
@@ -243,7 +249,11 @@ class LoaderIterator(Iterator[Any]):
             run = deliveries(self._plan, engine, source | {"turn": self._turn}, self._place)
             next(run)
             self._run, self._process = run, os.getpid()
+            self._withdraw = self._withdraw or _accelerate.announce(self)
         return self._run
+
+    def _is_at_last_batch(self) -> bool:
+        return bool(self._loader._has_counted_all(self._place))
 
     def _move_to(self, place: State) -> bool:
         """Set the place, and return whether the loader follows this loop."""
@@ -262,6 +272,9 @@ class LoaderIterator(Iterator[Any]):
         if self._run is not None:
             self._run.close()
             self._run = None
+        if self._withdraw:
+            self._withdraw()
+            self._withdraw = None
 
     def get_state(self) -> bytes:
         """Return a checkpoint of what this iterator has handed out, as JSON."""

@@ -70,7 +70,7 @@ func (x *Examples) Futures(ctx context.Context, wanted Wanted) iter.Seq2[Piece, 
 		return func(r *signal.Reader, i int, e *window.Example, c *window.Cut) error {
 			if history := c.To - x.Windows.Splits.Extent(e.Record).From; wanted.NeedsSeason && history <= wanted.Season {
 				return timef.Errorf(timef.ErrInvalid, "%s has only %d steps before a future, and a season of %d needs more; "+
-					"give a shorter season, or leave short series out with window.min_size or where", r.Describe(e.Record), history, wanted.Season)
+					"give a shorter season, or raise window.min_size above it, and window.size if that is less", r.Describe(e.Record), history, wanted.Season)
 			}
 			horizon[i] = c.Horizon
 			wanted.Clock.times(r, cutoff[i:][:1], c.To-1)
