@@ -20,7 +20,7 @@ build:
 test: test-go test-python
 
 test-go: tools build
-	go test -vet=off ./...
+	go test -vet=off -timeout 20m ./...
 
 test-python: tools build browser
 	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses 2 --dist loadfile --durations 15

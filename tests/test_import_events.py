@@ -8,7 +8,7 @@ import numpy as np
 import pyedflib
 import pytest
 import soundfile
-from imported import run_import
+from imported import read_back, run_import
 
 SECOND = 1_000_000
 
@@ -154,6 +154,28 @@ def test_triggers_as_mne_finds_them(cli, tmp_path):
         writer.setSignalHeaders([pyedflib.highlevel.make_signal_header(n, "", 2048, *limits) for n in ("Cz", "Status")])
         writer.writeSamples([codes.astype("i4")] * 2, digital=True)
     assert len(check_triggers(cli, tmp_path / "out", tmp_path / "a.bdf")) > 1000
+
+
+def test_triggers_and_events_of_files_that_continue_each_other(cli, tmp_path):
+    (tmp_path / "events").mkdir()
+    days = [tmp_path / f"{day}.csv" for day in (1, 2, 3)]
+    for day, path in enumerate(days, 1):
+        path.write_text(f"time,code,x\n2024-01-0{day} 00:00,0,1.5\n2024-01-0{day} 12:00,{day},2.5\n")
+        (tmp_path / "events" / path.name).write_text(f"start,label\n2024-01-0{day} 01:00,{day}\n")
+    flags = ("--concat", "--triggers", "code", "--events", f"alarm={tmp_path / 'events'}")
+    _, [whole] = run_import(cli, tmp_path / "whole", *days, *flags)
+    for name, hour in [("code", 12), ("alarm", 1)]:
+        onsets = [(24 * day + hour) * 3600 * SECOND for day in range(3)]
+        assert whole.events[name] == [(onset, onset, str(day)) for day, onset in enumerate(onsets, 1)]
+    cli("import", days[0], *flags, "-o", tmp_path / "first")
+    (quiet := tmp_path / "4.csv").write_text("time,code,x\n")
+    assert "nothing was added" in cli("edit", tmp_path / "first", "--add", quiet, "-o", tmp_path / "same").stderr
+    cli("edit", tmp_path / "first", "--add", *days[1:], "-o", tmp_path / "added")
+    assert read_back(tmp_path / "added")[0].events == whole.events
+
+    (tmp_path / "events" / "2.csv").write_text("start_s,label\n3600,2\n")
+    for command in [("import", *days, *flags), ("edit", tmp_path / "first", "--add", days[1])]:
+        assert "give them dates" in cli(*command, "-o", tmp_path / "refused", status=1).stderr
 
 
 def test_samples_after_a_stale_wav_size_get_a_note(cli, tmp_path):

@@ -168,6 +168,14 @@ def test_choosing_among_arrays(cli, tmp_path):
     assert [(r.fields["split"], r.fields["label"]) for r in records[2:4]] == [("test", "b"), ("train", "né")]
 
 
+@pytest.mark.parametrize(("dtype", "attribute", "code"), [("i2", "_FillValue", -9999), (">f4", "missing_value", -99.9)])
+def test_the_missing_values_that_hdf5_declares(cli, tmp_path, dtype, attribute, code):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("x", data=[1, code, 3], dtype=dtype).attrs[attribute] = code
+    _, [record] = run_import(cli, tmp_path / "out", tmp_path / "a.h5")
+    np.testing.assert_array_equal(stacked(record), [[1, np.nan, 3]])
+
+
 def test_tables_in_hdf5(cli, tmp_path):
     frame = pd.DataFrame(RANDOM.normal(size=(5, 2)), pd.date_range("2012-03-01", periods=5, freq="5min"), ["77", "a"])
     with h5py.File(tmp_path / "a.h5", "w") as file:  # as DataFrame.to_hdf lays it out

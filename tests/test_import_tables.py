@@ -583,6 +583,16 @@ def test_codes_in_a_workbook_stay_apart(load, tmp_path):
     pd.DataFrame(codes).to_excel(tmp_path / "book.xlsx", index=False)
     [(_, channels)] = load(tmp_path / "book.xlsx")
     assert {name: found.values for name, found in channels.items()} == codes | {"dose": [1.5, 2, 3]}
+    pd.DataFrame(codes).melt().to_excel(tmp_path / "tags.xlsx", index=False)
+    [(_, channels)] = load(tmp_path / "tags.xlsx", "--pivot", "variable=value")
+    assert {name: found.values for name, found in channels.items()} == codes | {"dose": [1.5, 2, 3]}
+
+
+def test_a_duration_beside_the_time_is_a_channel_of_seconds(load, tmp_path):
+    frame = pd.DataFrame({"date": pd.date_range("2024", periods=3), "busy": pd.to_timedelta([1.5, None, 90_000], "s")})
+    frame.to_parquet(tmp_path / "a.parquet")
+    [(_, channels)] = load(tmp_path / "a.parquet")
+    assert channels["busy"].values == [1.5, None, 90_000]
 
 
 @pytest.mark.parametrize(
