@@ -40,6 +40,8 @@ def resampled(series, how):
     if how["method"] == "poly":
         ratio = Fraction(series.period, period)
         y = resample_poly(x, ratio.numerator, ratio.denominator, padtype="edge")
+        if len(set(x)) == 1:  # The values are random, so only a single step is flat.
+            y[:] = x[0]
     else:
         bins, seen = (series.times - series.times[0]) // period, ~np.isnan(x)
         n = bins[-1] + 1
