@@ -483,15 +483,15 @@ def test_messages_say_what_to_do(browser, tmp_path):
 
 
 def test_a_slow_answer_is_said_and_can_be_left(browser, demo):
-    with viewing(browser, demo / "ecg", path="records/1") as page, contextlib.ExitStack() as stack:
-        held = []
-        page.route("**/traces*", lambda route: held.append(route))
-        stack.callback(page.unroute_all, behavior="ignoreErrors")
+    with viewing(browser, demo / "ecg", path="records/1") as page:
+        # A route of Playwright's takes a moment to apply, and could miss the request.
+        page.evaluate("""((real) => {
+            window.fetch = (url, options) => (url.includes("/traces") ? new Promise(() => {}) : real(url, options));
+        })(fetch)""")
         page.keyboard.press("+")
         expect(page.locator(".notice")).to_contain_text("Still reading")
         press(page, "r")
         expect(page.locator(".total")).to_have_text("40 records")
-        held[0].abort()
 
 
 def test_on_a_phone(launched, odd):
