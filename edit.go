@@ -69,7 +69,10 @@ func (o *EditOptions) internal(reading ImportOptions) *ingest.Options {
 }
 
 // forStoredRecords are the options that an edit without Add follows.
-var forStoredRecords = strings.Fields("card fields join tasks events epoch on list label date_format timezone decimal encoding missing not_missing text first_year")
+var forStoredRecords = strings.Fields("card fields join tasks events list label")
+
+// forSideTables are those that it follows in reading what the others name.
+var forSideTables = strings.Fields("epoch on date_format timezone decimal encoding missing not_missing text first_year")
 
 // check refuses options that would be ignored.
 func (o *EditOptions) check() error {
@@ -79,8 +82,9 @@ func (o *EditOptions) check() error {
 	} else if len(o.Add) > 0 {
 		return nil
 	}
+	hasTables := len(given.Join)+len(given.Events)+len(given.Tasks) > 0 || given.Fields != ""
 	for _, name := range slices.Sorted(maps.Keys(given.members())) {
-		if !slices.Contains(forStoredRecords, name) {
+		if !slices.Contains(forStoredRecords, name) && (!hasTables || !slices.Contains(forSideTables, name)) {
 			return ingest.OptionErrorf("--%s says how the files of --add are read, and none are given", strings.ReplaceAll(name, "_", "-"))
 		}
 	}

@@ -64,6 +64,12 @@ def test_days_extend_the_records_and_share_their_files(cli, tmp_path, values):
     np.testing.assert_equal(added, whole)
 
 
+def test_a_flag_for_files_needs_files(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("x\n1\n-1\n")
+    cli("import", tmp_path / "a.csv", "-o", tmp_path / "ds")
+    assert "--add" in cli("edit", tmp_path / "ds", "--missing", "x=-1", "-o", tmp_path / "next", status=2).stderr
+
+
 def test_a_late_day_fills_its_gap(tmp_path):
     frame = write_days(tmp_path, 3)
     base = timeloom.import_files(tmp_path / "[02].csv", tmp_path / "v1", series="site", freq="4320ms", quiet=True)

@@ -588,6 +588,31 @@ def test_codes_in_a_workbook_stay_apart(load, tmp_path):
     assert {name: found.values for name, found in channels.items()} == codes | {"dose": [1.5, 2, 3]}
 
 
+@pytest.mark.parametrize(
+    ("head", "first", "second", "flags"),
+    [
+        ("t\tv", "2024-01-01\t1.500,5 2024-01-02\t950,5", "2024-01-03\t1.500 2024-01-04\t980", ""),
+        ("t;v;w", "2024-01-01;0,95;1 2024-01-02;9,25;1", "2024-01-03;1,125;1.5 2024-01-04;2,375;2.5", ""),
+        ("t,NO", "2024-01-01,7 2024-01-02,2 2024-01-03,9", "2024-01-04,4 2024-01-05,5 2024-01-06,6", ""),
+        ("date,time,v", "2024-01-01,2340,1 2024-01-01,2350,2", "2024-01-02,0,3 2024-01-02,10,4", "--time date,time"),
+    ],
+    ids=["thousands", "decimals", "no counter", "minutes"],
+)
+def test_joined_files_read_as_one_file_does(load, cli, tmp_path, head, first, second, flags):
+    a, b, whole = (tmp_path / f"{name}.csv" for name in ("a", "b", "whole"))
+    for path, rows in [(a, first), (b, second), (whole, f"{first} {second}")]:
+        path.write_text("\n".join([head, *rows.split(" "), ""]))
+    [(_, joined)], [(_, single)] = load(a, b, "--concat", *flags.split()), load(whole, *flags.split())
+    assert joined == single and set(single) >= {re.split("[\t;,]", head)[-1]}
+    assert not flags or flags in cli("import", a, b, "--concat", "--dry-run", status=1).stderr
+
+
+def test_json_follows_the_decimal_flag(load, tmp_path):
+    (tmp_path / "a.json").write_text('[{"v": "1,5"}, {"v": "1.002,25"}]')
+    [(_, channels)] = load(tmp_path / "a.json", "--decimal", ",")
+    assert channels["v"].values == [1.5, 1002.25]
+
+
 def test_a_duration_beside_the_time_is_a_channel_of_seconds(load, tmp_path):
     frame = pd.DataFrame({"date": pd.date_range("2024", periods=3), "busy": pd.to_timedelta([1.5, None, 90_000], "s")})
     frame.to_parquet(tmp_path / "a.parquet")

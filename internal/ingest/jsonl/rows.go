@@ -92,7 +92,7 @@ func (r *reader) findColumns(ctx context.Context, source *table.Source) (only *o
 					valued[string(key)] = string(value) != "null"
 				}
 				if value[0] == '"' {
-					quoted[string(key)].add(value[1 : len(value)-1])
+					quoted[string(key)].add(value[1:len(value)-1], r.opts.Decimal)
 				} else if string(value) != "null" && !numeric[string(key)] {
 					numeric[string(key)] = true
 				}
@@ -231,8 +231,11 @@ type quotedCells struct {
 	decimals, isCode bool
 }
 
-func (q *quotedCells) add(text []byte) {
+func (q *quotedCells) add(text []byte, decimal string) {
 	_, kind := cell.Plain(text, '.')
+	if kind == cell.NotNumber && decimal == "," {
+		_, kind = cell.Number(text, ',')
+	}
 	q.isCode = q.isCode || kind == cell.Inexact || kind != cell.NotNumber && cell.IsPadded(text)
 	switch {
 	case kind == cell.Real:

@@ -43,6 +43,8 @@ type Rules struct {
 	// DateOrder is as --date-format takes it.
 	DateOrder string `json:"date_order,omitempty"`
 	Decimal   byte   `json:"decimal,omitempty"`
+	// ClockDigits is 4 or 6 if times of day are numbers such as 930 or 93000.
+	ClockDigits int `json:"clock_digits,omitempty"`
 	// Split is that of all files, if they agree. Frame is that of the first, and Stride the distance between step numbers.
 	Split  string      `json:"split,omitempty"`
 	Frame  stamp.Frame `json:"frame,omitempty"`

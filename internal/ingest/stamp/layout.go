@@ -144,7 +144,7 @@ func (l *Layout) Explain(text []byte) string {
 		return fmt.Sprintf("has a year of two digits that may be %d or %d; give --first-year %d for years up to this one, or --first-year 1969 for years up to 2068",
 			year-100, year, time.Now().Year()-99)
 	case ok && p.zoneName != nil:
-		return fmt.Sprintf("is in the zone %s, which is not clear by itself; name it with --timezone, such as America/Chicago", p.zoneName)
+		return fmt.Sprintf("is in the zone %s, which is not clear by itself; name it with --timezone, such as America/Chicago, or -06:00 if it holds all year", p.zoneName)
 	case ok:
 		return fmt.Sprintf("does not exist in %s, where clocks skip it; check --timezone", l.zone)
 	case l.pattern != "":

@@ -53,6 +53,9 @@ func (l *Layout) place(wall int64, zoneName []byte) (s Stamp, ok bool) {
 		return s, true
 	}
 	minutes, ok := zoneMinutes[string(zoneName)]
+	if !ok && zoneName != nil && l.zone != nil && strings.ContainsAny(l.zone.String(), "+-") && !strings.Contains(l.zone.String(), "/") {
+		return l.place(wall, nil) // An offset says what an unclear name stands for.
+	}
 	return Stamp{Micros: wall - minutes*Minute, Frame: UTC, Offset: minutes * Minute}, ok
 }
 

@@ -19,8 +19,8 @@ type clock struct {
 	// columns are joined with glue in between, if there are several.
 	columns []int
 	glue    []string
-	// padded is the place in columns of one that has times such as 930 for 09:30, or 0.
-	padded int
+	// padded is the place in columns of one that has times such as 930 for 09:30, or 0. In full they have so many digits.
+	padded, digits int
 	// format is the --date-format that the columns' names imply, or "".
 	format string
 	// layout is nil for a column whose times are declared and need no parsing.
@@ -43,7 +43,7 @@ func (t *schema) newClock(ctx context.Context, columns []int, beside *evidence) 
 		k.zoneColumn = -1
 		return k, nil
 	}
-	t.planJoin(k)
+	t.planJoin(k, max(beside.clockDigits(), t.opts.Earlier.ClockDigits))
 	var buffer []byte
 	err = t.settleLayout(ctx, k, beside, func(b *Block, row int, add func([]byte)) {
 		if text := k.text(b, row, &buffer); !t.missingIn(columns[0]).has(text) {
@@ -51,7 +51,7 @@ func (t *schema) newClock(ctx context.Context, columns []int, beside *evidence) 
 		}
 	})
 	if k.padded > 0 {
-		k.notef("numbers such as 930 in %s are read as hours and minutes (--date-format)", t.columns[columns[k.padded]].Name)
+		k.notef("numbers such as %s in %s are read as hours and minutes, here 09:30 (--date-format)", "93000"[:k.digits-1], t.columns[columns[k.padded]].Name)
 	}
 	return k, err
 }
@@ -149,11 +149,11 @@ func (k *clock) settleFrame(stamps [][]byte) (example []byte) {
 }
 
 // planJoin says how the cells of several columns are put together so that they spell one stamp.
-func (t *schema) planJoin(k *clock) {
+func (t *schema) planJoin(k *clock, leastDigits int) {
 	if last := len(k.columns) - 1; last > 0 && meridiem.Match(t.typical(k.columns[last])) {
 		before := &clock{columns: k.columns[:last]}
-		t.planJoin(before)
-		k.glue, k.padded = append(before.glue[:last-1], " "), before.padded
+		t.planJoin(before, leastDigits)
+		k.glue, k.padded, k.digits = append(before.glue[:last-1], " "), before.padded, before.digits
 		return
 	}
 	if len(k.columns) == 1 {
@@ -187,8 +187,10 @@ func (t *schema) planJoin(k *clock) {
 		dateColumns = 3
 		glue("-", "-", " ")
 	}
-	if len(k.columns) == dateColumns+1 && t.lacksZeros(k.columns[dateColumns]) {
-		k.padded = dateColumns
+	if len(k.columns) == dateColumns+1 {
+		if k.digits = t.clockDigits(k.columns[dateColumns], leastDigits); k.digits > 0 {
+			k.padded = dateColumns
+		}
 	}
 }
 
@@ -209,7 +211,7 @@ func (k *clock) text(b *Block, row int, buffer *[]byte) []byte {
 			part = withoutMidnight(part)
 		}
 		if part = trimPoint(part); i > 0 && i == k.padded {
-			text = append(text, "0000"[min(4, len(part)):]...)
+			text = append(text, "000000"[:max(k.digits-len(part), 0)]...)
 		}
 		text = append(text, part...)
 	}

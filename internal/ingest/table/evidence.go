@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 	"github.com/timeloom/timeloom/timef"
@@ -18,12 +19,15 @@ type evidence struct {
 	// columns are in the order first met. Their places are their slots in the stack.
 	columns []*sharedColumn
 	slots   map[channelName]int
-	// counters holds the names of the columns that count the rows in some file.
+	// counters holds the names of the columns that count the rows in every file that is long enough to tell.
 	counters map[string]bool
 
 	// headless says that the files have no header.
 	headless       bool
 	points, commas int
+	// timeNames are those of the columns of the time, and digits those of a time of day that is written as a number.
+	timeNames []string
+	digits    int
 	// orders has a layout for each order of day and month that a file has shown.
 	orders map[string]*stamp.Layout
 }
@@ -42,6 +46,8 @@ type sharedColumn struct {
 	seen profile
 	// votes has a bit for each class that a file gives it.
 	votes uint
+	// measures says that in some file it has enough numbers to show that it does not count the rows.
+	measures bool
 	// isText says that a flag or a file declares it to be text.
 	isText bool
 	// aliases are what else --not-missing calls it, such as its position.
@@ -54,13 +60,28 @@ func newEvidence() *evidence {
 
 // mark returns the decimal mark that all files use, or 0.
 func (e *evidence) mark() byte {
-	switch {
-	case e == nil || e.points > 0 == (e.commas > 0):
+	if e == nil {
 		return 0
-	case e.points > 0:
-		return '.'
 	}
-	return ','
+	return soleMark(e.points, e.commas)
+}
+
+// markOf is mark for one column.
+func (e *evidence) markOf(name string) byte {
+	if column := e.column(name); column != nil {
+		return soleMark(column.seen.points, column.seen.commas)
+	}
+	return 0
+}
+
+func (e *evidence) column(name string) *sharedColumn {
+	if e == nil {
+		return nil
+	}
+	if slot, isKnown := e.slots[channelName{name: name}]; isKnown {
+		return e.columns[slot]
+	}
+	return nil
 }
 
 // dateLayout returns the layout of the files whose dates are clear, or nil unless they agree.
@@ -71,10 +92,39 @@ func (e *evidence) dateLayout() *stamp.Layout {
 	return slices.Collect(maps.Values(e.orders))[0]
 }
 
+func (e *evidence) clockDigits() int {
+	if e == nil {
+		return 0
+	}
+	return e.digits
+}
+
+// addTime refuses a file that has only a part of the others' time, or the reverse, since its rows would lie at midnight.
+func (e *evidence) addTime(p *plan) error {
+	var names []string
+	for _, c := range p.timeColumns {
+		names = append(names, p.columns[c].Name)
+	}
+	shared := min(len(names), len(e.timeNames))
+	if len(names) < len(e.timeNames) {
+		names, e.timeNames = e.timeNames, names
+	}
+	if shared > 0 && len(names) > shared && slices.Equal(names[:shared], e.timeNames) && findName(p.names(), names[shared]) >= 0 {
+		return fmt.Errorf("only some of the files show that %s is a part of the time; if it is, give --time %s", names[shared], shellWord(strings.Join(names, ",")))
+	}
+	if e.timeNames = names; p.clock != nil {
+		e.digits = max(e.digits, p.clock.digits)
+	}
+	return nil
+}
+
 // add takes account of a file.
 func (e *evidence) add(p *plan) error {
 	if len(e.columns) > 0 && p.headless != e.headless {
 		return errors.New("some of the files have a header and some have none, so their columns cannot be matched; give each the header")
+	}
+	if err := e.addTime(p); err != nil {
+		return err
 	}
 	e.headless = p.headless
 	points, commas := p.marks()
@@ -125,6 +175,7 @@ func (e *evidence) add(p *plan) error {
 		}
 		shared.unit = cmp.Or(shared.unit, unit)
 		shared.seen.merge(seen)
+		shared.measures = shared.measures || seen.cells[classNumber] > 2
 		// A file may declare anything for a column that is empty.
 		if seen.filled() > 0 || !p.surveyed || !known {
 			shared.votes |= 1 << class
@@ -136,6 +187,11 @@ func (e *evidence) add(p *plan) error {
 
 // settle gives each column its type, once all files have been added.
 func (e *evidence) settle() {
+	for _, column := range e.columns {
+		if column.measures {
+			delete(e.counters, column.name)
+		}
+	}
 	e.columns = slices.DeleteFunc(e.columns, func(c *sharedColumn) bool { return e.counters[c.name] })
 	clear(e.slots)
 	for slot, column := range e.columns {

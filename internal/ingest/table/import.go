@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"syscall"
@@ -127,6 +128,7 @@ func (j *Job) load(ctx context.Context) (*stack, error) {
 	changed, err := j.eachPart(ctx, all, func(part *Part, t *schema) (err error) {
 		p := sole
 		if len(j.Parts) > 1 {
+			maps.DeleteFunc(t.counters, func(c int, _ bool) bool { return all.column(t.columns[c].Name) != nil })
 			if p, err = j.plan(part, t); err == nil {
 				err = p.settleClock(ctx, all)
 			}

@@ -21,18 +21,13 @@ type notation struct {
 	unit         string
 }
 
-// notations returns how each column writes numbers: by its own cells, else by --decimal, else by the other
-// columns, else by the other files. It fails for a column whose values depend on a choice that nothing settles.
+// notations returns how each column writes numbers: by its own cells, else by --decimal, else by its cells in other files,
+// else by the other columns. It fails for a column whose values depend on a choice that nothing settles.
 func (t *schema) notations(beside *evidence) ([]notation, error) {
 	points, commas := t.marks()
-	var usual byte
-	switch {
-	case t.opts.Decimal != "":
+	usual, elsewhere := soleMark(points, commas), cmp.Or(beside.mark(), t.opts.Earlier.Decimal)
+	if t.opts.Decimal != "" {
 		usual = t.opts.Decimal[0]
-	case points > 0 && commas == 0:
-		usual = '.'
-	case commas > 0 && points == 0:
-		usual = ','
 	}
 	all := make([]notation, len(t.columns))
 	for c := range all {
@@ -52,13 +47,12 @@ func (t *schema) notations(beside *evidence) ([]notation, error) {
 			n.mark = ','
 		case t.source.Sheet && n.refusesPoint && p.ambiguous != "" && isPlain(p.ambiguous):
 			n.mark = '.'
+		case t.opts.Decimal == "" && t.suits(beside.markOf(t.columns[c].Name), p):
+			n.mark = beside.markOf(t.columns[c].Name)
 		case usual != 0:
+		case t.suits(elsewhere, p):
+			n.mark = elsewhere
 		case p.ambiguous != "" && t.classOf(c) == classNumber && !t.dropped[c] && !t.named[c] && (t.source.Semicolons || !isPlain(p.ambiguous)):
-			// Other files settle it, unless their mark is foreign to this one's separator.
-			n.mark = cmp.Or(beside.mark(), t.opts.Earlier.Decimal)
-			if n.mark == ',' && !t.source.Commas || n.mark == '.' && (!t.source.Semicolons || isPlain(p.ambiguous)) {
-				continue
-			}
 			return nil, fmt.Errorf("%s, column %d (%s): in %q the mark may stand before decimals or between thousands, and no other number tells; "+
 				"name the decimal mark with --decimal . or --decimal ,", t.place(p.ambiguousLine), c+1, t.columns[c].Name, p.ambiguous)
 		case t.source.Semicolons:
@@ -68,6 +62,25 @@ func (t *schema) notations(beside *evidence) ([]notation, error) {
 		}
 	}
 	return all, nil
+}
+
+// suits reports whether the mark of other files settles a column. It does not if it is foreign to this one's separator.
+func (t *schema) suits(mark byte, p *profile) bool {
+	if mark == ',' {
+		return !t.source.Commas && (!t.source.StoresNumbers || p.ambiguous != "" && !isPlain(p.ambiguous))
+	}
+	return mark == '.' && p.ambiguous != "" && (!t.source.Semicolons || isPlain(p.ambiguous))
+}
+
+// soleMark returns the decimal mark that is the only one to occur, or 0.
+func soleMark(points, commas int) byte {
+	switch {
+	case points > 0 == (commas > 0):
+		return 0
+	case points > 0:
+		return '.'
+	}
+	return ','
 }
 
 // marks counts the values that have a decimal point, and those that have a comma. Times such as 07.2011 are no values.

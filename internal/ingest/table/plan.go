@@ -252,7 +252,8 @@ func (p *plan) typeChannel(channel channelPlan) channelPlan {
 	isStored := column.DType != "" && column.DType != timef.String && p.sample.Typed != nil
 	switch channel.class {
 	case classMixed:
-		channel.filled, channel.unit = isStored && column.DType != timef.Bool, ""
+		channel.unit, isStored = "", isStored && column.DType != timef.Bool
+		fallthrough
 	case classNumber:
 		channel.filled = isStored
 		if value, _ := channel.read([]byte(seen.ambiguous)); !channel.filled && math.Abs(value) >= 1000 {

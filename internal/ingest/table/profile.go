@@ -115,6 +115,7 @@ func (p *profile) merge(other *profile) {
 	for class, n := range other.cells {
 		p.cells[class] += n
 	}
+	p.points, p.commas = p.points+other.points, p.commas+other.commas
 	for text := range other.distinct {
 		p.addDistinct(text, lookAt([]byte(text)).class)
 	}

@@ -163,7 +163,9 @@ func (r *recorder) settleTag(t *tagSurvey, tag string) error {
 		return nil
 	case t.texts > t.values && !t.real:
 		t.dtype, t.unit = textType(len(t.words), t.texts), ""
-		if t.values > 0 {
+		if first := []byte(t.labels[slices.Min(slices.Collect(maps.Keys(t.words)))&^textMark]); len(lookAt(first).unit) > 0 {
+			r.file.Notef("%s is stored as text, since cells such as %s have more than a number; write units in a column named unit", t.name, cell.Quote(first))
+		} else if t.values > 0 {
 			r.file.Notef("%s is stored as text, although it has %s (--missing, --where)", t.name, cell.Count(t.values, "number"))
 		}
 		return nil

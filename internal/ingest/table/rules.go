@@ -19,7 +19,7 @@ func (e *evidence) rules(s *stack) *raw.Rules {
 	rules := &raw.Rules{
 		Decimal: e.mark(), Split: raw.ParseSplit(first.kind.split), Frame: first.kind.frame, Missing: map[string][]float64{},
 		Stride: timeline.GCD(s.stride, s.opts.Earlier.Stride), Ranges: map[string][2]float64{},
-		Counters: slices.Sorted(maps.Keys(e.counters)), HasHeader: !e.headless,
+		Counters: slices.Sorted(maps.Keys(e.counters)), HasHeader: !e.headless, ClockDigits: max(e.digits, s.opts.Earlier.ClockDigits),
 	}
 	if slices.ContainsFunc(s.files, func(f *stackedFile) bool { return f.kind.split != first.kind.split }) {
 		rules.Split = ""
@@ -50,6 +50,7 @@ func (e *evidence) followEarlier(earlier *raw.Rules) error {
 	}
 	for _, column := range e.columns {
 		column.isText = column.isText || slices.Contains(earlier.Text, column.name)
+		column.measures = column.measures && !slices.Contains(earlier.Counters, column.name)
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func newSchema(rows *sheet) (t *schema, err error) {
 		if slices.ContainsFunc(t.opts.Lists, func(name string) bool { return strings.EqualFold(name, column.Name) }) {
 			t.listed[c] = true
 		}
-		if t.countsRows(c) {
+		if _, isStored := t.opts.Earlier.Ranges[column.Name]; t.countsRows(c) && !isStored {
 			t.counters[c] = true
 		}
 	}

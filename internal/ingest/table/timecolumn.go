@@ -31,7 +31,7 @@ var (
 	// dateParts are the names of columns that hold one part of a date each, in order.
 	dateParts = []map[string]bool{
 		wordSet("year yr yyyy yy jahr"), wordSet("month mon mo mm monat"), wordSet("day dy dd tag dayofmonth"),
-		wordSet("hour hr hh stunde"), wordSet("minute mn min mm"), wordSet("second sec ss"),
+		wordSet("hour hr hh hhmm stunde"), wordSet("minute mn min mm"), wordSet("second sec ss"),
 	}
 )
 
@@ -107,7 +107,7 @@ func (t *schema) withMeridiem(columns []int) []int {
 		return columns
 	}
 	k := &clock{columns: append(slices.Clip(columns), last+1)}
-	t.planJoin(k)
+	t.planJoin(k, 0)
 	var buffer []byte
 	for row := range min(len(t.sample.Rows), sampleRows) {
 		text := k.text(t.sample, row, &buffer)
@@ -272,7 +272,7 @@ func (t *timeSearch) completesDate(date, c int) bool {
 	if c == date || t.dropped[c] || !slices.Contains([]string{"time", "zeit", "uhrzeit"}, squash(t.columns[c].Name)) {
 		return false
 	}
-	if t.lacksZeros(c) {
+	if t.clockDigits(c, 0) > 0 {
 		return true
 	}
 	if text := t.typical(c); len(text) >= len("2024-01-31") && stamp.ShapeOf(text) == stamp.DateOnly {
@@ -288,16 +288,24 @@ func (t *timeSearch) completesDate(date, c int) bool {
 	return fits == rows && t.profiles[c].filled() > 0
 }
 
-// lacksZeros reports whether a column has times of day as numbers such as 0, 30, 930 and 1000.
-func (t *schema) lacksZeros(c int) (short bool) {
+// clockDigits returns 4 if a column has times of day as numbers such as 0, 30, 930 and 1000, 6 if they have seconds too,
+// and otherwise 0. Least is what other files have shown, since numbers below 100 could be hours.
+func (t *schema) clockDigits(c, least int) int {
+	digits, highest := least, uint64(0)
 	for row := range min(len(t.sample.Rows), sampleRows) {
 		text := t.sample.Cell(row, c)
-		if n, err := strconv.ParseUint(string(text), 10, 16); len(text) > 0 && (err != nil || n > 2400 || n%100 >= 60) {
-			return false
+		n, err := strconv.ParseUint(string(text), 10, 32)
+		if len(text) > 0 && (err != nil || n%100 >= 60 || n/100%100 >= 60) || len(text) > len("093000") {
+			return 0
 		}
-		short = short || len(text) == len("930")
+		if highest = max(highest, n); len(text) > len("30") {
+			digits = max(digits, len(text)+len(text)%2)
+		}
 	}
-	return short
+	if highest > 240000 || digits == 4 && highest > 2400 {
+		return 0
+	}
+	return digits
 }
 
 // findParts returns a column of whole numbers for each of the parts, as far as there is one.
