@@ -80,6 +80,18 @@ def test_an_interrupted_run_saves_what_it_read(cli, dataset, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out.npz", "state.json"]
 
 
+def test_an_interrupted_run_without_a_state_leaves_the_old_output(cli, dataset, tmp_path):
+    endless = ["batches", dataset, "--epochs", "-1", "--batch-size", "1", "-o", tmp_path / "out.npz"]
+    cli(*endless, "--steps", 2, "--state", tmp_path / "state.json")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    command = [BINARY, *endless, "--steps", str(10**12), "--resume", tmp_path / "state.json"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert "resuming after 2 rows" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
 def test_a_damaged_shard_is_named_and_nothing_is_saved(cli, dataset, tmp_path):
     copy = shutil.copytree(dataset, tmp_path / "copy")
     (shard,) = copy.glob("time_series/*.parquet")

@@ -16,6 +16,11 @@ ORIGIN, HORIZON = "2024-04-09", 7
 BACKTEST = {"horizon": HORIZON, "at": [ORIGIN]}
 
 
+@pytest.fixture(autouse=True)
+def _same_initial_weights():
+    torch.manual_seed(0)
+
+
 @pytest.fixture(scope="module", autouse=True)
 def _one_thread():
     """More threads slow these small models down."""

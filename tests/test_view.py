@@ -410,6 +410,10 @@ def test_the_overview_has_the_imports_notes_and_counts_gaps_as_missing(browser, 
         assert share > 0.5
         expect(page.locator(".missing")).to_have_text(f"{100 * share:.3g}%")
         expect(page.locator(".why")).to_contain_text("of the time is in gaps; 0% of steps are null")
+    np.save(tmp_path / "holed.npy", np.where(np.arange(1000) < 600, np.nan, 1.5))
+    cli("import", tmp_path / "holed.npy", "-o", tmp_path / "holed")
+    with viewing(browser, tmp_path / "holed") as page:
+        expect(page.locator(".missing")).to_have_text("60%")
 
 
 def test_searches_by_field_and_lists_that_keep_their_place(browser, tmp_path):

@@ -47,6 +47,7 @@ func (c *Catalog) NewGraph(storage Storage, options GraphOptions) *Graph {
 	return &Graph{
 		c: c, storage: storage, options: options, names: interner{}, specs: newSpecReader(),
 		labelSets: map[*timef.LabelSet]*timef.LabelSet{}, prompts: map[string]timef.Value{}, answers: map[string]timef.Value{},
+		metadata: metadataDecoder{sharesAll: options.Recycled != nil},
 	}
 }
 

@@ -142,19 +142,26 @@ func decodeMetadata(text string, dropKeys ...string) (timef.Metadata, kept, erro
 // metadataDecoder remembers the texts that hold nothing of the user's, which most rows of a release share.
 type metadataDecoder struct {
 	dropKeys []string
-	onlyKept map[string]kept
+	// sharesAll makes it remember the others too, for a reader that changes nothing.
+	sharesAll bool
+	known     map[string]decodedMetadata
+}
+
+type decodedMetadata struct {
+	own   timef.Metadata
+	extra kept
 }
 
 func (d *metadataDecoder) decode(text []byte) (timef.Metadata, kept, error) {
-	if extra, ok := d.onlyKept[string(text)]; ok {
-		return nil, extra, nil
+	if known, ok := d.known[string(text)]; ok {
+		return known.own, known.extra, nil
 	}
 	metadata, extra, err := decodeMetadata(string(text), d.dropKeys...)
-	if err == nil && metadata == nil && len(d.onlyKept) < 1024 {
-		if d.onlyKept == nil {
-			d.onlyKept = map[string]kept{}
+	if err == nil && (metadata == nil || d.sharesAll) && len(d.known) < 1024 {
+		if d.known == nil {
+			d.known = map[string]decodedMetadata{}
 		}
-		d.onlyKept[string(text)] = extra
+		d.known[string(text)] = decodedMetadata{metadata, extra}
 	}
 	return metadata, extra, err
 }

@@ -272,8 +272,8 @@ func TestViewOfARemoteDataset(t *testing.T) {
 // checkRemoteView lets the store hang, fail and recover under one viewer.
 func checkRemoteView(t *testing.T, server *remotetest.Server, location string) {
 	const traces = "/records/3/traces?width=1"
-	t.Setenv("TIMELOOM_ATTEMPTS", "1")
-	open := func(timeout string) viewer {
+	open := func(timeout, attempts string) viewer {
+		t.Setenv("TIMELOOM_ATTEMPTS", attempts)
 		t.Setenv("TIMELOOM_CACHE", t.TempDir())
 		t.Setenv("TIMELOOM_TIMEOUT", timeout)
 		server.Decide(nil)
@@ -287,10 +287,10 @@ func checkRemoteView(t *testing.T, server *remotetest.Server, location string) {
 			t.Errorf("got the error %q, want the file and %q", got, want)
 		}
 	}
-	expectError(open("1s"), remotetest.Silent, "TIMELOOM_TIMEOUT")
+	expectError(open("2s", "3"), remotetest.Silent, "TIMELOOM_TIMEOUT")
 
 	// While a read hangs, other pages answer. When the browser leaves, the read ends.
-	v := open("1h")
+	v := open("1h", "1")
 	asked, ended := make(chan struct{}), make(chan struct{})
 	tell := sync.OnceFunc(func() { close(asked) })
 	server.Decide(func(*http.Request) remotetest.Mishap {

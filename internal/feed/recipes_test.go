@@ -158,6 +158,10 @@ func TestChannelsThatStartApart(t *testing.T) {
 		resample: {freq: 1us, method: mean}
 		! has 3 steps (1s), and would get 2000001; choose a nearer rate, or add a window`,
 		`channels: [early]
+		resample: {freq: 1us, method: hold}
+		window: 2s
+		! window.size: resample makes over a thousand steps of each stored one`,
+		`channels: [early]
 		window: {size: 2000000000, min_size: 1}
 		! window.size: is 2000000000 steps, and the longest record has 3`,
 	)

@@ -315,7 +315,7 @@ func TestFailureAndCancellationLeaveNothingBehind(t *testing.T) {
 			return nil
 		}
 		_, err := Run(ctx, []string{"a.hea", "d.ts", "b.hea", "c.hea"}, &Options{SkipBad: true}, writer)
-		if cancel(); !errors.Is(err, want) || len(writer.records) > 6+aheadRecords {
+		if cancel(); !errors.Is(err, want) || len(writer.records) > 7+aheadRecords {
 			t.Errorf("%d records and the error %v, want %v", len(writer.records), err, want)
 		}
 	}

@@ -42,7 +42,7 @@ type ReadOptions struct {
 	// BatchSize is how many objects a stream builds at once.
 	BatchSize int
 	// Transient makes a stream of tasks build each batch in the memory of the one before. What a task and its lists hold
-	// stays valid. Tasks then have no key, and only the modalities that are stored.
+	// stays valid. Tasks then have no key, only the modalities that are stored, and share equal metadata.
 	Transient bool
 
 	recycled *catalog.TaskMemory

@@ -40,9 +40,11 @@ var pythonNames = map[string]Encoding{
 	"macroman": charmap.Macintosh, "cp932": japanese.ShiftJIS, "cp936": simplifiedchinese.GBK, "cp949": korean.EUCKR,
 }
 
+var withoutDashes = strings.NewReplacer("-", "", "_", "")
+
 // Lookup finds an encoding by the name that Python or the web gives it.
 func Lookup(name string) (Encoding, error) {
-	if found, ok := pythonNames[strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))]; ok {
+	if found, ok := pythonNames[withoutDashes.Replace(strings.ToLower(name))]; ok {
 		return found, nil
 	}
 	found, err := htmlindex.Get(name)

@@ -89,7 +89,7 @@ class Record(EqualByField):
             signal.record = signal.record or self
 
     @classmethod
-    def of(cls, *signals: Signal, start: datetime.datetime | None = None, **fields: Any) -> Record:
+    def of(cls, /, *signals: Signal, start: datetime.datetime | None = None, **fields: Any) -> Record:
         """Return a record with one source that holds the signals, and a field for each other keyword."""
         annotations = [Annotation(name, value) for name, value in fields.items() if value is not None]
         return cls([Source("signals", list(signals))], annotations, clock=None if start is None else Clock.at(start))

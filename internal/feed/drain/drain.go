@@ -69,8 +69,8 @@ func paddingsOf(keys []batch.Key) map[string]npz.Padding {
 	return paddings
 }
 
-// Run reads batches of these examples from a loader. If ctx is cancelled, it saves what was read and the state after
-// it, and returns ctx's error. After any other error, no file has changed.
+// Run reads batches of these examples from a loader. If ctx is cancelled and there is a State, it saves what was read
+// and the state after it, and returns ctx's error. After any other error, no file has changed.
 func Run(ctx context.Context, e Examples, batches *loader.Loader, opts Options) (*Summary, error) {
 	defer batches.Close()
 	if err := resume(ctx, batches, opts); err != nil {
@@ -85,7 +85,7 @@ func Run(ctx context.Context, e Examples, batches *loader.Loader, opts Options) 
 		defer output.Close()
 	}
 	run, err := read(ctx, e, batches, opts.Steps, output)
-	if err != nil && ctx.Err() == nil {
+	if err != nil && (ctx.Err() == nil || opts.State == "") {
 		return nil, err
 	}
 	batches.Close()

@@ -18,6 +18,9 @@ import (
 
 const hold recipe.Choice = "hold"
 
+// FewSteps is how many steps an example may get from any few stored ones.
+const FewSteps = 1 << 20
+
 // reductions are the methods that reduce each bin.
 var reductions = map[recipe.Choice]func([]float64) float64{"mean": resample.Mean, "sum": resample.Sum, "min": resample.Min, "max": resample.Max}
 
@@ -184,10 +187,10 @@ func (s *resampleStage) holdLabel(d *signal.Draft, grid *resample.Grid) {
 
 // change puts a channel on a grid, or says which key is at fault. stored counts the steps of its group's longest channel.
 func (s *resampleStage) change(c *signal.Channel, grid *resample.Grid, stored int64) (key string, err error) {
-	const fewSteps, mostGrowth = 1 << 20, 1000
+	const mostGrowth = 1000
 	own, method := c.Timeline, s.methods[c.Index]
 	_, isOnGrid := grid.Find(&own)
-	isInflated := grid.Steps > fewSteps && grid.Steps/mostGrowth > stored
+	isInflated := grid.Steps > FewSteps && grid.Steps/mostGrowth > stored
 	s.IsInflated = s.IsInflated || isInflated
 	var op signal.Op
 	out := grid.Timeline

@@ -18,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
+	"github.com/kballard/go-shellquote"
 	"gopkg.in/ini.v1"
 )
 
@@ -36,9 +37,13 @@ func newS3Client(ctx context.Context) (*s3.Client, error) {
 		return nil, fmt.Errorf("the AWS profile %q names the section [services %s], which its file lacks", profile.Profile, profile.ServicesSectionName)
 	}
 	if aws.IsCredentialsProvider(settings.Credentials, (*processcreds.Provider)(nil)) {
-		// The SDK strips the outer quotes of a command such as "/my tools/keys" --role "a b".
+		// The SDK strips the outer quotes of a command, and gives it to a shell. The aws command does neither.
 		if command := rawSetting(profile.Profile, "credential_process"); command != nil {
-			settings.Credentials = aws.NewCredentialsCache(processcreds.NewProvider(command.Value()))
+			words, err := shellquote.Split(command.Value())
+			if err != nil {
+				return nil, fmt.Errorf("the credential_process of the AWS profile %q: %w", profile.Profile, err)
+			}
+			settings.Credentials = aws.NewCredentialsCache(processcreds.NewProvider(shellquote.Join(words...)))
 		}
 	}
 	client := s3.NewFromConfig(settings, func(o *s3.Options) {

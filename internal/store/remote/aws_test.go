@@ -171,6 +171,8 @@ func TestACredentialProcess(t *testing.T) {
 	spaced := writeFile(t, "my keys", "#!/bin/sh\n"+`test "$1" = "a b" && `+keys)
 	wantSigned(t, use(`"`+spaced+`" 'a b'`), last, "Credential=dummy/")
 	wantSigned(t, use(`"`+spaced+`" "a b"`), last, "Credential=dummy/")
+	literal := writeFile(t, "keys", "#!/bin/sh\n"+`test "$*" = 'svc$train a=1&b=2 Admin(prod)' && `+keys)
+	wantSigned(t, use(literal+` "svc$train" a=1&b=2 Admin(prod)`), last, "Credential=dummy/")
 
 	before := last()
 	for ending, want := range map[string]string{"exit 3": "exit status 3", "echo more": "JSON"} {

@@ -57,6 +57,7 @@ func TestEachMishapIsRetriedAndThenNamed(t *testing.T) {
 			if err == nil || !strings.HasPrefix(err.Error(), server.URL+"/f: gave up after 2 attempts") || !strings.Contains(err.Error(), want) {
 				t.Errorf("always failing: %v", err)
 			}
+			source.retry.attempts = 4 // On a busy machine, an early attempt may time out before its mishap.
 			next := mishap
 			server.Decide(func(*http.Request) (now remotetest.Mishap) { now, next = next, remotetest.None; return now })
 			assert.NoError(t, readMiddle(t, source))

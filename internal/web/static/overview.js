@@ -57,23 +57,31 @@ function lengths({ durations, steps }) {
     steps ? histogram(steps, "longest signal", (n) => counted(n, "step")) : h("p.muted", "There are no signals."));
 }
 
-/** The share of a channel that its charts shade. Gaps in time are measured later, since that reads the dataset. */
+const isIrregular = ({ rates }) => rates.includes("irregular");
+const isMeasured = (channel) => isIrregular(channel) || channel.dtype.startsWith("float");
+
+/** The share of a channel that its charts shade. Gaps in time and NaN are measured later, since that reads the dataset. */
 function missingCell(channel, gaps) {
   const share = (missing, note) => [h("span.share.missing", bar(missing), percent(missing)), note && h("div.muted.why", note)];
-  if (!channel.rates.includes("irregular")) return channel.null === null ? h("span.muted", "not recorded") : share(channel.null);
-  const cell = h("span", { "aria-busy": true }, h("span.muted", "measuring gaps…"));
+  const plain = channel.null === null ? h("span.muted", "not recorded") : share(channel.null);
+  if (!isMeasured(channel)) return plain;
+  const cell = h("span", { "aria-busy": true }, h("span.muted", "measuring…"));
   gaps.then((all) => {
     const found = all.find(({ name, unit, dtype }) => name === channel.name && unit === channel.unit && dtype === channel.dtype);
     const nulls = channel.null === null ? "nulls not recorded" : `${percent(channel.null)} of steps are null`;
-    const note = found && `${found.estimated ? "about " : ""}${percent(found.share)} of the time is in gaps; ${nulls}`;
-    fill(cell, found ? share(1 - (1 - found.share) * (1 - channel.null), note) : h("span.muted", `gaps not measured; ${nulls}`));
+    const about = found?.estimated ? "about " : "";
+    const causes = found && [
+      isIrregular(channel) && `${about}${percent(found.share)} of the time is in gaps`, found.nan > 0 && `${about}${percent(found.nan)} of steps are NaN or infinite`,
+    ].filter(Boolean);
+    if (!found) fill(cell, h("span.muted", `${nulls}; gaps and NaN not measured`));
+    else fill(cell, causes.length ? share(1 - (1 - found.share) * Math.max(1 - channel.null - found.nan, 0), [...causes, nulls].join("; ")) : plain);
     cell.removeAttribute("aria-busy");
   });
   return cell;
 }
 
 function channels(rows, signal) {
-  const gaps = rows.some(({ rates }) => rates.includes("irregular")) && get("/api/gaps", {}, signal).catch(() => []);
+  const gaps = rows.some(isMeasured) && get("/api/gaps", {}, signal).catch(() => []);
   const columns = [
     { name: "Channel", cell: (c) => h("strong", c.name) },
     { name: "Unit", cell: (c) => c.unit || h("span.muted", "unknown") },
