@@ -164,7 +164,8 @@ def test_a_stable_split_stays_when_more_is_imported(tmp_path, by, series):
         if series:
             (raw / "all.csv").write_text("subject,x\n" + "".join(f"{name},1.5\n{name},2.5\n" for name in subjects))
         for name in [] if series else subjects:
-            (raw / f"{name}.csv").write_text("x\n1.5\n2.5\n")
+            (folder := raw / str(len(name))).mkdir(exist_ok=True)  # The new file brings a second folder.
+            (folder / f"{name}.csv").write_text("x\n1.5\n2.5\n")
         options = {"series": series} if series else {"fields": r"(?P<subject>\w+)\.csv"}
         dataset = timeloom.import_files(raw, raw.with_suffix(".out"), quiet=True, **options)
         splits = {"by": by, "train": 0.5, "test": 0.5, "stable": True}

@@ -174,6 +174,10 @@ def test_the_missing_values_that_hdf5_declares(cli, tmp_path, dtype, attribute, 
         file.create_dataset("x", data=[1, code, 3], dtype=dtype).attrs[attribute] = code
     _, [record] = run_import(cli, tmp_path / "out", tmp_path / "a.h5")
     np.testing.assert_array_equal(stacked(record), [[1, np.nan, 3]])
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        file["x"][1] = 2
+    _, [record] = run_import(cli, tmp_path / "whole", tmp_path / "a.h5")
+    assert record.channels["dim_0"].values.dtype.kind == np.dtype(dtype).kind
 
 
 def test_tables_in_hdf5(cli, tmp_path):

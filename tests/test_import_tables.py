@@ -591,8 +591,8 @@ def test_codes_in_a_workbook_stay_apart(load, tmp_path):
 @pytest.mark.parametrize(
     ("head", "first", "second", "flags"),
     [
-        ("t\tv", "2024-01-01\t1.500,5 2024-01-02\t950,5", "2024-01-03\t1.500 2024-01-04\t980", ""),
-        ("t;v;w", "2024-01-01;0,95;1 2024-01-02;9,25;1", "2024-01-03;1,125;1.5 2024-01-04;2,375;2.5", ""),
+        ("t\tv", "2024-01-01\t1.500,5 2024-01-02\t950,5", "2024-01-03\t1.500 2024-01-04\t980", "--decimal ,"),
+        ("t;v;w", "2024-01-01;0,95;1 2024-01-02;9,25;1", "2024-01-03;1,125;1.5 2024-01-04;2,375;2.5", "--decimal ,"),
         ("t,NO", "2024-01-01,7 2024-01-02,2 2024-01-03,9", "2024-01-04,4 2024-01-05,5 2024-01-06,6", ""),
         ("date,time,v", "2024-01-01,2340,1 2024-01-01,2350,2", "2024-01-02,0,3 2024-01-02,10,4", "--time date,time"),
     ],
@@ -605,6 +605,14 @@ def test_joined_files_read_as_one_file_does(load, cli, tmp_path, head, first, se
     [(_, joined)], [(_, single)] = load(a, b, "--concat", *flags.split()), load(whole, *flags.split())
     assert joined == single and set(single) >= {re.split("[\t;,]", head)[-1]}
     assert not flags or flags in cli("import", a, b, "--concat", "--dry-run", status=1).stderr
+
+
+def test_files_that_write_their_times_differently(load, tmp_path):
+    texts = ["date,v\n2024-01-01 08:00,1\n", "date,time,v\n2024-01-01,0900,2\n", "date,time,v\n2024-01-01,100000,3\n"]
+    for number, text in enumerate(texts):
+        (tmp_path / f"{number}.csv").write_text(text)
+    [(_, channels)] = load(*sorted(tmp_path.glob("*.csv")), "--concat")
+    assert channels["v"].times == micros(pd.date_range("2024-01-01 08:00", periods=3, freq="h"))
 
 
 def test_json_follows_the_decimal_flag(load, tmp_path):

@@ -247,6 +247,10 @@ def accelerate_accumulates(root):
                     steps.append(accelerator.sync_gradients)
         assert steps == [False, True, True] * 2
         assert not accelerator.gradient_state.in_dataloader
+    for _ in zip(loader, examples.batches(1), strict=False):
+        with accelerator.accumulate():
+            steps.append(accelerator.sync_gradients)
+    assert steps[-STEPS:] == [False, True, True]
 
 
 def loops(loader, epochs=EPOCHS):

@@ -219,7 +219,7 @@ func (p *program) placeWindows(r *recipe.Recipe) (err error) {
 	if err != nil {
 		return err
 	}
-	if p.IsInflated && (w.TakesAll || p.Windows.Size(0)+p.Windows.Horizon(0) > step.FewSteps) {
+	if w != nil && p.IsInflated && (w.TakesAll || p.Windows.Size(0)+p.Windows.Horizon(0) > step.FewSteps) {
 		return r.Errorf("window.size", "resample makes over a thousand steps of each stored one, so a window may have at most %d; "+
 			"choose a nearer rate or a shorter window", step.FewSteps)
 	}

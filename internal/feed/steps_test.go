@@ -46,6 +46,7 @@ func TestAliasesDerivedChannelsAndReferences(t *testing.T) {
 		"channels: [M]\nreference: average\n! it takes two channels or more",
 		"channels: [M]\nreference: [A1]\n"+`! in record 1, there is no channel "A1"`,
 		"channels: [M]\nreference: [C3-M2]\nmissing_channels: skip\nvalues = [-4000 -4000]",
+		"channels: [M]\nreference: [A1]\nmissing_channels: skip\n"+`! there is no channel "A1"`,
 		"channels: [M]\nderive: {d: [M, N]}\n"+`! derive.d: no record has both "M" and "N"`,
 		"aliases: {x: [C3-A2, T]}\nchannels: [x]\n! is in millivolt in record 1 and in degree_Celsius in record 2, which cannot be converted",
 		"aliases: {x: [C3-A2, T]}\nchannels: [x]\nnormalize: record\nvalues = [-1 1 -1 1]",

@@ -7,8 +7,6 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from . import _callers
-
 if TYPE_CHECKING:
     from .loader import LoaderIterator
 
@@ -32,9 +30,9 @@ def announce(iterator: LoaderIterator) -> Callable[[], object] | None:
     module = sys.modules.get("accelerate.state")
     if not module or not module.GradientState._shared_state:
         return None
-    if any(_callers.module_of(frame) == "accelerate.data_loader" for frame in _callers.frames()):
-        return None  # One of its own loaders reads this loop, and knows better.
     state, loop = module.GradientState(), _Loop(iterator)
+    if state.in_dataloader and not isinstance(state.active_dataloader, _Loop):
+        return None  # One of its own loaders reads this loop, or runs beside it.
 
     def withdraw() -> None:
         if state.initialized:

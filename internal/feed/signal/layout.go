@@ -78,6 +78,7 @@ type layoutMaker struct {
 	hasLabel   bool
 	isPresent  []bool    // by channel: some record has it
 	incomplete []*Layout // those with a group that has no channel
+	absence    error     // why a stage has skipped a record
 }
 
 // choose fills in a draft's chosen channels. It reports false if the record is to be skipped for those that it lacks.
@@ -147,6 +148,7 @@ func (m *layoutMaker) lay(d *Draft) (*Layout, error) {
 	}
 	for _, stage := range m.Stages {
 		if err := stage.Bind(d); errors.Is(err, ErrAbsent) && m.Missing == SkipAbsent {
+			m.absence = err
 			return nil, nil
 		} else if err != nil {
 			return nil, err

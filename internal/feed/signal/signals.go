@@ -78,7 +78,9 @@ func Lay(ctx context.Context, data *source.Dataset, selected []bool, spec *Spec)
 			s.Skipped++
 		}
 	}
-	if len(s.Records) == 0 {
+	if len(s.Records) == 0 && maker.absence != nil {
+		return nil, maker.absence
+	} else if len(s.Records) == 0 {
 		first, _ := kinds.draft(0)
 		return nil, spec.Errorf("channels", "no record has the channels of numbers that are needed (%s); %s has %s",
 			recipe.Listed(s.Names), first.Name, recipe.Listed(NamesOf(first.Available)))

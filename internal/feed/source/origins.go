@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/timeloom/timeloom/internal/catalog"
 	"github.com/timeloom/timeloom/internal/feed/recipe"
@@ -11,34 +12,46 @@ import (
 )
 
 // Origins returns, by position, a name for each record that stays when more files are imported with it. An import's keys
-// only count the records, so its records go by their series, or else by their file. Later records of the same origin, and
-// all others, go by their keys.
+// only count the records, so its records go by as few of the fields that name them as tell them apart, or else by their keys.
 func (d *Dataset) Origins(ctx context.Context) ([]string, error) {
-	names, err := d.originFields(ctx)
+	namings, err := d.namings(ctx)
 	if err != nil {
 		return nil, err
 	}
-	facts, err := d.ReadFacts(ctx, names)
+	facts, err := d.ReadFacts(ctx, slices.Concat(namings...))
 	if err != nil {
 		return nil, err
 	}
-	origins, isTaken := make([]string, d.Len()), map[string]bool{"": true}
-	for position := range int32(d.Len()) {
-		origin := ""
-		for _, name := range names {
-			if field := facts.RecordField(name); field != nil && field[position] != nil {
-				origin += "/" + recipe.SpellByValue(field[position])
+	origins := make([]string, d.Len())
+	for position := range origins {
+		origins[position] = d.Key(int32(position))
+	}
+	for _, fields := range namings {
+		names, counts := make([]string, d.Len()), map[string]int{}
+		for position := range names {
+			names[position] = facts.nameBy(fields, position)
+			counts[names[position]]++
+		}
+		for position, name := range names {
+			if name != "" && counts[name] == 1 && origins[position] == catalog.GeneratedKey(d.ID(int32(position))) {
+				origins[position] = name
 			}
 		}
-		if key := d.Key(position); isTaken[origin] || key != catalog.GeneratedKey(d.ID(position)) {
-			origin = key
-		}
-		origins[position], isTaken[origin] = origin, true
 	}
 	return origins, nil
 }
 
-func (d *Dataset) originFields(ctx context.Context) ([]string, error) {
+func (f *Facts) nameBy(fields []string, position int) (name string) {
+	for _, field := range fields {
+		if values := f.RecordField(field); values != nil && values[position] != nil {
+			name += "/" + recipe.SpellByValue(values[position])
+		}
+	}
+	return name
+}
+
+// namings returns the sets of fields that may name an imported record: those of its series, or its file and folder.
+func (d *Dataset) namings(ctx context.Context) ([][]string, error) {
 	properties, err := d.reader.Properties(ctx)
 	var rules struct{ Series []string }
 	if encoded := properties[release.ImportRulesProperty]; err == nil && encoded != "" {
@@ -47,7 +60,7 @@ func (d *Dataset) originFields(ctx context.Context) ([]string, error) {
 		}
 	}
 	if rules.Series == nil {
-		return []string{"folder", "file"}, err
+		return [][]string{{"file"}, {"folder", "file"}}, err
 	}
-	return rules.Series, nil
+	return [][]string{rules.Series}, nil
 }

@@ -18,7 +18,7 @@ import (
 
 const hold recipe.Choice = "hold"
 
-// FewSteps is how many steps an example may get from any few stored ones.
+// FewSteps is the longest example that is allowed where resampling makes over a thousand steps of each stored one.
 const FewSteps = 1 << 20
 
 // reductions are the methods that reduce each bin.

@@ -98,8 +98,7 @@ func (e *eventSource) addTo(ctx context.Context, p *Record, f *raw.File) error {
 			record.Events = slices.DeleteFunc(record.Events, func(event raw.Event) bool { return "."+event.Name == file.File.Ext() })
 		}
 		had := len(record.Events)
-		isLater := slices.Contains(e.byStem[recordStem(file.File)], file) && recordStem(file.File) != cmp.Or(p.FirstStem, f.Stem())
-		if err := e.addFile(ctx, record, file, f, isLater); err != nil {
+		if err := e.addFile(ctx, record, file, f, e.isNamedAfterAnother(file, cmp.Or(p.FirstStem, f.Stem()))); err != nil {
 			return fmt.Errorf("its events in %s: %w", file.File.Name, raw.WithoutPath(err))
 		}
 		if err := p.addHypnogram(record.Events[had:], e.name, file.File.Name); err != nil {
@@ -119,6 +118,11 @@ func (e *eventSource) addTo(ctx context.Context, p *Record, f *raw.File) error {
 		f.Notef("records have no %s events (--on)", e.name)
 	}
 	return nil
+}
+
+func (e *eventSource) isNamedAfterAnother(file *eventFile, stem string) bool {
+	own := recordStem(file.File)
+	return own != stem && slices.Contains(e.byStem[own], file)
 }
 
 var errCountFromFile = errors.New("they count from the start of a file that continues an earlier one; give them dates, or import the files apart")

@@ -260,7 +260,7 @@ func (s *scanner) meridiem(hour *int) bool {
 // inHalf puts an hour in the morning for 'a', and in the afternoon for 'p'.
 func inHalf(hour *int, half byte) bool {
 	if *hour > 12 {
-		return false
+		return half == 'p' && *hour < 24
 	}
 	*hour %= 12
 	if half == 'p' {

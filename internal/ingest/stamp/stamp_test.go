@@ -46,7 +46,7 @@ func TestSpellings(t *testing.T) {
 			}
 		}
 	}
-	for _, text := range []string{"May", "May 5", "2021-13-01", "2021-02-30", "2021-05-13 25:00", "2021-05-13 14:61", "5/13/2021 14:05 PM", "1.2.3", "10.0.0.1",
+	for _, text := range []string{"May", "May 5", "2021-13-01", "2021-02-30", "2021-05-13 25:00", "2021-05-13 14:61", "5/13/2021 14:05 AM", "1.2.3", "10.0.0.1",
 		"2021-05-13 and more", "2021Q5", "2021-W54", "12-34", "2021-05-13 14:05+25:00", "-2021-05-13", "Sat"} {
 		if shape := ShapeOf([]byte(text)); shape != NoStamp {
 			t.Errorf("%q is taken for a stamp of shape %d", text, shape)

@@ -147,14 +147,16 @@ func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remar
 	}
 	fits := v.orders()
 	// With points, the day comes first unless that would spread the dates out, as it does 24.03.05 and 24.03.06.
-	if v.dotted && fits&dayFirst != 0 && v.courses[0].days <= v.courses[2].days {
+	isSaidYearFirst := orderIn(name) == yearFirst || v.Beside != nil && v.Beside.order == yearFirst
+	isLikelyDayFirst := fits&dayFirst != 0 && v.courses[0].days <= 2*v.courses[2].days && v.courses[0].last < nextYear
+	if v.dotted && isLikelyDayFirst && !isSaidYearFirst {
 		fits &^= yearFirst
 	}
 	// Nearly every date with a short year also fits with the year first, but only the true reading keeps its direction.
 	if other := fits &^ yearFirst; v.example != "" && fits&yearFirst != 0 && bits.OnesCount8(uint8(other)) == 1 {
 		if turns, otherTurns := v.courses[2].turns(), v.courses[bits.TrailingZeros8(uint8(other))].turns(); turns > 0 && otherTurns == 0 {
 			fits = other
-		} else if turns == 0 && otherTurns > 0 {
+		} else if turns == 0 && otherTurns > 0 && !v.dotted {
 			fits = yearFirst
 		}
 	}

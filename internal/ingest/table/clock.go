@@ -21,6 +21,10 @@ type clock struct {
 	glue    []string
 	// padded is the place in columns of one that has times such as 930 for 09:30, or 0. In full they have so many digits.
 	padded, digits int
+	// hasZeros says that such times are written in full.
+	hasZeros bool
+	// startsWithClock says that the first column has the time of day too, and only AM or PM follows.
+	startsWithClock bool
 	// format is the --date-format that the columns' names imply, or "".
 	format string
 	// layout is nil for a column whose times are declared and need no parsing.
@@ -43,15 +47,15 @@ func (t *schema) newClock(ctx context.Context, columns []int, beside *evidence) 
 		k.zoneColumn = -1
 		return k, nil
 	}
-	t.planJoin(k, max(beside.clockDigits(), t.opts.Earlier.ClockDigits))
+	t.planJoin(k, max(beside.leastDigits(), t.opts.Earlier.ClockDigits))
 	var buffer []byte
 	err = t.settleLayout(ctx, k, beside, func(b *Block, row int, add func([]byte)) {
 		if text := k.text(b, row, &buffer); !t.missingIn(columns[0]).has(text) {
 			add(text)
 		}
 	})
-	if k.padded > 0 {
-		k.notef("numbers such as %s in %s are read as hours and minutes, here 09:30 (--date-format)", "93000"[:k.digits-1], t.columns[columns[k.padded]].Name)
+	if k.padded > 0 && !k.hasZeros {
+		k.notef("numbers such as %s in %s are read as the time 09:30 (--date-format)", "93000"[:k.digits-1], t.columns[columns[k.padded]].Name)
 	}
 	return k, err
 }
@@ -151,9 +155,11 @@ func (k *clock) settleFrame(stamps [][]byte) (example []byte) {
 // planJoin says how the cells of several columns are put together so that they spell one stamp.
 func (t *schema) planJoin(k *clock, leastDigits int) {
 	if last := len(k.columns) - 1; last > 0 && meridiem.Match(t.typical(k.columns[last])) {
-		before := &clock{columns: k.columns[:last]}
-		t.planJoin(before, leastDigits)
-		k.glue, k.padded, k.digits = append(before.glue[:last-1], " "), before.padded, before.digits
+		all := k.columns
+		k.columns = all[:last]
+		t.planJoin(k, leastDigits)
+		k.columns, k.glue = all, append(k.glue[:last-1], " ")
+		k.startsWithClock = last == 1
 		return
 	}
 	if len(k.columns) == 1 {
@@ -188,7 +194,7 @@ func (t *schema) planJoin(k *clock, leastDigits int) {
 		glue("-", "-", " ")
 	}
 	if len(k.columns) == dateColumns+1 {
-		if k.digits = t.clockDigits(k.columns[dateColumns], leastDigits); k.digits > 0 {
+		if k.digits, k.hasZeros = t.clockDigits(k.columns[dateColumns], leastDigits); k.digits > 0 {
 			k.padded = dateColumns
 		}
 	}
@@ -207,7 +213,7 @@ func (k *clock) text(b *Block, row int, buffer *[]byte) []byte {
 		}
 		if i > 0 {
 			text, part = append(text, k.glue[i-1]...), asTimeOfDay(part)
-		} else {
+		} else if !k.startsWithClock {
 			part = withoutMidnight(part)
 		}
 		if part = trimPoint(part); i > 0 && i == k.padded {

@@ -25,11 +25,24 @@ type evidence struct {
 	// headless says that the files have no header.
 	headless       bool
 	points, commas int
-	// timeNames are those of the columns of the time, and digits those of a time of day that is written as a number.
-	timeNames []string
-	digits    int
+	// times has an element for each way in which files give their time.
+	times []timeNames
+	// digits are those of a time of day that is written as a number without its zeros.
+	digits int
 	// orders has a layout for each order of day and month that a file has shown.
 	orders map[string]*stamp.Layout
+}
+
+// timeNames are the names of the columns of a file's time, and of all its columns.
+type timeNames struct{ ofTime, all []string }
+
+// lacks returns the name of a column that another file's time has beyond this one's, and that this file has too.
+func (n timeNames) lacks(other timeNames) string {
+	shared := len(n.ofTime)
+	if shared == 0 || len(other.ofTime) <= shared || !slices.Equal(other.ofTime[:shared], n.ofTime) || !slices.Contains(n.all, other.ofTime[shared]) {
+		return ""
+	}
+	return other.ofTime[shared]
 }
 
 // sharedColumn is a column as all files have it.
@@ -92,27 +105,29 @@ func (e *evidence) dateLayout() *stamp.Layout {
 	return slices.Collect(maps.Values(e.orders))[0]
 }
 
-func (e *evidence) clockDigits() int {
+func (e *evidence) leastDigits() int {
 	if e == nil {
 		return 0
 	}
 	return e.digits
 }
 
-// addTime refuses a file that has only a part of the others' time, or the reverse, since its rows would lie at midnight.
+// addTime refuses files of which one has only a part of another's time, since its rows would lie at midnight.
 func (e *evidence) addTime(p *plan) error {
-	var names []string
+	own := timeNames{all: p.names()}
 	for _, c := range p.timeColumns {
-		names = append(names, p.columns[c].Name)
+		own.ofTime = append(own.ofTime, p.columns[c].Name)
 	}
-	shared := min(len(names), len(e.timeNames))
-	if len(names) < len(e.timeNames) {
-		names, e.timeNames = e.timeNames, names
+	for _, other := range e.times {
+		if name := cmp.Or(own.lacks(other), other.lacks(own)); name != "" {
+			longer := max(strings.Join(own.ofTime, ","), strings.Join(other.ofTime, ","))
+			return fmt.Errorf("only some of the files show that %s is a part of the time; if it is, give --time %s", name, shellWord(longer))
+		}
 	}
-	if shared > 0 && len(names) > shared && slices.Equal(names[:shared], e.timeNames) && findName(p.names(), names[shared]) >= 0 {
-		return fmt.Errorf("only some of the files show that %s is a part of the time; if it is, give --time %s", names[shared], shellWord(strings.Join(names, ",")))
+	if !slices.ContainsFunc(e.times, func(other timeNames) bool { return slices.Equal(own.ofTime, other.ofTime) }) {
+		e.times = append(e.times, own)
 	}
-	if e.timeNames = names; p.clock != nil {
+	if p.clock != nil && !p.clock.hasZeros {
 		e.digits = max(e.digits, p.clock.digits)
 	}
 	return nil

@@ -21,11 +21,11 @@ type notation struct {
 	unit         string
 }
 
-// notations returns how each column writes numbers: by its own cells, else by --decimal, else by its cells in other files,
-// else by the other columns. It fails for a column whose values depend on a choice that nothing settles.
+// notations returns how each column writes numbers: by its own cells, else by --decimal, else by the other
+// columns, else by the other files. It fails for a column whose values depend on a choice that nothing settles.
 func (t *schema) notations(beside *evidence) ([]notation, error) {
 	points, commas := t.marks()
-	usual, elsewhere := soleMark(points, commas), cmp.Or(beside.mark(), t.opts.Earlier.Decimal)
+	usual := soleMark(points, commas)
 	if t.opts.Decimal != "" {
 		usual = t.opts.Decimal[0]
 	}
@@ -33,6 +33,8 @@ func (t *schema) notations(beside *evidence) ([]notation, error) {
 	for c := range all {
 		p, n := &t.profiles[c], &all[c]
 		*n = notation{mark: usual, settled: true, unit: p.unit, refusesPoint: t.source.StoresNumbers && t.opts.Decimal == ""}
+		isOpen := p.ambiguous != "" && t.classOf(c) == classNumber && !t.dropped[c] && !t.named[c]
+		other := cmp.Or(beside.markOf(t.columns[c].Name), beside.mark(), t.opts.Earlier.Decimal)
 		switch {
 		case t.source.Sheet && p.unit == "%" && p.hasBare && t.classOf(c) == classNumber && !t.dropped[c]:
 			return nil, fmt.Errorf("column %d (%s) has percentages as text beside numbers, and a sheet stores 5%% as 0.05; "+
@@ -47,14 +49,14 @@ func (t *schema) notations(beside *evidence) ([]notation, error) {
 			n.mark = ','
 		case t.source.Sheet && n.refusesPoint && p.ambiguous != "" && isPlain(p.ambiguous):
 			n.mark = '.'
-		case t.opts.Decimal == "" && t.suits(beside.markOf(t.columns[c].Name), p):
-			n.mark = beside.markOf(t.columns[c].Name)
+		case isOpen && (t.isDisputed(p.ambiguous, usual, other) || t.isDisputed(p.ambiguous, usual, t.opts.Earlier.Decimal)):
+			return nil, t.openMark(c)
 		case usual != 0:
-		case t.suits(elsewhere, p):
-			n.mark = elsewhere
-		case p.ambiguous != "" && t.classOf(c) == classNumber && !t.dropped[c] && !t.named[c] && (t.source.Semicolons || !isPlain(p.ambiguous)):
-			return nil, fmt.Errorf("%s, column %d (%s): in %q the mark may stand before decimals or between thousands, and no other number tells; "+
-				"name the decimal mark with --decimal . or --decimal ,", t.place(p.ambiguousLine), c+1, t.columns[c].Name, p.ambiguous)
+		case isOpen && (t.source.Semicolons || !isPlain(p.ambiguous)):
+			// Other files settle it, unless their mark is foreign to this one's separator.
+			if n.mark = other; (other != ',' || t.source.Commas) && (other != '.' || t.source.Semicolons && !isPlain(p.ambiguous)) {
+				return nil, t.openMark(c)
+			}
 		case t.source.Semicolons:
 			n.settled = false
 		default:
@@ -64,12 +66,20 @@ func (t *schema) notations(beside *evidence) ([]notation, error) {
 	return all, nil
 }
 
-// suits reports whether the mark of other files settles a column. It does not if it is foreign to this one's separator.
-func (t *schema) suits(mark byte, p *profile) bool {
-	if mark == ',' {
-		return !t.source.Commas && (!t.source.StoresNumbers || p.ambiguous != "" && !isPlain(p.ambiguous))
+// isDisputed reports whether other files speak against this one's reading of a cell such as 1.500. Its own mark stands if
+// that goes with its separator.
+func (t *schema) isDisputed(ambiguous string, own, other byte) bool {
+	if own == 0 && !t.source.Semicolons && isPlain(ambiguous) {
+		own = '.'
 	}
-	return mark == '.' && p.ambiguous != "" && (!t.source.Semicolons || isPlain(p.ambiguous))
+	isCustomary := own == '.' && (t.source.Commas || t.source.StoresNumbers) || own == ',' && t.source.Semicolons
+	return t.opts.Decimal == "" && own != 0 && other != 0 && own != other && !isCustomary
+}
+
+func (t *schema) openMark(c int) error {
+	p := &t.profiles[c]
+	return fmt.Errorf("%s, column %d (%s): in %q the mark may stand before decimals or between thousands, and the other numbers do not settle it; "+
+		"name the decimal mark with --decimal . or --decimal ,", t.place(p.ambiguousLine), c+1, t.columns[c].Name, p.ambiguous)
 }
 
 // soleMark returns the decimal mark that is the only one to occur, or 0.

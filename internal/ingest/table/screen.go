@@ -95,9 +95,9 @@ func isComment(first []byte) bool {
 
 // isCommentedOut judges a row that starts as a comment does. Text may start so, and a sheet shows ##### for a value that is too wide.
 func (t *sheet) isCommentedOut(b *Block, row int) bool {
-	first := b.Cell(row, 0)
-	mayBeValue := t.types[0] == classText || len(first) > 2 && len(bytes.Trim(first, "#")) == 0
-	return int(b.Rows[row].Count) < t.width || t.rate(b, row).fits == 0 && t.isTyped() || !mayBeValue
+	first, rated := b.Cell(row, 0), t.rate(b, row)
+	mayBeValue := t.types[0] == classText || len(first) > 2 && len(bytes.Trim(first, "#")) == 0 && rated.misfits == 1
+	return int(b.Rows[row].Count) < t.width || rated.fits == 0 && t.isTyped() || !mayBeValue
 }
 
 // screen removes from a block the rows that are not data: those above it, comments, repeats of the header,

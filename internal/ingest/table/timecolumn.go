@@ -1,12 +1,14 @@
 package table
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/timeloom/timeloom/internal/ingest/cell"
 	"github.com/timeloom/timeloom/internal/ingest/stamp"
 )
 
@@ -94,28 +96,29 @@ func (t *schema) findTime() (columns []int, hint string, err error) {
 	return t.withMeridiem(columns), hint, err
 }
 
-var meridiem = regexp.MustCompile(`(?i)^[ap]\.?m\.?$`)
+var (
+	meridiem      = regexp.MustCompile(`(?i)^[ap]\.?m\.?$`)
+	meridiemNames = wordSet("ampm amorpm meridiem meridian")
+)
 
-// withMeridiem adds the column after those of a time, if it completes each of them with AM or PM.
+// withMeridiem adds the column of AM and PM that follows those of a time of day. Under another name, such as shift
+// or pollutant, those letters mean something else.
 func (t *schema) withMeridiem(columns []int) []int {
 	if len(columns) == 0 {
 		return nil
 	}
 	last := columns[len(columns)-1]
-	if last+1 >= len(t.columns) || t.dropped[last+1] || t.named[last+1] || t.columns[last].Frame != 0 || !meridiem.Match(t.typical(last+1)) ||
-		strings.Contains(t.opts.DateFormat, "%") && !strings.Contains(t.opts.DateFormat, "%p") {
+	c := last + 1
+	if c >= len(t.columns) || t.dropped[c] || t.named[c] || !t.unnamed[c] && !meridiemNames[squash(t.columns[c].Name)] || !meridiem.Match(t.typical(c)) {
 		return columns
 	}
-	k := &clock{columns: append(slices.Clip(columns), last+1)}
-	t.planJoin(k, 0)
-	var buffer []byte
-	for row := range min(len(t.sample.Rows), sampleRows) {
-		text := k.text(t.sample, row, &buffer)
-		if shape := stamp.ShapeOf(text); text != nil && shape != stamp.ClockOnly && shape != stamp.DateAndClock {
-			return columns
-		}
+	shape, name := stamp.ShapeOf(t.typical(last)), squash(t.columns[last].Name)
+	isClock := shape == stamp.ClockOnly || shape == stamp.DateAndClock || slices.ContainsFunc(dateParts[3:], func(names map[string]bool) bool { return names[name] })
+	isLeftOut := strings.Contains(t.opts.DateFormat, "%") && !strings.Contains(t.opts.DateFormat, "%p")
+	if !isClock || isLeftOut || t.columns[last].Frame != 0 || bytes.HasSuffix(t.typical(last), t.typical(c)) {
+		return columns
 	}
-	return k.columns
+	return append(columns, c)
 }
 
 func (t *timeSearch) detectTime() (columns []int, hint string, err error) {
@@ -272,7 +275,7 @@ func (t *timeSearch) completesDate(date, c int) bool {
 	if c == date || t.dropped[c] || !slices.Contains([]string{"time", "zeit", "uhrzeit"}, squash(t.columns[c].Name)) {
 		return false
 	}
-	if t.clockDigits(c, 0) > 0 {
+	if digits, _ := t.clockDigits(c, 0); digits == len("hhmm") || digits > 0 && t.profiles[date].hasRepeats() {
 		return true
 	}
 	if text := t.typical(c); len(text) >= len("2024-01-31") && stamp.ShapeOf(text) == stamp.DateOnly {
@@ -289,23 +292,29 @@ func (t *timeSearch) completesDate(date, c int) bool {
 }
 
 // clockDigits returns 4 if a column has times of day as numbers such as 0, 30, 930 and 1000, 6 if they have seconds too,
-// and otherwise 0. Least is what other files have shown, since numbers below 100 could be hours.
-func (t *schema) clockDigits(c, least int) int {
-	digits, highest := least, uint64(0)
+// and otherwise 0. Least is what other files have shown, which counts unless leading zeros show the width.
+func (t *schema) clockDigits(c, least int) (digits int, hasZeros bool) {
+	highest := uint64(0)
 	for row := range min(len(t.sample.Rows), sampleRows) {
 		text := t.sample.Cell(row, c)
 		n, err := strconv.ParseUint(string(text), 10, 32)
 		if len(text) > 0 && (err != nil || n%100 >= 60 || n/100%100 >= 60) || len(text) > len("093000") {
-			return 0
+			return 0, false
 		}
-		if highest = max(highest, n); len(text) > len("30") {
+		highest, hasZeros = max(highest, n), hasZeros || cell.IsPadded(text)
+		if len(text) > len("30") {
 			digits = max(digits, len(text)+len(text)%2)
 		}
 	}
-	if highest > 240000 || digits == 4 && highest > 2400 {
-		return 0
+	if squash(t.columns[c].Name) == "hhmm" {
+		digits = len("hhmm")
+	} else if !hasZeros {
+		digits = max(digits, least)
 	}
-	return digits
+	if highest > 240000 || digits == len("hhmm") && highest > 2400 {
+		return 0, false
+	}
+	return digits, hasZeros
 }
 
 // findParts returns a column of whole numbers for each of the parts, as far as there is one.
@@ -313,7 +322,7 @@ func (t *timeSearch) findParts(parts []map[string]bool, after int) (columns []in
 	for _, names := range parts {
 		c := -1
 		for other := range t.columns {
-			name := zoneSuffix.ReplaceAllString(squash(t.columns[other].Name), "")
+			name := t.partName(other)
 			if !names[name] || c >= 0 || t.dropped[other] || t.named[other] || t.profiles[other].fractional {
 				continue
 			}
@@ -329,6 +338,18 @@ func (t *timeSearch) findParts(parts []map[string]bool, after int) (columns []in
 		columns, after = append(columns, c), c
 	}
 	return columns
+}
+
+// partName takes "Hour (UTC)" for the hour, unless another column has an hour too.
+func (t *timeSearch) partName(c int) string {
+	name := squash(t.columns[c].Name)
+	bare := zoneSuffix.ReplaceAllString(name, "")
+	for other := 0; bare != name && other < len(t.columns); other++ {
+		if other != c && zoneSuffix.ReplaceAllString(squash(t.columns[other].Name), "") == bare {
+			return name
+		}
+	}
+	return bare
 }
 
 func (t *timeSearch) findDateParts() []int {

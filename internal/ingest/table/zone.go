@@ -38,14 +38,18 @@ func (t *schema) findZone(k *clock) {
 		if !zoneNames[name] || t.dropped[c] || t.named[c] || t.asText[c] || t.hasSeriesInCells() {
 			continue
 		}
-		// Numbers are hours from UTC only if the name says so, since "zone" and "offset" mean much else.
-		text := string(t.typical(c))
-		isNumber, saysTime := t.classOf(c) == classNumber && !plainlyOffset.MatchString(text), name != "zone" && name != "offset"
-		if !saysTime && (text == "WEST" || text == "WET") {
-			continue
+		// "zone" and "offset" mean much else, so their cells must be zones beyond doubt.
+		text, saysTime := string(t.typical(c)), name != "zone" && name != "offset"
+		isZone := stamp.StatedZone(text, t.zone) != nil
+		switch isNumber := t.classOf(c) == classNumber && !plainlyOffset.MatchString(text); {
+		case isNumber && saysTime && name != "timeoffset":
+			isZone = strings.HasSuffix(name, "offset") || isZone && len(text) == len("-1000")
+		case isNumber || !saysTime && (text == "WEST" || text == "WET"):
+			isZone = false
+		case saysTime && len(text) >= 3 && len(text) <= 4 && text == strings.ToUpper(text): // an abbreviation
+			isZone = true
 		}
-		isAbbreviation := saysTime && !isNumber && len(text) >= 3 && len(text) <= 4 && text == strings.ToUpper(text)
-		if (!isNumber || strings.HasSuffix(name, "offset") && saysTime && name != "timeoffset") && (stamp.StatedZone(text, t.zone) != nil || isAbbreviation) {
+		if isZone {
 			k.zoneColumn = c
 		}
 	}
@@ -92,7 +96,7 @@ func (z *rowZones) layoutOf(p *plan, b *Block, row int) (*stamp.Layout, error) {
 		return layout, nil
 	}
 	zone := stamp.StatedZone(string(text), p.zone)
-	if len(text) == 0 {
+	if len(text) == 0 || zone == nil && cell.MarksOf(text) != 0 {
 		zone = p.zone
 	}
 	if zone == nil {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
@@ -88,24 +88,40 @@ def _write(scratch: BinaryIO, path: str, array: Array) -> dict[str, Any]:
         values = np.char.decode(values[()].astype("S"), errors="backslashreplace")
     if values.dtype.kind not in "biufSU":
         raise Refusal(f"the array {path} holds {values.dtype}, and not numbers or text")
-    missing = [code for code in array.missing if values.dtype.kind in "iuf" and isinstance(code, np.number)]
-    dtype = np.promote_types(values.dtype, np.float32) if missing else values.dtype
+    shape = values.shape
+    block = _block(shape, getattr(values, "chunks", None) or [1] * len(shape), values.dtype.itemsize)
+    codes = _codes_in(values, block, array.missing)
+    dtype = np.promote_types(values.dtype, np.float32) if len(codes) else values.dtype
     header = {"descr": dtype.str, "fortran_order": array.column_major, "shape": array.shape}
     np.lib.format.write_array_header_2_0(scratch, header)
-    body, shape, width = scratch.tell(), values.shape, dtype.itemsize
-    block = _block(shape, getattr(values, "chunks", None) or [1] * len(shape), width)
-    cut = _last_cut(shape, block)
-    for corner in itertools.product(*(range(0, length, step) for length, step in zip(shape, block, strict=True))):
-        piece = values[tuple(slice(at, at + step) for at, step in zip(corner, block, strict=True))]
-        if missing:
-            codes = np.array(missing, piece.dtype if piece.dtype.kind == "f" else None)
-            piece = np.where(np.isin(piece, codes), np.nan, piece).astype(dtype)
+    body, width, cut = scratch.tell(), dtype.itemsize, _last_cut(shape, block)
+    for corner, piece in _pieces(values, block):
+        if len(codes):
+            is_missing = np.isin(piece, codes)
+            if piece.dtype.kind != "f" and (np.abs(piece[~is_missing].astype(float)) >= 2**53).any():
+                raise Refusal(f"the array {path} has missing values and integers that are too large for float64")
+            piece = np.where(is_missing, np.nan, piece).astype(dtype)
         for inner in np.ndindex(piece.shape[:cut]):
             first = [at + index for at, index in itertools.zip_longest(corner, inner, fillvalue=0)]
             scratch.seek(body + width * int(np.ravel_multi_index(first, shape)))
             scratch.write(piece[inner].tobytes())
     end = scratch.seek(body + width * math.prod(shape))
     return {"offset": start, "size": end - start, "unit": array.unit}
+
+
+def _pieces(values: Any, block: Sequence[int]) -> Iterator[tuple[tuple[int, ...], Any]]:
+    starts = (range(0, length, step) for length, step in zip(values.shape, block, strict=True))
+    for corner in itertools.product(*starts):
+        yield corner, values[tuple(slice(at, at + step) for at, step in zip(corner, block, strict=True))]
+
+
+def _codes_in(values: Any, block: Sequence[int], declared: Sequence[Any]) -> Any:
+    """Return the codes to replace by NaN. Integers in which none occurs stay integers."""
+    codes = [code for code in declared if isinstance(code, np.number)]
+    if values.dtype.kind == "f":
+        return np.array(codes, values.dtype)
+    is_needed = codes and values.dtype.kind in "iu"
+    return codes if is_needed and any(np.isin(piece, codes).any() for _, piece in _pieces(values, block)) else []
 
 
 def _block(shape: Sequence[int], chunk: Sequence[int], width: int) -> list[int]:
