@@ -266,11 +266,12 @@ func TestOpeningAndClosingLeavesNothingBehind(t *testing.T) {
 		}
 		var stats runtime.MemStats
 		runtime.GC()
+		runtime.GC() // The second collection empties the pools.
 		runtime.ReadMemStats(&stats)
 		open, _ := os.ReadDir("/dev/fd")
 		return runtime.NumGoroutine(), len(open), int64(stats.HeapAlloc)
 	}
-	goroutines, files, heap := rounds(10)
+	goroutines, files, heap := rounds(1000) // enough to fill the runtime's own caches
 	// The last goroutines may be counted between their end and their exit.
 	if g, f, h := rounds(1000); g > goroutines+8 || f > files || h > heap+200_000 {
 		t.Errorf("goroutines went from %d to %d, files from %d to %d, the heap from %d to %d", goroutines, g, files, f, heap, h)
