@@ -147,9 +147,8 @@ func (v *Survey) Layout(name string, zone *time.Location) (layout *Layout, remar
 	}
 	fits := v.orders()
 	// With points, the day comes first unless that would spread the dates out, as it does 24.03.05 and 24.03.06.
-	isSaidYearFirst := orderIn(name) == yearFirst || v.Beside != nil && v.Beside.order == yearFirst
 	isLikelyDayFirst := fits&dayFirst != 0 && v.courses[0].days <= 2*v.courses[2].days && v.courses[0].last < nextYear
-	if v.dotted && isLikelyDayFirst && !isSaidYearFirst {
+	if v.dotted && isLikelyDayFirst && orderIn(name) != yearFirst {
 		fits &^= yearFirst
 	}
 	// Nearly every date with a short year also fits with the year first, but only the true reading keeps its direction.
