@@ -113,7 +113,7 @@ func (a *adder) close() {
 func (a *adder) read(ctx context.Context, addition Addition, writer *release.Writer) (err error) {
 	opts := *addition.Options
 	opts.IsAddition = true
-	if a.earlier, err = readRules(ctx, a.base); err != nil {
+	if err := a.base.ReadImportRules(ctx, &a.earlier); err != nil {
 		return err
 	} else if a.earlier != nil {
 		opts.Earlier = a.earlier.Rules

@@ -16,7 +16,6 @@ import (
 	"github.com/timeloom/timeloom/internal/ingest/frames"
 	"github.com/timeloom/timeloom/internal/ingest/raw"
 	"github.com/timeloom/timeloom/internal/release"
-	"github.com/timeloom/timeloom/timef"
 )
 
 // storedRules is what an addition must know of the tables that a dataset was made from.
@@ -93,17 +92,6 @@ func (im *importer) storeRules(ctx context.Context, earlier *storedRules) error 
 
 func union[T cmp.Ordered](a, b []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
-
-// readRules returns nil for a dataset that has none.
-func readRules(ctx context.Context, r *release.Reader) (rules *storedRules, err error) {
-	properties, err := r.Properties(ctx)
-	if encoded := properties[release.ImportRulesProperty]; err == nil && encoded != "" {
-		if err = json.Unmarshal([]byte(encoded), &rules); err != nil {
-			return nil, timef.Errorf(timef.ErrFormat, "the dataset's property %s: %w", release.ImportRulesProperty, err)
-		}
-	}
-	return rules, err
 }
 
 // sumOf also reports whether the file starts with all of a known one. Those must come shortest first.

@@ -4,6 +4,7 @@ package release
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -156,6 +157,18 @@ func (r *Reader) Format(ctx context.Context) (timef.Format, error) {
 
 // ImportRulesProperty holds, as JSON, what an import has found out about its tables.
 const ImportRulesProperty = "import_rules"
+
+// ReadImportRules decodes that property, and leaves rules as it is if the dataset has none.
+func (r *Reader) ReadImportRules(ctx context.Context, rules any) error {
+	properties, err := r.Properties(ctx)
+	if err != nil || properties[ImportRulesProperty] == "" {
+		return err
+	}
+	if err := json.Unmarshal([]byte(properties[ImportRulesProperty]), rules); err != nil {
+		return timef.Errorf(timef.ErrFormat, "the dataset's property %s: %w", ImportRulesProperty, err)
+	}
+	return nil
+}
 
 // Properties returns the texts that [Writer.SetProperty] stored. The caller must not change them.
 func (r *Reader) Properties(ctx context.Context) (map[string]string, error) {

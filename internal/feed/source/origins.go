@@ -2,13 +2,10 @@ package source
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/timeloom/timeloom/internal/catalog"
 	"github.com/timeloom/timeloom/internal/feed/recipe"
-	"github.com/timeloom/timeloom/internal/release"
-	"github.com/timeloom/timeloom/timef"
 )
 
 // Origins returns, by position, a name for each record that stays when more files are imported with it. An import's keys
@@ -52,15 +49,12 @@ func (f *Facts) nameBy(fields []string, position int) (name string) {
 
 // namings returns the sets of fields that may name an imported record: those of its series, or its file and folder.
 func (d *Dataset) namings(ctx context.Context) ([][]string, error) {
-	properties, err := d.reader.Properties(ctx)
 	var rules struct{ Series []string }
-	if encoded := properties[release.ImportRulesProperty]; err == nil && encoded != "" {
-		if err := json.Unmarshal([]byte(encoded), &rules); err != nil {
-			return nil, timef.Errorf(timef.ErrFormat, "the dataset's property %s: %w", release.ImportRulesProperty, err)
-		}
+	if err := d.reader.ReadImportRules(ctx, &rules); err != nil {
+		return nil, err
 	}
 	if rules.Series == nil {
-		return [][]string{{"file"}, {"folder", "file"}}, err
+		return [][]string{{"file"}, {"folder", "file"}}, nil
 	}
 	return [][]string{rules.Series}, nil
 }
